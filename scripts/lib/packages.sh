@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+#
+# need_packages GROUP...: make sure that the host has the packages of these groups.
+
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+package_table()
+{
+	# Group, Debian's name, Fedora's name.
+	cat <<-EOF
+		build	gcc			gcc
+		build	libc6-dev		glibc-devel
+		build	make			make
+		build	clang			clang
+		build	pkg-config		pkgconf-pkg-config
+		build	bpftool			bpftool
+		build	libbpf-dev		libbpf-devel
+		build	libelf-dev		elfutils-libelf-devel
+		build	zlib1g-dev		zlib-devel
+		build	libdrm-dev		libdrm-devel
+		build	libpci-dev		pciutils-devel
+		build	pci.ids			hwdata
+		build	libjson-c-dev		json-c-devel
+		build	libarchive-dev		libarchive-devel
+		lint	clang-format		clang-tools-extra
+		lint	clang-tidy		clang-tools-extra
+		lint	shellcheck		ShellCheck
+		check	libclang-rt-dev		compiler-rt
+		check	xz-utils		xz
+		lab	qemu-system-x86		qemu-system-x86-core
+		lab	busybox-static		busybox
+		lab	cpio			cpio
+		lab	kmod			kmod
+		lab	xz-utils		xz
+		lab	zstd			zstd
+		lab	gcc			gcc
+		lab	libc6-dev		glibc-devel
+		lab	make			make
+		lab	binutils		binutils
+		lab	libelf-dev		elfutils-libelf-devel
+		lab	debian-archive-keyring	debian-keyring
+		lab	jq			jq
+		lab	mount			util-linux
+		lab	util-linux		util-linux
+		bench	radeontop		radeontop
+		bench	bpftrace		bpftrace
+	EOF
+}
+
+# packages_of debian|fedora GROUP...
+packages_of()
+{
+	local column=2 group
+
+	[[ $1 == debian ]] || column=3
+	shift
+	for group; do
+		package_table | awk -v group="$group" -v column="$column" \
+			'$1 == group { print $column }'
+	done | sort -u
+}
+
+distribution()
+{
+	# shellcheck disable=SC1091
+	(. /etc/os-release && echo "$ID")
+}
+
+# Counts what an installed package provides, as pkgconf does pkg-config.
+installed_packages()
+{
+	# shellcheck disable=SC2016
+	dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
+		sed -n 's/ ([^)]*)//g; s/^installed //p' | tr -s ', ' '\n' | sort -u
+}
+
+# Debian names, one a line. Ubuntu's bpftool has no package of that name: check_bpftool covers it.
+missing_debs()
+{
+	comm -23 <(packages_of debian "$@") <(installed_packages) |
+		if [[ $(distribution) == debian ]]; then cat; else sed '/^bpftool$/d'; fi
+}
+
+missing_rpms()
+{
+	local name
+
+	for name in $(packages_of fedora "$@"); do
+		rpm --quiet -q --whatprovides "$name" || echo "$name"
+	done
+}
+
+as_root()
+{
+	if ((EUID == 0)); then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+install_debs()
+{
+	local install=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600
+		install -y --no-install-recommends "$@")
+
+	if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+		say "packages are missing; as root, run: apt-get install $*"
+		return 1
+	fi
+	say "installing $*"
+	# Absent lists fail at once and stale ones fail to download; an update mends both.
+	if apt-get install --simulate "$@" &>/dev/null && as_root "${install[@]}" >&2; then
+		return 0
+	fi
+	# A third-party source that fails to update must not hold back Debian's packages.
+	as_root apt-get update >&2 || true
+	as_root "${install[@]}" >&2
+}
+
+# Ubuntu's bpftool is a wrapper that fails unless the running kernel's tools are installed.
+check_bpftool()
+{
+	"${BPFTOOL:-bpftool}" version &>/dev/null && return 0
+	say "bpftool does not run; set BPFTOOL to one that does, or on Ubuntu run:"
+	echo "  sudo apt install linux-tools-common linux-tools-$(uname -r)" >&2
+	return 1
+}
+
+need_packages()
+{
+	local group missing manager
+
+	for group; do
+		if [[ -z $(packages_of debian "$group") ]]; then
+			say "no package group is named '$group'"
+			return 1
+		fi
+	done
+
+	if command -v apt-get >/dev/null && ! command -v dnf >/dev/null; then
+		manager=apt
+		mapfile -t missing < <(missing_debs "$@")
+	elif command -v rpm >/dev/null; then
+		manager=dnf
+		mapfile -t missing < <(missing_rpms "$@")
+	else
+		say "assuming that the equivalents of these Debian packages are installed:" \
+			"$(packages_of debian "$@" | xargs)"
+		missing=()
+	fi
+
+	if ((${#missing[@]})); then
+		if [[ $(distribution) != debian ]]; then
+			say "packages are missing; run:"
+			echo "  sudo $manager install ${missing[*]}" >&2
+			return 1
+		fi
+		install_debs "${missing[@]}" || return
+	fi
+	[[ " $* " != *" build "* ]] || check_bpftool
+}
