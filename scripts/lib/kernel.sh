@@ -85,7 +85,8 @@ fetch_kernel()
 
 	depmod -b . "$release"
 	extract_modules "$release" boot-modules virtio_pci virtio_console 9pnet_virtio 9p drm
-	extract_modules "$release" modules gpu_sched
+	mkdir modules
+	xz -dcf "$(find lib/modules/ -name 'gpu-sched.ko*')" >modules/gpu-sched.ko
 	objcopy --remove-section=.BTF modules/gpu-sched.ko modules/gpu-sched-no-btf.ko
 	rm -r "lib/modules/$release/kernel"
 
