@@ -54,6 +54,7 @@ struct load {
 struct client {
 	const struct load *load;
 	int fd;
+	uint64_t elapsed_ns;
 };
 
 struct unit {
@@ -253,11 +254,12 @@ static void submit_job(const struct client *client, uint64_t number)
 	}
 }
 
-static void submit_batches(const struct client *client)
+static void submit_batches(struct client *client)
 {
 	const struct load *load = client->load;
 	uint64_t count = load->count ? load->count : UINT64_MAX;
-	uint64_t deadline_ns = now_ns();
+	uint64_t start_ns = now_ns();
+	uint64_t deadline_ns = start_ns;
 	uint64_t submitted = 0;
 
 	while (!stopping && submitted < count) {
@@ -271,6 +273,7 @@ static void submit_batches(const struct client *client)
 			sleep_until(deadline_ns);
 		}
 	}
+	client->elapsed_ns = now_ns() - start_ns;
 }
 
 /* Mesa submits from threads like this one, so a thread's name is not that of its process. */
@@ -281,18 +284,19 @@ static void *submit_thread(void *client)
 	return NULL;
 }
 
-static void print_stats(int fd)
+static void print_stats(const struct client *client)
 {
 	struct simgpu_stats stats = { 0 };
 
-	card_ioctl(fd, DRM_IOCTL_SIMGPU_STATS, &stats, "read the true figures");
-	printf("{\"pid\":%d,\"jobs\":%llu,\"busy_ns\":%llu,\"wait_ns\":%llu}\n", getpid(),
-	       stats.jobs, stats.busy_ns, stats.wait_ns);
+	card_ioctl(client->fd, DRM_IOCTL_SIMGPU_STATS, &stats, "read the true figures");
+	printf("{\"pid\":%d,\"jobs\":%llu,\"busy_ns\":%llu,\"wait_ns\":%llu,\"elapsed_ns\":%llu}\n",
+	       getpid(), stats.jobs, stats.busy_ns, stats.wait_ns,
+	       (unsigned long long)client->elapsed_ns);
 }
 
 static void run_client(const struct load *load)
 {
-	struct client client = { load, open(load->node, O_RDWR | O_CLOEXEC) };
+	struct client client = { .load = load, .fd = open(load->node, O_RDWR | O_CLOEXEC) };
 	pthread_t thread;
 
 	if (client.fd < 0)
@@ -312,7 +316,7 @@ static void run_client(const struct load *load)
 	if (load->linger_ns)
 		sleep_until(now_ns() + load->linger_ns);
 	if (!load->quiet)
-		print_stats(client.fd);
+		print_stats(&client);
 	/* Unlike an exit, which gives a backlog one second, this waits for all of it. */
 	close(client.fd);
 }
