@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Small files below one directory. On sysfs each stays open after its first read, which saves the
+ * path walk and holds no device. A directory belongs to one thread at a time.
+ *
+ * Errors are negative errnos. Bad contents have their own: -ENODATA for an empty file, -EFBIG for
+ * an oversized one, -EBADMSG for one that does not parse and -ERANGE for a number too large.
+ */
+#ifndef BASE_DIR_H
+#define BASE_DIR_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/util.h"
+
+struct dir;
+
+/* Opens the path that @format gives. NULL, with errno set, on failure. */
+struct dir *dir_open(const char *format, ...) PRINTF_LIKE(1, 2);
+void dir_close(struct dir *dir);
+
+/* All of these accept a NULL directory, in which no file exists. */
+ssize_t dir_read_bytes(struct dir *dir, const char *name, void *buffer, size_t size);
+/* The text up to the first NUL, without white space at its end. */
+int dir_read_text(struct dir *dir, const char *name, char *buffer, size_t size);
+int dir_read_u64(struct dir *dir, const char *name, uint64_t *value);
+int dir_read_i64(struct dir *dir, const char *name, int64_t *value);
+bool dir_has(const struct dir *dir, const char *name);
+
+/*
+ * Calls @visit for each entry of the subdirectory @name ("." for @dir itself) that starts with
+ * @prefix, in version order, until one call returns other than 0. Returns that result.
+ */
+int dir_each(const struct dir *dir, const char *name, const char *prefix,
+	     int (*visit)(const char *entry, void *context), void *context);
+
+/* As dir_read_text(), for a file that is read once and is named by @format. */
+int read_text_file(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* An error of contents, as the end of a sentence that starts with the file; NULL for others. */
+const char *dir_strerror(int err);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT
+#include "model/record.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct drmscope_record *record_new(struct arena *arena)
+{
+	struct drmscope_record *record = arena_alloc(arena, sizeof(*record));
+
+	if (record)
+		record->arena = arena;
+	return record;
+}
+
+struct drmscope_record *record_add_child(struct drmscope_record *parent, enum drmscope_scope scope)
+{
+	struct drmscope_record *child = parent ? record_new(parent->arena) : NULL;
+
+	if (!child)
+		return NULL;
+	if (parent->last[scope])
+		parent->last[scope]->next = child;
+	else
+		parent->first[scope] = child;
+	parent->last[scope] = child;
+	return child;
+}
+
+struct drmscope_record *record_children(struct drmscope_record *parent, enum drmscope_scope scope)
+{
+	return parent ? parent->first[scope] : NULL;
+}
+
+void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
+		   bool (*keep)(const struct drmscope_record *child, const void *context),
+		   const void *context)
+{
+	if (!parent)
+		return;
+	parent->last[scope] = NULL;
+	for (struct drmscope_record **link = &parent->first[scope]; *link;) {
+		if (keep(*link, context)) {
+			parent->last[scope] = *link;
+			link = &(*link)->next;
+		} else {
+			*link = (*link)->next;
+		}
+	}
+}
+
+/* Firmware says "unsupported" with all ones, which scale to absurd figures. */
+static bool is_possible(const struct drmscope_metric_info *info, const struct drmscope_value *value)
+{
+	double real = value->real;
+
+	if (info->type != DRMSCOPE_TYPE_REAL)
+		return value->u64 != UINT64_MAX;
+	switch (info->unit) {
+	case DRMSCOPE_UNIT_CELSIUS:
+		return real > -100 && real < 250;
+	case DRMSCOPE_UNIT_WATTS:
+		return real >= 0 && real < 4000;
+	default:
+		return isfinite(real);
+	}
+}
+
+static bool same_label(const char *a, const char *b)
+{
+	return a == b || (a && b && streq(a, b));
+}
+
+static bool replaces(enum drmscope_reason reason, const struct drmscope_value *old)
+{
+	if (old->reason == DRMSCOPE_VALID)
+		return false;
+	return reason == DRMSCOPE_VALID ||
+	       (old->reason == DRMSCOPE_NO_SUCH_READING && reason != DRMSCOPE_NO_SUCH_READING);
+}
+
+/* The list is const for the library's users, not for the one who builds it. */
+static struct drmscope_value *next_of(const struct drmscope_value *value)
+{
+	return (struct drmscope_value *)value->next;
+}
+
+/* Where to write a value, or NULL if the record has a better one. */
+static struct drmscope_value *place(struct drmscope_record *record, enum drmscope_metric metric,
+				    const char *label, enum drmscope_reason reason)
+{
+	struct drmscope_value *before = NULL, *at = record->values, *value;
+
+	if (record->latest && record->latest->metric < metric)
+		at = record->latest;
+	for (; at && at->metric <= metric; before = at, at = next_of(at)) {
+		if (at->metric != metric)
+			continue;
+		if (same_label(at->label, label))
+			return replaces(reason, at) ? at : NULL;
+		/* A family is either absent as a whole or has members. */
+		if (!label)
+			return NULL;
+		if (!at->label)
+			return at;
+	}
+
+	value = arena_alloc(record->arena, sizeof(*value));
+	if (!value)
+		return NULL;
+	value->next = at;
+	if (before)
+		before->next = value;
+	else
+		record->values = value;
+	record->latest = value;
+	return value;
+}
+
+void record_put(struct drmscope_record *record, const struct drmscope_value *value)
+{
+	const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
+	struct drmscope_value copy = *value, *slot;
+
+	if (!record)
+		return;
+	if (copy.reason == DRMSCOPE_VALID && !is_possible(info, &copy))
+		copy = (struct drmscope_value){
+			.metric = value->metric,
+			.reason = DRMSCOPE_QUERY_FAILED,
+			.label = value->label,
+			.detail = "the source gave a value that no card can have",
+		};
+	slot = place(record, copy.metric, copy.label, copy.reason);
+	if (!slot)
+		return;
+	if (info->unit == DRMSCOPE_UNIT_PERCENT)
+		copy.real = fmin(fmax(copy.real, 0), 100);
+	copy.next = slot->next;
+	copy.label = arena_strdup(record->arena, copy.label);
+	copy.detail = arena_strdup(record->arena, copy.detail);
+	copy.text = arena_strdup(record->arena, copy.text);
+	*slot = copy;
+}
+
+#define VALID(...)                 \
+	(&(struct drmscope_value){ \
+		.metric = metric, .reason = DRMSCOPE_VALID, .source = source, __VA_ARGS__ })
+
+void record_u64(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		uint64_t value)
+{
+	record_put(record, VALID(.u64 = value));
+}
+
+void record_real(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		 double value)
+{
+	record_put(record, VALID(.real = value));
+}
+
+void record_text(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		 const char *text)
+{
+	record_put(record, VALID(.text = text));
+}
+
+void record_member_u64(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *source, uint64_t value)
+{
+	record_put(record, VALID(.label = label, .u64 = value));
+}
+
+void record_member_real(struct drmscope_record *record, enum drmscope_metric metric,
+			const char *label, const char *source, double value)
+{
+	record_put(record, VALID(.label = label, .real = value));
+}
+
+void record_empty_family(struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *source)
+{
+	record_put(record, VALID(.label = NULL));
+}
+
+void record_absent(struct drmscope_record *record, enum drmscope_metric metric,
+		   enum drmscope_reason reason, const char *format, ...)
+{
+	struct drmscope_value *slot = record ? place(record, metric, NULL, reason) : NULL;
+	va_list args;
+
+	if (!slot)
+		return;
+	slot->metric = metric;
+	slot->reason = reason;
+	va_start(args, format);
+	slot->detail = arena_vprintf(record->arena, format, args);
+	va_end(args);
+}
+
+void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
+		 enum drmscope_reason reason, const char *detail)
+{
+	const struct drmscope_value *at = drmscope_record_values(record);
+	const struct drmscope_metric_info *info;
+
+	for (enum drmscope_metric metric = 0; (info = drmscope_metric_info(metric)); metric++) {
+		while (at && at->metric < metric)
+			at = at->next;
+		if ((!at || at->metric != metric) && (info->scopes & 1U << scope) &&
+		    info->kind != DRMSCOPE_IDENTITY)
+			record_put(record, &(struct drmscope_value){ .metric = metric,
+								     .reason = reason,
+								     .detail = detail });
+	}
+}
+
+void record_merge(struct drmscope_record *record, const struct drmscope_record *from)
+{
+	if (!from)
+		return;
+	for (const struct drmscope_value *value = from->values; value; value = value->next)
+		record_put(record, value);
+	for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++)
+		for (const struct drmscope_record *child = from->first[scope]; child;
+		     child = child->next)
+			record_merge(record_add_child(record, scope), child);
+}
+
+const struct drmscope_value *record_valid(const struct drmscope_record *record,
+					  enum drmscope_metric metric)
+{
+	const struct drmscope_value *value = drmscope_record_get(record, metric);
+
+	return value && value->reason == DRMSCOPE_VALID ? value : NULL;
+}
+
+void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
+{
+	va_list args;
+
+	absence->reason = reason;
+	va_start(args, format);
+	vsnprintf(absence->detail, sizeof(absence->detail), format, args);
+	va_end(args);
+}
+
+const struct drmscope_value *drmscope_record_values(const struct drmscope_record *record)
+{
+	return record ? record->values : NULL;
+}
+
+const struct drmscope_value *drmscope_record_get(const struct drmscope_record *record,
+						 enum drmscope_metric metric)
+{
+	const struct drmscope_value *value = drmscope_record_values(record);
+
+	while (value && value->metric < metric)
+		value = value->next;
+	return value && value->metric == metric ? value : NULL;
+}
+
+const struct drmscope_record *drmscope_record_first(const struct drmscope_record *parent,
+						    enum drmscope_scope scope)
+{
+	return parent && (size_t)scope < SCOPE_COUNT ? parent->first[scope] : NULL;
+}
+
+const struct drmscope_record *drmscope_record_next(const struct drmscope_record *record)
+{
+	return record ? record->next : NULL;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Building the records of a snapshot.
+ *
+ * Several sources may offer one figure. The first valid value stays; a valid one replaces an absent
+ * one; and of two reasons the first stays, unless it is the weakest, no_such_reading. A value that
+ * no card can have is stored as absent, and a percent is held to 0-100.
+ *
+ * Labels, texts and details are copied; a source's name must be a constant. When memory runs out
+ * the arena remembers it, so writers need not check: all of these accept a NULL record.
+ */
+#ifndef MODEL_RECORD_H
+#define MODEL_RECORD_H
+
+#include "base/arena.h"
+#include "drmscope.h"
+
+#define SCOPE_COUNT (DRMSCOPE_SCOPE_CGROUP + 1)
+
+struct drmscope_record {
+	struct arena *arena;
+	struct drmscope_value *values;
+	struct drmscope_value *latest; /* where the search for the next value's place starts */
+	struct drmscope_record *next;
+	struct drmscope_record *first[SCOPE_COUNT];
+	struct drmscope_record *last[SCOPE_COUNT];
+};
+
+/* Why a figure is absent, for passing around. */
+struct absence {
+	enum drmscope_reason reason;
+	char detail[380];
+};
+
+struct drmscope_record *record_new(struct arena *arena);
+struct drmscope_record *record_add_child(struct drmscope_record *parent, enum drmscope_scope scope);
+
+/* A parent's first child, for a writer; `next` leads to the rest. */
+struct drmscope_record *record_children(struct drmscope_record *parent, enum drmscope_scope scope);
+/* Removes the children of @scope that @keep does not want. */
+void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
+		   bool (*keep)(const struct drmscope_record *child, const void *context),
+		   const void *context);
+
+/* Stores a copy of @value, whose `next` is ignored. */
+void record_put(struct drmscope_record *record, const struct drmscope_value *value);
+void record_u64(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		uint64_t value);
+void record_real(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		 double value);
+void record_text(struct drmscope_record *record, enum drmscope_metric metric, const char *source,
+		 const char *text);
+void record_member_u64(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *source, uint64_t value);
+void record_member_real(struct drmscope_record *record, enum drmscope_metric metric,
+			const char *label, const char *source, double value);
+/* A family that is known to have no member. */
+void record_empty_family(struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *source);
+void record_absent(struct drmscope_record *record, enum drmscope_metric metric,
+		   enum drmscope_reason reason, const char *format, ...) PRINTF_LIKE(4, 5);
+/* Gives this reason to each measured metric of @scope that has neither a value nor a reason. */
+void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
+		 enum drmscope_reason reason, const char *detail);
+/* Puts all of @from's values, and copies of its children, into @record. */
+void record_merge(struct drmscope_record *record, const struct drmscope_record *from);
+
+/* The metric's first value if that is valid, else NULL. */
+const struct drmscope_value *record_valid(const struct drmscope_record *record,
+					  enum drmscope_metric metric);
+
+void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+#endif
