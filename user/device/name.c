@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+/* A card's product name. */
+#include <pci/pci.h>
+#include <setjmp.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/util.h"
+#include "device/card.h"
+
+/* libdrm reads this list only for an open device, and opening one wakes it. */
+static bool from_amdgpu_ids(struct card *card)
+{
+	FILE *list = fopen(AMDGPU_IDS_PATH, "re");
+	char line[256];
+
+	if (!list)
+		return false;
+	while (!card->name[0] && fgets(line, sizeof(line), list)) {
+		const char *at = line;
+		uint64_t device, revision;
+
+		if (scan_u64(&at, 16, &device) || device != card->device_id)
+			continue;
+		at += strspn(at, ", \t");
+		if (scan_u64(&at, 16, &revision) || revision != card->revision)
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+		copy_text(card->name, sizeof(card->name), at + strspn(at, ", \t"));
+	}
+	fclose(list);
+	return card->name[0];
+}
+
+static void PRINTF_LIKE(1, 2) ignore_message(char *format, ...)
+{
+	(void)format;
+}
+
+/* libpci calls this for a list that does not parse. It must not return, and by default it exits. */
+static _Thread_local jmp_buf lookup_failed;
+
+static __attribute__((noreturn)) void PRINTF_LIKE(1, 2) give_up(char *format, ...)
+{
+	(void)format;
+	longjmp(lookup_failed, 1);
+}
+
+static void look_up(struct pci_access *pci, struct card *card)
+{
+	char buffer[sizeof(card->name)];
+	const char *name = pci_lookup_name(pci, buffer, sizeof(buffer),
+					   PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS,
+					   card->vendor_id, card->device_id);
+
+	if (name)
+		copy_text(card->name, sizeof(card->name), name);
+}
+
+static bool from_pci_ids(struct card *card)
+{
+	struct pci_access *volatile pci = pci_alloc();
+
+	/* Names need no pci_init(), which would scan the bus. */
+	pci->error = give_up;
+	pci->warning = pci->debug = ignore_message;
+	if (!setjmp(lookup_failed))
+		look_up(pci, card);
+	pci_cleanup(pci);
+	return card->name[0];
+}
+
+void card_find_name(struct card *card)
+{
+	card->name[0] = '\0';
+	if (!card->vendor_id)
+		copy_text(card->name, sizeof(card->driver), card->driver);
+	else if (!(card->vendor_id == PCI_VENDOR_AMD && from_amdgpu_ids(card)) &&
+		 !from_pci_ids(card))
+		snprintf(card->name, sizeof(card->name), "PCI device %04x:%04x", card->vendor_id,
+			 card->device_id);
+}

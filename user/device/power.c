@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#include "device/power.h"
+
+#include "base/clock.h"
+
+#define MAX_DELAY_MS INT32_MAX
+
+struct power_state power_read(struct dir *device)
+{
+	struct power_state state = { 0 };
+	char word[32];
+	int64_t delay_ms;
+
+	if (dir_read_text(device, "power/runtime_status", word, sizeof(word)) ||
+	    streq(word, "unsupported"))
+		return state;
+	state.suspended = after_prefix(word, "suspend") || streq(word, "resuming");
+
+	if (dir_read_text(device, "power/control", word, sizeof(word)) || !streq(word, "auto"))
+		return state;
+	/* A driver that sleeps with no delay gives EIO here; a negative delay forbids sleep. */
+	if (dir_read_i64(device, "power/autosuspend_delay_ms", &delay_ms))
+		delay_ms = 0;
+	state.may_sleep = delay_ms >= 0;
+	state.delay_ns = state.may_sleep ? min_u64(delay_ms, MAX_DELAY_MS) * NS_PER_MS : 0;
+	return state;
+}
+
+bool power_had_time_to_sleep(const struct power_state *state, uint64_t quiet_ns)
+{
+	/* The kernel lets the timer run up to a quarter late, to batch it with others. */
+	return !state->may_sleep || quiet_ns > state->delay_ns * 5 / 4 + 500 * NS_PER_MS;
+}

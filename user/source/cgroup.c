@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+#include "source/cgroup.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/dir.h"
+#include "model/cgroup_path.h"
+
+#define ROOT_CGROUP_ID	1
+#define SHORT_ID_LENGTH 12
+
+struct cgroup_name {
+	uint64_t id;
+	bool whole;  /* the path is not just an end */
+	bool inside; /* of the namespace */
+	struct cgroup_owner owner;
+	char pod_namespace[64];
+	char pod[256];
+	char container[64];
+	const char *shown;
+	char host_path[];
+};
+
+void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cgroup_root,
+		      const char *namespace_root)
+{
+	const char *mount = cgroup_root ? cgroup_root : "/sys/fs/cgroup";
+	struct stat status;
+
+	view->root = root;
+	/* Beside version 1, systemd mounts version 2 one level down. */
+	snprintf(view->mount, sizeof(view->mount), "%s/unified/cgroup.controllers", mount);
+	snprintf(view->mount, sizeof(view->mount), access(view->mount, F_OK) ? "%s" : "%s/unified",
+		 mount);
+	view->mount_is_host =
+		cgroup_root || (!stat(view->mount, &status) && status.st_ino == ROOT_CGROUP_ID);
+	copy_text(view->namespace_root, sizeof(view->namespace_root),
+		  cgroup_root || namespace_root[0] != '/' ? "/" : namespace_root);
+}
+
+/* Walks the tree for a path that was too long for the kernel side to keep. */
+static bool find_by_id(const struct cgroup_view *view, uint64_t id, char *path, size_t size)
+{
+	char *const roots[] = { (char *)view->mount, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+	const char *base =
+		view->mount_is_host || streq(view->namespace_root, "/") ? "" : view->namespace_root;
+	const FTSENT *entry = NULL;
+	bool found = false;
+
+	while (tree && !found && (entry = fts_read(tree))) {
+		const char *below = entry->fts_path + strlen(view->mount);
+
+		found = entry->fts_info == FTS_D && entry->fts_statp->st_ino == id &&
+			snprintf(path, size, "%s/%s", base, below + strspn(below, "/")) < (int)size;
+	}
+	if (tree)
+		fts_close(tree);
+	return found;
+}
+
+/* The kubelet keeps each pod's logs in NAMESPACE_NAME_UID, and no name has an underscore. */
+static int match_pod_logs(const char *entry, void *context)
+{
+	const char *first = strchr(entry, '_'), *last = strrchr(entry, '_');
+	struct cgroup_name *name = context;
+
+	if (first == last || !streq(last + 1, name->owner.pod_uid))
+		return 0;
+	copy_text(name->pod_namespace, min_u64(first - entry + 1, sizeof(name->pod_namespace)),
+		  entry);
+	copy_text(name->pod, min_u64(last - first, sizeof(name->pod)), first + 1);
+	return 1;
+}
+
+/* It links each container's as POD_NAMESPACE_CONTAINER-ID.log, cutting the id if that is too long.
+ */
+static int match_container_log(const char *entry, void *context)
+{
+	const char *first = strchr(entry, '_'), *last = strrchr(entry, '_'),
+		   *id = strrchr(entry, '-');
+	struct cgroup_name *name = context;
+	size_t id_length;
+
+	if (first == last || !id || id < last || !has_suffix(id, ".log"))
+		return 0;
+	id_length = strcspn(id + 1, ".");
+	if (id_length < SHORT_ID_LENGTH ||
+	    strncmp(id + 1, name->owner.container_id, id_length) != 0)
+		return 0;
+	copy_text(name->container, min_u64(id - last, sizeof(name->container)), last + 1);
+	if (!name->pod[0]) {
+		copy_text(name->pod, min_u64(first - entry + 1, sizeof(name->pod)), entry);
+		copy_text(name->pod_namespace, min_u64(last - first, sizeof(name->pod_namespace)),
+			  first + 1);
+	}
+	return 1;
+}
+
+static void find_kubernetes_names(const struct cgroup_view *view, struct cgroup_name *name)
+{
+	struct dir *logs = dir_open("%s/var/log", view->root);
+
+	dir_each(logs, "pods", "", match_pod_logs, name);
+	if (name->owner.container_id[0])
+		dir_each(logs, "containers", "", match_container_log, name);
+	dir_close(logs);
+}
+
+struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
+				    const char *host_path)
+{
+	char found[PATH_MAX], shown[PATH_MAX];
+	struct cgroup_name *name;
+	size_t host_size;
+	bool inside = true;
+
+	if (host_path[0] != '/' && find_by_id(view, id, found, sizeof(found)))
+		host_path = found;
+	if (host_path[0] == '/')
+		inside =
+			cgroup_path_relative(shown, sizeof(shown), host_path, view->namespace_root);
+	else
+		snprintf(shown, sizeof(shown), ".../%.*s", NAME_MAX, host_path);
+
+	host_size = strlen(host_path) + 1;
+	name = calloc(1, sizeof(*name) + host_size + strlen(shown) + 1);
+	if (!name)
+		return NULL;
+	name->id = id;
+	name->whole = host_path[0] == '/';
+	name->inside = inside;
+	memcpy(name->host_path, host_path, host_size);
+	name->shown = memcpy(name->host_path + host_size, shown, strlen(shown) + 1);
+
+	cgroup_path_owner(host_path, &name->owner);
+	copy_text(name->container, SHORT_ID_LENGTH + 1, name->owner.container_id);
+	if (name->owner.pod_uid[0])
+		find_kubernetes_names(view, name);
+	return name;
+}
+
+const char *cgroup_name_path(const struct cgroup_name *name)
+{
+	return name->shown;
+}
+
+int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name *name)
+{
+	char path[2 * PATH_MAX];
+	struct stat status;
+
+	if (!view->mount_is_host && !(name->whole && name->inside))
+		return -1;
+	if (!name->whole)
+		return 1; /* or the walk would have found it */
+	snprintf(path, sizeof(path), "%s/cgroup.controllers", view->mount);
+	if (access(path, F_OK))
+		return -1;
+	snprintf(path, sizeof(path), "%s%s", view->mount,
+		 view->mount_is_host ? name->host_path : name->shown);
+	if (stat(path, &status))
+		return errno == ENOENT ? 1 : -1;
+	return status.st_ino != name->id;
+}
+
+void cgroup_name_record(const struct cgroup_name *name, struct drmscope_record *record)
+{
+	const struct {
+		enum drmscope_metric metric;
+		const char *text;
+	} labels[] = {
+		{ DRMSCOPE_PATH, name->shown },
+		{ DRMSCOPE_UNIT, name->owner.unit },
+		{ DRMSCOPE_RUNTIME, name->owner.runtime },
+		{ DRMSCOPE_CONTAINER_ID, name->owner.container_id },
+		{ DRMSCOPE_CONTAINER, name->container },
+		{ DRMSCOPE_POD_UID, name->owner.pod_uid },
+		{ DRMSCOPE_POD, name->pod },
+		{ DRMSCOPE_NAMESPACE, name->pod_namespace },
+		{ DRMSCOPE_SLURM_JOB, name->owner.slurm_job },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (labels[i].text && labels[i].text[0])
+			record_text(record, labels[i].metric, NULL, labels[i].text);
+	record_u64(record, DRMSCOPE_OUTSIDE_NAMESPACE, NULL, !name->inside);
+}

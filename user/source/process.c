@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "source/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/dir.h"
+#include "base/number.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* Fields of /proc/PID/stat, counted from the state. */
+#define STAT_THREADS	17
+#define STAT_START_TIME 19
+
+/* /proc may belong to another pid namespace than ours, and then speaks of other processes. */
+static bool proc_is_ours(void)
+{
+	char link[16] = "";
+	uint64_t pid;
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 && !parse_u64(link, &pid) &&
+	       pid == (uint64_t)getpid();
+}
+
+void pid_view_init(struct pid_view *view)
+{
+	struct stat status;
+
+	view->namespace_inode =
+		stat("/proc/self/ns/pid", &status) ? INITIAL_PID_NAMESPACE : status.st_ino;
+	view->boottime_offset_ns = time_namespace_offset_ns("boottime");
+	view->proc_is_ours = proc_is_ours();
+}
+
+uint32_t pid_view_translate(const struct pid_view *view, const struct process_counts *process)
+{
+	if (view->namespace_inode == INITIAL_PID_NAMESPACE)
+		return process->pid;
+	for (int i = 0; i < PID_NAMESPACES; i++)
+		if (process->namespaces[i].inode == view->namespace_inode)
+			return process->namespaces[i].pid;
+	return 0;
+}
+
+static bool stat_field(const char *fields, int index, uint64_t *value)
+{
+	while (index-- && fields)
+		fields = strchr(fields + 1, ' ');
+	if (!fields)
+		return false;
+	fields++;
+	return !scan_u64(&fields, 10, value);
+}
+
+bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns)
+{
+	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK), threads, started;
+	const char *fields = NULL;
+	char text[1024];
+
+	/* The name may hold anything, so the fields start at its last parenthesis. */
+	if (view->proc_is_ours && !read_text_file(text, sizeof(text), "/proc/%u/stat", pid))
+		fields = strrchr(text, ')');
+	if (!fields || strlen(fields) < 3 || !stat_field(fields + 1, STAT_THREADS, &threads) ||
+	    !stat_field(fields + 1, STAT_START_TIME, &started))
+		return kill(pid, 0) && errno == ESRCH; /* /proc may hide other users' processes */
+
+	/* A leader that has left before its threads is a zombie too. */
+	return ((fields[2] == 'Z' || fields[2] == 'X') && threads <= 1) ||
+	       started != (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
+}

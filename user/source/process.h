@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Processes as this reader's namespaces show them. */
+#ifndef SOURCE_PROCESS_H
+#define SOURCE_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "layout.h"
+
+struct pid_view {
+	uint32_t namespace_inode;
+	int64_t boottime_offset_ns;
+	bool proc_is_ours;
+};
+
+void pid_view_init(struct pid_view *view);
+
+/* Its pid in our namespace, or 0 if it is outside that. */
+uint32_t pid_view_translate(const struct pid_view *view, const struct process_counts *process);
+
+/* Whether the process that had @pid, and started at that time, has ended. */
+bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns);
+
+#endif
