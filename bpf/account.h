@@ -1,0 +1,408 @@
+/* SPDX-License-Identifier: (MIT OR GPL-2.0) */
+/*
+ * The arithmetic: what queueing, running and ending a job do to the counts.
+ *
+ * serial.h sees to it that one device's events come here one at a time, so this is plain
+ * sequential code. Readers take no part in that. For their sake a start time moves before the total
+ * that absorbs it, so that a torn read comes out too low and never too high.
+ */
+#ifndef BPF_ACCOUNT_H
+#define BPF_ACCOUNT_H
+
+#include "jobs.h"
+#include "lanes.h"
+#include "tenants.h"
+#include "watch.h"
+
+/* How far to look along a per-queue ring for another job of the same queue. */
+#define MAX_WALK 1024
+
+/* A job with all that its events touch. */
+struct subject {
+	__u32 slot;
+	struct job *job;
+	struct ring_counts *ring;
+	struct device_counts *device;
+};
+
+static __always_inline bool subject_of(struct subject *s, __u32 slot)
+{
+	s->slot = slot;
+	s->job = job_at(slot);
+	if (!s->job)
+		return false;
+	s->ring = table_at(rings, s->job->ring_slot);
+	if (!s->ring)
+		return false;
+	s->device = table_at(devices, s->ring->device_slot);
+	return s->device;
+}
+
+static __always_inline void span_enter(struct span *span, __u64 at_ns)
+{
+	at_ns = later(at_ns, span->idle_ns);
+	if (!span->active || at_ns < span->started_ns)
+		WRITE_ONCE(span->started_ns, at_ns);
+	WRITE_ONCE(span->active, span->active + 1);
+}
+
+static __always_inline void span_leave(struct span *span, __u64 *busy_ns, __u64 at_ns)
+{
+	span->latest_ns = later(span->latest_ns, at_ns);
+	WRITE_ONCE(span->active, span->active - 1);
+	if (span->active)
+		return;
+	span->idle_ns = span->latest_ns;
+	WRITE_ONCE(*busy_ns, *busy_ns + elapsed(span->started_ns, span->latest_ns));
+}
+
+/* The bound is for the verifier. */
+static __always_inline __u64 engine_of(const struct ring_counts *ring)
+{
+	__u64 engine = ring->engine;
+
+	opaque(engine);
+	return engine < ENGINE_COUNT ? engine : ENGINE_OTHER;
+}
+
+static __always_inline bool uses_shaders(const struct ring_counts *ring)
+{
+	return ring->engine <= ENGINE_COMPUTE;
+}
+
+enum direction {
+	TO_NEWER,
+	TO_OLDER,
+	TO_OLDEST
+};
+
+struct walk {
+	__u32 context;
+	__u32 direction;
+	__u32 slot;
+	__u32 found;
+};
+
+static long walk_step(__u32 index, struct walk *walk)
+{
+	const struct job *job = job_at(walk->slot);
+
+	if (!job)
+		return LOOP_STOP;
+	if (index && job->key >> 32 == walk->context) {
+		walk->found = walk->slot;
+		if (walk->direction != TO_OLDEST)
+			return LOOP_STOP;
+	}
+	walk->slot = walk->direction == TO_NEWER ? job->newer : job->older;
+	return LOOP_ON;
+}
+
+/* On a per-queue ring, another running job of the same queue, or NO_JOB. */
+GLOBAL int walk_queue(__u32 slot, __u32 direction)
+{
+	struct walk walk = { .direction = direction, .slot = slot, .found = NO_JOB };
+	const struct job *job = job_at(slot);
+
+	if (!job)
+		return NO_JOB;
+	walk.context = job->key >> 32;
+	bpf_loop(MAX_WALK, walk_step, &walk, 0);
+	return walk.found;
+}
+
+/* The running job that must end before this one starts. Queues that share a ring run abreast. */
+static __always_inline __u32 job_before(const struct subject *s)
+{
+	if (s->job->older && (s->ring->flags & RING_PER_QUEUE))
+		return walk_queue(s->slot, TO_OLDER);
+	return s->job->older;
+}
+
+static __always_inline __u32 job_after(const struct subject *s)
+{
+	if (s->job->newer && (s->ring->flags & RING_PER_QUEUE))
+		return walk_queue(s->slot, TO_NEWER);
+	return s->job->newer;
+}
+
+static __always_inline void set_owner(struct ring_counts *ring, const struct job *job)
+{
+	const struct process_counts *process =
+		table_at(processes, job->tenant_slots[TABLE_PROCESSES]);
+
+	ring->owner_pid = process ? process->pid : 0;
+}
+
+static __always_inline void start_waiting(const struct subject *s, enum tenant_table table,
+					  const struct job *executing)
+{
+	struct job *job = s->job;
+	struct lane *lane =
+		lane_get(table, job->tenant_slots[table], job->ring_slot, &job->lane_slots[table]);
+	__u64 ring_busy_ns = s->ring->busy_ns;
+
+	if (!lane) {
+		count_loss(s->ring->device_slot);
+		return;
+	}
+	if (executing && executing->tenant_slots[table] != job->tenant_slots[table])
+		ring_busy_ns += elapsed(executing->started_ns, job->queued_ns);
+	job->others[table] = lane_clock(lane, ring_busy_ns);
+}
+
+static __always_inline void account_queue(const struct subject *s)
+{
+	s->job->state = JOB_QUEUED;
+	s->ring->queued++;
+	s->device->queued++;
+	if (s->ring->flags & RING_PER_QUEUE) {
+		/* The waiting for other queues is done in the firmware, out of sight. */
+		s->job->lane_slots[TABLE_PROCESSES] = s->job->lane_slots[TABLE_CGROUPS] = NO_SLOT;
+	} else {
+		const struct job *executing = job_at(s->ring->oldest);
+
+		start_waiting(s, TABLE_PROCESSES, executing);
+		start_waiting(s, TABLE_CGROUPS, executing);
+	}
+}
+
+static __always_inline void set_running(const struct subject *s, __u64 run_ns)
+{
+	struct ring_counts *ring = s->ring;
+
+	s->job->state = JOB_RUNNING;
+	s->job->started_ns =
+		ring->flags & RING_PER_QUEUE ? run_ns : later(run_ns, ring->last_done_ns);
+	ring->queued--;
+	ring->running++;
+	s->device->queued--;
+	s->device->running++;
+}
+
+/* The job is the ring's oldest now, and the ring has been busy since it started. */
+static __always_inline void set_oldest(const struct subject *s)
+{
+	__u64 started_ns = later(s->job->started_ns, s->ring->last_done_ns);
+
+	s->ring->oldest = s->slot;
+	WRITE_ONCE(s->ring->started_ns, started_ns);
+	set_owner(s->ring, s->job);
+	span_enter(&s->device->busy, started_ns);
+	if (uses_shaders(s->ring))
+		span_enter(&s->device->shader, started_ns);
+}
+
+static __always_inline void account_run(const struct subject *s, __u64 run_ns)
+{
+	struct job *newest = job_at(s->ring->newest);
+
+	set_running(s, run_ns);
+	s->job->older = s->ring->newest;
+	s->job->newer = NO_JOB;
+	s->ring->newest = s->slot;
+	if (newest)
+		newest->newer = s->slot;
+	else
+		set_oldest(s);
+}
+
+static __always_inline void span_backdate(struct span *span, __u64 *busy_ns, __u64 since_ns)
+{
+	WRITE_ONCE(*busy_ns, 0);
+	WRITE_ONCE(span->started_ns, since_ns);
+}
+
+/* A job that is about to end without having been seen to run came before all that were. */
+static __always_inline void account_late_run(const struct subject *s, __u64 run_ns)
+{
+	const struct state *shared = table_at(state, 0);
+	struct device_counts *device = s->device;
+	struct ring_counts *ring = s->ring;
+	struct job *oldest = job_at(ring->oldest);
+
+	if (!shared)
+		return;
+	set_running(s, run_ns);
+	s->job->older = NO_JOB;
+	s->job->newer = ring->oldest;
+	if (oldest) {
+		__u64 started_ns = ring->started_ns;
+
+		oldest->older = s->slot;
+		set_oldest(s);
+		if (started_ns < ring->started_ns) {
+			WRITE_ONCE(ring->started_ns, started_ns);
+			if (!(ring->flags & RING_PER_QUEUE))
+				s->job->started_ns = started_ns;
+		}
+		/* The ring was in its spans already, and has just entered them again. */
+		device->busy.active--;
+		device->shader.active -= uses_shaders(ring);
+	} else {
+		ring->newest = s->slot;
+		set_oldest(s);
+	}
+
+	/* If this ring has been busy ever since counting began, so has the device. */
+	if (ring->started_ns - shared->since_ns == ring->busy_ns) {
+		span_backdate(&device->busy, &device->busy_ns, shared->since_ns);
+		if (uses_shaders(ring))
+			span_backdate(&device->shader, &device->shader_busy_ns, shared->since_ns);
+	}
+}
+
+/* Gives back a job's lanes and tenants without charging them. */
+static __always_inline void account_drop(const struct subject *s)
+{
+	s->ring->queued--;
+	s->device->queued--;
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		struct tenant *tenant = tenant_at(table, s->job->tenant_slots[table]);
+		struct lane *lane = lane_at(s->job->lane_slots[table]);
+
+		if (lane)
+			lane_release(lane);
+		if (tenant) {
+			tenant->last_done_ns = later(tenant->last_done_ns, s->job->queued_ns);
+			tenant_release(tenant);
+		}
+	}
+}
+
+struct charge {
+	__u64 busy_ns;
+	__u64 wait_ns;
+	__u64 done_ns;
+	__u32 cause;
+};
+
+static __always_inline void charge_tenant(const struct subject *s, enum tenant_table table,
+					  const struct charge *charge)
+{
+	struct tenant *tenant = tenant_at(table, s->job->tenant_slots[table]);
+	struct lane *lane = lane_at(s->job->lane_slots[table]);
+
+	if (!tenant)
+		return;
+	if (lane) {
+		__u32 now = lane_clock(lane, s->ring->busy_ns);
+
+		if (now != s->job->others[table])
+			tenant->wait_others_ns += earlier(
+				lane_clock_elapsed_ns(s->job->others[table], now), charge->wait_ns);
+		lane->busy_ns += charge->busy_ns;
+		lane_release(lane);
+	}
+	tenant->busy_ns += charge->busy_ns;
+	tenant->engines_ns[engine_of(s->ring)] += charge->busy_ns;
+	tenant->jobs++;
+	if (charge->cause != CAUSE_NONE)
+		tenant->errors++;
+	tenant->wait_ns += charge->wait_ns;
+	tenant->last_done_ns = charge->done_ns;
+	tenant_release(tenant);
+}
+
+static __always_inline void histogram_add(__u32 *buckets, __u64 ns)
+{
+	__u32 *bucket = element_at(buckets, histogram_bucket(ns), HISTOGRAM_BUCKETS);
+
+	if (bucket)
+		++*bucket;
+}
+
+static __always_inline void charge_ring(const struct subject *s, const struct charge *charge)
+{
+	struct ring_histograms *histogram = table_at(histograms, s->job->ring_slot);
+	struct ring_counts *ring = s->ring;
+	__u32 *failures = element_at(ring->causes, charge->cause, CAUSE_COUNT);
+
+	ring->jobs++;
+	ring->running--;
+	ring->wait_ns += charge->wait_ns;
+	s->device->jobs++;
+	s->device->running--;
+	if (failures) {
+		++*failures;
+		ring->errors++;
+		s->device->errors++;
+	}
+	if (charge->busy_ns > ring->longest_job_ns)
+		ring->longest_job_ns = charge->busy_ns;
+	if (charge->wait_ns > ring->longest_wait_ns)
+		ring->longest_wait_ns = charge->wait_ns;
+	if (histogram) {
+		histogram_add(histogram->job, charge->busy_ns);
+		histogram_add(histogram->wait, charge->wait_ns);
+	}
+}
+
+static __always_inline void unlink_running(const struct subject *s)
+{
+	struct job *older = job_at(s->job->older), *newer = job_at(s->job->newer);
+
+	if (older)
+		older->newer = s->job->newer;
+	else
+		s->ring->oldest = s->job->newer;
+	if (newer)
+		newer->older = s->job->older;
+	else
+		s->ring->newest = s->job->older;
+}
+
+/* A job that held the ring has been unlinked: counts the ring's time, and starts the next job. */
+static __always_inline void hand_over(const struct subject *s, __u64 done_ns)
+{
+	struct job *next = job_at(job_after(s)), *oldest;
+	struct ring_counts *ring = s->ring;
+	__u64 started_ns = ring->started_ns;
+
+	if (next && next->started_ns < done_ns)
+		next->started_ns = done_ns;
+	done_ns = later(done_ns, started_ns);
+	ring->last_done_ns = done_ns;
+
+	oldest = job_at(ring->oldest);
+	if (oldest) {
+		WRITE_ONCE(ring->started_ns, later(done_ns, oldest->started_ns));
+		set_owner(ring, oldest);
+	} else {
+		WRITE_ONCE(ring->started_ns, 0);
+		ring->owner_pid = 0;
+		span_leave(&s->device->busy, &s->device->busy_ns, done_ns);
+		if (uses_shaders(ring))
+			span_leave(&s->device->shader, &s->device->shader_busy_ns, done_ns);
+	}
+	WRITE_ONCE(ring->busy_ns, ring->busy_ns + done_ns - started_ns);
+}
+
+/*
+ * Counts a running job as ended, and leaves its entry to the caller. One that never @held_ring was
+ * skipped by the driver while older jobs were running, and is charged no time.
+ */
+static __always_inline void account_end(const struct subject *s, __u64 done_ns, __u32 cause,
+					bool held_ring)
+{
+	struct job *job = s->job;
+	struct charge charge = {
+		.done_ns = held_ring ? later(done_ns, job->started_ns) : job->started_ns,
+		.wait_ns = elapsed(job->queued_ns, job->started_ns),
+		.cause = cause,
+	};
+
+	charge.busy_ns = charge.done_ns - job->started_ns;
+	if (anyone_watches(charge.done_ns))
+		watch_job_ended(s->slot, charge.done_ns, cause);
+
+	WRITE_ONCE(job->state, JOB_COUNTED);
+	unlink_running(s);
+	charge_tenant(s, TABLE_PROCESSES, &charge);
+	charge_tenant(s, TABLE_CGROUPS, &charge);
+	charge_ring(s, &charge);
+	if (held_ring)
+		hand_over(s, charge.done_ns);
+}
+
+#endif

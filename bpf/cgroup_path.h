@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: (MIT OR GPL-2.0) */
+/* Spelling out a cgroup's path, so that it has a name even if it is gone before anyone looks. */
+#ifndef BPF_CGROUP_PATH_H
+#define BPF_CGROUP_PATH_H
+
+#include "tables.h"
+
+#define MAX_CGROUP_DEPTH 32
+
+/* The length of a cgroup's name with its slash, or of as much of it as any path has room for. */
+GLOBAL int part_length(__u64 cgroup)
+{
+	char name[PATH_BYTES - 1];
+
+	return bpf_probe_read_kernel_str(name, sizeof(name),
+					 BPF_CORE_READ((struct cgroup *)cgroup, kn, name));
+}
+
+/* Copies byte @index of a part, whose byte 0 is the slash. False once the part is complete. */
+GLOBAL int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
+{
+	char byte = '/', *place;
+
+	if (!path)
+		return false;
+	if (index)
+		bpf_probe_read_kernel(&byte, 1, (const char *)name + index - 1);
+	place = element_at(path->text, (__u32)(start + index), PATH_BYTES - 1);
+	if (place && byte)
+		*place = byte;
+	return byte;
+}
+
+GLOBAL int put_part(struct cgroup_path *path, __u64 cgroup, int start)
+{
+	__u64 name = (__u64)BPF_CORE_READ((struct cgroup *)cgroup, kn, name);
+
+	for (int i = 0; i < PATH_BYTES && put_byte(path, name, start, i); i++)
+		;
+	return 0;
+}
+
+/* NULL above the root. kernfs has a parent too, but under a name that has changed. */
+GLOBAL __u64 cgroup_parent(__u64 cgroup)
+{
+	return (__u64)BPF_CORE_READ((struct cgroup *)cgroup, self.parent, cgroup);
+}
+
+/* The length of as many of the path's last parts as fit, less 1 if those are not all of them. */
+GLOBAL int path_length(__u64 cgroup)
+{
+	int length = 0;
+
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH; depth++) {
+		__u64 parent = cgroup_parent(cgroup);
+		__u32 longer = length + part_length(cgroup);
+
+		if (!parent)
+			return length;
+		if (longer >= PATH_BYTES)
+			break;
+		length = longer;
+		cgroup = parent;
+	}
+	return length - 1;
+}
+
+/* It is written from its end, so one that is a byte short loses its first slash. */
+GLOBAL int spell_cgroup_path(struct cgroup_path *path, __u64 cgroup)
+{
+	int end = path_length(cgroup);
+
+	if (!path)
+		return 0;
+	__builtin_memset(path, 0, sizeof(*path));
+	path->text[0] = '/';
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && end > 0; depth++) {
+		end -= part_length(cgroup);
+		put_part(path, cgroup, end);
+		cgroup = cgroup_parent(cgroup);
+	}
+	return 0;
+}
+
+#endif

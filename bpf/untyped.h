@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: (MIT OR GPL-2.0) */
+/*
+ * Reading a scheduler that no BTF describes, as AMD's DKMS driver ships it.
+ *
+ * The tracefs records will not do: the old ones name no device, neither has a job's error or its
+ * hardware timestamp, and programs on them are skipped while anyone reads a map. So the raw
+ * arguments are used, and the four offsets that are needed are learned from the first job, by
+ * looking for pointers to things that vmlinux's BTF does describe. Every release has had these:
+ *
+ *	struct drm_sched_job		{ ...; struct drm_sched_fence *s_fence; ... }
+ *	struct drm_sched_fence		{ struct dma_fence scheduled, finished; ...; *parent;
+ **sched; ... } struct drm_gpu_scheduler	{ ...; const char *name; ...; struct device *dev; }
+ */
+#ifndef BPF_UNTYPED_H
+#define BPF_UNTYPED_H
+
+#include "hooks.h"
+
+#define WORD sizeof(__u64)
+
+/* How many words are searched for each member. */
+#define JOB_WORDS   16
+#define FENCE_WORDS 4
+#define NAME_WORDS  8
+#define SCHED_WORDS 160
+
+/* Whoever learns them learns the same, so they need no guard but their order. */
+static struct {
+	__u32 s_fence; /* plus 1, since it may be 0 */
+	__u32 name;
+	__u32 device;
+	__u32 sched; /* written last */
+} offsets;
+
+static __always_inline __u64 fence_bytes(void)
+{
+	return bpf_core_type_size(struct dma_fence);
+}
+
+static __always_inline __u64 key_of_fence(__u64 address)
+{
+	const struct dma_fence *fence = (const struct dma_fence *)address;
+
+	return job_key(BPF_CORE_READ(fence, context), BPF_CORE_READ(fence, seqno));
+}
+
+GLOBAL int is_name(__u64 address)
+{
+	char text[NAME_BYTES] = {};
+
+	bpf_probe_read_kernel_str(text, sizeof(text), (const void *)address);
+	for (int i = 0; i < NAME_BYTES && text[i]; i++)
+		if (text[i] < ' ' || text[i] > '~')
+			return false;
+	return text[0] && text[1];
+}
+
+GLOBAL int is_bound_device(__u64 address)
+{
+	const struct device *device = (const struct device *)address;
+	const struct bus_type *bus = BPF_CORE_READ(device, bus);
+
+	return bus && BPF_CORE_READ(device, driver, bus) == bus &&
+	       is_name((__u64)BPF_CORE_READ(device, kobj.name)) &&
+	       is_name((__u64)BPF_CORE_READ(device, driver, name));
+}
+
+GLOBAL int learn_scheduler(__u64 sched)
+{
+	__u32 name = 1, device;
+
+	while (name < NAME_WORDS && !is_name(read_word(sched + name * WORD)))
+		name++;
+	if (name == NAME_WORDS)
+		return false;
+	offsets.name = name * WORD;
+	for (device = NAME_WORDS; device < SCHED_WORDS; device++) {
+		if (is_bound_device(read_word(sched + device * WORD))) {
+			offsets.device = device * WORD;
+			return true;
+		}
+	}
+	return false;
+}
+
+GLOBAL int learn_fence(__u64 s_fence)
+{
+	/* `parent` comes first, so the search starts at the second word. */
+	for (__u32 i = 1; i <= FENCE_WORDS; i++) {
+		__u32 offset = 2 * fence_bytes() + i * WORD;
+
+		if (learn_scheduler(read_word(s_fence + offset))) {
+			__sync_lock_test_and_set(&offsets.sched, offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A scheduler's fence is two fences with one seqno, in neighbouring contexts. */
+GLOBAL int learn_job(__u64 job)
+{
+	for (__u32 i = 0; i < JOB_WORDS; i++) {
+		__u64 s_fence = read_word(job + i * WORD), scheduled = key_of_fence(s_fence);
+
+		if (scheduled >> 32 &&
+		    key_of_fence(s_fence + fence_bytes()) == scheduled + job_key(1, 0)) {
+			offsets.s_fence = i * WORD + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+static __always_inline bool sight_fence(struct sighting *seen, __u64 s_fence)
+{
+	if (!READ_ONCE(offsets.sched) && !learn_fence(s_fence)) {
+		count_loss(NO_SLOT);
+		return false;
+	}
+	*seen = (struct sighting){
+		.fence = s_fence + fence_bytes(),
+		.key = key_of_fence(s_fence + fence_bytes()),
+		.sched = read_word(s_fence + offsets.sched),
+		.client_id = NO_CLIENT_ID,
+		.name_offset = offsets.name,
+		.device_offset = offsets.device,
+	};
+	return true;
+}
+
+/* Returns the job's `s_fence`, or 0. */
+static __always_inline __u64 sight_job(struct sighting *seen, __u64 job)
+{
+	__u64 s_fence;
+
+	if (!READ_ONCE(offsets.s_fence) && !learn_job(job)) {
+		count_loss(NO_SLOT);
+		return 0;
+	}
+	s_fence = read_word(job + offsets.s_fence - 1);
+	return sight_fence(seen, s_fence) ? s_fence : 0;
+}
+
+/* If there is a client id, it is among the three words after `sched`; the others are never as high.
+ */
+static __always_inline __u64 find_kernel_client_id(__u64 s_fence)
+{
+	__u64 words[3], highest;
+
+	bpf_probe_read_kernel(words, sizeof(words), (const void *)(s_fence + offsets.sched + WORD));
+	highest = later(words[0], later(words[1], words[2]));
+	return highest >= FIRST_KERNEL_CLIENT_ID ? highest : NO_CLIENT_ID;
+}
+
+static __always_inline void read_outcome(struct outcome *outcome, __u64 s_fence)
+{
+	const struct dma_fence *finished = (const struct dma_fence *)(s_fence + fence_bytes());
+	const struct dma_fence *parent =
+		(const struct dma_fence *)read_word(s_fence + offsets.sched - WORD);
+
+	*outcome = (struct outcome){
+		.scheduled = s_fence,
+		.error = BPF_CORE_READ(finished, error),
+		.fenced = parent,
+	};
+	if (!parent)
+		return;
+	if (!outcome->error)
+		outcome->error = BPF_CORE_READ(parent, error);
+	if (BPF_CORE_READ(parent, flags) & FENCE_FLAG(TIMESTAMP))
+		outcome->done_ns = BPF_CORE_READ(parent, timestamp);
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading what the BPF side has counted, from the pinned state or from a copy of our own. */
+#ifndef SCHED_COUNTS_H
+#define SCHED_COUNTS_H
+
+#include "base/log.h"
+#include "layout.h"
+#include "model/record.h"
+
+struct counter;
+
+/* One reading. It is valid until the next. */
+struct counts {
+	uint64_t read_ns; /* by our clock */
+	uint64_t
+		now_ns; /* the same moment by the kernel's, which a time namespace does not shift */
+	struct state state;
+	size_t device_count;
+	size_t ring_count;
+	size_t executing_count;
+	size_t tenant_count[TABLE_COUNT];
+	const struct device_counts *devices;
+	const struct ring_counts *rings;
+	const struct executing_job *executing;
+	/* These may go on changing while they are looked at. */
+	const struct ring_histograms *histograms;
+	const struct process_counts *processes;
+	const struct cgroup_counts *cgroups;
+};
+
+/* On failure @why says what would give the counts. */
+int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
+		 struct counter **counter);
+void counter_close(struct counter *counter);
+
+/* -ESTALE once the pinned state that it reads has been detached or replaced. */
+int counter_read(struct counter *counter, struct counts *counts);
+
+/* The host's path for the root of our cgroup namespace. */
+const char *counter_namespace_root(const struct counter *counter);
+
+/*
+ * Copies the entry of the device @name; false if it has none yet. *@slot remembers where it was
+ * found. This alone may be called from any thread.
+ */
+bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,
+			 struct device_counts *device);
+
+static inline const struct tenant *counts_tenant(const struct counts *counts,
+						 enum tenant_table table, size_t slot)
+{
+	if (table == TABLE_PROCESSES)
+		return (const struct tenant *)&counts->processes[slot];
+	return (const struct tenant *)&counts->cgroups[slot];
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* A BPF array as a reader sees it: mapped where the descriptor allows that, and copied otherwise.
+ */
+#ifndef SCHED_TABLE_H
+#define SCHED_TABLE_H
+
+#include <linux/types.h>
+
+#include "base/vec.h"
+
+struct table {
+	int fd; /* borrowed */
+	size_t entry_size;
+	size_t mapped_size;
+	const char *mapped;
+	VEC(char) copy;
+	VEC(__u32) keys;
+};
+
+/* -EPROTO if the map has another shape. A zeroed table may be closed. */
+int table_open(struct table *table, int fd, size_t entry_size, size_t entries);
+void table_close(struct table *table);
+
+/* Points @entries at the first @count, until the next call. They may go on changing meanwhile. */
+int table_view(struct table *table, size_t count, const void **entries);
+/* Copies the first @count entries. */
+int table_copy(struct table *table, size_t count, void *entries);
+/* Copies one entry. Unlike the rest, this may be called from any thread. */
+int table_get(const struct table *table, __u32 slot, void *entry);
+
+#endif
