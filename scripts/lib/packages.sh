@@ -24,6 +24,7 @@ package_table()
 		build	pci.ids			hwdata
 		build	libjson-c-dev		json-c-devel
 		build	libarchive-dev		libarchive-devel
+		build	libmicrohttpd-dev	libmicrohttpd-devel
 		lint	clang-format		clang-tools-extra
 		lint	clang-tidy		clang-tools-extra
 		lint	shellcheck		ShellCheck

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: MIT
+#
+#   make		build/drmscope
+#   make check		the unit tests, under ASan and UBSan
+#   make lint		clang-format, clang-tidy and shellcheck
+#   make format		apply clang-format
+#
+# O=dir builds elsewhere, V=1 shows the commands, and WERROR=1 makes warnings fatal.
+
+O ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+
+PACKAGES := libbpf libdrm_amdgpu libpci
+# A command whose library is missing is left out, and says so when it is run.
+OPTIONAL := $(foreach p,libarchive libmicrohttpd,$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
+CLI_PACKAGES := json-c $(OPTIONAL)
+AMDGPU_IDS ?= $(shell $(PKG_CONFIG) --variable=prefix libdrm)/share/libdrm/amdgpu.ids
+
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+# The skeleton is generated, and the libraries' headers are not ours to warn about.
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -Iuser -iquote bpf \
+	-isystem $(O)/bpf $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(CLI_PACKAGES))) \
+	$(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL) | tr a-z A-Z)) \
+	-DAMDGPU_IDS_PATH='"$(AMDGPU_IDS)"' $(WARNINGS)
+PRODUCT_FLAGS := $(BASE_FLAGS) -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm -ldl
+CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES))
+
+# clang's BPF target does not look where Debian keeps asm/. The exchanging atomics need v3.
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -Wno-unused-parameter \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
+	$(shell $(PKG_CONFIG) --cflags libbpf)
+
+LIB_SOURCES := $(wildcard $(patsubst %,user/%/*.c,base model device source sched monitor))
+CLI_SOURCES := $(filter-out $(LIB_SOURCES),$(wildcard user/*/*.c))
+SKELETON := $(O)/bpf/sched.skel.h
+
+ifeq ($(V),1)
+step = @mkdir -p $(@D)
+else
+step = @mkdir -p $(@D); printf '  %-8s%s\n' $(1) $@
+Q := @
+endif
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+
+all: $(O)/drmscope
+
+$(O)/bpf/%.o: bpf/%.c
+	$(call step,BPF)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# Linking drops the DWARF and keeps the BTF.
+$(O)/bpf/sched.linked.o: $(O)/bpf/sched.bpf.o
+	$(call step,LINK)
+	$(Q)$(BPFTOOL) gen object $@ $<
+
+$(SKELETON): $(O)/bpf/sched.linked.o
+	$(call step,SKEL)
+	$(Q)$(BPFTOOL) gen skeleton $< name sched_bpf >$@
+
+$(O)/user/sched/objects.o: $(SKELETON)
+
+$(O)/user/%.o: user/%.c
+	$(call step,CC)
+	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(O)/libdrmscope.a: $(LIB_SOURCES:%.c=$(O)/%.o)
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/drmscope: $(CLI_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
+	$(call step,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) $(CLI_LIBS) $(LDLIBS) -o $@
+
+clean:
+	rm -rf $(O)
+
+include tests/tests.mk
+
+-include $(shell find $(O) -name '*.d' 2>/dev/null)

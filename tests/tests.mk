@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+#
+# The tests and the linters; part of the top Makefile. A test is a program, tests/NAME_test.c, or a
+# script, tests/NAME_test.sh, that prints TAP. Those in tests/lab run in the lab's guest.
+
+DRMSCOPE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drmscope
+HARNESS ?= $(DRMSCOPE_CACHE)/harness
+
+TEST_FLAGS = $(BASE_FLAGS) -Itests -isystem $(HARNESS)
+TEST_LIBS = $(LIBS) $(CLI_LIBS)
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g
+
+SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+TESTED_SOURCES := $(LIB_SOURCES) $(filter-out user/cli/main.c,$(CLI_SOURCES))
+UNIT_TESTS := $(patsubst tests/%.c,$(O)/check/%,$(wildcard tests/*_test.c))
+LAB_TESTS := $(patsubst tests/lab/%.c,$(O)/lab/%,$(wildcard tests/lab/*_test.c))
+
+.PHONY: check check-programs lab-programs lab-tests lint format
+.SECONDARY:
+
+$(HARNESS)/kselftest_harness.h:
+	@echo "$@ is missing: run scripts/test once, or set HARNESS=DIR" >&2; false
+
+# Everything once more, with the sanitizers.
+
+$(O)/check/user/sched/objects.o: $(SKELETON)
+
+$(O)/check/user/%.o: user/%.c
+	$(call step,CC)
+	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(O)/check/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
+	$(call step,CC)
+	$(Q)$(CC) $(call flags_of,$<) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(O)/check/all.a: $(patsubst %.c,$(O)/check/%.o,$(TESTED_SOURCES) $(SUPPORT_SOURCES))
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(O)/check/drmscope: $(patsubst %.c,$(O)/check/%.o,$(LIB_SOURCES) $(CLI_SOURCES))
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) $^ $(TEST_LIBS) -o $@
+
+$(O)/check/%_test: $(O)/check/tests/%_test.o $(O)/check/all.a
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) $^ $(TEST_LIBS) -o $@
+
+check-programs: $(O)/check/drmscope $(UNIT_TESTS)
+
+check: check-programs
+	$(Q)PATH="$(abspath $(O))/check:$$PATH" tests/run-tap $(UNIT_TESTS)
+
+# The guest is emulated, and has no time for sanitizers.
+
+$(O)/lab/gpuload: tests/lab/gpuload.c
+	$(call step,CC)
+	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -MMD -MP $< -o $@
+
+$(O)/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
+	$(call step,CC)
+	$(Q)$(CC) $(TEST_FLAGS) $(CPPFLAGS) -O1 -g -MMD -MP -c $< -o $@
+
+$(O)/lab/%_test: $(O)/tests/lab/%_test.o $(SUPPORT_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
+	$(call step,LD)
+	$(Q)$(CC) $(LDFLAGS) $^ -Wl,--as-needed $(TEST_LIBS) -o $@
+
+lab-programs: $(O)/drmscope $(O)/lab/gpuload
+lab-tests: lab-programs $(LAB_TESTS)
+
+# Each file is linted by a rule of its own, so that -j helps and nothing unchanged is done again.
+
+C_FILES := $(shell find bpf include user tests -name '*.[ch]')
+HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/%,$(filter %.c,$(C_FILES)))
+SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' .ci scripts tests)
+
+# tests/bpf_*.c compile the BPF programs for the host, against stand-ins for libbpf's headers.
+flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
+	$(if $(filter tests/bpf_%,$(1)),-Itests/native) $(TEST_FLAGS)))
+
+# Compiling with clang also finds the headers that the result depends on.
+$(O)/lint/%.tidy: %.c .clang-tidy | $(SKELETON)
+	$(call step,TIDY)
+	$(Q)$(CLANG) $(call flags_of,$<) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.tidy=.d) $<
+	$(Q)clang-tidy --quiet $< -- $(call flags_of,$<) 2>$@.log || { cat $@.log >&2; false; }
+	$(Q)touch $@
+
+lint: $(patsubst %.c,$(O)/lint/%.tidy,$(HOST_SOURCES) $(wildcard bpf/*.c))
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+	$(Q)shellcheck -x $(SHELL_FILES)
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+include $(wildcard tests/*/rules.mk)

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include <locale.h>
+
+#include "cli/cli.h"
+
+/* A build may leave these out. */
+#define OPTIONAL_COMMAND(name) int name##_main(int argc, char **argv) __attribute__((weak))
+OPTIONAL_COMMAND(list);
+OPTIONAL_COMMAND(info);
+OPTIONAL_COMMAND(doctor);
+OPTIONAL_COMMAND(capture);
+OPTIONAL_COMMAND(run);
+OPTIONAL_COMMAND(gate);
+OPTIONAL_COMMAND(serve);
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "stat", stat_main, "print a report at each interval" },
+	{ "list", list_main, "list the cards, and whether each is supported" },
+	{ "info", info_main, "print every property of a card" },
+	{ "doctor", doctor_main, "check each source, and say what would mend it" },
+	{ "capture", capture_main, "save the files that drmscope reads, for --sysroot" },
+	{ "run", run_main, "run a command and report its GPU cost" },
+	{ "gate", gate_main, "pass or fail a command on its GPU cost" },
+	{ "serve", serve_main, "export metrics to Prometheus" },
+	{ "attach", attach_main, "pin the counting in the kernel, with no process left running" },
+	{ "detach", detach_main, "remove it" },
+};
+
+static int print_help(void)
+{
+	puts("Usage: drmscope COMMAND [OPTION...]\n"
+	     "Show how busy each GPU is, who used it and who had to wait.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].run)
+			printf("  %-8s %s\n", commands[i].name, commands[i].summary);
+	puts("\n`drmscope COMMAND --help` lists a command's options. With no command, it is `stat -n 1`.");
+	return cli_flush() ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_default(int argc, char **argv)
+{
+	static const char *const first[] = { "stat", "-n", "1" };
+	char **arguments = calloc(ARRAY_SIZE(first) + argc, sizeof(*arguments));
+	int status;
+
+	if (!arguments) {
+		cli_say("%s", strerror(ENOMEM));
+		return EXIT_FAILURE;
+	}
+	memcpy(arguments, first, sizeof(first));
+	memcpy(arguments + ARRAY_SIZE(first), argv + 1, (argc - 1) * sizeof(*argv));
+	status = stat_main(ARRAY_SIZE(first) + argc - 1, arguments);
+	free(arguments);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	const char *word = argc > 1 ? argv[1] : "-";
+
+	/* Only for the widths of characters: numbers and messages are the same everywhere. */
+	setlocale(LC_CTYPE, "");
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].run && streq(word, commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+	if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
+		return print_help();
+	if (streq(word, "--version") || streq(word, "-V")) {
+		puts("drmscope " DRMSCOPE_VERSION);
+		return cli_flush() ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
+	if (word[0] != '-' || argc < 1)
+		cli_usage_error("there is no command '%s'; `drmscope --help` lists them", word);
+	return run_default(argc, argv);
+}

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+#include "monitor/options.h"
+
+#include <errno.h>
+
+#define DEFAULT_BLOCK_RATE_HZ 100
+#define MAX_BLOCK_RATE_HZ     100000
+
+int options_take(struct drmscope_options *options, struct log *log,
+		 const struct drmscope_options *given)
+{
+	size_t size = given ? given->size : 0;
+
+	memset(options, 0, sizeof(*options));
+	if (given)
+		memcpy(options, given, min_u64(size, sizeof(*options)));
+	*log = (struct log){ .write = options->log, .context = options->log_context };
+
+	for (size_t i = sizeof(*options); i < size; i++)
+		if (((const char *)given)[i])
+			return log_error(log, -EINVAL, "an option is set that libdrmscope %s lacks",
+					 DRMSCOPE_VERSION);
+	if ((given && size < sizeof(given->size)) || (options->flags & ~DRMSCOPE_NO_BLOCKS))
+		return log_error(log, -EINVAL, "the options' size or flags are not valid");
+	if (options->block_rate_hz > MAX_BLOCK_RATE_HZ)
+		return log_error(log, -EINVAL, "the block rate is at most %d Hz",
+				 MAX_BLOCK_RATE_HZ);
+
+	if (!options->pin_dir)
+		options->pin_dir = DRMSCOPE_PIN_DIR;
+	if (options->flags & DRMSCOPE_NO_BLOCKS)
+		options->block_rate_hz = 0;
+	else if (!options->block_rate_hz)
+		options->block_rate_hz = DEFAULT_BLOCK_RATE_HZ;
+	return 0;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The cards, processes and cgroups that the user has asked for. A zeroed selection takes all. */
+#ifndef MONITOR_SELECTION_H
+#define MONITOR_SELECTION_H
+
+#include "base/vec.h"
+#include "model/record.h"
+
+typedef VEC(char *) text_list;
+
+struct selection {
+	text_list devices; /* by id, which a card keeps when it returns under another node */
+	text_list cgroups;
+	VEC(uint64_t) pids;
+};
+
+int selection_add_device(struct selection *selection, const char *id);
+int selection_add_pid(struct selection *selection, uint64_t pid);
+int selection_add_cgroup(struct selection *selection, const char *path);
+void selection_free(struct selection *selection);
+
+bool selection_has_device(const struct selection *selection, const char *id);
+
+/* Removes the other processes and cgroups from a device's record. */
+void selection_apply(const struct selection *selection, struct drmscope_record *device);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One card's sources of one class, with their latest values. Those that may block are read on a
+ * thread, so that a slow or resetting card holds up neither the report nor another card.
+ */
+#ifndef MONITOR_SENSORS_H
+#define MONITOR_SENSORS_H
+
+#include "source/source.h"
+
+struct sensors;
+
+/* NULL if memory or threads have run out. */
+struct sensors *sensors_new(const struct card *card, enum source_class class);
+void sensors_free(struct sensors *sensors);
+
+/* Starts a reading, unless one is still under way. */
+void sensors_request(struct sensors *sensors);
+
+/*
+ * Waits until @deadline_ns at most for the reading, and merges the latest values into @record.
+ * Returns when they were read, or 0 if there are none yet.
+ */
+uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
+			 struct drmscope_record *record);
+
+#endif

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: MIT
+#include "monitor/tenants.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "monitor/rings.h"
+
+/* One that is gone is listed this long after its last job, and in two snapshots at the least. */
+#define LINGER_NS	 (60 * NS_PER_SEC)
+#define LINGER_SNAPSHOTS 2
+
+struct tenant_past {
+	uint64_t key;
+	uint64_t jobs;
+	uint64_t engines_ns[ENGINE_COUNT]; /* with the jobs that were executing */
+	uint64_t gained_ns;		   /* in this interval, over all engines */
+	uint64_t busiest_ns;		   /* the same, on the busiest one */
+	double joules;
+	struct cgroup_name *name; /* a cgroup's, once it has been needed */
+	uint16_t generation;
+	uint8_t listings_since_gone;
+	bool gone;
+};
+
+struct pass {
+	struct tenant_history *history;
+	const struct tenant_context *context;
+	enum tenant_table table;
+	uint64_t gained_ns[MAX_DEVICES]; /* by all of a device's tenants */
+};
+
+void tenant_history_free(struct tenant_history *history)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		vec_for_each(past, &history->tables[table])
+			free(past->name);
+		vec_free(&history->tables[table]);
+	}
+}
+
+/* The slot's past, which starts afresh when the slot has changed hands. */
+static struct tenant_past *past_of(const struct pass *pass, enum tenant_table table, size_t slot)
+{
+	const struct tenant *tenant = counts_tenant(pass->context->counts, table, slot);
+	struct tenant_past *past = &pass->history->tables[table].items[slot];
+
+	if (past->key != tenant->key || past->generation != tenant->generation) {
+		free(past->name);
+		*past = (struct tenant_past){ .key = tenant->key,
+					      .generation = tenant->generation };
+	}
+	return past;
+}
+
+/* The card of a slot that has something to show, else NULL. */
+static struct gpu *gpu_of(const struct pass *pass, const struct tenant *tenant)
+{
+	if (!tenant->key || (tenant->kind != TENANT_NAMED && !tenant->jobs && !tenant->outstanding))
+		return NULL;
+	return pass->context->gpus[tenant->device_slot % MAX_DEVICES];
+}
+
+/* Raises each engine's time to include the slot's executing jobs, unless it does so already. */
+static void add_executing(const struct pass *pass, size_t slot, uint64_t *engines_ns)
+{
+	const struct counts *counts = pass->context->counts;
+	uint64_t totals_ns[ENGINE_COUNT] = { 0 };
+
+	for (size_t i = 0; i < counts->executing_count; i++) {
+		const struct executing_job *job = &counts->executing[i];
+		enum engine engine;
+
+		if (job->tenant_slots[pass->table] != slot || job->ring_slot >= counts->ring_count)
+			continue;
+		engine = counts->rings[job->ring_slot].engine % ENGINE_COUNT;
+		if (!totals_ns[engine])
+			totals_ns[engine] = job->earlier_ns[pass->table];
+		totals_ns[engine] += sub_u64(counts->now_ns, job->started_ns);
+		engines_ns[engine] = max_u64(engines_ns[engine], totals_ns[engine]);
+	}
+}
+
+static void measure(struct pass *pass, size_t slot)
+{
+	const struct tenant *tenant = counts_tenant(pass->context->counts, pass->table, slot);
+	struct tenant_past *past = past_of(pass, pass->table, slot);
+	uint64_t engines_ns[ENGINE_COUNT];
+
+	past->gained_ns = past->busiest_ns = 0;
+	if (tenant->jobs == past->jobs && !tenant->outstanding)
+		return;
+	past->jobs = tenant->jobs;
+	past->listings_since_gone = 0;
+
+	memcpy(engines_ns, tenant->engines_ns, sizeof(engines_ns));
+	add_executing(pass, slot, engines_ns);
+	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+		/* Totals never fall, although a reading can be a little low. */
+		uint64_t gained_ns = sub_u64(engines_ns[engine], past->engines_ns[engine]);
+
+		past->engines_ns[engine] += gained_ns;
+		past->gained_ns += gained_ns;
+		past->busiest_ns = max_u64(past->busiest_ns, gained_ns);
+	}
+	if (tenant->kind != TENANT_OTHER)
+		pass->gained_ns[tenant->device_slot % MAX_DEVICES] += past->gained_ns;
+}
+
+static void record_energy(const struct pass *pass, const struct tenant *tenant,
+			  struct tenant_past *past, const struct gpu *gpu,
+			  struct drmscope_record *record)
+{
+	const struct drmscope_value *energy =
+		drmscope_record_get(gpu->record, DRMSCOPE_ENERGY_JOULES);
+
+	if (!energy)
+		return;
+	if (energy->reason != DRMSCOPE_VALID) {
+		record_absent(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->reason,
+			      "the card's energy is not known");
+		return;
+	}
+	if (past->gained_ns && gpu->gained_joules > 0)
+		past->joules += gpu->gained_joules * past->gained_ns /
+				pass->gained_ns[tenant->device_slot % MAX_DEVICES];
+	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->source, past->joules);
+}
+
+static void record_counts(const struct pass *pass, const struct tenant *tenant,
+			  struct tenant_past *past, const struct gpu *gpu,
+			  struct drmscope_record *record)
+{
+	uint64_t interval_ns = pass->context->moment->interval_ns, busy_ns = 0;
+
+	if (tenant->kind == TENANT_OTHER) {
+		record_absent(record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_NO_SUCH_READING,
+			      "folded time belongs to no interval");
+		record_absent(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, DRMSCOPE_NO_SUCH_READING,
+			      "folded time belongs to no interval");
+	} else {
+		if (interval_ns)
+			record_real(record, DRMSCOPE_BUSY_PERCENT, SCHEDULER,
+				    100.0 * past->busiest_ns / interval_ns);
+		else
+			record_absent(record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_NO_PREVIOUS_READING,
+				      "this takes two readings");
+		record_energy(pass, tenant, past, gpu, record);
+	}
+
+	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+		busy_ns += past->engines_ns[engine];
+		if (past->engines_ns[engine])
+			record_member_u64(record, DRMSCOPE_ENGINES_NS, engine_name(engine),
+					  SCHEDULER, past->engines_ns[engine]);
+	}
+	if (!busy_ns)
+		record_empty_family(record, DRMSCOPE_ENGINES_NS, SCHEDULER);
+	record_u64(record, DRMSCOPE_BUSY_NS, SCHEDULER, busy_ns);
+	record_u64(record, DRMSCOPE_JOBS, SCHEDULER, past->jobs);
+	record_u64(record, DRMSCOPE_ERRORS, SCHEDULER, tenant->errors);
+	if (tenant->kind == TENANT_UNKNOWN) {
+		record_absent(record, DRMSCOPE_WAIT_NS, DRMSCOPE_NO_SUCH_READING,
+			      "these jobs were not seen queued");
+		record_absent(record, DRMSCOPE_WAIT_OTHERS_NS, DRMSCOPE_NO_SUCH_READING,
+			      "these jobs were not seen queued");
+		return;
+	}
+	record_u64(record, DRMSCOPE_WAIT_NS, SCHEDULER, tenant->wait_ns);
+	if (gpu->work.upper_bound)
+		record_absent(record, DRMSCOPE_WAIT_OTHERS_NS, DRMSCOPE_NO_SUCH_READING,
+			      "this card's firmware shares it out, unseen");
+	else
+		record_u64(record, DRMSCOPE_WAIT_OTHERS_NS, SCHEDULER, tenant->wait_others_ns);
+}
+
+static const struct cgroup_name *cgroup_name_of(const struct pass *pass, size_t slot)
+{
+	const struct cgroup_counts *cgroup = &pass->context->counts->cgroups[slot];
+	struct tenant_past *past = past_of(pass, TABLE_CGROUPS, slot);
+	char path[PATH_BYTES];
+
+	if (!past->name) {
+		copy_text(path, sizeof(path), cgroup->path);
+		past->name = cgroup_name_new(pass->context->cgroups, cgroup->id, path);
+	}
+	return past->name;
+}
+
+static void record_cgroup_of(const struct pass *pass, const struct process_counts *process,
+			     struct drmscope_record *record)
+{
+	const struct counts *counts = pass->context->counts;
+	const struct cgroup_name *name = NULL;
+	size_t slot = process->cgroup_slot;
+
+	if (slot >= FIXED_SLOTS && slot < counts->tenant_count[TABLE_CGROUPS] &&
+	    counts->cgroups[slot].key &&
+	    counts->cgroups[slot].generation == process->cgroup_generation)
+		name = cgroup_name_of(pass, slot);
+	if (name)
+		record_text(record, DRMSCOPE_CGROUP, NULL, cgroup_name_path(name));
+	else
+		record_absent(record, DRMSCOPE_CGROUP, DRMSCOPE_NO_SUCH_READING,
+			      "its cgroup has been folded into other");
+}
+
+static void identify_process(const struct pass *pass, const struct process_counts *process,
+			     struct tenant_past *past, struct drmscope_record *record)
+{
+	uint32_t pid = pid_view_translate(pass->context->pids, process);
+	char name[COMM_BYTES];
+
+	copy_text(name, sizeof(name), process->name);
+	record_text(record, DRMSCOPE_KIND, NULL, "process");
+	record_text(record, DRMSCOPE_NAME, NULL, name);
+	record_cgroup_of(pass, process, record);
+	record_u64(record, DRMSCOPE_OUTSIDE_NAMESPACE, NULL, !pid);
+	if (!pid) {
+		record_absent(record, DRMSCOPE_PID, DRMSCOPE_NO_SUCH_READING,
+			      "it is outside this pid namespace");
+		record_absent(record, DRMSCOPE_EXITED, DRMSCOPE_NO_SUCH_READING,
+			      "it is outside this pid namespace");
+		past->gone = true; /* for all that we can tell */
+		return;
+	}
+	past->gone = past->gone ||
+		     pid_view_has_exited(pass->context->pids, pid, process->start_boottime_ns);
+	record_u64(record, DRMSCOPE_PID, NULL, pid);
+	record_u64(record, DRMSCOPE_EXITED, NULL, past->gone);
+}
+
+static int identify_cgroup(const struct pass *pass, size_t slot, struct tenant_past *past,
+			   struct drmscope_record *record)
+{
+	const struct cgroup_name *name = cgroup_name_of(pass, slot);
+	int removed;
+
+	if (!name)
+		return -ENOMEM;
+	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
+	cgroup_name_record(name, record);
+	removed = cgroup_name_removed(pass->context->cgroups, name);
+	past->gone = removed;
+	if (removed < 0)
+		record_absent(record, DRMSCOPE_REMOVED, DRMSCOPE_NO_SUCH_READING,
+			      "it is outside the cgroup tree that is mounted here");
+	else
+		record_u64(record, DRMSCOPE_REMOVED, NULL, removed);
+	return 0;
+}
+
+static void identify_fixed(enum tenant_table table, enum tenant_kind kind,
+			   struct drmscope_record *record)
+{
+	const char *name = tenant_kind_name(kind);
+
+	record_text(record, DRMSCOPE_KIND, NULL, name);
+	record_u64(record, DRMSCOPE_OUTSIDE_NAMESPACE, NULL, false);
+	if (table == TABLE_CGROUPS) {
+		record_text(record, DRMSCOPE_PATH, NULL, name);
+		record_u64(record, DRMSCOPE_REMOVED, NULL, false);
+		return;
+	}
+	record_absent(record, DRMSCOPE_PID, DRMSCOPE_NO_SUCH_READING, "this is no single process");
+	record_text(record, DRMSCOPE_NAME, NULL, name);
+	record_absent(record, DRMSCOPE_CGROUP, DRMSCOPE_NO_SUCH_READING,
+		      "this is no single process");
+	record_u64(record, DRMSCOPE_EXITED, NULL, false);
+}
+
+static int list(const struct pass *pass, size_t slot, struct gpu *gpu)
+{
+	const struct counts *counts = pass->context->counts;
+	const struct tenant *tenant = counts_tenant(counts, pass->table, slot);
+	struct tenant_past *past = past_of(pass, pass->table, slot);
+	bool is_process = pass->table == TABLE_PROCESSES;
+	struct drmscope_record *record;
+	int err = 0;
+
+	if (past->listings_since_gone >= LINGER_SNAPSHOTS &&
+	    counts->now_ns > tenant->last_done_ns + LINGER_NS)
+		return 0;
+	record = record_add_child(gpu->record,
+				  is_process ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP);
+	if (tenant->kind != TENANT_NAMED)
+		identify_fixed(pass->table, tenant->kind, record);
+	else if (is_process)
+		identify_process(pass, &counts->processes[slot], past, record);
+	else
+		err = identify_cgroup(pass, slot, past, record);
+	record_counts(pass, tenant, past, gpu, record);
+	if (past->gone && past->listings_since_gone < LINGER_SNAPSHOTS)
+		past->listings_since_gone++;
+	return err;
+}
+
+static int report_table(struct pass *pass)
+{
+	const struct counts *counts = pass->context->counts;
+	size_t count = counts->tenant_count[pass->table];
+	int err = 0;
+
+	/* Energy is shared out by busy time, so all of that must be known first. */
+	for (size_t slot = 0; slot < count; slot++)
+		if (gpu_of(pass, counts_tenant(counts, pass->table, slot)))
+			measure(pass, slot);
+	for (size_t slot = 0; slot < count && !err; slot++) {
+		struct gpu *gpu = gpu_of(pass, counts_tenant(counts, pass->table, slot));
+
+		if (gpu)
+			err = list(pass, slot, gpu);
+	}
+	return err;
+}
+
+int tenants_report(struct tenant_history *history, const struct tenant_context *context)
+{
+	int err = 0;
+
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		if (!vec_extend(&history->tables[table], context->counts->tenant_count[table]))
+			return -ENOMEM;
+	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
+		err = report_table(
+			&(struct pass){ .history = history, .context = context, .table = table });
+	return err;
+}

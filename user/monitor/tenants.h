@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* From the kernel's counts to the records of processes and cgroups. */
+#ifndef MONITOR_TENANTS_H
+#define MONITOR_TENANTS_H
+
+#include "monitor/gpu.h"
+#include "source/cgroup.h"
+#include "source/process.h"
+
+/* What the previous snapshots saw, by slot. A zeroed one is ready for use. */
+struct tenant_history {
+	VEC(struct tenant_past) tables[TABLE_COUNT];
+};
+
+struct tenant_context {
+	const struct counts *counts;
+	const struct moment *moment;
+	const struct pid_view *pids;
+	const struct cgroup_view *cgroups;
+	struct gpu *const *gpus; /* by device slot; NULL for one that is not reported */
+};
+
+void tenant_history_free(struct tenant_history *history);
+
+/* Adds the processes and cgroups to their cards' records, once gpu_finish() has been called. */
+int tenants_report(struct tenant_history *history, const struct tenant_context *context);
+
+#endif

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+#include "monitor/tracing.h"
+
+#include <errno.h>
+
+#include "sched/pins.h"
+#include "sched/rules.h"
+
+void tracing_close(struct tracing *tracing, const gpu_list *gpus)
+{
+	vec_for_each(gpu, gpus)
+		gpu_forget_counter(*gpu);
+	counter_close(tracing->counter);
+	tracing->counter = NULL;
+	ring_history_free(&tracing->rings);
+	tenant_history_free(&tracing->tenants);
+}
+
+static void try_to_open(struct tracing *tracing, const gpu_list *gpus)
+{
+	uint64_t pin_identity = pins_identity(tracing->pin_dir);
+
+	if (tracing->tried && pin_identity == tracing->pin_identity)
+		return;
+	tracing->tried = true;
+	tracing->pin_identity = pin_identity;
+	if (counter_open(tracing->pin_dir, tracing->log, &tracing->absent, &tracing->counter))
+		return;
+
+	/* Totals start again with the counter's own. */
+	vec_for_each(gpu, gpus)
+		gpu_forget_counter(*gpu);
+	tracing->fresh = true;
+	tracing->rivals = schedulers_are_rivals();
+	pid_view_init(&tracing->pids);
+	cgroup_view_init(&tracing->cgroups, tracing->root, tracing->cgroup_root,
+			 counter_namespace_root(tracing->counter));
+}
+
+void tracing_read(struct tracing *tracing, const gpu_list *gpus)
+{
+	tracing->fresh = false;
+	if (tracing->root[0]) {
+		absence_set(&tracing->absent, DRMSCOPE_NO_SUCH_READING,
+			    "a capture has no scheduler events");
+		return;
+	}
+	/* The second round is for pins that have been detached or replaced under us. */
+	for (int round = 0; round < 2; round++) {
+		int err;
+
+		if (!tracing->counter)
+			try_to_open(tracing, gpus);
+		if (!tracing->counter)
+			return;
+		err = counter_read(tracing->counter, &tracing->counts);
+		if (!err)
+			return;
+		tracing_close(tracing, gpus);
+		tracing->tried = false;
+		absence_set(&tracing->absent, DRMSCOPE_QUERY_FAILED, "reading the counts: %s",
+			    strerror(-err));
+	}
+}
+
+static void advise_once(struct tracing *tracing, const struct absence *why)
+{
+	if (!tracing->advised && !tracing->root[0])
+		log_message(tracing->log, DRMSCOPE_LOG_ADVICE,
+			    "no exact busy time, rings or waits: %s", why->detail);
+	tracing->advised = true;
+}
+
+/* With no event of a card, is it idle? False, and @why, if its work would not have been seen. */
+static bool silence_means_idle(struct tracing *tracing, const struct card *card,
+			       struct absence *why)
+{
+	if (!sched_serves_driver(card->driver))
+		absence_set(why, DRMSCOPE_NO_SUCH_READING,
+			    "%s sends no work through the DRM scheduler", card->driver);
+	else if (!tracing->counter)
+		*why = tracing->absent;
+	else if (tracing->rivals)
+		absence_set(
+			why, DRMSCOPE_QUERY_FAILED,
+			"both gpu_sched and amd_sched are loaded, and only one of them can be traced");
+	else if (tracing->counts.state.lost_events)
+		absence_set(why, DRMSCOPE_QUERY_FAILED,
+			    "some jobs' devices could not be told, or there are more than %d",
+			    MAX_DEVICES);
+	else
+		return true;
+	advise_once(tracing, why);
+	return false;
+}
+
+int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const struct moment *moment)
+{
+	int err = 0;
+
+	memset(tracing->gpus, 0, sizeof(tracing->gpus));
+	for (size_t i = 0; i < gpus->count && !err; i++) {
+		struct gpu *gpu = gpus->items[i];
+		int slot = tracing->counter ? device_slot_of(&tracing->counts, &gpu->card) : -1;
+
+		if (slot >= 0)
+			tracing->gpus[slot] = gpu;
+		else if (!silence_means_idle(tracing, &gpu->card, &gpu->work.untraced))
+			continue;
+		gpu->work.counter = tracing->counter;
+		err = rings_report(&tracing->rings, &tracing->counts, slot, &tracing->pids, moment,
+				   gpu);
+	}
+	return err;
+}
+
+int tracing_report_tenants(struct tracing *tracing, const struct moment *moment)
+{
+	struct tenant_context context = {
+		.counts = &tracing->counts,
+		.moment = moment,
+		.pids = &tracing->pids,
+		.cgroups = &tracing->cgroups,
+		.gpus = tracing->gpus,
+	};
+
+	return tracing->counter ? tenants_report(&tracing->tenants, &context) : 0;
+}
+
+void tracing_report_losses(const struct tracing *tracing, struct drmscope_record *report)
+{
+	uint64_t lost = 0;
+
+	/* With no counting there is none to lose from; each device says that it is not traced. */
+	if (tracing->counter) {
+		lost = tracing->counts.state.lost_events;
+		for (size_t slot = 0; slot < tracing->counts.device_count; slot++)
+			lost += tracing->counts.devices[slot].lost_events;
+	}
+	record_u64(report, DRMSCOPE_LOST_EVENTS, SCHEDULER, lost);
+}

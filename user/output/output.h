@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The formats of a report. A failed write shows in the stream's error flag. */
+#ifndef OUTPUT_OUTPUT_H
+#define OUTPUT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "drmscope.h"
+
+/* One line. */
+void json_write_report(FILE *out, const struct drmscope_record *report);
+
+/* A row for each record of @scope, with a column for each metric that such a record can have. */
+void csv_write_header(FILE *out, enum drmscope_scope scope);
+void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
+
+/* @scopes has a bit for each of the optional sections, those of processes and cgroups. */
+int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes);
+
+#endif
