@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "support/lab.h"
+
+#include <poll.h>
+
+#include "base/dir.h"
+
+void lab_reset(const char *arguments)
+{
+	must("busybox killall -q -KILL gpuload drmscope; drmscope detach && simgpu load %s",
+	     arguments);
+}
+
+json_object *lab_truth(const char *card)
+{
+	char text[4096];
+
+	if (read_text_file(text, sizeof(text), "/sys/kernel/debug/simgpu/%s", card))
+		give_up("there is no simulated card %s", card);
+	return parse_json(text);
+}
+
+struct child lab_watch(const char *arguments)
+{
+	struct child stat = start("exec drmscope stat --json %s", arguments);
+
+	if (!next_line(&stat))
+		give_up("stat ended: %s", finish(&stat, 0).err);
+	return stat;
+}
+
+static bool has_line_waiting(FILE *stream)
+{
+	struct pollfd pipe = { .fd = fileno(stream), .events = POLLIN };
+
+	return stream->_IO_read_ptr < stream->_IO_read_end || poll(&pipe, 1, 0) > 0;
+}
+
+json_object *lab_fresh_report(struct child *stat)
+{
+	while (has_line_waiting(stat->out) && next_line(stat))
+		;
+	next_line(stat); /* this one may have been under way */
+	return parse_json(next_line(stat));
+}
+
+json_object *lab_report(const char *arguments)
+{
+	return parse_json(must("drmscope stat --json -n 1 -i 20ms %s", arguments));
+}
+
+json_object *device_in(json_object *report, const char *card)
+{
+	return find(report, "/devices", "id", card);
+}
+
+json_object *ring_in(json_object *report, const char *card, const char *ring)
+{
+	return find(device_in(report, card), "/rings", "name", ring);
+}
