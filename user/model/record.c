@@ -54,15 +54,19 @@ static bool is_possible(const struct drmscope_metric_info *info, const struct dr
 {
 	double real = value->real;
 
-	if (info->type != DRMSCOPE_TYPE_REAL)
-		return value->u64 != UINT64_MAX;
 	switch (info->unit) {
+	case DRMSCOPE_UNIT_HERTZ:
+		return value->u64 < UINT64_C(30000000000);
+	case DRMSCOPE_UNIT_RPM:
+		return value->u64 < UINT16_MAX;
 	case DRMSCOPE_UNIT_CELSIUS:
 		return real > -100 && real < 250;
 	case DRMSCOPE_UNIT_WATTS:
 		return real >= 0 && real < 4000;
+	case DRMSCOPE_UNIT_VOLTS:
+		return real >= 0 && real < 60;
 	default:
-		return isfinite(real);
+		return info->type == DRMSCOPE_TYPE_REAL ? isfinite(real) : value->u64 != UINT64_MAX;
 	}
 }
 

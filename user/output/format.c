@@ -82,24 +82,33 @@ static const char *format_scaled(char *buffer, double number, double step, const
 
 const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value *value)
 {
-	static const char *const times[] = { "ns", "us", "ms", "s", NULL };
-	static const char *const sizes[] = { "B", "KiB", "MiB", "GiB", "TiB", NULL };
-	static const char *const energies[] = { "J", "kJ", "MJ", "GJ", NULL };
-	static const char *const symbols[] = {
-		[DRMSCOPE_UNIT_PERCENT] = "%",
-		[DRMSCOPE_UNIT_CELSIUS] = "C",
-		[DRMSCOPE_UNIT_WATTS] = "W",
+	/* A unit has either a ladder of prefixes with their step, or one symbol. */
+	static const struct {
+		double step;
+		int places;
+		const char *symbols[6];
+	} units[] = {
+		[DRMSCOPE_UNIT_PERCENT] = { 0, 1, { "%" } },
+		[DRMSCOPE_UNIT_NS] = { 1000, 0, { "ns", "us", "ms", "s" } },
+		[DRMSCOPE_UNIT_BYTES] = { 1024, 0, { "B", "KiB", "MiB", "GiB", "TiB" } },
+		[DRMSCOPE_UNIT_CELSIUS] = { 0, 1, { "C" } },
+		[DRMSCOPE_UNIT_WATTS] = { 0, 1, { "W" } },
+		[DRMSCOPE_UNIT_JOULES] = { 1000, 0, { "J", "kJ", "MJ", "GJ" } },
+		[DRMSCOPE_UNIT_VOLTS] = { 0, 3, { "V" } },
+		[DRMSCOPE_UNIT_HERTZ] = { 1000, 0, { "Hz", "kHz", "MHz", "GHz" } },
+		[DRMSCOPE_UNIT_RPM] = { 0, 0, { "rpm" } },
+		[DRMSCOPE_UNIT_BYTES_PER_SECOND] = { 1000, 0, { "B/s", "kB/s", "MB/s", "GB/s" } },
 	};
-	enum drmscope_unit unit = drmscope_metric_info(value->metric)->unit;
+	const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
+	double number = info->type == DRMSCOPE_TYPE_REAL ? value->real : value->u64;
+	enum drmscope_unit unit = info->unit;
 
-	if (unit == DRMSCOPE_UNIT_NS)
-		return value->u64 ? format_scaled(buffer, value->u64, 1000, times) : "0";
-	if (unit == DRMSCOPE_UNIT_BYTES)
-		return format_scaled(buffer, value->u64, 1024, sizes);
-	if (unit == DRMSCOPE_UNIT_JOULES)
-		return format_scaled(buffer, value->real, 1000, energies);
-	if ((size_t)unit >= ARRAY_SIZE(symbols) || !symbols[unit])
+	if (unit == DRMSCOPE_UNIT_NONE)
 		return format_exact(buffer, value);
-	snprintf(buffer, FORMAT_BYTES, "%.1f%s", value->real, symbols[unit]);
+	if (unit == DRMSCOPE_UNIT_NS && !value->u64)
+		return "0";
+	if (units[unit].step)
+		return format_scaled(buffer, number, units[unit].step, units[unit].symbols);
+	snprintf(buffer, FORMAT_BYTES, "%.*f%s", units[unit].places, number, *units[unit].symbols);
 	return buffer;
 }
