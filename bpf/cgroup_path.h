@@ -7,15 +7,6 @@
 
 #define MAX_CGROUP_DEPTH 32
 
-/* The length of a cgroup's name with its slash, or of as much of it as any path has room for. */
-GLOBAL int part_length(__u64 cgroup)
-{
-	char name[PATH_BYTES - 1];
-
-	return bpf_probe_read_kernel_str(name, sizeof(name),
-					 BPF_CORE_READ((struct cgroup *)cgroup, kn, name));
-}
-
 /* Copies byte @index of a part, whose byte 0 is the slash. False once the part is complete. */
 GLOBAL int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
 {
@@ -31,13 +22,21 @@ GLOBAL int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
 	return byte;
 }
 
+/* Writes the slash and the name from @start on, as far as they fit, and returns their length. */
 GLOBAL int put_part(struct cgroup_path *path, __u64 cgroup, int start)
 {
 	__u64 name = (__u64)BPF_CORE_READ((struct cgroup *)cgroup, kn, name);
+	int length = 0;
 
-	for (int i = 0; i < PATH_BYTES && put_byte(path, name, start, i); i++)
-		;
-	return 0;
+	while (length < PATH_BYTES && put_byte(path, name, start, length))
+		length++;
+	return length;
+}
+
+/* The stack has no room to read a name into. */
+static __always_inline int part_length(struct cgroup_path *path, __u64 cgroup)
+{
+	return put_part(path, cgroup, PATH_BYTES);
 }
 
 /* NULL above the root. kernfs has a parent too, but under a name that has changed. */
@@ -47,16 +46,17 @@ GLOBAL __u64 cgroup_parent(__u64 cgroup)
 }
 
 /* The length of as many of the path's last parts as fit, less 1 if those are not all of them. */
-GLOBAL int path_length(__u64 cgroup)
+GLOBAL int path_length(struct cgroup_path *path, __u64 cgroup)
 {
 	int length = 0;
 
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH; depth++) {
 		__u64 parent = cgroup_parent(cgroup);
-		__u32 longer = length + part_length(cgroup);
+		__u32 longer;
 
 		if (!parent)
 			return length;
+		longer = length + part_length(path, cgroup);
 		if (longer >= PATH_BYTES)
 			break;
 		length = longer;
@@ -68,14 +68,14 @@ GLOBAL int path_length(__u64 cgroup)
 /* It is written from its end, so one that is a byte short loses its first slash. */
 GLOBAL int spell_cgroup_path(struct cgroup_path *path, __u64 cgroup)
 {
-	int end = path_length(cgroup);
+	int end = path_length(path, cgroup);
 
 	if (!path)
 		return 0;
 	__builtin_memset(path, 0, sizeof(*path));
 	path->text[0] = '/';
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && end > 0; depth++) {
-		end -= part_length(cgroup);
+		end -= part_length(path, cgroup);
 		put_part(path, cgroup, end);
 		cgroup = cgroup_parent(cgroup);
 	}

@@ -10,7 +10,7 @@
 /* No driver takes this long to skip a job. */
 #define HUNG_AFTER_NS (100 * NS_PER_MS)
 /* The most older jobs that one done retires; the next event or a sweep takes the rest. */
-#define MAX_OVERTAKEN 64
+#define MAX_OVERTAKEN 32
 
 enum event_kind {
 	EVENT_QUEUE,
@@ -30,6 +30,57 @@ struct event {
 	__u8 cause;
 	__u32 ticket; /* see serial.h */
 };
+
+/* The steps of account.h out of line, for the events that need not be quick. */
+
+GLOBAL int queue_job(__u32 slot)
+{
+	struct subject s;
+
+	if (subject_of(&s, slot) && s.job->state == JOB_NEW)
+		account_queue(&s);
+	return 0;
+}
+
+GLOBAL int run_job(__u32 slot, __u64 run_ns, bool late)
+{
+	struct subject s;
+
+	if (!subject_of(&s, slot) || s.job->state != JOB_QUEUED)
+		return 0;
+	if (late)
+		account_late_run(&s, run_ns);
+	else
+		account_run(&s, run_ns);
+	return 0;
+}
+
+GLOBAL int end_job(__u32 slot, __u64 done_ns, __u32 cause, bool held_ring)
+{
+	struct subject s;
+
+	if (subject_of(&s, slot))
+		account_end(&s, done_ns, cause, held_ring);
+	return 0;
+}
+
+/* Frees the entry of a job that is over and not running, for the reason @kind. */
+GLOBAL int drop_job(__u32 slot, __u32 kind)
+{
+	const struct state *shared = table_at(state, 0);
+	struct subject s;
+
+	if (!shared || !subject_of(&s, slot))
+		return 0;
+	if (s.job->state == JOB_QUEUED) {
+		account_drop(&s);
+		/* Without the hook, a job that has left the queue is taken to have been killed. */
+		if (kind != EVENT_KILL && (kind != EVENT_REAP || (shared->flags & STATE_KILL_HOOK)))
+			count_loss(s.ring->device_slot);
+	}
+	job_free(s.job);
+	return 0;
+}
 
 /*
  * Ends a job whose done has not been seen, and before which none is running. @latest_ns is when a
@@ -57,7 +108,7 @@ GLOBAL int end_unseen(__u32 slot, __u64 latest_ns)
 	} else {
 		done_ns = latest_ns ? earlier(fate, latest_ns) : fate;
 	}
-	account_end(&s, done_ns, CAUSE_NONE, true);
+	end_job(slot, done_ns, CAUSE_NONE, true);
 	if (fate != FENCE_PENDING) {
 		count_loss(s.ring->device_slot);
 		job_free(s.job);
@@ -75,97 +126,90 @@ GLOBAL int first_in_line(__u32 slot)
 	return s.ring->flags & RING_PER_QUEUE ? walk_queue(slot, TO_OLDEST) : s.ring->oldest;
 }
 
-/* The hardware takes jobs in order, so all that were handed over before this one are over. */
-GLOBAL int end_older(__u32 slot, __u64 done_ns)
+static __always_inline bool oldest_is_suspect(const struct ring_counts *ring, __u64 now_ns)
 {
-	for (int i = 0; i < MAX_OVERTAKEN && end_unseen(first_in_line(slot), done_ns); i++)
-		;
-	return 0;
-}
-
-/* The rare events, kept out of line. */
-GLOBAL int apply_unusual(const struct event *event)
-{
-	const struct state *shared = table_at(state, 0);
-	struct subject s;
-
-	if (!event || !shared || !subject_of(&s, event->job_slot))
-		return 0;
-	if (event->kind == EVENT_QUEUE || event->kind == EVENT_RUN ||
-	    event->kind == EVENT_LATE_RUN) {
-		if (s.job->state == JOB_NEW)
-			account_queue(&s);
-		if (event->kind == EVENT_LATE_RUN && s.job->state == JOB_QUEUED)
-			account_late_run(&s, event->time_ns);
-		return 0;
-	}
-
-	if (s.job->state == JOB_RUNNING) {
-		if (!first_in_line(s.slot))
-			end_unseen(s.slot, 0);
-		return 0;
-	}
-	if (s.job->state == JOB_NEW)
-		account_queue(&s);
-	if (s.job->state == JOB_QUEUED) {
-		account_drop(&s);
-		/* Without the hook, a job that vanished from the queue is taken to have been
-		 * killed. */
-		if (event->kind != EVENT_KILL &&
-		    (event->kind != EVENT_REAP || (shared->flags & STATE_KILL_HOOK)))
-			count_loss(s.ring->device_slot);
-	}
-	job_free(s.job);
-	return 0;
-}
-
-static __always_inline void apply_run(const struct subject *s, const struct event *event)
-{
-	if (s->job->state == JOB_NEW)
-		apply_unusual(event);
-	if (s->job->state != JOB_QUEUED)
-		return;
-	if (s->ring->oldest && event->time_ns > s->ring->started_ns + SUSPECT_AFTER_NS)
-		end_unseen(s->ring->oldest, 0);
-	account_run(s, event->time_ns);
+	return ring->oldest && now_ns > ring->started_ns + SUSPECT_AFTER_NS;
 }
 
 static __always_inline void apply_done(const struct subject *s, const struct event *event)
 {
 	__u32 cause = event->cause;
-	bool held_ring = true;
+	bool held_ring;
 
-	if (s->job->older) {
-		if (event->kind == EVENT_DONE)
-			end_older(s->slot, event->time_ns);
-		held_ring = !job_before(s);
-	}
+	/* The hardware takes jobs in order, so all that were handed over before this one are over.
+	 */
+	for (int i = 0; event->kind == EVENT_DONE && i < MAX_OVERTAKEN; i++)
+		if (!end_unseen(first_in_line(s->slot), event->time_ns))
+			break;
+	held_ring = !first_in_line(s->slot);
 	/* Some resets drop the job that hung with neither a fence nor an error to show for it. */
 	if (event->kind == EVENT_DONE_UNFENCED && cause == CAUSE_NONE && held_ring &&
 	    event->time_ns > s->job->started_ns + HUNG_AFTER_NS)
 		cause = CAUSE_TIMEOUT;
-	account_end(s, event->time_ns, cause, held_ring);
+	end_job(s->slot, event->time_ns, cause, held_ring);
 	job_free(s->job);
 }
 
-/* With a constant kind, this inlines to that kind's code alone. */
-static __always_inline void apply_event(const struct subject *s, const struct event *event,
+/* Readers can tell from this that the device's counts are changing. */
+static __always_inline void mark_change(struct device_counts *device)
+{
+	WRITE_ONCE(device->changes, device->changes + 1);
+}
+
+/* Applies any event, whatever state its job is in. */
+static __always_inline void apply_event(const struct event *event)
+{
+	struct subject s;
+
+	/* The job may have been reaped, and its slot reused, since the event was made. */
+	if (!subject_of(&s, event->job_slot) || s.job->key != event->key)
+		return;
+	mark_change(s.device);
+	queue_job(s.slot);
+	if (event->kind == EVENT_RUN || event->kind == EVENT_LATE_RUN) {
+		if (s.job->state == JOB_QUEUED && oldest_is_suspect(s.ring, event->time_ns))
+			end_unseen(s.ring->oldest, 0);
+		run_job(s.slot, event->time_ns, event->kind == EVENT_LATE_RUN);
+	} else if (event->kind == EVENT_QUEUE) {
+		/* That was all. */
+	} else if (s.job->state != JOB_RUNNING) {
+		drop_job(s.slot, event->kind);
+	} else if (event->kind == EVENT_DONE || event->kind == EVENT_DONE_UNFENCED) {
+		apply_done(&s, event);
+	} else if (!first_in_line(s.slot)) {
+		end_unseen(s.slot, 0);
+	}
+	mark_change(s.device);
+}
+
+/* Whether the event is just what its job is waiting for, as nearly all are. */
+static __always_inline bool is_plain(const struct subject *s, const struct event *event,
+				     enum event_kind kind)
+{
+	if (s->job->key != event->key)
+		return false;
+	if (kind == EVENT_QUEUE)
+		return s->job->state == JOB_NEW;
+	if (kind == EVENT_RUN)
+		return s->job->state == JOB_QUEUED && !oldest_is_suspect(s->ring, event->time_ns);
+	return s->job->state == JOB_RUNNING && !s->job->older && event->kind == EVENT_DONE;
+}
+
+/* What apply_event() comes to for a plain event. With a constant @kind, only that branch remains.
+ */
+static __always_inline void apply_plain(const struct subject *s, const struct event *event,
 					enum event_kind kind)
 {
-	/* The job may have been reaped, and its slot reused, since the event was made. */
-	if (s->job->key != event->key)
-		return;
-	WRITE_ONCE(s->device->changes, s->device->changes + 1);
-	if (kind == EVENT_QUEUE && s->job->state == JOB_NEW)
+	mark_change(s->device);
+	if (kind == EVENT_QUEUE) {
 		account_queue(s);
-	else if (kind == EVENT_RUN)
-		apply_run(s, event);
-	else if ((kind == EVENT_DONE || kind == EVENT_DONE_UNFENCED) &&
-		 s->job->state == JOB_RUNNING)
-		apply_done(s, event);
-	else
-		apply_unusual(event);
-	WRITE_ONCE(s->device->changes, s->device->changes + 1);
+	} else if (kind == EVENT_RUN) {
+		account_run(s, event->time_ns);
+	} else {
+		account_end(s, event->time_ns, event->cause, true);
+		job_free(s->job);
+	}
+	mark_change(s->device);
 }
 
 #endif

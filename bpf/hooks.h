@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: (MIT OR GPL-2.0) */
-/* From a tracepoint's sighting of a job to that job's entry and an event for it. */
+/*
+ * From a tracepoint's sighting of a job to that job's entry and an event for it. job_queued(),
+ * job_run(), job_done() and job_killed() return what their caller must pass to drain().
+ */
 #ifndef BPF_HOOKS_H
 #define BPF_HOOKS_H
 
@@ -112,7 +115,7 @@ GLOBAL int job_queued(const struct sighting *seen)
 	__u32 ring_slot;
 
 	if (!seen)
-		return 0;
+		return NO_SLOT;
 	hash = hint_hash(seen);
 	hint = hint_of(hash);
 	ring_slot = hinted_ring(hint, hash);
@@ -122,7 +125,7 @@ GLOBAL int job_queued(const struct sighting *seen)
 		sweep_a_little();
 	}
 	if (!admit_job(&s, seen, ring_slot, now_ns))
-		return 0;
+		return NO_SLOT;
 
 	task = bpf_get_current_task_btf();
 	if (is_kernel_job(seen, s.ring, task))
@@ -134,8 +137,7 @@ GLOBAL int job_queued(const struct sighting *seen)
 
 	event.key = seen->key;
 	event.job_slot = s.slot;
-	deliver(&s, &event, EVENT_QUEUE);
-	return 0;
+	return deliver(&s, &event, EVENT_QUEUE);
 }
 
 /* Makes an entry for a job that was not seen queued, and returns its slot or NO_JOB. */
@@ -181,11 +183,10 @@ GLOBAL int job_run(const struct sighting *seen)
 	struct subject s;
 
 	if (!seen || !find_or_adopt(&s, seen, event.time_ns))
-		return 0;
+		return NO_SLOT;
 	event.key = seen->key;
 	event.job_slot = s.slot;
-	deliver(&s, &event, EVENT_RUN);
-	return 0;
+	return deliver(&s, &event, EVENT_RUN);
 }
 
 /* Makes up a run that was not seen, from the time at which the `scheduled` fence was signalled. */
@@ -212,10 +213,10 @@ GLOBAL int job_done(const struct sighting *seen, const struct outcome *outcome)
 	struct subject s;
 
 	if (!seen || !outcome)
-		return 0;
+		return NO_SLOT;
 	event.time_ns = outcome->done_ns ? outcome->done_ns : bpf_ktime_get_ns();
 	if (!find_or_adopt(&s, seen, event.time_ns))
-		return 0;
+		return NO_SLOT;
 	event.key = seen->key;
 	event.job_slot = s.slot;
 	event.kind = outcome->fenced ? EVENT_DONE : EVENT_DONE_UNFENCED;
@@ -223,8 +224,7 @@ GLOBAL int job_done(const struct sighting *seen, const struct outcome *outcome)
 	/* Its run may only be waiting in the backlog, and then the second one does nothing. */
 	if (s.job->state < JOB_RUNNING)
 		recall_run(s.ring->device_slot, &event, outcome->scheduled);
-	deliver(&s, &event, EVENT_DONE);
-	return 0;
+	return deliver(&s, &event, EVENT_DONE);
 }
 
 GLOBAL int job_killed(__u64 key)
@@ -233,10 +233,9 @@ GLOBAL int job_killed(__u64 key)
 	struct subject s;
 
 	if (!subject_of(&s, event.job_slot))
-		return 0;
+		return NO_SLOT;
 	post(s.ring->device_slot, &event);
-	drain(s.ring->device_slot);
-	return 0;
+	return s.ring->device_slot;
 }
 
 #endif

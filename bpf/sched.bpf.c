@@ -29,7 +29,8 @@ int BPF_PROG(drmscope_queue, struct drm_sched_job *job)
 		return 0;
 	sight_typed(&seen, s_fence);
 	seen.client_id = typed_client_id(s_fence);
-	return job_queued(&seen);
+	drain(job_queued(&seen));
+	return 0;
 }
 
 SEC("?tp_btf")
@@ -41,7 +42,8 @@ int BPF_PROG(drmscope_run, struct drm_sched_job *job)
 	if (!s_fence)
 		return 0;
 	sight_typed(&seen, s_fence);
-	return job_run(&seen);
+	drain(job_run(&seen));
+	return 0;
 }
 
 SEC("?tp_btf")
@@ -54,7 +56,8 @@ int BPF_PROG(drmscope_done, struct drm_sched_fence *s_fence)
 		return 0;
 	sight_typed(&seen, s_fence);
 	typed_outcome(&outcome, s_fence);
-	return job_done(&seen, &outcome);
+	drain(job_done(&seen, &outcome));
+	return 0;
 }
 
 /* The scheduler has no tracepoint for a job that dies in the queue, but calls this for each. */
@@ -66,8 +69,8 @@ int BPF_PROG(drmscope_kill, struct dma_fence *fence, struct dma_fence_cb *callba
 			       bpf_core_field_offset(struct drm_sched_job, finish_cb));
 	const struct drm_sched_fence *s_fence = BPF_CORE_READ(job, s_fence);
 
-	job_killed(job_key(BPF_CORE_READ(s_fence, finished.context),
-			   BPF_CORE_READ(s_fence, finished.seqno)));
+	drain(job_killed(job_key(BPF_CORE_READ(s_fence, finished.context),
+				 BPF_CORE_READ(s_fence, finished.seqno))));
 	return 0;
 }
 
@@ -80,7 +83,8 @@ int BPF_PROG(drmscope_uqueue, __u64 job)
 	if (!s_fence)
 		return 0;
 	seen.client_id = find_kernel_client_id(s_fence);
-	return job_queued(&seen);
+	drain(job_queued(&seen));
+	return 0;
 }
 
 SEC("?raw_tp")
@@ -88,7 +92,9 @@ int BPF_PROG(drmscope_urun, __u64 job)
 {
 	struct sighting seen;
 
-	return sight_job(&seen, job) ? job_run(&seen) : 0;
+	if (sight_job(&seen, job))
+		drain(job_run(&seen));
+	return 0;
 }
 
 SEC("?raw_tp")
@@ -100,7 +106,8 @@ int BPF_PROG(drmscope_udone, __u64 s_fence)
 	if (!sight_fence(&seen, s_fence))
 		return 0;
 	read_outcome(&outcome, s_fence);
-	return job_done(&seen, &outcome);
+	drain(job_done(&seen, &outcome));
+	return 0;
 }
 
 static __noinline void write_poll_header(struct seq_file *seq)

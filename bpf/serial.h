@@ -63,15 +63,11 @@ static __always_inline bool backlog_ready(const struct turn *turn)
 GLOBAL int drain_one(__u32 device_slot)
 {
 	struct turn *turn = turn_of(device_slot);
-	struct subject s;
 
 	if (!backlog_ready(turn) || !turn_take(turn))
 		return false;
 	if (backlog_ready(turn)) {
-		const struct event *event = &turn->backlog[turn->head % BACKLOG_EVENTS];
-
-		if (subject_of(&s, event->job_slot))
-			apply_event(&s, event, event->kind);
+		apply_event(&turn->backlog[turn->head % BACKLOG_EVENTS]);
 		__sync_lock_test_and_set(&turn->head, turn->head + 1);
 	}
 	turn_leave(turn);
@@ -86,13 +82,18 @@ static long drain_step(__u32 index, const __u32 *device_slot)
 /* What is left after this many events waits for the next event or the next reader. */
 static __always_inline void drain(__u32 device_slot)
 {
-	bpf_loop(MAX_DRAINED, drain_step, &device_slot, 0);
+	if (device_slot != NO_SLOT) {
+		__u32 context = device_slot;
+
+		bpf_loop(MAX_DRAINED, drain_step, &context, 0);
+	}
 }
 
 GLOBAL int post(__u32 device_slot, const struct event *event)
 {
 	struct turn *turn = turn_of(device_slot);
 
+#pragma GCC unroll 1
 	for (int i = 0; event && i < POST_ATTEMPTS; i++) {
 		__u32 head = READ_ONCE(turn->head), ticket = READ_ONCE(turn->tail);
 		struct event *entry = &turn->backlog[ticket % BACKLOG_EVENTS];
@@ -111,22 +112,27 @@ GLOBAL int post(__u32 device_slot, const struct event *event)
 	return count_loss(device_slot);
 }
 
-static __always_inline void deliver(const struct subject *s, const struct event *event,
-				    enum event_kind kind)
+/*
+ * Applies a plain event at once if it can, and posts any other. Returns NO_SLOT, or the slot of the
+ * device if the caller must drain() it, which it can do with less on its stack.
+ */
+static __always_inline __u32 deliver(const struct subject *s, const struct event *event,
+				     enum event_kind kind)
 {
 	__u32 device_slot = s->ring->device_slot;
 	struct turn *turn = turn_of(device_slot);
 
 	/* With a backlog, the event must get in line even if the turn is free. */
 	if (backlog_is_empty(turn) && turn_take(turn)) {
-		apply_event(s, event, kind);
+		if (is_plain(s, event, kind)) {
+			apply_plain(s, event, kind);
+			turn_leave(turn);
+			return backlog_is_empty(turn) ? NO_SLOT : device_slot;
+		}
 		turn_leave(turn);
-		if (backlog_is_empty(turn))
-			return;
-	} else {
-		post(device_slot, event);
 	}
-	drain(device_slot);
+	post(device_slot, event);
+	return device_slot;
 }
 
 #endif

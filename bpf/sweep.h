@@ -50,10 +50,8 @@ static __always_inline bool reap(__u32 slot)
 {
 	__u32 device_slot = post_if_over(slot);
 
-	if (device_slot == NO_SLOT)
-		return false;
 	drain(device_slot);
-	return true;
+	return device_slot != NO_SLOT;
 }
 
 static __always_inline bool may_hide_dead_jobs(const struct ring_counts *ring, __u32 state_flags)

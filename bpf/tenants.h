@@ -189,7 +189,7 @@ GLOBAL int describe_process(__u32 slot)
 	return 0;
 }
 
-GLOBAL int describe_cgroup(__u32 slot, __u64 id)
+static __always_inline int describe_cgroup(__u32 slot, __u64 id)
 {
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	struct cgroup_counts *cgroup = table_at(cgroups, slot);

@@ -73,52 +73,64 @@ GLOBAL int watchers_of_current(__u32 process_slot)
 	return process->watched_by;
 }
 
-static __always_inline void watch_send(struct watch *watch, void *buffer, struct job_event *event)
+GLOBAL int describe_ending(struct job_event *event, __u32 job_slot, __u64 done_ns, __u32 cause)
 {
-	bool filling;
-
-	if (event->done_ns >= watch->expires_ns)
-		return;
-	/* A wakeup costs more than the event, so the reader polls and is woken only in time of
-	 * need. */
-	filling = bpf_ringbuf_query(buffer, BPF_RB_AVAIL_DATA) > WATCH_BUFFER_BYTES / 4;
-	if (bpf_ringbuf_output(buffer, event, sizeof(*event),
-			       filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(&watch->dropped, 1);
-}
-
-GLOBAL int watch_job_ended(__u32 job_slot, __u64 done_ns, __u32 cause)
-{
-	struct watches *all = table_at(watches, 0);
 	const struct job *job = job_at(job_slot);
 	const struct process_counts *process;
 	const struct cgroup_counts *cgroup;
-	struct job_event event;
 
-	if (!all || !job)
+	if (!event || !job)
 		return 0;
 	process = table_at(processes, job->tenant_slots[TABLE_PROCESSES]);
 	cgroup = table_at(cgroups, job->tenant_slots[TABLE_CGROUPS]);
 	if (!process || !cgroup)
 		return 0;
 
-	event = (struct job_event){
-		.key = job->key,
-		.queued_ns = job->queued_ns,
-		.started_ns = job->started_ns,
-		.done_ns = done_ns,
-		.pid = process->pid,
-		.ring_slot = job->ring_slot,
-		.tenant_slots = { job->tenant_slots[0], job->tenant_slots[1] },
-		.generations = { process->generation, cgroup->generation },
-		.cause = cause,
-		.watched_by = job->watched_by,
-	};
-	__builtin_memcpy(event.name, process->name, sizeof(event.name));
-	watch_send(&all->slots[0], &watch0, &event);
-	watch_send(&all->slots[1], &watch1, &event);
-	watch_send(&all->slots[2], &watch2, &event);
-	watch_send(&all->slots[3], &watch3, &event);
+	event->key = job->key;
+	event->queued_ns = job->queued_ns;
+	event->started_ns = job->started_ns;
+	event->done_ns = done_ns;
+	__builtin_memcpy(event->name, process->name, sizeof(event->name));
+	event->pid = process->pid;
+	event->ring_slot = job->ring_slot;
+	event->tenant_slots[TABLE_PROCESSES] = job->tenant_slots[TABLE_PROCESSES];
+	event->tenant_slots[TABLE_CGROUPS] = job->tenant_slots[TABLE_CGROUPS];
+	event->generations[TABLE_PROCESSES] = process->generation;
+	event->generations[TABLE_CGROUPS] = cgroup->generation;
+	event->cause = cause;
+	event->watched_by = job->watched_by;
+	return 0;
+}
+
+static __always_inline void watch_send(struct watch *watch, void *buffer, __u32 job_slot,
+				       __u64 done_ns, __u32 cause)
+{
+	struct job_event *event;
+	bool filling;
+
+	if (done_ns >= watch->expires_ns)
+		return;
+	event = bpf_ringbuf_reserve(buffer, sizeof(*event), 0);
+	if (!event) {
+		__sync_fetch_and_add(&watch->dropped, 1);
+		return;
+	}
+	describe_ending(event, job_slot, done_ns, cause);
+	/* A wakeup costs more than the event, so the reader polls, and is woken only at need. */
+	filling = bpf_ringbuf_query(buffer, BPF_RB_AVAIL_DATA) > WATCH_BUFFER_BYTES / 4;
+	bpf_ringbuf_submit(event, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+GLOBAL int watch_job_ended(__u32 job_slot, __u64 done_ns, __u32 cause)
+{
+	struct watches *all = table_at(watches, 0);
+
+	if (!all)
+		return 0;
+	watch_send(&all->slots[0], &watch0, job_slot, done_ns, cause);
+	watch_send(&all->slots[1], &watch1, job_slot, done_ns, cause);
+	watch_send(&all->slots[2], &watch2, job_slot, done_ns, cause);
+	watch_send(&all->slots[3], &watch3, job_slot, done_ns, cause);
 	return 0;
 }
 

@@ -71,7 +71,7 @@ lab-tests: lab-programs $(LAB_TESTS)
 
 C_FILES := $(shell find bpf include user tests -name '*.[ch]')
 HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/%,$(filter %.c,$(C_FILES)))
-SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' .ci scripts tests)
+SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci) scripts tests)
 
 # tests/bpf_*.c compile the BPF programs for the host, against stand-ins for libbpf's headers.
 flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
