@@ -19,23 +19,26 @@
 
 /* A job with all that its events touch. */
 struct subject {
-	__u32 slot;
+	__u64 slot;
 	struct job *job;
 	struct ring_counts *ring;
 	struct device_counts *device;
 };
 
+static __always_inline bool subject_on_ring(struct subject *s, __u32 ring_slot)
+{
+	s->ring = table_at(rings, ring_slot);
+	if (unlikely(!s->ring))
+		return false;
+	s->device = table_at(devices, s->ring->device_slot);
+	return likely(s->device);
+}
+
 static __always_inline bool subject_of(struct subject *s, __u32 slot)
 {
 	s->slot = slot;
 	s->job = job_at(slot);
-	if (!s->job)
-		return false;
-	s->ring = table_at(rings, s->job->ring_slot);
-	if (!s->ring)
-		return false;
-	s->device = table_at(devices, s->ring->device_slot);
-	return s->device;
+	return s->job && subject_on_ring(s, s->job->ring_slot);
 }
 
 static __always_inline void span_enter(struct span *span, __u64 at_ns)
@@ -134,37 +137,79 @@ static __always_inline void set_owner(struct ring_counts *ring, const struct job
 	ring->owner_pid = process ? process->pid : 0;
 }
 
+/* Reads the clock of the job's tenant, which runs while others have the ring. */
 static __always_inline void start_waiting(const struct subject *s, enum tenant_table table,
 					  const struct job *executing)
 {
 	struct job *job = s->job;
-	struct lane *lane =
-		lane_get(table, job->tenant_slots[table], job->ring_slot, &job->lane_slots[table]);
-	__u64 ring_busy_ns = s->ring->busy_ns;
+	__u16 tenant_slot = job->tenant_slots[table];
+	const struct lane *lane;
+	__u64 others_ns;
 
-	if (!lane) {
-		count_loss(s->ring->device_slot);
-		return;
+	if (likely(tenant_slot == s->ring->residents[table])) {
+		job->lane_slots[table] = RESIDENT;
+		others_ns = s->ring->foreign_ns[table];
+	} else {
+		job->lane_slots[table] =
+			lane_search_or_take(lane_pair(table, tenant_slot, job->ring_slot));
+		lane = lane_at(job->lane_slots[table]);
+		if (!lane) {
+			count_loss(s->ring->device_slot);
+			return;
+		}
+		others_ns = s->ring->busy_ns - lane->busy_ns;
 	}
-	if (executing && executing->tenant_slots[table] != job->tenant_slots[table])
-		ring_busy_ns += elapsed(executing->started_ns, job->queued_ns);
-	job->others[table] = lane_clock(lane, ring_busy_ns);
+	if (unlikely(executing && executing->tenant_slots[table] != tenant_slot))
+		others_ns += elapsed(executing->started_ns, job->queued_ns);
+	job->others[table] = lane_clock(others_ns);
+}
+
+/* Reads that clock again, and returns how long it has run. Keeps it still for the job's own time.
+ */
+static __always_inline __u64 stop_waiting(const struct subject *s, enum tenant_table table,
+					  __u64 busy_ns)
+{
+	struct job *job = s->job;
+	struct lane *lane;
+	__u32 clock;
+
+	if (likely(job->lane_slots[table] == RESIDENT)) {
+		clock = lane_clock(s->ring->foreign_ns[table]);
+	} else {
+		s->ring->foreign_ns[table] += busy_ns;
+		lane = lane_at(job->lane_slots[table]);
+		if (!lane)
+			return 0;
+		clock = lane_clock(s->ring->busy_ns - lane->busy_ns);
+		lane->busy_ns += busy_ns;
+		lane_release(lane);
+	}
+	return likely(clock == job->others[table]) ?
+		       0 :
+		       lane_clock_elapsed_ns(job->others[table], clock);
 }
 
 static __always_inline void account_queue(const struct subject *s)
 {
-	s->job->state = JOB_QUEUED;
-	s->ring->queued++;
-	s->device->queued++;
-	if (s->ring->flags & RING_PER_QUEUE) {
-		/* The waiting for other queues is done in the firmware, out of sight. */
-		s->job->lane_slots[TABLE_PROCESSES] = s->job->lane_slots[TABLE_CGROUPS] = NO_SLOT;
-	} else {
-		const struct job *executing = job_at(s->ring->oldest);
+	struct ring_counts *ring = s->ring;
+	struct job *job = s->job;
 
+	if (unlikely(ring->flags & RING_PER_QUEUE)) {
+		/* The waiting for other queues is done in the firmware, out of sight. */
+		job->lane_slots[TABLE_PROCESSES] = job->lane_slots[TABLE_CGROUPS] = NO_SLOT;
+	} else {
+		const struct job *executing = job_at(ring->oldest);
+
+		if (!ring->queued && !ring->running) {
+			ring->residents[TABLE_PROCESSES] = job->tenant_slots[TABLE_PROCESSES];
+			ring->residents[TABLE_CGROUPS] = job->tenant_slots[TABLE_CGROUPS];
+		}
 		start_waiting(s, TABLE_PROCESSES, executing);
 		start_waiting(s, TABLE_CGROUPS, executing);
 	}
+	job->state = JOB_QUEUED;
+	ring->queued++;
+	s->device->queued++;
 }
 
 static __always_inline void set_running(const struct subject *s, __u64 run_ns)
@@ -281,23 +326,17 @@ static __always_inline void charge_tenant(const struct subject *s, enum tenant_t
 					  const struct charge *charge)
 {
 	struct tenant *tenant = tenant_at(table, s->job->tenant_slots[table]);
-	struct lane *lane = lane_at(s->job->lane_slots[table]);
+	__u64 others_ns;
 
-	if (!tenant)
+	if (unlikely(!tenant))
 		return;
-	if (lane) {
-		__u32 now = lane_clock(lane, s->ring->busy_ns);
-
-		if (now != s->job->others[table])
-			tenant->wait_others_ns += earlier(
-				lane_clock_elapsed_ns(s->job->others[table], now), charge->wait_ns);
-		lane->busy_ns += charge->busy_ns;
-		lane_release(lane);
-	}
+	others_ns = stop_waiting(s, table, charge->busy_ns);
+	if (others_ns)
+		tenant->wait_others_ns += earlier(others_ns, charge->wait_ns);
 	tenant->busy_ns += charge->busy_ns;
 	tenant->engines_ns[engine_of(s->ring)] += charge->busy_ns;
 	tenant->jobs++;
-	if (charge->cause != CAUSE_NONE)
+	if (unlikely(charge->cause != CAUSE_NONE))
 		tenant->errors++;
 	tenant->wait_ns += charge->wait_ns;
 	tenant->last_done_ns = charge->done_ns;
@@ -316,15 +355,14 @@ static __always_inline void charge_ring(const struct subject *s, const struct ch
 {
 	struct ring_histograms *histogram = table_at(histograms, s->job->ring_slot);
 	struct ring_counts *ring = s->ring;
-	__u32 *failures = element_at(ring->causes, charge->cause, CAUSE_COUNT);
 
 	ring->jobs++;
 	ring->running--;
 	ring->wait_ns += charge->wait_ns;
 	s->device->jobs++;
 	s->device->running--;
-	if (failures) {
-		++*failures;
+	if (unlikely(charge->cause != CAUSE_NONE)) {
+		ring->causes[charge->cause % CAUSE_COUNT]++;
 		ring->errors++;
 		s->device->errors++;
 	}
@@ -338,10 +376,9 @@ static __always_inline void charge_ring(const struct subject *s, const struct ch
 	}
 }
 
-static __always_inline void unlink_running(const struct subject *s)
+static __always_inline void unlink_running(const struct subject *s, struct job *older,
+					   struct job *newer)
 {
-	struct job *older = job_at(s->job->older), *newer = job_at(s->job->newer);
-
 	if (older)
 		older->newer = s->job->newer;
 	else
@@ -352,11 +389,11 @@ static __always_inline void unlink_running(const struct subject *s)
 		s->ring->newest = s->job->older;
 }
 
-/* A job that held the ring has been unlinked: counts the ring's time, and starts the next job. */
-static __always_inline void hand_over(const struct subject *s, __u64 done_ns)
+/* A job that held the ring has been unlinked, and @oldest remains: counts the ring's time. */
+static __always_inline void hand_over(const struct subject *s, __u64 done_ns, struct job *oldest)
 {
-	struct job *next = job_at(job_after(s)), *oldest;
 	struct ring_counts *ring = s->ring;
+	struct job *next = unlikely(ring->flags & RING_PER_QUEUE) ? job_at(job_after(s)) : oldest;
 	__u64 started_ns = ring->started_ns;
 
 	if (next && next->started_ns < done_ns)
@@ -364,10 +401,10 @@ static __always_inline void hand_over(const struct subject *s, __u64 done_ns)
 	done_ns = later(done_ns, started_ns);
 	ring->last_done_ns = done_ns;
 
-	oldest = job_at(ring->oldest);
 	if (oldest) {
 		WRITE_ONCE(ring->started_ns, later(done_ns, oldest->started_ns));
-		set_owner(ring, oldest);
+		if (oldest->tenant_slots[TABLE_PROCESSES] != s->job->tenant_slots[TABLE_PROCESSES])
+			set_owner(ring, oldest);
 	} else {
 		WRITE_ONCE(ring->started_ns, 0);
 		ring->owner_pid = 0;
@@ -378,31 +415,38 @@ static __always_inline void hand_over(const struct subject *s, __u64 done_ns)
 	WRITE_ONCE(ring->busy_ns, ring->busy_ns + done_ns - started_ns);
 }
 
-/*
- * Counts a running job as ended, and leaves its entry to the caller. One that never @held_ring was
- * skipped by the driver while older jobs were running, and is charged no time.
- */
+enum standing {
+	WAS_OLDEST,
+	WAS_ABREAST, /* the first of its queue on a per-queue ring, but not the ring's oldest */
+	WAS_SKIPPED, /* by the driver, while older jobs ran; it is charged no time */
+};
+
+/* Counts a running job as ended, and leaves its entry to the caller. */
 static __always_inline void account_end(const struct subject *s, __u64 done_ns, __u32 cause,
-					bool held_ring)
+					enum standing standing)
 {
-	struct job *job = s->job;
+	struct job *job = s->job, *newer;
 	struct charge charge = {
-		.done_ns = held_ring ? later(done_ns, job->started_ns) : job->started_ns,
+		.done_ns =
+			standing == WAS_SKIPPED ? job->started_ns : later(done_ns, job->started_ns),
 		.wait_ns = elapsed(job->queued_ns, job->started_ns),
 		.cause = cause,
 	};
 
 	charge.busy_ns = charge.done_ns - job->started_ns;
-	if (anyone_watches(charge.done_ns))
+	if (unlikely(anyone_watches(charge.done_ns)))
 		watch_job_ended(s->slot, charge.done_ns, cause);
 
 	WRITE_ONCE(job->state, JOB_COUNTED);
-	unlink_running(s);
 	charge_tenant(s, TABLE_PROCESSES, &charge);
 	charge_tenant(s, TABLE_CGROUPS, &charge);
 	charge_ring(s, &charge);
-	if (held_ring)
-		hand_over(s, charge.done_ns);
+
+	newer = job_at(job->newer);
+	unlink_running(s, standing == WAS_OLDEST ? NULL : job_at(job->older), newer);
+	if (standing != WAS_SKIPPED)
+		hand_over(s, charge.done_ns,
+			  standing == WAS_OLDEST ? newer : job_at(s->ring->oldest));
 }
 
 #endif

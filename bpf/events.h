@@ -60,7 +60,10 @@ GLOBAL int end_job(__u32 slot, __u64 done_ns, __u32 cause, bool held_ring)
 	struct subject s;
 
 	if (subject_of(&s, slot))
-		account_end(&s, done_ns, cause, held_ring);
+		account_end(&s, done_ns, cause,
+			    !held_ring	 ? WAS_SKIPPED :
+			    s.job->older ? WAS_ABREAST :
+					   WAS_OLDEST);
 	return 0;
 }
 
@@ -150,12 +153,6 @@ static __always_inline void apply_done(const struct subject *s, const struct eve
 	job_free(s->job);
 }
 
-/* Readers can tell from this that the device's counts are changing. */
-static __always_inline void mark_change(struct device_counts *device)
-{
-	WRITE_ONCE(device->changes, device->changes + 1);
-}
-
 /* Applies any event, whatever state its job is in. */
 static __always_inline void apply_event(const struct event *event)
 {
@@ -164,7 +161,6 @@ static __always_inline void apply_event(const struct event *event)
 	/* The job may have been reaped, and its slot reused, since the event was made. */
 	if (!subject_of(&s, event->job_slot) || s.job->key != event->key)
 		return;
-	mark_change(s.device);
 	queue_job(s.slot);
 	if (event->kind == EVENT_RUN || event->kind == EVENT_LATE_RUN) {
 		if (s.job->state == JOB_QUEUED && oldest_is_suspect(s.ring, event->time_ns))
@@ -179,37 +175,43 @@ static __always_inline void apply_event(const struct event *event)
 	} else if (!first_in_line(s.slot)) {
 		end_unseen(s.slot, 0);
 	}
-	mark_change(s.device);
 }
 
-/* Whether the event is just what its job is waiting for, as nearly all are. */
-static __always_inline bool is_plain(const struct subject *s, const struct event *event,
-				     enum event_kind kind)
-{
-	if (s->job->key != event->key)
-		return false;
-	if (kind == EVENT_QUEUE)
-		return s->job->state == JOB_NEW;
-	if (kind == EVENT_RUN)
-		return s->job->state == JOB_QUEUED && !oldest_is_suspect(s->ring, event->time_ns);
-	return s->job->state == JOB_RUNNING && !s->job->older && event->kind == EVENT_DONE;
-}
-
-/* What apply_event() comes to for a plain event. With a constant @kind, only that branch remains.
+/*
+ * Applies the event and returns true if it is just what its job is waiting for, as nearly all are.
+ * It comes to the same as apply_event(), but with a constant kind it inlines to one short branch.
  */
-static __always_inline void apply_plain(const struct subject *s, const struct event *event,
-					enum event_kind kind)
+static __always_inline bool apply_if_plain(const struct subject *s, const struct event *event)
 {
-	mark_change(s->device);
-	if (kind == EVENT_QUEUE) {
-		account_queue(s);
-	} else if (kind == EVENT_RUN) {
-		account_run(s, event->time_ns);
-	} else {
-		account_end(s, event->time_ns, event->cause, true);
-		job_free(s->job);
+	struct job *job = s->job;
+
+	if (event->kind == EVENT_QUEUE) {
+		account_queue(s); /* nobody else knows of the job yet */
+		return true;
 	}
-	mark_change(s->device);
+	if (unlikely(job->key != event->key))
+		return false;
+
+	if (event->kind == EVENT_RUN) {
+		__u64 run_ns;
+
+		if (unlikely(job->state != JOB_QUEUED))
+			return false;
+		/* Behind another job it starts at that one's done, so the clock need not be read.
+		 */
+		run_ns = s->ring->oldest && !(s->ring->flags & RING_PER_QUEUE) ? job->queued_ns :
+										 bpf_ktime_get_ns();
+		if (unlikely(oldest_is_suspect(s->ring, run_ns)))
+			return false;
+		account_run(s, run_ns);
+		return true;
+	}
+
+	if (unlikely(job->state != JOB_RUNNING || job->older))
+		return false;
+	account_end(s, event->time_ns, CAUSE_NONE, WAS_OLDEST);
+	job_free(job);
+	return true;
 }
 
 #endif

@@ -9,8 +9,8 @@
 
 #include "tables.h"
 
-/* With 32,768 jobs in it, fewer than one insertion in a billion finds all its probes taken. */
-#define JOB_SLOTS  36000
+/* With 32,768 jobs in it, fewer than one insertion in 100 million finds all its probes taken. */
+#define JOB_SLOTS  35300
 #define JOB_PROBES 256
 #define NO_JOB	   0 /* slots count from 1 */
 
@@ -51,7 +51,7 @@ static __always_inline struct job *job_at(__u64 slot)
 	return element_at(jobs, slot - 1, JOB_SLOTS - 1);
 }
 
-static __always_inline __u32 job_probe(__u64 key, __u32 probe)
+static __always_inline __u64 job_probe(__u64 key, __u32 probe)
 {
 	return 1 + hash_to_slot(probe_hash(key, probe), JOB_SLOTS - 1);
 }
@@ -81,17 +81,20 @@ GLOBAL int job_search(__u64 key)
 	return search.found;
 }
 
-static __always_inline __u32 job_find(__u64 key)
+static __always_inline struct job *job_find(__u64 key, __u64 *slot)
 {
-	__u32 slot = job_probe(key, 0);
+	struct job *job;
 
-	return job_is_at(slot, key) ? slot : (__u32)job_search(key);
+	*slot = job_probe(key, 0);
+	job = job_at(*slot);
+	if (likely(job && READ_ONCE(job->key) == key))
+		return job;
+	*slot = (__u32)job_search(key);
+	return job_at(*slot);
 }
 
-static __always_inline bool job_try_claim(__u32 slot, __u64 key)
+static __always_inline bool job_try_claim(struct job *job, __u64 key)
 {
-	struct job *job = job_at(slot);
-
 	return job && !READ_ONCE(job->key) && !__sync_val_compare_and_swap(&job->key, 0, key);
 }
 
@@ -99,7 +102,7 @@ static long job_claim_step(__u32 probe, struct search *search)
 {
 	__u32 slot = job_probe(search->key, probe);
 
-	if (!job_try_claim(slot, search->key))
+	if (!job_try_claim(job_at(slot), search->key))
 		return LOOP_ON;
 	__sync_fetch_and_or(&deepest_job_probe, probe);
 	search->found = slot;
@@ -114,11 +117,16 @@ GLOBAL int job_claim_further(__u64 key)
 	return search.found;
 }
 
-static __always_inline __u32 job_claim(__u64 key)
+static __always_inline struct job *job_claim(__u64 key, __u64 *slot)
 {
-	__u32 slot = job_probe(key, 0);
+	struct job *job;
 
-	return job_try_claim(slot, key) ? slot : (__u32)job_claim_further(key);
+	*slot = job_probe(key, 0);
+	job = job_at(*slot);
+	if (likely(job_try_claim(job, key)))
+		return job;
+	*slot = (__u32)job_claim_further(key);
+	return job_at(*slot);
 }
 
 static __always_inline void job_free(struct job *job)

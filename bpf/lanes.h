@@ -5,6 +5,9 @@
  * A lane is one tenant's busy time on one ring. The ring's time less the lane's is a clock that
  * runs only while somebody else has the ring, and a job reads it when it is queued and when it
  * starts. Only that difference matters, so a lane that no job holds is free for any other pair.
+ *
+ * Most of the time a ring has one user. So whoever queues a job on an empty ring becomes its
+ * resident, and needs no lane: the ring keeps that clock itself, in `foreign_ns`.
  */
 #ifndef BPF_LANES_H
 #define BPF_LANES_H
@@ -13,6 +16,7 @@
 
 #define LANE_SLOTS  14336
 #define LANE_PROBES 128
+#define RESIDENT    (NO_SLOT - 1) /* in place of a slot */
 
 /* A job keeps the clock in 32 bits of about a microsecond, which measure up to 36 minutes. */
 #define LANE_CLOCK_SHIFT 10
@@ -78,25 +82,14 @@ GLOBAL int lane_search_or_take(__u64 pair)
 	return search.found;
 }
 
-/* Holds the pair's lane and stores its slot. NULL if there is no room. */
-static __always_inline struct lane *lane_get(enum tenant_table table, __u16 tenant_slot,
-					     __u16 ring_slot, __u16 *slot)
+static __always_inline __u64 lane_pair(enum tenant_table table, __u16 tenant_slot, __u16 ring_slot)
 {
-	__u64 pair = 1U << 31 | (__u32)table << 30 | (__u32)tenant_slot << 16 | ring_slot;
-	__u64 first = hash_to_slot(first_hash(pair), LANE_SLOTS);
-	struct lane *lane = lane_at(first);
-
-	if (lane_hold(lane, pair)) {
-		*slot = first;
-		return lane;
-	}
-	*slot = lane_search_or_take(pair);
-	return lane_at(*slot);
+	return 1U << 31 | (__u32)table << 30 | (__u32)tenant_slot << 16 | ring_slot;
 }
 
-static __always_inline __u32 lane_clock(const struct lane *lane, __u64 ring_busy_ns)
+static __always_inline __u32 lane_clock(__u64 others_ns)
 {
-	return (ring_busy_ns - lane->busy_ns) >> LANE_CLOCK_SHIFT;
+	return others_ns >> LANE_CLOCK_SHIFT;
 }
 
 static __always_inline __u64 lane_clock_elapsed_ns(__u32 from, __u32 to)

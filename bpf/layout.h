@@ -110,8 +110,14 @@ struct device_counts {
 	__u64 lost_events;
 	__u32 queued;
 	__u32 running;
-	__u64 changes; /* rises before and after each event, so it is odd during one */
+	__u64 turn; /* see serial.h; odd while an event is being applied */
 };
+
+/* Rises by one with each queue, run and done. */
+static inline __u64 device_changes(const struct device_counts *device)
+{
+	return 3 * device->jobs + 2ULL * device->running + device->queued;
+}
 
 struct ring_counts {
 	char name[NAME_BYTES];
@@ -124,12 +130,14 @@ struct ring_counts {
 	__u64 wait_ns;
 	__u64 longest_job_ns;
 	__u64 longest_wait_ns;
+	__u64 foreign_ns[TABLE_COUNT]; /* see lanes.h */
 	__u32 causes[CAUSE_COUNT];
 	__u32 queued;
 	__u32 running;
 	__u32 owner_pid; /* of the oldest running job; 0 if there is none or it is no process's */
 	__u16 oldest;	 /* the list of running jobs */
 	__u16 newest;
+	__u16 residents[TABLE_COUNT];
 	enum engine engine;
 	__u8 flags;
 	__u8 device_slot;
@@ -145,18 +153,20 @@ struct ring_histograms {
 	__u32 wait[HISTOGRAM_BUCKETS];
 };
 
-static inline __attribute__((always_inline)) __u32 histogram_bucket(__u64 ns)
+static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 ns)
 {
 	__u64 units = ns >> HISTOGRAM_SHIFT;
-	__u32 doublings = 0;
+	__u64 doublings = 0;
 
 	if (units < 8)
 		return units;
-	if (units >> 21)
+	if (units >= 1 << 21)
 		return HISTOGRAM_BUCKETS - 1;
 #pragma GCC unroll 5
 	for (__u32 step = 16; step; step /= 2) {
-		if (units >> step >= 4) {
+		if (units >= 4ULL << step) {
+			__asm__ volatile(
+				""); /* BPF has no conditional move, so a branch is shorter */
 			units >>= step;
 			doublings += step;
 		}

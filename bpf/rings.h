@@ -8,12 +8,12 @@
 #define RING_IGNORED (NO_SLOT - 1)
 #define HINT_SLOTS   2048
 
-/* What a tracepoint tells of a job, however its arguments were read. */
+/* What it takes to discover a job's ring, however the tracepoint's arguments were read. */
 struct sighting {
 	__u64 key;
+	__u64 s_fence;
 	__u64 fence; /* the address of `finished` */
 	__u64 sched;
-	__u64 client_id;
 	__u16 name_offset; /* within the scheduler */
 	__u16 device_offset;
 };
@@ -34,7 +34,7 @@ const volatile __u32 ring_rule_count;
  * hint for the pair needs no checking, and names are read only for each context's first job.
  */
 static struct ring_hint {
-	__u64 word;	    /* the pair's hash, with the ring's slot for its low 16 bits */
+	__u64 word;	    /* the pair's hash, with the ring's slot shifted in */
 	__u64 first_queued; /* the key of the first job that was seen queued, or 0 */
 } ring_hints[HINT_SLOTS];
 
@@ -200,9 +200,9 @@ GLOBAL int ring_discover(const struct sighting *seen)
 	return ring_by_name(&names, seen->sched, rule->engine, rule->flags);
 }
 
-static __always_inline __u64 hint_hash(const struct sighting *seen)
+static __always_inline __u64 hint_hash(__u64 key, __u32 sched_low_half)
 {
-	return (first_hash(seen->key >> 32) ^ seen->sched) * HASH_FACTOR;
+	return first_hash((key & ~0xffffffffULL) | sched_low_half);
 }
 
 static __always_inline struct ring_hint *hint_of(__u64 hash)
@@ -210,19 +210,29 @@ static __always_inline struct ring_hint *hint_of(__u64 hash)
 	return &ring_hints[hash / (~0ULL / HINT_SLOTS + 1)];
 }
 
-/* The ring's slot or RING_IGNORED if the hint has it, else NO_SLOT. */
-static __always_inline __u32 hinted_ring(const struct ring_hint *hint, __u64 hash)
+/* The ring's slot or RING_IGNORED if the hint has it, else NO_SLOT or more. */
+static __always_inline __u64 hinted_ring(__u64 hash)
 {
-	__u64 word = READ_ONCE(hint->word);
-
-	return (word ^ hash) >> 16 ? NO_SLOT : (__u16)word;
+	return READ_ONCE(hint_of(hash)->word) ^ hash << 16;
 }
 
-static __always_inline void set_hint(struct ring_hint *hint, __u64 hash, __u32 ring_slot,
-				     __u64 first_queued)
+/* Returns as ring_discover() does, and leaves a hint. */
+GLOBAL int ring_of_sighting(const struct sighting *seen, bool queued)
 {
-	hint->first_queued = first_queued;
-	WRITE_ONCE(hint->word, (hash & ~0xffffULL) | (__u16)ring_slot);
+	struct ring_hint *hint;
+	__u32 ring_slot;
+	__u64 hash;
+
+	if (!seen)
+		return NO_SLOT;
+	hash = hint_hash(seen->key, seen->sched);
+	if (hinted_ring(hash) < NO_SLOT)
+		return hinted_ring(hash);
+	ring_slot = ring_discover(seen);
+	hint = hint_of(hash);
+	hint->first_queued = queued ? seen->key : 0;
+	WRITE_ONCE(hint->word, hash << 16 | (__u16)ring_slot);
+	return ring_slot;
 }
 
 #endif

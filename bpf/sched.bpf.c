@@ -2,7 +2,7 @@
 /*
  * The programs. A job's way through them:
  *
- *	typed.h or untyped.h	read a tracepoint's arguments into a sighting
+ *	arguments.h		reads a tracepoint's argument, with BTF or without (untyped.h)
  *	hooks.h			finds its ring (rings.h), entry (jobs.h) and owners (tenants.h)
  *	serial.h		lets one event of a device through at a time
  *	events.h		copes with events that are missing or out of order
@@ -10,10 +10,9 @@
  *
  * The loader chooses the typed or the untyped programs, and the tracepoints' old or new names.
  */
+#include "hooks.h"
 #include "summary.h"
 #include "totals.h"
-#include "typed.h"
-#include "untyped.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -23,13 +22,9 @@ SEC("?tp_btf")
 int BPF_PROG(drmscope_queue, struct drm_sched_job *job)
 {
 	struct drm_sched_fence *s_fence = job ? job->s_fence : NULL;
-	struct sighting seen = {};
 
-	if (!s_fence)
-		return 0;
-	sight_typed(&seen, s_fence);
-	seen.client_id = typed_client_id(s_fence);
-	drain(job_queued(&seen));
+	if (s_fence)
+		on_queue((struct argument){ s_fence, .typed = true });
 	return 0;
 }
 
@@ -37,26 +32,17 @@ SEC("?tp_btf")
 int BPF_PROG(drmscope_run, struct drm_sched_job *job)
 {
 	struct drm_sched_fence *s_fence = job ? job->s_fence : NULL;
-	struct sighting seen = {};
 
-	if (!s_fence)
-		return 0;
-	sight_typed(&seen, s_fence);
-	drain(job_run(&seen));
+	if (s_fence)
+		on_run((struct argument){ s_fence, .typed = true });
 	return 0;
 }
 
 SEC("?tp_btf")
 int BPF_PROG(drmscope_done, struct drm_sched_fence *s_fence)
 {
-	struct outcome outcome = {};
-	struct sighting seen = {};
-
-	if (!s_fence)
-		return 0;
-	sight_typed(&seen, s_fence);
-	typed_outcome(&outcome, s_fence);
-	drain(job_done(&seen, &outcome));
+	if (s_fence)
+		on_done((struct argument){ s_fence, .typed = true });
 	return 0;
 }
 
@@ -69,44 +55,36 @@ int BPF_PROG(drmscope_kill, struct dma_fence *fence, struct dma_fence_cb *callba
 			       bpf_core_field_offset(struct drm_sched_job, finish_cb));
 	const struct drm_sched_fence *s_fence = BPF_CORE_READ(job, s_fence);
 
-	drain(job_killed(job_key(BPF_CORE_READ(s_fence, finished.context),
-				 BPF_CORE_READ(s_fence, finished.seqno))));
+	on_kill(job_key(BPF_CORE_READ(s_fence, finished.context),
+			BPF_CORE_READ(s_fence, finished.seqno)));
 	return 0;
 }
 
 SEC("?raw_tp")
 int BPF_PROG(drmscope_uqueue, __u64 job)
 {
-	struct sighting seen;
-	__u64 s_fence = sight_job(&seen, job);
+	struct drm_sched_fence *s_fence = (void *)untyped_fence_of(job);
 
-	if (!s_fence)
-		return 0;
-	seen.client_id = find_kernel_client_id(s_fence);
-	drain(job_queued(&seen));
+	if (s_fence)
+		on_queue((struct argument){ s_fence, .typed = false });
 	return 0;
 }
 
 SEC("?raw_tp")
 int BPF_PROG(drmscope_urun, __u64 job)
 {
-	struct sighting seen;
+	struct drm_sched_fence *s_fence = (void *)untyped_fence_of(job);
 
-	if (sight_job(&seen, job))
-		drain(job_run(&seen));
+	if (s_fence)
+		on_run((struct argument){ s_fence, .typed = false });
 	return 0;
 }
 
 SEC("?raw_tp")
-int BPF_PROG(drmscope_udone, __u64 s_fence)
+int BPF_PROG(drmscope_udone, struct drm_sched_fence *s_fence)
 {
-	struct outcome outcome;
-	struct sighting seen;
-
-	if (!sight_fence(&seen, s_fence))
-		return 0;
-	read_outcome(&outcome, s_fence);
-	drain(job_done(&seen, &outcome));
+	if (knows_fence((__u64)s_fence))
+		on_done((struct argument){ s_fence, .typed = false });
 	return 0;
 }
 

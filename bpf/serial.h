@@ -15,63 +15,55 @@
 #define MAX_DRAINED    4096
 #define POST_ATTEMPTS  16
 
-static struct turn {
-	__u32 taken;
+/* A device's `turn` has a bit for being taken, and above it the number of events in the backlog. */
+#define TURN_TAKEN  1
+#define TURN_POSTED 2
+
+static struct backlog {
 	__u32 head; /* the next ticket to apply; moved only by whoever has the turn */
 	__u32 tail; /* the next ticket to give out */
-	__u32 unused;
 	/* An entry is ready once its `ticket` is one more than the ticket that it was given. */
-	struct event backlog[BACKLOG_EVENTS];
-} turns[MAX_DEVICES];
+	struct event events[BACKLOG_EVENTS];
+} backlogs[MAX_DEVICES];
 
-static __always_inline struct turn *turn_of(__u32 device_slot)
+static __always_inline struct backlog *backlog_of(__u32 device_slot)
 {
-	return &turns[device_slot % MAX_DEVICES];
+	return &backlogs[device_slot % MAX_DEVICES];
 }
 
-/* The exchanges are full barriers: a poster that fails to take the turn is seen by its holder. */
-static __always_inline bool turn_take(struct turn *turn)
+static __always_inline __u32 backlog_length(const struct backlog *backlog)
 {
-	return !__sync_lock_test_and_set(&turn->taken, 1);
+	__u32 head = READ_ONCE(backlog->head);
+
+	return READ_ONCE(backlog->tail) - head;
 }
 
-static __always_inline void turn_leave(struct turn *turn)
+static __always_inline bool backlog_ready(const struct backlog *backlog)
 {
-	__sync_lock_test_and_set(&turn->taken, 0);
+	__u32 head = READ_ONCE(backlog->head);
+
+	return READ_ONCE(backlog->events[head % BACKLOG_EVENTS].ticket) == head + 1;
 }
 
-static __always_inline bool backlog_is_empty(const struct turn *turn)
-{
-	return READ_ONCE(turn->head) == READ_ONCE(turn->tail);
-}
-
-static __always_inline __u32 backlog_length(const struct turn *turn)
-{
-	__u32 head = READ_ONCE(turn->head);
-
-	return READ_ONCE(turn->tail) - head;
-}
-
-static __always_inline bool backlog_ready(const struct turn *turn)
-{
-	__u32 head = READ_ONCE(turn->head);
-
-	return READ_ONCE(turn->backlog[head % BACKLOG_EVENTS].ticket) == head + 1;
-}
-
-/* Applies the backlog's first event. False if there is none, or somebody else will. */
+/*
+ * Applies the backlog's first event. False if there is none, or somebody else will: the atomic
+ * operations are full barriers, so a poster that finds the turn taken is seen by its holder.
+ */
 GLOBAL int drain_one(__u32 device_slot)
 {
-	struct turn *turn = turn_of(device_slot);
+	struct device_counts *device = table_at(devices, device_slot);
+	struct backlog *backlog = backlog_of(device_slot);
+	__u64 release = TURN_TAKEN;
 
-	if (!backlog_ready(turn) || !turn_take(turn))
+	if (!device || !backlog_ready(backlog) ||
+	    (__sync_fetch_and_or(&device->turn, TURN_TAKEN) & TURN_TAKEN))
 		return false;
-	if (backlog_ready(turn)) {
-		apply_event(&turn->backlog[turn->head % BACKLOG_EVENTS]);
-		__sync_lock_test_and_set(&turn->head, turn->head + 1);
+	if (backlog_ready(backlog)) {
+		apply_event(&backlog->events[backlog->head % BACKLOG_EVENTS]);
+		__sync_lock_test_and_set(&backlog->head, backlog->head + 1);
+		release += TURN_POSTED;
 	}
-	turn_leave(turn);
-	return true;
+	return __sync_fetch_and_add(&device->turn, -release) != release;
 }
 
 static long drain_step(__u32 index, const __u32 *device_slot)
@@ -82,25 +74,23 @@ static long drain_step(__u32 index, const __u32 *device_slot)
 /* What is left after this many events waits for the next event or the next reader. */
 static __always_inline void drain(__u32 device_slot)
 {
-	if (device_slot != NO_SLOT) {
-		__u32 context = device_slot;
-
-		bpf_loop(MAX_DRAINED, drain_step, &context, 0);
-	}
+	bpf_loop(MAX_DRAINED, drain_step, &device_slot, 0);
 }
 
 GLOBAL int post(__u32 device_slot, const struct event *event)
 {
-	struct turn *turn = turn_of(device_slot);
+	struct device_counts *device = table_at(devices, device_slot);
+	struct backlog *backlog = backlog_of(device_slot);
 
 #pragma GCC unroll 1
-	for (int i = 0; event && i < POST_ATTEMPTS; i++) {
-		__u32 head = READ_ONCE(turn->head), ticket = READ_ONCE(turn->tail);
-		struct event *entry = &turn->backlog[ticket % BACKLOG_EVENTS];
+	for (int i = 0; device && event && i < POST_ATTEMPTS; i++) {
+		__u32 head = READ_ONCE(backlog->head), ticket = READ_ONCE(backlog->tail);
+		struct event *entry = &backlog->events[ticket % BACKLOG_EVENTS];
 
 		if (ticket - head >= BACKLOG_EVENTS ||
-		    __sync_val_compare_and_swap(&turn->tail, ticket, ticket + 1) != ticket)
+		    __sync_val_compare_and_swap(&backlog->tail, ticket, ticket + 1) != ticket)
 			continue;
+		__sync_fetch_and_add(&device->turn, TURN_POSTED);
 		entry->key = event->key;
 		entry->time_ns = event->time_ns;
 		entry->job_slot = event->job_slot;
@@ -112,27 +102,29 @@ GLOBAL int post(__u32 device_slot, const struct event *event)
 	return count_loss(device_slot);
 }
 
-/*
- * Applies a plain event at once if it can, and posts any other. Returns NO_SLOT, or the slot of the
- * device if the caller must drain() it, which it can do with less on its stack.
- */
-static __always_inline __u32 deliver(const struct subject *s, const struct event *event,
-				     enum event_kind kind)
+/* It takes a copy, so that the caller's event can stay in registers. */
+static __always_inline void post_and_drain(__u32 device_slot, struct event event)
 {
-	__u32 device_slot = s->ring->device_slot;
-	struct turn *turn = turn_of(device_slot);
+	if (event.kind == EVENT_RUN)
+		event.time_ns = bpf_ktime_get_ns();
+	post(device_slot, &event);
+	drain(device_slot);
+}
 
+/* Applies a queue, a run or a faultless done at once if it can, and posts it if not. */
+static __always_inline void deliver(const struct subject *s, const struct event *event)
+{
 	/* With a backlog, the event must get in line even if the turn is free. */
-	if (backlog_is_empty(turn) && turn_take(turn)) {
-		if (is_plain(s, event, kind)) {
-			apply_plain(s, event, kind);
-			turn_leave(turn);
-			return backlog_is_empty(turn) ? NO_SLOT : device_slot;
+	if (likely(!__sync_val_compare_and_swap(&s->device->turn, 0, TURN_TAKEN))) {
+		if (likely(apply_if_plain(s, event))) {
+			if (unlikely(__sync_fetch_and_add(&s->device->turn, -TURN_TAKEN) !=
+				     TURN_TAKEN))
+				drain(s->ring->device_slot);
+			return;
 		}
-		turn_leave(turn);
+		__sync_fetch_and_add(&s->device->turn, -TURN_TAKEN);
 	}
-	post(device_slot, event);
-	return device_slot;
+	post_and_drain(s->ring->device_slot, *event);
 }
 
 #endif

@@ -28,7 +28,7 @@ GLOBAL int post_if_over(__u32 slot)
 	    job_fence_fate(s.job, now_ns) == FENCE_PENDING || READ_ONCE(s.job->key) != event.key)
 		return NO_SLOT;
 	/* The event may have to wait for its device's next, which must find room. */
-	if (backlog_length(turn_of(s.ring->device_slot)) < BACKLOG_EVENTS / 2)
+	if (backlog_length(backlog_of(s.ring->device_slot)) < BACKLOG_EVENTS / 2)
 		post(s.ring->device_slot, &event);
 	return s.ring->device_slot;
 }
@@ -50,8 +50,10 @@ static __always_inline bool reap(__u32 slot)
 {
 	__u32 device_slot = post_if_over(slot);
 
+	if (device_slot == NO_SLOT)
+		return false;
 	drain(device_slot);
-	return device_slot != NO_SLOT;
+	return true;
 }
 
 static __always_inline bool may_hide_dead_jobs(const struct ring_counts *ring, __u32 state_flags)

@@ -35,12 +35,18 @@ enum {
 		__typeof__((array)[0]) *element_ = NULL; \
 		__u64 index_ = (index);                  \
 		opaque(index_);                          \
-		if (index_ < (count)) {                  \
+		if (likely(index_ < (count))) {          \
 			opaque(index_);                  \
 			element_ = &(array)[index_];     \
+			opaque(element_);                \
+			if (!element_)                   \
+				__builtin_unreachable(); \
 		}                                        \
 		element_;                                \
 	})
+
+#define likely(x)   __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
 
 #define NS_PER_MS  1000000ULL
 #define NS_PER_SEC 1000000000ULL
@@ -92,7 +98,10 @@ static __always_inline __u64 earlier(__u64 a, __u64 b)
 /* Clocks read on two CPUs may disagree a little, so no duration is taken on trust. */
 static __always_inline __u64 elapsed(__u64 from_ns, __u64 to_ns)
 {
-	return to_ns > from_ns ? to_ns - from_ns : 0;
+	__s64 ns = to_ns - from_ns;
+
+	opaque(ns);
+	return ns > 0 ? ns : 0;
 }
 
 /* Spreads neighbouring keys evenly over the high bits. */

@@ -271,13 +271,13 @@ static __always_inline struct tenant *tenant_get(enum tenant_table table, __u64 
 						 __u32 device_slot, __u16 *slot)
 {
 	__u64 key = identity * MAX_DEVICES + device_slot;
-	__u16 hinted = READ_ONCE(*index_entry(table, first_hash(key)));
-	struct tenant *tenant = tenant_at(table, hinted);
+	struct tenant *tenant;
 
-	if (hinted && tenant_hold(tenant, key)) {
-		*slot = hinted;
+	/* An empty entry leads to slot 0, whose key is smaller than any of these. */
+	*slot = READ_ONCE(*index_entry(table, first_hash(key)));
+	tenant = tenant_at(table, *slot);
+	if (likely(tenant_hold(tenant, key)))
 		return tenant;
-	}
 	*slot = tenant_search_or_admit(table, key);
 	return tenant_at(table, *slot);
 }

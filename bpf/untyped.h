@@ -14,7 +14,11 @@
 #ifndef BPF_UNTYPED_H
 #define BPF_UNTYPED_H
 
-#include "hooks.h"
+#include "jobs.h"
+
+/* amdgpu numbers its own jobs down from the top. */
+#define FIRST_KERNEL_CLIENT_ID (~0ULL - 255)
+#define NO_CLIENT_ID	       1
 
 #define WORD sizeof(__u64)
 
@@ -112,64 +116,36 @@ GLOBAL int learn_job(__u64 job)
 	return false;
 }
 
-static __always_inline bool sight_fence(struct sighting *seen, __u64 s_fence)
+/* False, after counting the loss, if the offsets cannot be learned. */
+static __always_inline bool knows_fence(__u64 s_fence)
 {
-	if (!READ_ONCE(offsets.sched) && !learn_fence(s_fence)) {
-		count_loss(NO_SLOT);
-		return false;
-	}
-	*seen = (struct sighting){
-		.fence = s_fence + fence_bytes(),
-		.key = key_of_fence(s_fence + fence_bytes()),
-		.sched = read_word(s_fence + offsets.sched),
-		.client_id = NO_CLIENT_ID,
-		.name_offset = offsets.name,
-		.device_offset = offsets.device,
-	};
-	return true;
+	if (likely(READ_ONCE(offsets.sched)) || learn_fence(s_fence))
+		return true;
+	count_loss(NO_SLOT);
+	return false;
 }
 
-/* Returns the job's `s_fence`, or 0. */
-static __always_inline __u64 sight_job(struct sighting *seen, __u64 job)
+/* The job's `s_fence`, or 0 after counting the loss. */
+static __always_inline __u64 untyped_fence_of(__u64 job)
 {
 	__u64 s_fence;
 
-	if (!READ_ONCE(offsets.s_fence) && !learn_job(job)) {
+	if (unlikely(!READ_ONCE(offsets.s_fence)) && !learn_job(job)) {
 		count_loss(NO_SLOT);
 		return 0;
 	}
 	s_fence = read_word(job + offsets.s_fence - 1);
-	return sight_fence(seen, s_fence) ? s_fence : 0;
+	return knows_fence(s_fence) ? s_fence : 0;
 }
 
-/* If there is a client id, it is among the three words after `sched`; the others are never as high.
- */
-static __always_inline __u64 find_kernel_client_id(__u64 s_fence)
+/* If there is a client id, it is among the three words after `sched`; no other is ever as high. */
+static __always_inline __u64 untyped_client_id(__u64 s_fence)
 {
 	__u64 words[3], highest;
 
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)(s_fence + offsets.sched + WORD));
 	highest = later(words[0], later(words[1], words[2]));
 	return highest >= FIRST_KERNEL_CLIENT_ID ? highest : NO_CLIENT_ID;
-}
-
-static __always_inline void read_outcome(struct outcome *outcome, __u64 s_fence)
-{
-	const struct dma_fence *finished = (const struct dma_fence *)(s_fence + fence_bytes());
-	const struct dma_fence *parent =
-		(const struct dma_fence *)read_word(s_fence + offsets.sched - WORD);
-
-	*outcome = (struct outcome){
-		.scheduled = s_fence,
-		.error = BPF_CORE_READ(finished, error),
-		.fenced = parent,
-	};
-	if (!parent)
-		return;
-	if (!outcome->error)
-		outcome->error = BPF_CORE_READ(parent, error);
-	if (BPF_CORE_READ(parent, flags) & FENCE_FLAG(TIMESTAMP))
-		outcome->done_ns = BPF_CORE_READ(parent, timestamp);
 }
 
 #endif

@@ -185,8 +185,8 @@ static void note_work(struct device_history *past, const struct device_counts *d
 		advance(&past->shader_busy_ns,
 			span_total_ns(&device->shader, device->shader_busy_ns, now_ns));
 	work->busy_ns = past->busy_ns;
-	work->active = device->running || device->changes != past->changes;
-	past->changes = device->changes;
+	work->active = device->running || device_changes(device) != past->changes;
+	past->changes = device_changes(device);
 }
 
 int rings_report(struct ring_history *history, const struct counts *counts, int slot,

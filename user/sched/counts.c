@@ -189,9 +189,9 @@ static uint64_t changes_of(const struct counts *counts)
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i < counts->device_count; i++) {
-		if (counts->devices[i].changes % 2)
+		if (counts->devices[i].turn % 2)
 			return UINT64_MAX;
-		sum += counts->devices[i].changes;
+		sum += device_changes(&counts->devices[i]);
 	}
 	return sum;
 }
