@@ -2,82 +2,54 @@
 #include "monitor/sensors.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
+#include "monitor/worker.h"
 
 struct bound_source {
 	const struct source *source;
 	void *state;
 };
 
-struct sensors {
-	struct thread thread;
-	bool threaded;
+/* The worker fills one of these while the other holds the latest values. */
+struct reading {
+	struct arena arena;
+	const struct drmscope_record *record;
+	uint64_t ended_ns;
+};
 
-	/* The reader's own. It fills one arena while the other holds the latest values. */
+struct sensors {
+	struct worker worker; /* first, so that it leads back to here */
 	struct card card;
 	struct dir *device;
 	VEC(struct bound_source) sources;
-	struct arena arenas[2];
-	unsigned int filling;
-
-	/* Shared, under the thread's lock. */
+	struct reading readings[2];
+	unsigned int latest;
 	bool requested;
-	bool overdue; /* the reading under way has already been waited for in vain */
-	const struct drmscope_record *latest;
-	uint64_t latest_ns;
 };
 
-static const struct drmscope_record *read_sources(struct sensors *sensors)
+static void read_sources(struct worker *worker)
 {
+	struct sensors *sensors = (struct sensors *)worker;
+	struct reading *reading = &sensors->readings[!sensors->latest];
 	struct source_context context = {
 		.card = &sensors->card,
 		.device = sensors->device,
 		.now_ns = monotonic_ns(),
 	};
-	struct arena *arena = &sensors->arenas[sensors->filling];
 	struct drmscope_record *record;
 
-	sensors->filling ^= 1;
-	arena_reset(arena);
-	record = record_new(arena);
+	arena_reset(&reading->arena);
+	record = record_new(&reading->arena);
 	vec_for_each(bound, &sensors->sources) {
 		context.state = bound->state;
 		bound->source->read(&context, record);
 	}
-	return record;
+	reading->record = record;
+	reading->ended_ns = monotonic_ns();
 }
 
-static void publish(struct sensors *sensors, const struct drmscope_record *record)
+static void release(struct worker *worker)
 {
-	sensors->latest = record;
-	sensors->latest_ns = monotonic_ns();
-	sensors->requested = false;
-	sensors->overdue = false;
-}
-
-static void run(void *context)
-{
-	struct sensors *sensors = context;
-	struct thread *thread = &sensors->thread;
-
-	while (!thread->stopping) {
-		const struct drmscope_record *record;
-
-		if (!sensors->requested) {
-			thread_wait(thread, THREAD_NO_DEADLINE);
-			continue;
-		}
-		pthread_mutex_unlock(&thread->lock);
-		record = read_sources(sensors);
-		pthread_mutex_lock(&thread->lock);
-		publish(sensors, record);
-		pthread_cond_broadcast(&thread->changed);
-	}
-}
-
-static void release(void *context)
-{
-	struct sensors *sensors = context;
+	struct sensors *sensors = (struct sensors *)worker;
 
 	vec_for_each(bound, &sensors->sources) {
 		if (bound->state && bound->source->release)
@@ -85,8 +57,8 @@ static void release(void *context)
 		free(bound->state);
 	}
 	vec_free(&sensors->sources);
-	arena_free(&sensors->arenas[0]);
-	arena_free(&sensors->arenas[1]);
+	arena_free(&sensors->readings[0].arena);
+	arena_free(&sensors->readings[1].arena);
 	dir_close(sensors->device);
 	free(sensors);
 }
@@ -117,55 +89,49 @@ struct sensors *sensors_new(const struct card *card, enum source_class class)
 		return NULL;
 	sensors->card = *card;
 	sensors->device = dir_open("%s", card->path);
-	if (!bind_sources(sensors, class))
-		goto err_release;
-	sensors->threaded = class != SOURCE_PASSIVE && card_is_live(card) && sensors->sources.count;
-	if (sensors->threaded &&
-	    thread_start(&sensors->thread, "drmscope-sensor", run, release, sensors))
-		goto err_release;
+	sensors->worker = (struct worker){ .read = read_sources, .release = release };
+	if (!bind_sources(sensors, class)) {
+		release(&sensors->worker);
+		return NULL;
+	}
+	if (class != SOURCE_PASSIVE && card_is_live(card) && sensors->sources.count)
+		sensors->worker.name = "drmscope-sensor";
 	return sensors;
-
-err_release:
-	release(sensors);
-	return NULL;
 }
 
 void sensors_free(struct sensors *sensors)
 {
-	if (sensors && sensors->threaded)
-		thread_stop(&sensors->thread);
-	else if (sensors)
-		release(sensors);
+	if (sensors)
+		worker_stop(&sensors->worker);
+}
+
+static void take_reading(struct sensors *sensors, uint64_t deadline_ns)
+{
+	if (sensors->requested && worker_wait(&sensors->worker, deadline_ns)) {
+		sensors->latest = !sensors->latest;
+		sensors->requested = false;
+	}
 }
 
 void sensors_request(struct sensors *sensors)
 {
-	if (!sensors->threaded) {
-		publish(sensors, read_sources(sensors));
+	take_reading(sensors, 0);
+	if (sensors->requested)
 		return;
-	}
-	pthread_mutex_lock(&sensors->thread.lock);
 	sensors->requested = true;
-	pthread_mutex_unlock(&sensors->thread.lock);
-	pthread_cond_broadcast(&sensors->thread.changed);
+	worker_request(&sensors->worker);
 }
 
 uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
 			 struct drmscope_record *record)
 {
-	uint64_t latest_ns;
+	take_reading(sensors, deadline_ns);
+	record_merge(record, sensors->readings[sensors->latest].record);
+	return sensors->readings[sensors->latest].ended_ns;
+}
 
-	if (!sensors->threaded) {
-		record_merge(record, sensors->latest);
-		return sensors->latest_ns;
-	}
-	pthread_mutex_lock(&sensors->thread.lock);
-	while (sensors->requested && !sensors->overdue &&
-	       thread_wait(&sensors->thread, deadline_ns))
-		;
-	sensors->overdue = sensors->requested;
-	record_merge(record, sensors->latest);
-	latest_ns = sensors->latest_ns;
-	pthread_mutex_unlock(&sensors->thread.lock);
-	return latest_ns;
+uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns)
+{
+	take_reading(sensors, 0);
+	return sensors->requested ? now_ns : sensors->readings[sensors->latest].ended_ns;
 }

@@ -10,7 +10,7 @@
 
 struct sensors;
 
-/* NULL if memory or threads have run out. */
+/* NULL if memory has run out. */
 struct sensors *sensors_new(const struct card *card, enum source_class class);
 void sensors_free(struct sensors *sensors);
 
@@ -23,5 +23,8 @@ void sensors_request(struct sensors *sensors);
  */
 uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
 			 struct drmscope_record *record);
+
+/* When the last reading ended: @now_ns while one is under way, and 0 if there has been none. */
+uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns);
 
 #endif
