@@ -10,8 +10,10 @@
 #include "base/dir.h"
 #include "model/cgroup_path.h"
 
-#define ROOT_CGROUP_ID	1
-#define SHORT_ID_LENGTH 12
+#define DEFAULT_MOUNT		 "/sys/fs/cgroup"
+#define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
+#define ROOT_CGROUP_ID		 1
+#define SHORT_ID_LENGTH		 12
 
 struct cgroup_name {
 	uint64_t id;
@@ -25,21 +27,11 @@ struct cgroup_name {
 	char host_path[];
 };
 
-void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cgroup_root,
-		      const char *namespace_root)
+static bool in_cgroup_namespace(void)
 {
-	const char *mount = cgroup_root ? cgroup_root : "/sys/fs/cgroup";
 	struct stat status;
 
-	view->root = root;
-	/* Beside version 1, systemd mounts version 2 one level down. */
-	snprintf(view->mount, sizeof(view->mount), "%s/unified/cgroup.controllers", mount);
-	snprintf(view->mount, sizeof(view->mount), access(view->mount, F_OK) ? "%s" : "%s/unified",
-		 mount);
-	view->mount_is_host =
-		cgroup_root || (!stat(view->mount, &status) && status.st_ino == ROOT_CGROUP_ID);
-	copy_text(view->namespace_root, sizeof(view->namespace_root),
-		  cgroup_root || namespace_root[0] != '/' ? "/" : namespace_root);
+	return !stat("/proc/self/ns/cgroup", &status) && status.st_ino != INITIAL_CGROUP_NAMESPACE;
 }
 
 /* Walks the tree for a path that was too long for the kernel side to keep. */
@@ -61,6 +53,32 @@ static bool find_by_id(const struct cgroup_view *view, uint64_t id, char *path, 
 	if (tree)
 		fts_close(tree);
 	return found;
+}
+
+void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cgroup_root,
+		      const char *namespace_root)
+{
+	const char *mount = cgroup_root ? cgroup_root : DEFAULT_MOUNT;
+	const char *above = cgroup_root ? "" : root;
+	bool root_known = namespace_root[0] == '/';
+	struct stat status;
+
+	view->root = root;
+	/* Beside version 1, systemd mounts version 2 one level down. */
+	snprintf(view->mount, sizeof(view->mount), "%s%s/unified/cgroup.controllers", above, mount);
+	snprintf(view->mount, sizeof(view->mount), "%s%s%s", above, mount,
+		 access(view->mount, F_OK) ? "" : "/unified");
+	view->mount_is_host =
+		cgroup_root || (!stat(view->mount, &status) && status.st_ino == ROOT_CGROUP_ID);
+	snprintf(view->namespace_root, sizeof(view->namespace_root), "%s",
+		 root_known && !cgroup_root ? namespace_root : "/");
+
+	/* A container has its namespace's root mounted, and the host's tree has the same inode. */
+	if (root_known || !cgroup_root || root[0] || !in_cgroup_namespace() ||
+	    stat(DEFAULT_MOUNT, &status) ||
+	    !find_by_id(view, status.st_ino, view->own_root, sizeof(view->own_root)))
+		snprintf(view->own_root, sizeof(view->own_root), "%s",
+			 root_known ? namespace_root : "/");
 }
 
 /* The kubelet keeps each pod's logs in NAMESPACE_NAME_UID, and no name has an underscore. */
@@ -133,7 +151,7 @@ struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 		return NULL;
 	name->id = id;
 	name->whole = host_path[0] == '/';
-	name->inside = inside;
+	name->inside = inside && (!name->whole || cgroup_path_within(shown, "/"));
 	memcpy(name->host_path, host_path, host_size);
 	name->shown = memcpy(name->host_path + host_size, shown, strlen(shown) + 1);
 
@@ -141,6 +159,35 @@ struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 	copy_text(name->container, SHORT_ID_LENGTH + 1, name->owner.container_id);
 	if (name->owner.pod_uid[0])
 		find_kubernetes_names(view, name);
+	return name;
+}
+
+static int stat_cgroup(const struct cgroup_view *view, const struct cgroup_name *name,
+		       struct stat *status)
+{
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s%s", view->mount,
+		 view->mount_is_host ? name->host_path : name->shown);
+	return stat(path, status) ? -errno : 0;
+}
+
+struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path)
+{
+	size_t kept = streq(view->own_root, "/") ? 0 : strlen(view->own_root);
+	struct cgroup_name *name;
+	char host_path[PATH_MAX];
+	struct stat status;
+
+	/* A path outside the namespace starts with a "/.." for each level that it climbs. */
+	for (; kept && !cgroup_path_within(path, "/"); path += strlen("/.."))
+		while (view->own_root[--kept] != '/')
+			;
+	snprintf(host_path, sizeof(host_path), "%.*s%s", (int)kept, view->own_root,
+		 streq(path, "/") ? "" : path);
+	name = cgroup_name_new(view, 0, host_path[0] ? host_path : "/");
+	if (name && !stat_cgroup(view, name, &status))
+		name->id = status.st_ino;
 	return name;
 }
 
@@ -153,6 +200,7 @@ int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name
 {
 	char path[2 * PATH_MAX];
 	struct stat status;
+	int err;
 
 	if (!view->mount_is_host && !(name->whole && name->inside))
 		return -1;
@@ -161,10 +209,9 @@ int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name
 	snprintf(path, sizeof(path), "%s/cgroup.controllers", view->mount);
 	if (access(path, F_OK))
 		return -1;
-	snprintf(path, sizeof(path), "%s%s", view->mount,
-		 view->mount_is_host ? name->host_path : name->shown);
-	if (stat(path, &status))
-		return errno == ENOENT ? 1 : -1;
+	err = stat_cgroup(view, name, &status);
+	if (err)
+		return err == -ENOENT ? 1 : -1;
 	return status.st_ino != name->id;
 }
 

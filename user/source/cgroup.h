@@ -11,13 +11,14 @@ struct cgroup_view {
 	const char *root;	       /* the sysroot, for the kubelet's files; borrowed */
 	char mount[PATH_MAX];	       /* where the tree is */
 	char namespace_root[PATH_MAX]; /* the host's path of what is shown as "/" */
+	char own_root[PATH_MAX];       /* the host's path of what /proc calls "/" */
 	bool mount_is_host;	       /* the mount has the host's whole tree */
 };
 
 /* A cgroup's path and owner, which are looked up once. */
 struct cgroup_name;
 
-/* With @cgroup_root, paths are the host's. @namespace_root is the host's path of ours. */
+/* With @cgroup_root, paths are the host's. @namespace_root is the host's path of ours, or "". */
 void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cgroup_root,
 		      const char *namespace_root);
 
@@ -25,6 +26,9 @@ void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cg
  */
 struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 				    const char *host_path);
+
+/* The same for a @path that /proc/PID/cgroup gave. */
+struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path);
 
 const char *cgroup_name_path(const struct cgroup_name *name);
 

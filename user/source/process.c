@@ -6,14 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/dir.h"
 #include "base/number.h"
+#include "base/util.h"
+#include "source/procfs.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
-
-/* Fields of /proc/PID/stat, counted from the state. */
-#define STAT_THREADS	17
-#define STAT_START_TIME 19
 
 /* /proc may belong to another pid namespace than ours, and then speaks of other processes. */
 static bool proc_is_ours(void)
@@ -45,30 +42,18 @@ uint32_t pid_view_translate(const struct pid_view *view, const struct process_co
 	return 0;
 }
 
-static bool stat_field(const char *fields, int index, uint64_t *value)
+bool pid_view_is_host(const struct pid_view *view)
 {
-	while (index-- && fields)
-		fields = strchr(fields + 1, ' ');
-	if (!fields)
-		return false;
-	fields++;
-	return !scan_u64(&fields, 10, value);
+	return view->namespace_inode == INITIAL_PID_NAMESPACE;
 }
 
 bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns)
 {
-	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK), threads, started;
-	const char *fields = NULL;
-	char text[1024];
+	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK);
+	struct process_identity identity;
 
-	/* The name may hold anything, so the fields start at its last parenthesis. */
-	if (view->proc_is_ours && !read_text_file(text, sizeof(text), "/proc/%u/stat", pid))
-		fields = strrchr(text, ')');
-	if (!fields || strlen(fields) < 3 || !stat_field(fields + 1, STAT_THREADS, &threads) ||
-	    !stat_field(fields + 1, STAT_START_TIME, &started))
+	if (!view->proc_is_ours || procfs_identify("", pid, &identity))
 		return kill(pid, 0) && errno == ESRCH; /* /proc may hide other users' processes */
-
-	/* A leader that has left before its threads is a zombie too. */
-	return ((fields[2] == 'Z' || fields[2] == 'X') && threads <= 1) ||
-	       started != (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
+	return identity.ended ||
+	       identity.start_ticks != (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
 }

@@ -16,6 +16,9 @@ struct pid_view {
 
 void pid_view_init(struct pid_view *view);
 
+/* Whether our pids are those of the initial namespace. */
+bool pid_view_is_host(const struct pid_view *view);
+
 /* Its pid in our namespace, or 0 if it is outside that. */
 uint32_t pid_view_translate(const struct pid_view *view, const struct process_counts *process);
 

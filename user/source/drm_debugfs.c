@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+#include "source/drm_debugfs.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/dir.h"
+#include "base/number.h"
+
+#define DRI_DIR		"/sys/kernel/debug/dri"
+#define COMMAND_COLUMNS 20
+
+static int each_line(const struct card *card, const char *name,
+		     int (*visit)(const char *line, void *context), void *context)
+{
+	const char *minor = after_prefix(card->node, "card");
+	char path[PATH_MAX], line[256];
+	int err = 0;
+	FILE *file;
+
+	if (!minor)
+		return -ENOENT;
+	snprintf(path, sizeof(path), "%s" DRI_DIR "/%s/%s", card->root, minor, name);
+	file = fopen(path, "re");
+	if (!file)
+		return -errno;
+	while (!err && fgets(line, sizeof(line), file))
+		err = visit(line, context);
+	if (!err && ferror(file))
+		err = -EIO;
+	fclose(file);
+	return err;
+}
+
+struct client_parser {
+	pid_list *pids;
+	size_t columns; /* of the command, that earlier lines have taken */
+};
+
+/* The command may hold spaces, digits and newlines, so only its width shows where it ends. */
+static int add_client(const char *line, void *context)
+{
+	struct client_parser *parser = context;
+	size_t rest = COMMAND_COLUMNS - parser->columns;
+	uint64_t pid;
+
+	if (strlen(line) <= rest) {
+		parser->columns += strlen(line);
+		return 0;
+	}
+	parser->columns = 0;
+	line += rest + strspn(line + rest, " ");
+	if (scan_u64(&line, 10, &pid) || pid > INT_MAX)
+		return 0;
+	return vec_append(parser->pids, pid) ? 0 : -ENOMEM;
+}
+
+int debugfs_read_clients(const struct card *card, pid_list *pids)
+{
+	int err;
+
+	pids->count = 0;
+	err = each_line(card, "clients", add_client, &(struct client_parser){ .pids = pids });
+	pid_list_sort(pids);
+	return err;
+}
+
+struct fence_parser {
+	fence_list *rings;
+	struct ring_fences ring; /* its name is empty between rings */
+	bool has_signaled;
+};
+
+static bool parse_sequence(const char *line, const char *label, uint32_t *sequence)
+{
+	uint64_t value;
+
+	line = after_prefix(line, label);
+	line = line ? after_prefix(line + strspn(line, " "), "0x") : NULL;
+	if (!line || scan_u64(&line, 16, &value) || *line != '\n')
+		return false;
+	*sequence = value;
+	return true;
+}
+
+static int add_fence_line(const char *line, void *context)
+{
+	struct fence_parser *parser = context;
+	struct ring_fences *ring = &parser->ring;
+	const char *name = strchr(line, '(');
+
+	if (after_prefix(line, "--- ring ") && name++) {
+		copy_text(ring->name, min_u64(strcspn(name, ")") + 1, sizeof(ring->name)), name);
+		parser->has_signaled = false;
+	} else if (parse_sequence(line, "Last signaled fence", &ring->signaled)) {
+		/* These rings carry the driver's commands to the firmware. */
+		parser->has_signaled = ring->name[0] && !strstr(ring->name, "kiq") &&
+				       !after_prefix(ring->name, "mes");
+	} else if (parser->has_signaled && parse_sequence(line, "Last emitted", &ring->emitted)) {
+		parser->has_signaled = false; /* a second such line is the trailing fence's */
+		return vec_append(parser->rings, *ring) ? 0 : -ENOMEM;
+	}
+	return 0;
+}
+
+int debugfs_read_fences(const struct card *card, fence_list *rings)
+{
+	rings->count = 0;
+	return each_line(card, "amdgpu_fence_info", add_fence_line,
+			 &(struct fence_parser){ .rings = rings });
+}
+
+static int stop_at_first(const char *entry, void *context)
+{
+	(void)entry;
+	(void)context;
+	return 1;
+}
+
+/* Each queue is a directory, queue-N or queue_N, in its client's. Only the names are read. */
+bool debugfs_has_user_queues(const struct card *card, uint64_t client_id)
+{
+	struct dir *client =
+		dir_open("%s" DRI_DIR "/client-%llu", card->root, (unsigned long long)client_id);
+	bool found = dir_each(client, ".", "queue", stop_at_first, NULL) > 0;
+
+	dir_close(client);
+	return found;
+}
