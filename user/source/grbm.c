@@ -16,11 +16,14 @@
 
 #define GRBM_STATUS   0x2004
 #define GRBM_STATUS2  0x2002
+#define GUI_ACTIVE    (1U << 31)
 #define ALL_INSTANCES 0xffffffff
 
 /* After this long with no job the node is closed, and the probe is asked less often. */
 #define IDLE_AFTER_NS (300 * NS_PER_MS)
-#define IDLE_POLL_NS  (100 * NS_PER_MS)
+/* Whoever asked for free sampling may not look again for minutes, and the card must not wait. */
+#define FREE_IDLE_NS (10 * NS_PER_SEC)
+#define IDLE_POLL_NS (100 * NS_PER_MS)
 
 struct tally {
 	uint32_t samples;
@@ -39,6 +42,8 @@ struct grbm {
 	void *probe_context;
 	enum grbm_generation generation;
 	struct tally tally;
+	int open_err;	    /* outlasts a report, since opening is not tried again at once */
+	uint64_t active_ns; /* when free sampling was last asked for, or last saw a block at work */
 
 	/* The thread's own. */
 	struct dir *device;
@@ -90,8 +95,8 @@ static void connect_gpu(struct grbm *grbm)
 	err = open_gpu(grbm, &info);
 	pthread_mutex_lock(&grbm->thread.lock);
 
+	grbm->open_err = err;
 	if (err) {
-		grbm->tally.err = err;
 		grbm->retry_ns = monotonic_ns() + NS_PER_SEC / 2;
 	} else if (grbm->generation == GRBM_UNKNOWN) {
 		grbm->generation =
@@ -128,6 +133,11 @@ static int read_registers(struct grbm *grbm, uint64_t *sample)
 	return err;
 }
 
+static bool has_lapsed(const struct grbm *grbm, uint64_t now_ns)
+{
+	return grbm->mode == GRBM_FREE && now_ns > grbm->active_ns + FREE_IDLE_NS;
+}
+
 static bool has_work(struct grbm *grbm, uint64_t now_ns)
 {
 	struct grbm_work work = { .stamp = grbm->stamp };
@@ -135,7 +145,8 @@ static bool has_work(struct grbm *grbm, uint64_t now_ns)
 	if (grbm->mode == GRBM_DURING_JOBS)
 		work = grbm->probe(grbm->probe_context);
 	else if (grbm->mode == GRBM_FREE)
-		work.running = grbm->gpu || !power_read(grbm->device).suspended;
+		work.running = !has_lapsed(grbm, now_ns) &&
+			       (grbm->gpu || !power_read(grbm->device).suspended);
 	if (work.running || work.stamp != grbm->stamp)
 		grbm->work_seen_ns = now_ns;
 	grbm->stamp = work.stamp;
@@ -156,6 +167,8 @@ static void take_sample(struct grbm *grbm, uint64_t now_ns)
 	/* If the job ended meanwhile, the sample may show the idle time after it. */
 	if (!has_work(grbm, now_ns) || grbm->stamp != stamp)
 		return;
+	if (sample & GUI_ACTIVE)
+		grbm->active_ns = now_ns;
 	grbm->tally.samples++;
 	for (; sample; sample &= sample - 1)
 		grbm->tally.set[__builtin_ctzll(sample)]++;
@@ -175,8 +188,7 @@ static uint64_t tick(struct grbm *grbm, uint64_t now_ns)
 			return THREAD_NO_DEADLINE;
 		return now_ns + (uint64_t)(IDLE_POLL_NS * (0.5 + erand48(grbm->seed)));
 	}
-	/* A fixed period would lock on to the frame rate, and always see the same part of a frame.
-	 */
+	/* A fixed period would lock on to the frame rate, and see one part of each frame. */
 	return now_ns + (uint64_t)(grbm->period_ns * (0.5 + erand48(grbm->seed)));
 }
 
@@ -240,6 +252,7 @@ void grbm_set_mode(struct grbm *grbm, enum grbm_mode mode, grbm_probe_fn probe, 
 		grbm->tally = (struct tally){ 0 };
 		pthread_cond_broadcast(&grbm->thread.changed);
 	}
+	grbm->active_ns = monotonic_ns();
 	grbm->mode = mode;
 	grbm->probe = probe;
 	grbm->probe_context = context;
@@ -270,19 +283,23 @@ void grbm_report(struct grbm *grbm, double job_percent, struct drmscope_record *
 	enum grbm_mode mode;
 	struct tally tally;
 	double covered;
+	bool lapsed;
 
 	pthread_mutex_lock(&grbm->thread.lock);
 	generation = grbm->generation;
 	mode = grbm->mode;
+	lapsed = has_lapsed(grbm, monotonic_ns());
 	tally = grbm->tally;
+	if (grbm->open_err)
+		tally.err = grbm->open_err;
 	grbm->tally = (struct tally){ 0 };
 	pthread_mutex_unlock(&grbm->thread.lock);
 
 	/* With no job at all, every block is known to have been idle without a sample. */
 	covered = mode == GRBM_DURING_JOBS ? job_percent : 100;
 	record_u64(record, DRMSCOPE_BLOCK_SAMPLES, SOURCE, tally.samples);
-	if (!tally.samples && covered > 0) {
-		explain_no_samples(grbm, mode, tally.err, record);
+	if (lapsed || (!tally.samples && covered > 0)) {
+		explain_no_samples(grbm, lapsed ? GRBM_OFF : mode, tally.err, record);
 		return;
 	}
 	for (const struct grbm_block *block = grbm_blocks; block->key; block++)
