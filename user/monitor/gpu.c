@@ -7,14 +7,6 @@
 #include "base/clock.h"
 #include "source/grbm.h"
 
-#define UNKNOWN (-1.0)
-
-/* What the scheduler gives of a device besides its busy time. */
-static const enum drmscope_metric scheduler_metrics[] = {
-	DRMSCOPE_LOST_EVENTS, DRMSCOPE_JOBS,	DRMSCOPE_ERRORS,
-	DRMSCOPE_QUEUED,      DRMSCOPE_RUNNING, DRMSCOPE_UNATTRIBUTED_PERCENT,
-};
-
 static void start_sampler(struct gpu *gpu, unsigned int rate_hz)
 {
 	if (!source_is_amdgpu(&gpu->card))
@@ -40,16 +32,20 @@ struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz)
 	gpu->card = *card;
 	card_find_name(&gpu->card);
 	gpu->device = dir_open("%s", card->path);
-	gpu->driver_percent = gpu->unattributed_percent = gpu->watts = UNKNOWN;
+	gpu->busy.driver_percent = gpu->busy.unattributed_percent = gpu->watts = UNKNOWN;
+	if (!holders_init(&gpu->holders, &gpu->card))
+		goto err_free;
 	for (enum source_class class = 0; class < SOURCE_CLASS_COUNT; class ++) {
 		gpu->sensors[class] = sensors_new(&gpu->card, class);
-		if (!gpu->sensors[class]) {
-			gpu_free(gpu);
-			return NULL;
-		}
+		if (!gpu->sensors[class])
+			goto err_free;
 	}
 	start_sampler(gpu, block_rate_hz);
 	return gpu;
+
+err_free:
+	gpu_free(gpu);
+	return NULL;
 }
 
 void gpu_free(struct gpu *gpu)
@@ -59,6 +55,8 @@ void gpu_free(struct gpu *gpu)
 	grbm_free(gpu->grbm);
 	for (enum source_class class = 0; class < SOURCE_CLASS_COUNT; class ++)
 		sensors_free(gpu->sensors[class]);
+	holders_free(&gpu->holders);
+	unseen_free(&gpu->unseen);
 	dir_close(gpu->device);
 	free(gpu);
 }
@@ -68,7 +66,8 @@ void gpu_forget_counter(struct gpu *gpu)
 	if (gpu->grbm)
 		grbm_set_mode(gpu->grbm, GRBM_OFF, NULL, NULL);
 	gpu->probed = NULL;
-	gpu->sampled_busy_ns = 0;
+	unseen_free(&gpu->unseen);
+	busy_lose_scheduler(&gpu->busy);
 }
 
 void gpu_begin(struct gpu *gpu, struct drmscope_record *record)
@@ -77,7 +76,11 @@ void gpu_begin(struct gpu *gpu, struct drmscope_record *record)
 	gpu->work = (struct gpu_work){ 0 };
 	gpu->power = power_read(gpu->device);
 	record_text(record, DRMSCOPE_ID, NULL, gpu->card.id);
-	record_text(record, DRMSCOPE_CARD, NULL, gpu->card.node);
+	if (gpu->card.node[0])
+		record_text(record, DRMSCOPE_CARD, NULL, gpu->card.node);
+	else
+		record_absent(record, DRMSCOPE_CARD, DRMSCOPE_NO_SUCH_READING,
+			      "it has no DRM node");
 	record_text(record, DRMSCOPE_DRIVER, NULL, gpu->card.driver);
 	record_text(record, DRMSCOPE_NAME, NULL, gpu->card.name);
 	record_text(record, DRMSCOPE_STATE, NULL, gpu->power.suspended ? "suspended" : "active");
@@ -85,22 +88,55 @@ void gpu_begin(struct gpu *gpu, struct drmscope_record *record)
 
 static bool shows_work(const struct gpu *gpu)
 {
-	return gpu->work.counter ? gpu->work.active : gpu->driver_percent > 0;
+	const struct holders *holders = &gpu->holders;
+
+	if (gpu->work.counter)
+		return gpu->work.active;
+	return gpu->busy.driver_percent > 0 || holders->usage.gained_ns ||
+	       holders_need_reading(holders);
 }
 
 /*
  * Each reading restarts the autosuspend timer. So an idle card is read again only when it has
  * stayed awake for longer than its delay, which shows that something else keeps it so.
  */
+static bool may_disturb(struct gpu *gpu, uint64_t now_ns)
+{
+	if (gpu->power.suspended)
+		return false;
+	if (!card_is_live(&gpu->card) || gpu->readings < 2 || shows_work(gpu))
+		return true;
+	for (enum source_class class = SOURCE_SENSOR; class <= SOURCE_SLOW; class ++)
+		gpu->disturbed_ns = max_u64(gpu->disturbed_ns,
+					    sensors_quiet_since(gpu->sensors[class], now_ns));
+	return power_had_time_to_sleep(&gpu->power, sub_u64(now_ns, gpu->disturbed_ns));
+}
+
+void gpu_request_census(struct gpu *gpu, const struct proc_view *view, const pid_list *rocm_pids,
+			const struct moment *moment)
+{
+	struct census_order order = {
+		.rocm_pids = source_is_amdgpu(&gpu->card) ? rocm_pids : NULL,
+		.awake = !gpu->power.suspended,
+	};
+
+	gpu->may_disturb = may_disturb(gpu, moment->now_ns);
+	order.files = gpu->may_disturb || !card_is_live(&gpu->card) ||
+		      !fdinfo_wakes_card(gpu->card.driver);
+	holders_request(&gpu->holders, view, &order);
+}
+
 void gpu_request_sensors(struct gpu *gpu, const struct moment *moment)
 {
+	/* Only the sensors show what queues do, and the driver keeps their card awake in any case.
+	 */
+	bool busy = gpu->holders.has_queues || (!gpu->work.counter && gpu->holders.usage.gained_ns);
+
 	sensors_request(gpu->sensors[SOURCE_PASSIVE]);
-	if (gpu->power.suspended)
-		return;
-	if (card_is_live(&gpu->card) && gpu->disturbed_ns && !shows_work(gpu) &&
-	    !power_had_time_to_sleep(&gpu->power, moment->now_ns - gpu->disturbed_ns))
+	if (gpu->power.suspended || !(gpu->may_disturb || busy))
 		return;
 	gpu->disturbed_ns = moment->now_ns;
+	gpu->readings += gpu->readings < 2;
 	sensors_request(gpu->sensors[SOURCE_SENSOR]);
 	sensors_request(gpu->sensors[SOURCE_SLOW]);
 }
@@ -111,7 +147,7 @@ static bool collect_sensors(struct gpu *gpu, const struct moment *moment, struct
 	uint64_t read_ns = 0;
 
 	if (!gpu->power.suspended) {
-		read_ns = sensors_collect(gpu->sensors[SOURCE_SENSOR], moment->sensor_deadline_ns,
+		read_ns = sensors_collect(gpu->sensors[SOURCE_SENSOR], moment->deadline_ns,
 					  gpu->record);
 		sensors_collect(gpu->sensors[SOURCE_SLOW], 0, gpu->record);
 	}
@@ -130,61 +166,9 @@ static bool collect_sensors(struct gpu *gpu, const struct moment *moment, struct
 	return read_ns >= moment->now_ns;
 }
 
-static void no_rate_yet(struct gpu *gpu, enum drmscope_metric metric)
+void gpu_no_rate_yet(struct gpu *gpu, enum drmscope_metric metric)
 {
 	record_absent(gpu->record, metric, DRMSCOPE_NO_PREVIOUS_READING, "this takes two readings");
-}
-
-static void busy_from_scheduler(struct gpu *gpu, const struct moment *moment, bool fresh)
-{
-	struct drmscope_record *record = gpu->record;
-	double percent;
-
-	record_u64(record, DRMSCOPE_BUSY_NS, SCHEDULER, gpu->work.busy_ns + gpu->sampled_busy_ns);
-	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL,
-		    gpu->work.upper_bound ? "upper_bound" : "exact");
-	if (!moment->interval_ns) {
-		no_rate_yet(gpu, DRMSCOPE_BUSY_PERCENT);
-		no_rate_yet(gpu, DRMSCOPE_UNATTRIBUTED_PERCENT);
-		return;
-	}
-	percent = 100.0 * gpu->work.gained_ns / moment->interval_ns;
-	record_real(record, DRMSCOPE_BUSY_PERCENT, SCHEDULER, percent);
-
-	/* An old figure of the driver's says nothing of this interval. */
-	if (gpu->driver_percent < 0)
-		gpu->unattributed_percent = UNKNOWN;
-	else if (fresh || gpu->unattributed_percent < 0)
-		gpu->unattributed_percent = fmax(gpu->driver_percent - percent, 0);
-	if (gpu->unattributed_percent >= 0)
-		record_real(record, DRMSCOPE_UNATTRIBUTED_PERCENT, SCHEDULER,
-			    gpu->unattributed_percent);
-}
-
-static void busy_from_driver(struct gpu *gpu, const struct moment *moment)
-{
-	const struct drmscope_value *driver =
-		record_valid(gpu->record, DRMSCOPE_DRIVER_BUSY_PERCENT);
-	const struct absence *why = &gpu->work.untraced;
-	struct drmscope_record *record = gpu->record;
-
-	for (size_t i = 0; i < ARRAY_SIZE(scheduler_metrics); i++)
-		record_absent(record, scheduler_metrics[i], why->reason, "%s", why->detail);
-	if (!driver) {
-		if (gpu->power.suspended)
-			return;
-		record_absent(record, DRMSCOPE_BUSY_PERCENT, why->reason, "%s", why->detail);
-		record_absent(record, DRMSCOPE_BUSY_NS, why->reason, "%s", why->detail);
-		return;
-	}
-	record_real(record, DRMSCOPE_BUSY_PERCENT, driver->source, driver->real);
-	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL, "sampled");
-	if (!moment->interval_ns || !card_is_live(&gpu->card)) {
-		no_rate_yet(gpu, DRMSCOPE_BUSY_NS);
-		return;
-	}
-	gpu->sampled_busy_ns += (uint64_t)(driver->real / 100 * moment->interval_ns);
-	record_u64(record, DRMSCOPE_BUSY_NS, driver->source, gpu->sampled_busy_ns);
 }
 
 /* From the card's own counter if it has one, and otherwise by integrating its power. */
@@ -214,7 +198,7 @@ static void add_energy(struct gpu *gpu, const struct moment *moment)
 	if (gpu->energy_source)
 		record_real(gpu->record, DRMSCOPE_ENERGY_JOULES, gpu->energy_source, gpu->joules);
 	else if (power)
-		no_rate_yet(gpu, DRMSCOPE_ENERGY_JOULES);
+		gpu_no_rate_yet(gpu, DRMSCOPE_ENERGY_JOULES);
 }
 
 static struct grbm_work probe_shaders(void *context)
@@ -230,8 +214,21 @@ static struct grbm_work probe_shaders(void *context)
 	};
 }
 
+static enum grbm_mode sampling_mode(const struct gpu *gpu)
+{
+	bool driver_is_busy = gpu->busy.driver_percent > 0;
+
+	if (!gpu->work.counter)
+		return driver_is_busy || gpu->holders.usage.gained_ns ? GRBM_FREE : GRBM_OFF;
+	if (gpu->work.unseen_shaders || (gpu->holders.has_queues && driver_is_busy))
+		return GRBM_FREE;
+	return GRBM_DURING_JOBS;
+}
+
 static void add_blocks(struct gpu *gpu, const struct moment *moment)
 {
+	enum grbm_mode mode = sampling_mode(gpu);
+
 	if (!gpu->grbm) {
 		record_absent(gpu->record, DRMSCOPE_BLOCK_SAMPLES, gpu->no_blocks.reason, "%s",
 			      gpu->no_blocks.detail);
@@ -239,16 +236,17 @@ static void add_blocks(struct gpu *gpu, const struct moment *moment)
 			      gpu->no_blocks.detail);
 		return;
 	}
-	if (!moment->interval_ns) {
-		no_rate_yet(gpu, DRMSCOPE_BLOCK_SAMPLES);
-		no_rate_yet(gpu, DRMSCOPE_BLOCKS_PERCENT);
+	/* Samples that were taken only during jobs would show other work as idle. */
+	if (!moment->interval_ns || (gpu->probed && mode == GRBM_FREE)) {
+		gpu_no_rate_yet(gpu, DRMSCOPE_BLOCK_SAMPLES);
+		gpu_no_rate_yet(gpu, DRMSCOPE_BLOCKS_PERCENT);
 	} else if (!gpu->power.suspended || gpu->work.shader_gained_ns) {
 		grbm_report(gpu->grbm, 100.0 * gpu->work.shader_gained_ns / moment->interval_ns,
 			    gpu->record);
 	}
 
-	if (!gpu->work.counter) {
-		grbm_set_mode(gpu->grbm, shows_work(gpu) ? GRBM_FREE : GRBM_OFF, NULL, NULL);
+	if (mode != GRBM_DURING_JOBS) {
+		grbm_set_mode(gpu->grbm, mode, NULL, NULL);
 		gpu->probed = NULL;
 	} else if (!gpu->probed) {
 		gpu->probed = gpu->work.counter;
@@ -258,16 +256,10 @@ static void add_blocks(struct gpu *gpu, const struct moment *moment)
 
 void gpu_finish(struct gpu *gpu, const struct moment *moment)
 {
-	const struct drmscope_value *driver;
 	struct absence rest;
 	bool fresh = collect_sensors(gpu, moment, &rest);
 
-	driver = record_valid(gpu->record, DRMSCOPE_DRIVER_BUSY_PERCENT);
-	gpu->driver_percent = driver ? driver->real : UNKNOWN;
-	if (gpu->work.counter)
-		busy_from_scheduler(gpu, moment, fresh);
-	else
-		busy_from_driver(gpu, moment);
+	busy_report(gpu, moment, fresh);
 	add_energy(gpu, moment);
 	add_blocks(gpu, moment);
 	record_fill(gpu->record, DRMSCOPE_SCOPE_DEVICE, rest.reason, rest.detail);

@@ -4,10 +4,15 @@
 #define MONITOR_GPU_H
 
 #include "device/power.h"
+#include "monitor/busy.h"
+#include "monitor/holders.h"
 #include "monitor/sensors.h"
+#include "monitor/unseen.h"
 #include "sched/counts.h"
 
-#define SCHEDULER "scheduler" /* the name of that source */
+/* The names of those sources. */
+#define SCHEDULER "scheduler"
+#define FDINFO	  "fdinfo"
 
 /* What the scheduler showed of a card in one interval. */
 struct gpu_work {
@@ -15,6 +20,7 @@ struct gpu_work {
 	struct absence untraced;       /* why not */
 	bool active;		       /* it had jobs, or has some now */
 	bool upper_bound;	       /* it has a scheduler for each queue */
+	bool unseen_shaders;	       /* run a job that is older than the counts */
 	uint64_t busy_ns;	       /* in total */
 	uint64_t gained_ns;
 	uint64_t shader_gained_ns;
@@ -24,7 +30,8 @@ struct gpu_work {
 struct moment {
 	uint64_t now_ns;
 	uint64_t interval_ns; /* 0 in the first snapshot */
-	uint64_t sensor_deadline_ns;
+	uint64_t deadline_ns; /* for the readings that have just been requested */
+	bool sees_all_processes;
 };
 
 struct gpu {
@@ -33,18 +40,20 @@ struct gpu {
 	struct sensors *sensors[SOURCE_CLASS_COUNT];
 	struct grbm *grbm; /* NULL unless registers are sampled */
 	struct absence no_blocks;
+	struct holders holders;
+	struct unseen unseen;
+	struct busy busy;
 
 	/* Of the current snapshot. */
 	struct drmscope_record *record;
 	struct gpu_work work;
 	struct power_state power;
+	bool may_disturb;     /* readings that keep it awake may be taken */
 	double gained_joules; /* negative if unknown */
 
 	uint64_t disturbed_ns; /* when work or a reading last restarted its autosuspend timer */
-	double driver_percent; /* the driver's latest figure for load; negative if it has none */
-	double unattributed_percent;
-	uint64_t sampled_busy_ns; /* busy time that is known only from that figure */
-	double watts;		  /* at the previous snapshot; negative if unknown */
+	unsigned int readings; /* of its sensors, up to the two that rates need */
+	double watts;	       /* at the previous snapshot; negative if unknown */
 	double joules;
 	double counter_joules; /* the energy counter's latest value */
 	const char *energy_source;
@@ -54,7 +63,9 @@ struct gpu {
 	unsigned int probed_slot;
 };
 
-/* @block_rate_hz is 0 for no register samples. NULL if memory or threads have run out. */
+typedef VEC(struct gpu *) gpu_list;
+
+/* @block_rate_hz is 0 for no register samples. NULL if memory has run out. */
 struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz);
 void gpu_free(struct gpu *gpu);
 
@@ -63,7 +74,11 @@ void gpu_forget_counter(struct gpu *gpu);
 
 /* A snapshot calls these in turn, each for all cards, so that their sensors are read at once. */
 void gpu_begin(struct gpu *gpu, struct drmscope_record *record);
+void gpu_request_census(struct gpu *gpu, const struct proc_view *view, const pid_list *rocm_pids,
+			const struct moment *moment);
 void gpu_request_sensors(struct gpu *gpu, const struct moment *moment);
 void gpu_finish(struct gpu *gpu, const struct moment *moment);
+
+void gpu_no_rate_yet(struct gpu *gpu, enum drmscope_metric metric);
 
 #endif

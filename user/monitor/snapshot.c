@@ -4,11 +4,12 @@
 
 #include "base/clock.h"
 #include "monitor/monitor.h"
+#include "monitor/roster.h"
 
-/* Sensors that take longer are reported with their previous values and their age. */
-#define SENSOR_WAIT_NS (50 * NS_PER_MS)
+/* Readings that take longer are reported with their previous values. */
+#define WAIT_NS (50 * NS_PER_MS)
 /* The first snapshot has no previous values, and no schedule to keep. */
-#define FIRST_SENSOR_WAIT_NS (200 * NS_PER_MS)
+#define FIRST_WAIT_NS (200 * NS_PER_MS)
 
 static struct moment begin_report(struct drmscope *monitor, struct drmscope_record *report)
 {
@@ -19,8 +20,7 @@ static struct moment begin_report(struct drmscope *monitor, struct drmscope_reco
 
 	if (!previous_ns)
 		monitor->since_realtime_ns = realtime_ns;
-	moment.sensor_deadline_ns =
-		moment.now_ns + (previous_ns ? SENSOR_WAIT_NS : FIRST_SENSOR_WAIT_NS);
+	moment.sees_all_processes = tracing->view.sees_all;
 
 	/* Rates of the counts are over the very times at which those were read. */
 	monitor->previous_ns = tracing->counter ? tracing->counts.read_ns : moment.now_ns;
@@ -41,30 +41,60 @@ static struct moment begin_report(struct drmscope *monitor, struct drmscope_reco
 	return moment;
 }
 
-static int add_devices(struct drmscope *monitor, const struct moment *moment,
-		       struct drmscope_record *report)
+/* Each step is taken for all cards before the next, so that they are all waited for at once. */
+static void read_cards(struct drmscope *monitor, struct moment *moment, uint64_t wait_ns)
 {
+	const struct tracing *tracing = &monitor->tracing;
+
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_request_census(*gpu, &tracing->view, &tracing->discovery.rocm_pids, moment);
+	moment->deadline_ns = monotonic_ns() + wait_ns;
+	vec_for_each(gpu, &monitor->gpus)
+		holders_collect(&(*gpu)->holders, &tracing->view, moment->deadline_ns);
+
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_request_sensors(*gpu, moment);
+	moment->deadline_ns = monotonic_ns() + wait_ns;
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_finish(*gpu, moment);
+}
+
+static int add_tenants(struct drmscope *monitor, const struct moment *moment)
+{
+	int err = tracing_report_tenants(&monitor->tracing, moment);
+
+	for (size_t i = 0; i < monitor->gpus.count && !err; i++) {
+		struct gpu *gpu = monitor->gpus.items[i];
+
+		unseen_amend_tenants(gpu, moment);
+		err = roster_report(gpu, &monitor->tracing.view, moment);
+		selection_apply(&monitor->selection, gpu->record);
+	}
+	return err;
+}
+
+static int fill_report(struct drmscope *monitor, struct drmscope_record *report)
+{
+	uint64_t wait_ns = monitor->previous_ns ? WAIT_NS : FIRST_WAIT_NS;
+	struct moment moment = begin_report(monitor, report);
+	struct tracing *tracing = &monitor->tracing;
 	int err;
 
 	vec_for_each(gpu, &monitor->gpus)
 		gpu_begin(*gpu, record_add_child(report, DRMSCOPE_SCOPE_DEVICE));
-	err = tracing_report_rings(&monitor->tracing, &monitor->gpus, moment);
+	err = tracing_report_rings(tracing, &monitor->gpus, &moment);
+	if (!err)
+		err = discovery_run(&tracing->discovery, &tracing->view, &monitor->gpus,
+				    moment.now_ns);
 	if (err)
 		return err;
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_request_sensors(*gpu, moment);
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_finish(*gpu, moment);
-	err = tracing_report_tenants(&monitor->tracing, moment);
-	vec_for_each(gpu, &monitor->gpus)
-		selection_apply(&monitor->selection, (*gpu)->record);
-	return err;
+	read_cards(monitor, &moment, wait_ns);
+	return add_tenants(monitor, &moment);
 }
 
 int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **taken)
 {
 	struct drmscope_record *report;
-	struct moment moment;
 	int err = monitor_follow_cards(monitor);
 
 	if (err)
@@ -73,8 +103,7 @@ int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **t
 
 	arena_reset(&monitor->snapshot);
 	report = record_new(&monitor->snapshot);
-	moment = begin_report(monitor, report);
-	err = add_devices(monitor, &moment, report);
+	err = fill_report(monitor, report);
 	if (err || monitor->snapshot.failed)
 		return err ? err : -ENOMEM;
 	*taken = report;

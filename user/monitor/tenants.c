@@ -6,10 +6,6 @@
 #include "base/clock.h"
 #include "monitor/rings.h"
 
-/* One that is gone is listed this long after its last job, and in two snapshots at the least. */
-#define LINGER_NS	 (60 * NS_PER_SEC)
-#define LINGER_SNAPSHOTS 2
-
 struct tenant_past {
 	uint64_t key;
 	uint64_t jobs;
@@ -107,6 +103,16 @@ static void measure(struct pass *pass, size_t slot)
 		pass->gained_ns[tenant->device_slot % MAX_DEVICES] += past->gained_ns;
 }
 
+/* What work that bypasses the scheduler has used is not for the jobs' owners to share. */
+static double scheduled_joules(const struct gpu *gpu)
+{
+	uint64_t other_ns = gpu->busy.unscheduled_gain_ns;
+
+	if (!other_ns)
+		return gpu->gained_joules;
+	return gpu->gained_joules * gpu->work.gained_ns / (gpu->work.gained_ns + other_ns);
+}
+
 static void record_energy(const struct pass *pass, const struct tenant *tenant,
 			  struct tenant_past *past, const struct gpu *gpu,
 			  struct drmscope_record *record)
@@ -122,7 +128,7 @@ static void record_energy(const struct pass *pass, const struct tenant *tenant,
 		return;
 	}
 	if (past->gained_ns && gpu->gained_joules > 0)
-		past->joules += gpu->gained_joules * past->gained_ns /
+		past->joules += scheduled_joules(gpu) * past->gained_ns /
 				pass->gained_ns[tenant->device_slot % MAX_DEVICES];
 	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->source, past->joules);
 }
@@ -250,8 +256,8 @@ static int identify_cgroup(const struct pass *pass, size_t slot, struct tenant_p
 	return 0;
 }
 
-static void identify_fixed(enum tenant_table table, enum tenant_kind kind,
-			   struct drmscope_record *record)
+void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
+			    struct drmscope_record *record)
 {
 	const char *name = tenant_kind_name(kind);
 
@@ -284,7 +290,7 @@ static int list(const struct pass *pass, size_t slot, struct gpu *gpu)
 	record = record_add_child(gpu->record,
 				  is_process ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP);
 	if (tenant->kind != TENANT_NAMED)
-		identify_fixed(pass->table, tenant->kind, record);
+		tenants_identify_fixed(pass->table, tenant->kind, record);
 	else if (is_process)
 		identify_process(pass, &counts->processes[slot], past, record);
 	else
@@ -312,6 +318,29 @@ static int report_table(struct pass *pass)
 			err = list(pass, slot, gpu);
 	}
 	return err;
+}
+
+int tenants_list_submitters(const struct tenant_history *history,
+			    const struct tenant_context *context, pid_list *pids)
+{
+	const struct counts *counts = context->counts;
+	size_t known = history->tables[TABLE_PROCESSES].count;
+
+	for (size_t slot = FIXED_SLOTS; slot < counts->tenant_count[TABLE_PROCESSES]; slot++) {
+		const struct process_counts *process = &counts->processes[slot];
+		const struct tenant_past *past =
+			slot < known ? &history->tables[TABLE_PROCESSES].items[slot] : NULL;
+		uint32_t pid;
+
+		if (!process->key || !context->gpus[process->device_slot % MAX_DEVICES] ||
+		    (past && past->key == process->key && past->jobs == process->jobs &&
+		     !process->outstanding))
+			continue;
+		pid = pid_view_translate(context->pids, process);
+		if (pid && !vec_append(pids, pid))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int tenants_report(struct tenant_history *history, const struct tenant_context *context)

@@ -22,6 +22,14 @@ struct tenant_context {
 
 void tenant_history_free(struct tenant_history *history);
 
+/* Appends each process that has had a job since the last report, once for each of its cards. */
+int tenants_list_submitters(const struct tenant_history *history,
+			    const struct tenant_context *context, pid_list *pids);
+
+/* Names the record of a tenant that is no single process or cgroup. */
+void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
+			    struct drmscope_record *record);
+
 /* Adds the processes and cgroups to their cards' records, once gpu_finish() has been called. */
 int tenants_report(struct tenant_history *history, const struct tenant_context *context);
 

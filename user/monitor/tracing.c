@@ -6,7 +6,7 @@
 #include "sched/pins.h"
 #include "sched/rules.h"
 
-void tracing_close(struct tracing *tracing, const gpu_list *gpus)
+static void close_counter(struct tracing *tracing, const gpu_list *gpus)
 {
 	vec_for_each(gpu, gpus)
 		gpu_forget_counter(*gpu);
@@ -16,7 +16,22 @@ void tracing_close(struct tracing *tracing, const gpu_list *gpus)
 	tenant_history_free(&tracing->tenants);
 }
 
-static void try_to_open(struct tracing *tracing, const gpu_list *gpus)
+void tracing_close(struct tracing *tracing, const gpu_list *gpus)
+{
+	close_counter(tracing, gpus);
+	discovery_free(&tracing->discovery);
+}
+
+static void init_view(struct tracing *tracing, const char *namespace_root)
+{
+	tracing->view.root = tracing->root;
+	pid_view_init(&tracing->view.pids);
+	tracing->view.sees_all = pid_view_is_host(&tracing->view.pids) && !procfs_is_denied("", 1);
+	cgroup_view_init(&tracing->view.cgroups, tracing->root, tracing->cgroup_root,
+			 namespace_root);
+}
+
+static void try_to_open(struct tracing *tracing)
 {
 	uint64_t pin_identity = pins_identity(tracing->pin_dir);
 
@@ -27,19 +42,16 @@ static void try_to_open(struct tracing *tracing, const gpu_list *gpus)
 	if (counter_open(tracing->pin_dir, tracing->log, &tracing->absent, &tracing->counter))
 		return;
 
-	/* Totals start again with the counter's own. */
-	vec_for_each(gpu, gpus)
-		gpu_forget_counter(*gpu);
 	tracing->fresh = true;
 	tracing->rivals = schedulers_are_rivals();
-	pid_view_init(&tracing->pids);
-	cgroup_view_init(&tracing->cgroups, tracing->root, tracing->cgroup_root,
-			 counter_namespace_root(tracing->counter));
+	init_view(tracing, counter_namespace_root(tracing->counter));
 }
 
 void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 {
 	tracing->fresh = false;
+	if (!tracing->view.root)
+		init_view(tracing, "");
 	if (tracing->root[0]) {
 		absence_set(&tracing->absent, DRMSCOPE_NO_SUCH_READING,
 			    "a capture has no scheduler events");
@@ -50,13 +62,15 @@ void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 		int err;
 
 		if (!tracing->counter)
-			try_to_open(tracing, gpus);
+			try_to_open(tracing);
 		if (!tracing->counter)
 			return;
+		vec_for_each(gpu, gpus)
+			unseen_read_fences(&(*gpu)->unseen, &(*gpu)->card);
 		err = counter_read(tracing->counter, &tracing->counts);
 		if (!err)
 			return;
-		tracing_close(tracing, gpus);
+		close_counter(tracing, gpus);
 		tracing->tried = false;
 		absence_set(&tracing->absent, DRMSCOPE_QUERY_FAILED, "reading the counts: %s",
 			    strerror(-err));
@@ -94,8 +108,20 @@ static bool silence_means_idle(struct tracing *tracing, const struct card *card,
 	return false;
 }
 
+static struct tenant_context context_of(const struct tracing *tracing, const struct moment *moment)
+{
+	return (struct tenant_context){
+		.counts = &tracing->counts,
+		.moment = moment,
+		.pids = &tracing->view.pids,
+		.cgroups = &tracing->view.cgroups,
+		.gpus = tracing->gpus,
+	};
+}
+
 int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const struct moment *moment)
 {
+	struct tenant_context context = context_of(tracing, moment);
 	int err = 0;
 
 	memset(tracing->gpus, 0, sizeof(tracing->gpus));
@@ -108,21 +134,18 @@ int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const st
 		else if (!silence_means_idle(tracing, &gpu->card, &gpu->work.untraced))
 			continue;
 		gpu->work.counter = tracing->counter;
-		err = rings_report(&tracing->rings, &tracing->counts, slot, &tracing->pids, moment,
+		err = rings_report(&tracing->rings, &tracing->counts, slot, context.pids, moment,
 				   gpu);
+		unseen_amend_rings(gpu, &tracing->counts, slot, moment);
 	}
-	return err;
+	if (err || !tracing->counter)
+		return err;
+	return tenants_list_submitters(&tracing->tenants, &context, &tracing->discovery.submitters);
 }
 
 int tracing_report_tenants(struct tracing *tracing, const struct moment *moment)
 {
-	struct tenant_context context = {
-		.counts = &tracing->counts,
-		.moment = moment,
-		.pids = &tracing->pids,
-		.cgroups = &tracing->cgroups,
-		.gpus = tracing->gpus,
-	};
+	struct tenant_context context = context_of(tracing, moment);
 
 	return tracing->counter ? tenants_report(&tracing->tenants, &context) : 0;
 }

@@ -3,10 +3,9 @@
 #ifndef MONITOR_TRACING_H
 #define MONITOR_TRACING_H
 
+#include "monitor/discovery.h"
 #include "monitor/rings.h"
 #include "monitor/tenants.h"
-
-typedef VEC(struct gpu *) gpu_list;
 
 /* Zero it, then set the first four members. */
 struct tracing {
@@ -24,8 +23,8 @@ struct tracing {
 	uint64_t pin_identity;
 	struct counts counts;
 	struct gpu *gpus[MAX_DEVICES];
-	struct pid_view pids;
-	struct cgroup_view cgroups;
+	struct proc_view view; /* from the first reading on */
+	struct discovery discovery;
 	struct ring_history rings;
 	struct tenant_history tenants;
 };
@@ -35,7 +34,7 @@ void tracing_close(struct tracing *tracing, const gpu_list *gpus);
 /* Opens the counts if they are not open and might now be had, and reads them. */
 void tracing_read(struct tracing *tracing, const gpu_list *gpus);
 
-/* Fills in each card's work and rings. */
+/* Fills in each card's work and rings, and tells `discovery` who has had jobs. */
 int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus,
 			 const struct moment *moment);
 int tracing_report_tenants(struct tracing *tracing, const struct moment *moment);
