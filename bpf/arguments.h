@@ -70,9 +70,9 @@ static __always_inline struct sighting sighting_of(struct argument a, __u64 key)
 		seen.name_offset = offsets.name;
 		seen.device_offset = offsets.device;
 	} else {
-		seen.name_offset = bpf_core_field_offset(sched->name);
+		seen.name_offset = bpf_core_field_offset(struct drm_gpu_scheduler, name);
 		if (bpf_core_field_exists(sched->dev))
-			seen.device_offset = bpf_core_field_offset(sched->dev);
+			seen.device_offset = bpf_core_field_offset(struct drm_gpu_scheduler, dev);
 	}
 	return seen;
 }

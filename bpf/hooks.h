@@ -69,8 +69,7 @@ static __always_inline bool is_kernel_job(__u64 client_id, const struct ring_cou
 }
 
 /* Claims an entry for a job on this ring. False if it is not to be counted, or cannot be. */
-static __always_inline bool admit_job(struct subject *s, __u64 key, __u64 fence, __u32 ring_slot,
-				      __u64 now_ns)
+static __always_inline bool admit_job(struct subject *s, __u64 key, __u32 ring_slot, __u64 now_ns)
 {
 	if (unlikely(!subject_on_ring(s, ring_slot)))
 		return false;
@@ -79,7 +78,6 @@ static __always_inline bool admit_job(struct subject *s, __u64 key, __u64 fence,
 		count_loss(s->ring->device_slot);
 		return false;
 	}
-	s->job->fence = fence;
 	s->job->queued_ns = now_ns;
 	s->job->ring_slot = ring_slot;
 	s->job->watched_by = 0;
@@ -99,7 +97,7 @@ static __always_inline void on_queue(struct argument a)
 		ring_slot = (__u32)ring_of_sighting(&seen, true);
 		sweep_a_little();
 	}
-	if (unlikely(!admit_job(&s, key, (__u64)finished_of(a), ring_slot, now_ns)))
+	if (unlikely(!admit_job(&s, key, ring_slot, now_ns)))
 		return;
 
 	task = bpf_get_current_task_btf();
@@ -109,6 +107,7 @@ static __always_inline void on_queue(struct argument a)
 		own_as_current(s.job, s.ring->device_slot, task);
 	if (unlikely(anyone_watches(now_ns)))
 		s.job->watched_by = watchers_of_current(s.job->tenant_slots[TABLE_PROCESSES]);
+	WRITE_ONCE(s.job->fence, (__u64)finished_of(a));
 	deliver(&s, &(struct event){ .key = key, .job_slot = s.slot, .kind = EVENT_QUEUE });
 }
 
@@ -119,10 +118,10 @@ GLOBAL int adopt_job(const struct sighting *seen)
 	__u64 now_ns = bpf_ktime_get_ns(), first_queued;
 	struct subject s;
 
-	if (!seen || !shared ||
-	    !admit_job(&s, seen->key, seen->fence, ring_of_sighting(seen, false), now_ns))
+	if (!seen || !shared || !admit_job(&s, seen->key, ring_of_sighting(seen, false), now_ns))
 		return NO_JOB;
 	own_as(s.job, s.ring->device_slot, TENANT_UNKNOWN);
+	WRITE_ONCE(s.job->fence, seen->fence);
 
 	/* It is a loss only if its queueing should have been seen, as an earlier job's was. */
 	first_queued = hint_of(hint_hash(seen->key, seen->sched))->first_queued;

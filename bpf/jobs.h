@@ -23,7 +23,7 @@ enum job_state {
 
 struct job {
 	__u64 key;   /* 0 in a free slot */
-	__u64 fence; /* the address of its `finished` fence */
+	__u64 fence; /* the address of its `finished` fence; set last, once it has owners */
 	__u64 queued_ns;
 	__u64 started_ns;	   /* its run, until the job before it ends and moves this up */
 	__u32 others[TABLE_COUNT]; /* see lanes.h */
@@ -132,6 +132,7 @@ static __always_inline struct job *job_claim(__u64 key, __u64 *slot)
 static __always_inline void job_free(struct job *job)
 {
 	job->state = JOB_NEW;
+	job->fence = 0;
 	__sync_lock_test_and_set(&job->key, 0);
 }
 

@@ -14,7 +14,6 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
 
 #ifdef __bpf__
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -118,6 +117,8 @@ struct dma_fence_cb {
  * themselves may name these three.
  */
 struct drm_gpu_scheduler {
+	const struct drm_sched_backend_ops *ops;
+	__u32 credit_limit;
 	const char *name;
 	struct device *dev; /* from Linux 5.18 */
 };

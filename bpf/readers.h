@@ -9,6 +9,8 @@
 #include "cgroup_path.h"
 #include "sweep.h"
 
+#include <bpf/bpf_tracing.h>
+
 /* Every ring, and a thousand running jobs of per-queue rings. */
 #define MAX_CURSOR_STEPS (MAX_RINGS + 1000)
 

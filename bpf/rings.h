@@ -25,9 +25,12 @@ struct sched_names {
 	__u32 credits;
 };
 
-/* Set by the loader. */
-const volatile struct ring_rule ring_rules[MAX_RULES];
-const volatile __u32 ring_rule_count;
+#ifndef LOADER_SETS
+#define LOADER_SETS const volatile
+#endif
+
+LOADER_SETS struct ring_rule ring_rules[MAX_RULES];
+LOADER_SETS __u32 ring_rule_count;
 
 /*
  * A scheduler's address may recur for another ring, but never together with a fence context. So a

@@ -13,7 +13,7 @@
 
 #define BACKLOG_EVENTS 128
 #define MAX_DRAINED    4096
-#define POST_ATTEMPTS  16
+#define POST_ATTEMPTS  32
 
 /* A device's `turn` has a bit for being taken, and above it the number of events in the backlog. */
 #define TURN_TAKEN  1
@@ -82,7 +82,6 @@ GLOBAL int post(__u32 device_slot, const struct event *event)
 	struct device_counts *device = table_at(devices, device_slot);
 	struct backlog *backlog = backlog_of(device_slot);
 
-#pragma GCC unroll 1
 	for (int i = 0; device && event && i < POST_ATTEMPTS; i++) {
 		__u32 head = READ_ONCE(backlog->head), ticket = READ_ONCE(backlog->tail);
 		struct event *entry = &backlog->events[ticket % BACKLOG_EVENTS];

@@ -19,9 +19,8 @@ GLOBAL int post_if_over(__u32 slot)
 
 	if (!subject_of(&s, slot))
 		return NO_SLOT;
-	/* A job that has only just been claimed still shows its slot's previous fence. */
 	event.key = READ_ONCE(s.job->key);
-	if (!event.key || READ_ONCE(s.job->state) == JOB_NEW)
+	if (!event.key || !READ_ONCE(s.job->fence))
 		return NO_SLOT;
 	now_ns = bpf_ktime_get_ns();
 	if (now_ns < s.job->queued_ns + SUSPECT_AFTER_NS ||
@@ -101,6 +100,7 @@ static __always_inline void sweep_all(void)
 	if (!shared)
 		return;
 	sweep.state_flags = shared->flags;
+	sweep.suspects = __sync_lock_test_and_set(&lost_since_sweep, false);
 	bpf_loop(shared->devices_used, drain_device_step, NULL, 0);
 	bpf_loop(shared->rings_used, sweep_ring_step, &sweep, 0);
 	if (sweep.suspects)

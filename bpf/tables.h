@@ -142,12 +142,16 @@ static __always_inline int take_fresh_slot(__u32 *used, __u32 limit)
 	return slot < limit ? (int)slot : -1;
 }
 
+/* A lost event may have left a job behind that no ring knows of. */
+static __u32 lost_since_sweep;
+
 /* @device_slot is NO_SLOT if the device is not known. */
 GLOBAL int count_loss(__u32 device_slot)
 {
 	struct device_counts *device = table_at(devices, device_slot);
 	struct state *shared = table_at(state, 0);
 
+	lost_since_sweep = true;
 	if (device)
 		__sync_fetch_and_add(&device->lost_events, 1);
 	else if (shared)

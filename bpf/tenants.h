@@ -180,7 +180,8 @@ GLOBAL int describe_process(__u32 slot)
 	process->watched_by = 0;
 	for (__u32 i = 0; i < PID_NAMESPACES; i++) {
 		const struct upid *upid =
-			(const void *)((const char *)pid + bpf_core_field_offset(pid->numbers) +
+			(const void *)((const char *)pid +
+				       bpf_core_field_offset(struct pid, numbers) +
 				       (__u64)(level - i) * bpf_core_type_size(struct upid));
 
 		process->namespaces[i].inode = i < level ? BPF_CORE_READ(upid, ns, ns.inum) : 0;

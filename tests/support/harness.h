@@ -3,11 +3,12 @@
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
+#include "base/util.h" /* first, for its ARRAY_SIZE */
+
 #include <kselftest_harness.h>
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/util.h"
 #include "support/command.h"
 #include "support/json.h"
 #include "support/tree.h"

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The arithmetic of the BPF programs, and what they do about events that go missing. */
+#include "native/world.h"
+
+FIXTURE(card)
+{
+	struct fake_sched *gfx;
+	struct fake_task *alice;
+	struct fake_task *bob;
+};
+
+FIXTURE_SETUP(card)
+{
+	self->gfx = new_ring("gfx_0.0.0");
+	self->alice = new_task(100, 10);
+	self->bob = new_task(200, 20);
+}
+
+FIXTURE_TEARDOWN(card)
+{
+	EXPECT_EQ(0, leftovers());
+	EXPECT_EQ(total_busy_ns(TABLE_PROCESSES), total_busy_ns(TABLE_CGROUPS));
+}
+
+TEST_F(card, job_starts_when_the_one_before_it_is_done)
+{
+	struct fake_job *first = submit(self->gfx, self->alice, 0),
+			*second = submit(self->gfx, self->bob, 0);
+
+	EXPECT_EQ(100, ring_at(0)->owner_pid);
+	fire_done(first, 10 * MS);
+	EXPECT_EQ(200, ring_at(0)->owner_pid);
+	EXPECT_EQ(EPOCH + 10 * MS, ring_at(0)->started_ns);
+	fire_done(second, 20 * MS);
+	EXPECT_EQ(20 * MS, ring_at(0)->busy_ns);
+	EXPECT_EQ(10 * MS, process_of(self->bob)->busy_ns);
+	EXPECT_EQ(10 * MS, process_of(self->bob)->wait_ns);
+}
+
+TEST_F(card, device_is_the_union_of_its_rings)
+{
+	struct fake_job *draw = submit(self->gfx, self->alice, 0);
+	struct fake_job *copy = submit(new_ring("sdma0"), self->alice, 5 * MS);
+
+	fire_done(draw, 8 * MS);
+	fire_done(copy, 12 * MS);
+	fire_done(submit(self->gfx, self->alice, 20 * MS), 21 * MS);
+	EXPECT_EQ(13 * MS, device_at(0)->busy_ns);
+	EXPECT_EQ(9 * MS, device_at(0)->shader_busy_ns);
+	EXPECT_EQ(16 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(7 * MS, process_of(self->alice)->engines_ns[ENGINE_COPY]);
+}
+
+TEST_F(card, skipped_job_overtakes_and_is_charged_nothing)
+{
+	struct fake_job *slow = submit(self->gfx, self->alice, 0);
+
+	fire_unfenced_done(submit(self->gfx, self->bob, 1 * MS), 2 * MS);
+	fire_done(slow, 9 * MS);
+	EXPECT_EQ(9 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(0, process_of(self->bob)->busy_ns);
+	EXPECT_EQ(2, ring_at(0)->jobs);
+	EXPECT_EQ(0, ring_at(0)->errors);
+}
+
+TEST_F(card, timestamp_before_the_run_counts_no_time)
+{
+	struct fake_job *empty = submit(self->gfx, self->alice, 5 * MS);
+
+	fire_done(empty, 3 * MS);
+	EXPECT_EQ(0, ring_at(0)->busy_ns);
+	EXPECT_EQ(0, device_at(0)->busy_ns);
+}
+
+TEST_F(card, reset_without_fences_charges_the_hung_job)
+{
+	struct fake_job *hung = submit(self->gfx, self->alice, 0),
+			*behind = submit(self->gfx, self->bob, 1 * MS);
+
+	fire_unfenced_done(hung, 2000 * MS);
+	fire_unfenced_done(behind, 2000 * MS);
+	EXPECT_EQ(2000 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(1, ring_at(0)->causes[CAUSE_TIMEOUT]);
+	EXPECT_EQ(0, process_of(self->bob)->errors);
+}
+
+TEST_F(card, errors_are_counted_by_cause)
+{
+	static const int errors[] = {
+		ETIME, ETIMEDOUT, ENODATA, ECANCELED, ECANCELED, EINVAL, EIO
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
+		struct fake_job *job = submit(self->gfx, self->alice, i * MS);
+
+		*(i % 2 ? &job->hardware.error : &job->s_fence.finished.error) = -errors[i];
+		fire_done(job, (i + 1) * MS);
+	}
+	EXPECT_EQ(3, ring_at(0)->causes[CAUSE_TIMEOUT]);
+	EXPECT_EQ(2, ring_at(0)->causes[CAUSE_CANCELED]);
+	EXPECT_EQ(1, ring_at(0)->causes[CAUSE_FAULT]);
+	EXPECT_EQ(1, ring_at(0)->causes[CAUSE_OTHER]);
+	EXPECT_EQ(7, process_of(self->alice)->errors);
+}
+
+TEST_F(card, job_from_before_counting_is_unknown_and_no_loss)
+{
+	struct fake_job *old = new_job(self->gfx, self->alice), *next;
+
+	signal_fence(&old->s_fence.scheduled, -50 * MS);
+	fire_done(submit(new_ring("sdma0"), self->bob, 1 * MS), 2 * MS);
+	next = submit(self->gfx, self->alice, 3 * MS);
+	fire_done(old, 10 * MS);
+	fire_done(next, 14 * MS);
+	EXPECT_EQ(10 * MS, fixed_process(TENANT_UNKNOWN)->busy_ns);
+	EXPECT_EQ(4 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(14 * MS, ring_at(1)->busy_ns);
+	EXPECT_EQ(14 * MS, device_at(0)->busy_ns);
+	EXPECT_EQ(0, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_queue_is_a_loss_but_keeps_its_time)
+{
+	struct fake_job *missed;
+
+	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
+	missed = new_job(self->gfx, self->alice);
+	fire_run(missed, 2 * MS);
+	fire_done(missed, 5 * MS);
+	EXPECT_EQ(3 * MS, fixed_process(TENANT_UNKNOWN)->busy_ns);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_run_is_recalled_from_the_fence)
+{
+	struct fake_job *job = new_job(self->gfx, self->alice);
+
+	fire_queue(job, 1 * MS);
+	signal_fence(&job->s_fence.scheduled, 2 * MS);
+	fire_done(job, 6 * MS);
+	EXPECT_EQ(4 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(4 * MS, device_at(0)->busy_ns);
+}
+
+TEST_F(card, missed_done_is_healed_by_the_next_done)
+{
+	struct fake_job *missed = submit(self->gfx, self->alice, 0),
+			*next = submit(self->gfx, self->bob, 1 * MS);
+
+	signal_fence(&missed->s_fence.finished, 3 * MS);
+	fire_done(next, 5 * MS);
+	EXPECT_EQ(3 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(2 * MS, process_of(self->bob)->busy_ns);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_last_done_is_healed_by_the_next_run)
+{
+	struct fake_job *missed = submit(self->gfx, self->alice, 0);
+
+	memset(missed, 0x6b, sizeof(*missed)); /* freed and poisoned */
+	fire_done(submit(self->gfx, self->bob, 5000 * MS), 5002 * MS);
+	EXPECT_EQ(2 * MS, ring_at(0)->busy_ns);
+	EXPECT_EQ(2 * MS, device_at(0)->busy_ns);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_last_done_is_healed_by_a_reader)
+{
+	struct fake_job *missed = submit(self->gfx, self->alice, 0);
+
+	reader_looks(1000 * MS);
+	EXPECT_EQ(1, ring_at(0)->running); /* for all that anyone can tell, it is stuck */
+	signal_fence(&missed->s_fence.finished, 1500 * MS);
+	reader_looks(9000 * MS);
+	EXPECT_EQ(1500 * MS, ring_at(0)->busy_ns);
+}
+
+TEST_F(card, dones_in_reverse_order_count_each_job_once)
+{
+	struct fake_job *first = submit(self->gfx, self->alice, 0),
+			*second = submit(self->gfx, self->alice, 0);
+
+	fire_done(second, 4 * MS);
+	fire_done(first, 4 * MS);
+	EXPECT_EQ(2, ring_at(0)->jobs);
+	EXPECT_EQ(4 * MS, ring_at(0)->busy_ns);
+	EXPECT_EQ(0, device_at(0)->lost_events);
+}
+
+static struct fake_job *interrupted;
+
+static void done_interrupts(void)
+{
+	fire_done(interrupted, 3 * MS);
+}
+
+TEST_F(card, done_that_interrupts_a_run_waits_in_the_backlog)
+{
+	struct fake_job *copy = new_job(new_ring("sdma0"), self->bob);
+
+	interrupted = submit(self->gfx, self->alice, 0);
+	fire_queue(copy, 1 * MS);
+	native.interrupt =
+		done_interrupts; /* a run on an idle ring reads the clock during its turn */
+	fire_run(copy, 3 * MS);
+	EXPECT_EQ(1, backlog_of(0)->head);
+	EXPECT_EQ(3 * MS, ring_at(0)->busy_ns);
+	fire_done(copy, 4 * MS);
+	EXPECT_EQ(4 * MS, device_at(0)->busy_ns);
+}
+
+TEST_F(card, full_backlog_is_a_loss_and_heals)
+{
+	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
+	device_at(0)->turn += TURN_TAKEN; /* by a CPU that has been preempted */
+	for (__u64 i = 1; i < BACKLOG_EVENTS; i++)
+		fire_done(submit(self->gfx, self->alice, i * MS), (i + 1) * MS);
+	device_at(0)->turn -= TURN_TAKEN;
+	reader_looks(5000 * MS);
+	EXPECT_GT(ring_at(0)->jobs, 1);
+	EXPECT_GE(ring_at(0)->jobs + device_at(0)->lost_events, BACKLOG_EVENTS);
+}
+
+TEST_F(card, killed_backlog_goes_with_the_hook_or_with_a_sweep)
+{
+	struct fake_job *hooked = new_job(self->gfx, self->alice),
+			*swept = new_job(self->gfx, self->alice);
+
+	fire_queue(hooked, 0);
+	fire_queue(swept, 0);
+	on_kill(key_of(argument_at(hooked, 1 * MS)));
+	reader_looks(100 * MS);
+	EXPECT_EQ(1, ring_at(0)->queued);
+	signal_fence(&swept->s_fence.finished, 150 * MS);
+	reader_looks(200 * MS);
+	EXPECT_EQ(0, ring_at(0)->jobs);
+	EXPECT_EQ(0, device_at(0)->lost_events);
+}
+
+TEST_F(card, killed_backlogs_go_with_no_reader_as_new_clients_come)
+{
+	for (int i = 0; i < 200; i++) {
+		struct fake_job *job = new_job(self->gfx, self->alice);
+
+		fire_queue(job, 0);
+		signal_fence(&job->s_fence.finished, 1 * MS);
+	}
+	for (__u64 i = 0; i <= JOB_SLOTS / SWEEP_BATCH; i++)
+		fire_done(submit(self->gfx, new_task(1000 + i, 10), (100 + i) * MS),
+			  (101 + i) * MS);
+	EXPECT_EQ(0, ring_at(0)->queued);
+}
+
+TEST_F(card, queues_of_one_engine_run_abreast)
+{
+	struct fake_sched *one = new_sched("xe", "0000:03:00.0", "rcs1"),
+			  *two = new_sched("xe", "0000:03:00.0", "rcs2");
+	struct fake_job *long_job = submit(one, self->alice, 0),
+			*after = submit(one, self->alice, 0);
+
+	fire_done(submit(two, self->bob, 2 * MS), 3 * MS);
+	fire_done(long_job, 8 * MS);
+	fire_done(after, 9 * MS);
+	EXPECT_STREQ("rcs", ring_at(0)->name);
+	EXPECT_EQ(9 * MS, ring_at(0)->busy_ns);
+	EXPECT_EQ(9 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(1 * MS, process_of(self->bob)->busy_ns);
+}
+
+TEST_F(card, waiting_behind_oneself_is_no_wait_for_others)
+{
+	struct fake_job *others = submit(self->gfx, self->bob, 0);
+	struct fake_job *first = submit(self->gfx, self->alice, 100 * MS),
+			*second = new_job(self->gfx, self->alice);
+
+	fire_done(others, 400 * MS);
+	fire_queue(second, 410 * MS);
+	fire_run(second, 410 * MS);
+	fire_done(first, 500 * MS);
+	fire_done(second, 600 * MS);
+	EXPECT_EQ(390 * MS, process_of(self->alice)->wait_ns);
+	EXPECT_NEAR(300 * MS, process_of(self->alice)->wait_others_ns, 2000);
+	EXPECT_EQ(0, process_of(self->bob)->wait_others_ns);
+}
+
+TEST_HARNESS_MAIN

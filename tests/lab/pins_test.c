@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* attach and detach, and who may do what with the pinned state. */
+#include "support/harness.h"
+
+#include <bpf/bpf.h>
+#include <signal.h>
+
+#include "layout.h"
+#include "support/lab.h"
+
+static double gfx_jobs(const char *arguments)
+{
+	return number_at(ring_in(lab_report(arguments), CARD0, GFX), "/jobs");
+}
+
+/* The kernel frees a program a moment after its last reference has gone. */
+static int programs_settle_at(int expected)
+{
+	int count = -1;
+
+	for (int tries = 0; tries < 50 && count != expected; tries++) {
+		sleep_ms(200);
+		count = count_lines(run("bpftool prog show | grep 'name drmscope_done'").out);
+	}
+	return count;
+}
+
+TEST(counting_goes_on_with_no_process_until_detach)
+{
+	struct child first, second;
+
+	lab_reset("");
+	first = start("drmscope attach");
+	second = start("drmscope attach");
+	EXPECT_EQ(0, finish(&first, 0).status + finish(&second, 0).status);
+	must("gpuload --count 7");
+	EXPECT_CONTAINS(run("drmscope attach").err, "already attached");
+	EXPECT_NUMBER(7, gfx_jobs(""));
+	EXPECT_EQ(1, programs_settle_at(1));
+
+	must("drmscope detach");
+	EXPECT_NE(0, access(PINS, F_OK));
+	EXPECT_EQ(0, programs_settle_at(0));
+	EXPECT_EQ(0, run("drmscope detach").status);
+}
+
+TEST(half_made_pins_are_mended_and_a_reader_follows)
+{
+	struct child stat;
+
+	lab_reset("");
+	must("drmscope attach; gpuload --count 7");
+	stat = lab_watch("-i 200ms");
+	must("rm " PINS "/link_run");
+	EXPECT_CONTAINS(run("drmscope attach").err, "drmscope: attached");
+	must("gpuload --count 3");
+	EXPECT_NUMBER(3, number_at(ring_in(lab_fresh_report(&stat), CARD0, GFX), "/jobs"));
+	finish(&stat, SIGINT);
+
+	must("rm " PINS "/state " PINS
+	     "/link_done; drmscope attach; gpuload --count 2"); /* as if killed */
+	EXPECT_NUMBER(2, gfx_jobs(""));
+	EXPECT_EQ(1, programs_settle_at(1));
+}
+
+TEST(pins_of_another_layout_are_named_and_left_alone)
+{
+	struct result result;
+	struct state state;
+	__u32 key = 0;
+	int fd;
+
+	must("drmscope attach; gpuload");
+	fd = bpf_obj_get(PINS "/state");
+	ASSERT_EQ(0, bpf_map_lookup_elem(fd, &key, &state));
+	state.layout = 99;
+	ASSERT_EQ(0, bpf_map_update_elem(fd, &key, &state, BPF_ANY));
+
+	result = run("drmscope stat --json -n 1 -i 20ms");
+	EXPECT_CONTAINS(result.err, "layout 99");
+	EXPECT_STREQ("scheduler",
+		     text_at(parse_json(result.out), "/devices/0/sources/busy_percent"));
+	EXPECT_NUMBER(0, number_at(parse_json(result.out), "/devices/0/jobs"));
+	result = run("drmscope attach");
+	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "--replace");
+	must("drmscope attach --replace; gpuload --count 4");
+	EXPECT_NUMBER(4, gfx_jobs(""));
+}
+
+TEST(user_without_privilege_gets_sysfs_and_one_piece_of_advice)
+{
+	struct result result;
+	json_object *device;
+
+	lab_reset("");
+	result = run(AS_USER "drmscope stat --json -n 3 -i 20ms");
+	device = device_in(parse_json(result.out), CARD0);
+	EXPECT_EQ(0, result.status);
+	EXPECT_EQ(1, count_lines(result.err));
+	EXPECT_CONTAINS(result.err, "CAP_BPF");
+	EXPECT_STREQ("sysfs", text_at(device, "/sources/busy_percent"));
+	EXPECT_STREQ("permission_denied", text_at(device, "/unavailable/jobs/reason"));
+	EXPECT_NUMBER(40, number_at(device, "/temperature_celsius"));
+	EXPECT_CONTAINS(run(AS_USER "drmscope attach").err, "needs root");
+}
+
+TEST(cap_bpf_and_cap_perfmon_are_enough)
+{
+	const char *out = must(
+		AS_USER
+		"--inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon drmscope stat --json -n 1 -i 20ms");
+
+	EXPECT_STREQ("scheduler", text_at(parse_json(out), "/devices/0/sources/busy_percent"));
+}
+
+TEST(group_reads_the_counts_and_cannot_alter_them)
+{
+	const char *stat = AS_USER "drmscope stat --json -n 1 -i 20ms";
+
+	lab_reset("");
+	EXPECT_CONTAINS(run("chmod 700 /sys/fs/bpf; drmscope attach --group " LAB_GROUP).err,
+			"chmod o+x /sys/fs/bpf");
+	EXPECT_CONTAINS(run("%s", stat).err, "chmod o+x /sys/fs/bpf");
+	must("chmod 711 /sys/fs/bpf; gpuload --name shared --count 5");
+	EXPECT_NUMBER(5, number_at(find(device_in(parse_json(must("%s", stat)), CARD0),
+					"/processes", "name", "shared"),
+				   "/jobs"));
+	EXPECT_CONTAINS(must(AS_USER "cat " PINS "/summary"), "shared");
+	EXPECT_NE(0, run("setpriv --reuid 1001 --regid 1001 --clear-groups cat " PINS "/summary")
+			     .status);
+	EXPECT_EQ(1, run(AS_USER "drmscope detach").status);
+
+	ASSERT_EQ(0, setgid(1000) || setuid(1000));
+	EXPECT_EQ(-EACCES, bpf_obj_get(PINS "/rings"));
+	EXPECT_EQ(-EACCES, bpf_obj_get(PINS "/link_done"));
+	EXPECT_GE(bpf_obj_get(PINS "/watches"), 0);
+}
+
+TEST(pins_can_live_on_another_bpf_file_system)
+{
+	lab_reset("");
+	EXPECT_CONTAINS(run("drmscope attach --pin-dir /tmp/pins").err, "not on a BPF file system");
+	must("mkdir /run/pins && mount -t bpf bpf /run/pins && drmscope attach --pin-dir /run/pins && gpuload --count 6");
+	EXPECT_NUMBER(6, gfx_jobs("--pin-dir /run/pins"));
+	must("drmscope detach --pin-dir /run/pins");
+	EXPECT_NE(0, access("/run/pins/rings", F_OK));
+}
+
+/* The command of the manual's example that has this comment above it. */
+static const char *recipe(const char *title)
+{
+	return must(
+		"sed -n '/^# %s$/,/^```/p' docs/bpftool.md | sed '$d' >/tmp/recipe && sh -e /tmp/recipe",
+		title);
+}
+
+TEST(recipes_of_the_manual_work)
+{
+	struct child stat, hang;
+
+	lab_reset("timeout_ms=0");
+	must("drmscope attach; echo 1 >/proc/sys/kernel/bpf_stats_enabled; mkdir /sys/fs/cgroup/tenant;"
+	     "gpuload --count 3; echo $$ >/sys/fs/cgroup/tenant/cgroup.procs; gpuload --job 10ms --count 9");
+	EXPECT_STREQ("/tenant", text_at(parse_json(recipe("The busiest tenant")), "/path"));
+	EXPECT_BETWEEN(1, 1e6, number_at(parse_json(recipe("Our own cost")), "/ns_per_event"));
+
+	stat = lab_watch("-i 100ms");
+	hang = start("exec gpuload --name stuck --job 3000s");
+	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/running_for_ns") >
+		 1.5e9))
+		;
+	finish(&stat, SIGINT);
+	EXPECT_NUMBER(hang.pid, number_at(parse_json(recipe("Rings that have a job, and for whom")),
+					  "/owner_pid"));
+	EXPECT_CONTAINS(recipe("The jobs that have run for over a second"), " stuck\n");
+	EXPECT_CONTAINS(must("drmscope stat -n 1 -i 20ms"), "by stuck");
+	must("echo 0 >/proc/sys/kernel/bpf_stats_enabled; echo " CARD0
+	     " >/sys/bus/pci/drivers/amdgpu/unbind");
+	finish(&hang, SIGKILL);
+}
+
+TEST(maps_take_at_most_8_mb)
+{
+	lab_reset("");
+	must("drmscope attach");
+	ASSERT_EQ(1, programs_settle_at(1));
+	EXPECT_BETWEEN(6e6, 8e6, sum(parse_json(must("bpftool -j map show")), "", "bytes_memlock"));
+}
+
+TEST_HARNESS_MAIN
