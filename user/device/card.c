@@ -10,6 +10,11 @@
 
 #include "base/dir.h"
 #include "base/number.h"
+#include "device/nvidia.h"
+#include "device/topology.h"
+
+#define DRM_MAJOR	  226
+#define NVIDIA_DRIVER_DIR "sys/bus/pci/drivers/nvidia"
 
 struct scan {
 	const char *root;
@@ -49,11 +54,11 @@ static void read_driver_link(struct card *card)
 	snprintf(link, sizeof(link), "%s/driver", card->path);
 	length = readlink(link, target, sizeof(target) - 1);
 	target[length < 0 ? 0 : length] = '\0';
-	copy_text(card->driver, sizeof(card->driver), length < 0 ? "unknown" : basename(target));
+	if (length >= 0)
+		copy_text(card->driver, sizeof(card->driver), basename(target));
 }
 
-/* Packs [domain:]bus:device.function into one number. */
-static bool parse_pci_address(const char *text, uint64_t *address)
+bool pci_address_parse(const char *text, uint64_t *address)
 {
 	uint64_t part[3] = { 0 }, function;
 	size_t parts = 0;
@@ -85,10 +90,13 @@ static void identify(struct card *card)
 	uint64_t number;
 
 	copy_text(card->id, sizeof(card->id), basename(card->path));
-	card->is_pci = parse_pci_address(card->id, &number);
+	card->is_pci = pci_address_parse(card->id, &number);
 	read_uevent(card, device);
 	if (!card->driver[0])
 		read_driver_link(card);
+	/* Software devices, such as vgem, have no driver of their own on a bus. */
+	if (!card->driver[0] || streq(card->driver, "faux_driver"))
+		copy_text(card->driver, sizeof(card->driver), card->is_pci ? "unknown" : card->id);
 	if (!card->vendor_id && card->is_pci && !dir_read_u64(device, "vendor", &number))
 		card->vendor_id = number;
 	if (!card->device_id && card->is_pci && !dir_read_u64(device, "device", &number))
@@ -133,12 +141,60 @@ static int add_card(const char *entry, void *context)
 	return 0;
 }
 
+struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
+				 const char *driver)
+{
+	char id[sizeof(cards->items->id)], link[PATH_MAX], path[PATH_MAX];
+	struct card *card;
+
+	snprintf(id, sizeof(id), "%04x:%02x:%02x.%x", (uint32_t)(address >> 16),
+		 (uint8_t)(address >> 8), (uint8_t)address >> 3, (uint8_t)address & 7);
+	vec_for_each(known, cards)
+		if (streq(known->id, id))
+			return known;
+	card = vec_push(cards);
+	if (!card)
+		return NULL;
+	/* A sandbox may show a card to the vendor's library and leave it out of sysfs. */
+	snprintf(link, sizeof(link), "%s/sys/bus/pci/devices/%s", root, id);
+	copy_text(card->path, sizeof(card->path), realpath(link, path) ? path : link);
+	copy_text(card->root, sizeof(card->root), root);
+	copy_text(card->driver, sizeof(card->driver), driver);
+	identify(card);
+	return card;
+}
+
+/* NVIDIA's driver has a DRM node only with nvidia-drm, which servers do without. */
+static int add_nvidia_card(const char *entry, void *context)
+{
+	const struct scan *scan = context;
+	uint64_t address;
+
+	if (!pci_address_parse(entry, &address))
+		return 0;
+	return card_add_by_address(scan->cards, scan->root, address, "nvidia") ? 0 : -ENOMEM;
+}
+
+static int add_nvidia_cards(struct scan *scan)
+{
+	struct dir *driver = dir_open("%s/" NVIDIA_DRIVER_DIR, scan->root);
+	int err = dir_each(driver, ".", "", add_nvidia_card, scan);
+
+	dir_close(driver);
+	if (err == -ENOMEM || scan->root[0])
+		return err == -ENOMEM ? err : 0;
+	vec_for_each(card, scan->cards)
+		if (card_is_nvidia(card))
+			return 0;
+	return nvidia_find_cards(scan->cards);
+}
+
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct card *a = left, *b = right;
 	uint64_t first, second;
 
-	if (parse_pci_address(a->id, &first) && parse_pci_address(b->id, &second))
+	if (pci_address_parse(a->id, &first) && pci_address_parse(b->id, &second))
 		return (first > second) - (first < second);
 	return a->is_pci != b->is_pci ? b->is_pci - a->is_pci : strverscmp(a->id, b->id);
 }
@@ -153,43 +209,77 @@ int card_scan(const char *root, card_list *cards)
 	if (class)
 		err = dir_each(class, ".", "card", add_card, &scan);
 	dir_close(class);
+	if (err == -ENOENT)
+		err = topology_find_cards(root, cards);
+	if (!err)
+		err = add_nvidia_cards(&scan);
+	vec_for_each(card, cards)
+		card->kind = card_classify(card);
 	if (cards->count)
 		qsort(cards->items, cards->count, sizeof(*cards->items), compare_addresses);
-	return err == -ENOENT ? 0 : err;
+	return err;
+}
+
+static uint64_t mix_entries(uint64_t fingerprint, const char *root, const char *name)
+{
+	const struct dirent *entry;
+	char path[PATH_MAX];
+	DIR *dir;
+
+	snprintf(path, sizeof(path), "%s/%s", root, name);
+	dir = opendir(path);
+	if (!dir)
+		return fingerprint;
+	/* sysfs gives a new inode number to each entry that it makes. */
+	while ((entry = readdir(dir)))
+		fingerprint = fingerprint * 1000003 + entry->d_ino;
+	closedir(dir);
+	return fingerprint;
 }
 
 uint64_t card_fingerprint(const char *root)
 {
-	uint64_t fingerprint = 0;
-	const struct dirent *entry;
-	char path[PATH_MAX];
-	DIR *class;
+	return mix_entries(mix_entries(0, root, "sys/class/drm"), root, NVIDIA_DRIVER_DIR);
+}
 
-	snprintf(path, sizeof(path), "%s/sys/class/drm", root);
-	class = opendir(path);
-	if (!class)
-		return 0;
-	/* sysfs gives a new inode number to each entry that it makes. */
-	while ((entry = readdir(class)))
-		fingerprint = fingerprint * 1000003 + entry->d_ino;
-	closedir(class);
-	return fingerprint;
+/* Each partition of an MI300 has a render node of its own. */
+static bool has_node_named(const struct card *card, const char *name)
+{
+	struct topology topology;
+	uint64_t minor;
+
+	if (!*name)
+		return false;
+	if (!strcasecmp(name, card->node) || !strcasecmp(name, card->render))
+		return true;
+	if (strncasecmp(name, "renderD", strlen("renderD")) ||
+	    parse_u64(name + strlen("renderD"), &minor))
+		return false;
+	topology_read(card, &topology);
+	for (size_t i = 0; i < topology.count && (topology.count > 1 || !card->render[0]); i++)
+		if (topology.nodes[i].render_minor == minor)
+			return true;
+	return false;
+}
+
+bool card_has_node(const struct card *card, dev_t number)
+{
+	char link[64], path[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u", major(number), minor(number));
+	return card_is_live(card) && major(number) == DRM_MAJOR && realpath(link, path) &&
+	       has_node_named(card, basename(path));
 }
 
 /* A node may have any path: /dev/dri/by-path has links, and containers have copies. */
 static bool is_node_of(const struct card *card, const char *path)
 {
-	char link[PATH_MAX], device[PATH_MAX];
+	const char *name = after_prefix(path, "/dev/dri/");
 	struct stat node;
 
-	if (!card_is_live(card) || stat(path, &node) || !S_ISCHR(node.st_mode)) {
-		const char *name = after_prefix(path, "/dev/dri/");
-
-		return name && *name && (streq(name, card->node) || streq(name, card->render));
-	}
-	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u/device", major(node.st_rdev),
-		 minor(node.st_rdev));
-	return realpath(link, device) && streq(device, card->path);
+	if (card_is_live(card) && !stat(path, &node) && S_ISCHR(node.st_mode))
+		return card_has_node(card, node.st_rdev);
+	return name && has_node_named(card, name);
 }
 
 bool card_matches(const struct card *card, size_t index, const char *name)
@@ -202,17 +292,10 @@ bool card_matches(const struct card *card, size_t index, const char *name)
 		return number == index;
 	if (strchr(name, '/'))
 		return is_node_of(card, name);
-	if (parse_pci_address(name, &number) && parse_pci_address(card->id, &address)) {
+	if (pci_address_parse(name, &number) && pci_address_parse(card->id, &address)) {
 		bool has_domain = strchr(name, ':') != strrchr(name, ':');
 
 		return number == (has_domain ? address : address & 0xffff);
 	}
-	return !strcasecmp(name, card->id) || !strcasecmp(name, card->node) ||
-	       !strcasecmp(name, card->render);
-}
-
-void card_explain_absence(const struct card *card, struct absence *why)
-{
-	absence_set(why, DRMSCOPE_NO_SUCH_READING, "%s offers no such figure for this card",
-		    card->driver);
+	return !strcasecmp(name, card->id) || has_node_named(card, name);
 }

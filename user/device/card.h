@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/vec.h"
 #include "model/record.h"
@@ -16,16 +17,29 @@
 
 #define CARD_PATH_MAX 1024
 
+/* What a card's driver can tell. */
+enum card_kind {
+	CARD_SCHEDULED, /* its jobs go through the DRM scheduler */
+	CARD_COUNTED,	/* it has counters of load of its own */
+	CARD_SENSORS_ONLY,
+	CARD_NO_COUNTERS,
+	CARD_OTHER_VENDOR,
+	CARD_VIRTUAL,
+};
+
 /* Plain data, so that a thread can keep a copy. */
 struct card {
 	char id[64];	 /* the PCI address, or the platform device's name */
-	char node[32];	 /* "card1" */
+	char node[32];	 /* "card1", or empty */
 	char render[32]; /* "renderD129", or empty */
 	char driver[32];
 	char name[128];
+	char vendor[64];
 	char root[CARD_PATH_MAX]; /* the sysroot; empty on the live system */
 	char path[CARD_PATH_MAX]; /* the bus device's directory, below the root */
 	uint64_t instance;	  /* changes when the driver is bound anew */
+	double earlier_joules;	  /* what this reader saw it use under earlier instances */
+	enum card_kind kind;
 	bool is_pci;
 	uint16_t vendor_id;
 	uint16_t device_id;
@@ -34,7 +48,7 @@ struct card {
 
 typedef VEC(struct card) card_list;
 
-/* Replaces @cards with those below @root, in order of address. Names are left empty. */
+/* Replaces @cards with those below @root, in order of address. Names may be left empty. */
 int card_scan(const char *root, card_list *cards);
 
 /* A value that changes whenever card_scan() would give another result, at a fraction of its cost.
@@ -44,11 +58,42 @@ uint64_t card_fingerprint(const char *root);
 /* Whether @name, as the user typed it, means @card, which is number @index in order of address. */
 bool card_matches(const struct card *card, size_t index, const char *name);
 
-/* Looks the product's name up in the id lists, which is slow enough to do only once. */
+/* Whether the character device @number is one of the card's nodes. */
+bool card_has_node(const struct card *card, dev_t number);
+
+/* Looks the product's and the vendor's names up in the id lists, which is slow enough to do only
+ * once. */
 void card_find_name(struct card *card);
 
 /* Why a figure that no source has spoken of is absent on this card. */
 void card_explain_absence(const struct card *card, struct absence *why);
+
+/* Whether no source can give this card's load, and why. */
+bool card_shows_no_load(const struct card *card);
+void card_explain_no_load(const struct card *card, struct absence *why);
+
+enum card_kind card_classify(const struct card *card);
+
+/* Whether it shares a package with the CPU, as far as its files show. */
+bool card_is_integrated(const struct card *card);
+
+/* Packs [domain:]bus:device.function into one number, with the bus in bits 8 to 15. */
+bool pci_address_parse(const char *text, uint64_t *address);
+
+/* Adds the PCI card at @address unless @cards has it, and returns it. NULL if memory has run out.
+ */
+struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
+				 const char *driver);
+
+static inline bool card_is_nvidia(const struct card *card)
+{
+	return after_prefix(card->driver, "nvidia") || streq(card->driver, "nv_platform");
+}
+
+static inline bool card_is_intel(const struct card *card)
+{
+	return streq(card->driver, "i915") || streq(card->driver, "xe");
+}
 
 static inline bool card_is_live(const struct card *card)
 {

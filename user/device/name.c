@@ -53,8 +53,12 @@ static void look_up(struct pci_access *pci, struct card *card)
 					   PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS,
 					   card->vendor_id, card->device_id);
 
-	if (name)
+	if (name && !card->name[0])
 		copy_text(card->name, sizeof(card->name), name);
+	name = pci_lookup_name(pci, buffer, sizeof(buffer),
+			       PCI_LOOKUP_VENDOR | PCI_LOOKUP_NO_NUMBERS, card->vendor_id);
+	if (name && !card->vendor[0])
+		copy_text(card->vendor, sizeof(card->vendor), name);
 }
 
 static bool from_pci_ids(struct card *card)
@@ -70,13 +74,32 @@ static bool from_pci_ids(struct card *card)
 	return card->name[0];
 }
 
+static const char *served_vendor(uint16_t id)
+{
+	switch (id) {
+	case PCI_VENDOR_AMD:
+		return "AMD";
+	case PCI_VENDOR_INTEL:
+		return "Intel";
+	case PCI_VENDOR_NVIDIA:
+		return "NVIDIA";
+	default:
+		return "";
+	}
+}
+
 void card_find_name(struct card *card)
 {
-	card->name[0] = '\0';
-	if (!card->vendor_id)
+	snprintf(card->vendor, sizeof(card->vendor), "%s", served_vendor(card->vendor_id));
+	if (card->name[0])
+		return;
+	if (!card->vendor_id) {
 		copy_text(card->name, sizeof(card->driver), card->driver);
-	else if (!(card->vendor_id == PCI_VENDOR_AMD && from_amdgpu_ids(card)) &&
-		 !from_pci_ids(card))
+		return;
+	}
+	if (!(card->vendor_id == PCI_VENDOR_AMD && from_amdgpu_ids(card)) && !from_pci_ids(card))
 		snprintf(card->name, sizeof(card->name), "PCI device %04x:%04x", card->vendor_id,
 			 card->device_id);
+	if (!card->vendor[0])
+		snprintf(card->vendor, sizeof(card->vendor), "PCI vendor %04x", card->vendor_id);
 }

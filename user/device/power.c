@@ -2,14 +2,18 @@
 #include "device/power.h"
 
 #include "base/clock.h"
+#include "device/card.h"
 
 #define MAX_DELAY_MS INT32_MAX
+/* NVIDIA's driver keeps a timer of its own and does not show it, so allow it plenty. */
+#define NVIDIA_DELAY_MS 20000
 
 struct power_state power_read(struct dir *device)
 {
 	struct power_state state = { 0 };
 	char word[32];
 	int64_t delay_ms;
+	uint64_t vendor;
 
 	if (dir_read_text(device, "power/runtime_status", word, sizeof(word)) ||
 	    streq(word, "unsupported"))
@@ -18,11 +22,17 @@ struct power_state power_read(struct dir *device)
 
 	if (dir_read_text(device, "power/control", word, sizeof(word)) || !streq(word, "auto"))
 		return state;
-	/* A driver that sleeps with no delay gives EIO here; a negative delay forbids sleep. */
+	/* A driver that does not use the kernel's timer gives EIO; a negative delay forbids sleep.
+	 */
 	if (dir_read_i64(device, "power/autosuspend_delay_ms", &delay_ms))
-		delay_ms = 0;
+		delay_ms = !dir_read_u64(device, "vendor", &vendor) && vendor == PCI_VENDOR_NVIDIA ?
+				   NVIDIA_DELAY_MS :
+				   0;
 	state.may_sleep = delay_ms >= 0;
 	state.delay_ns = state.may_sleep ? min_u64(delay_ms, MAX_DELAY_MS) * NS_PER_MS : 0;
+	/* A read of this file restarts the timer when it ends, a second after it began. */
+	if (state.may_sleep && dir_has(device, "pcie_bw"))
+		state.delay_ns += NS_PER_SEC;
 	return state;
 }
 

@@ -239,6 +239,17 @@ const struct drmscope_value *record_valid(const struct drmscope_record *record,
 	return value && value->reason == DRMSCOPE_VALID ? value : NULL;
 }
 
+const struct drmscope_value *record_valid_member(const struct drmscope_record *record,
+						 enum drmscope_metric metric, const char *label)
+{
+	const struct drmscope_value *value = drmscope_record_get(record, metric);
+
+	for (; value && value->metric == metric; value = value->next)
+		if (same_label(value->label, label))
+			return value->reason == DRMSCOPE_VALID ? value : NULL;
+	return NULL;
+}
+
 void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
 {
 	va_list args;

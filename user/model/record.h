@@ -69,6 +69,10 @@ void record_merge(struct drmscope_record *record, const struct drmscope_record *
 const struct drmscope_value *record_valid(const struct drmscope_record *record,
 					  enum drmscope_metric metric);
 
+/* A family's member if that is valid, else NULL. A NULL @label means a single value. */
+const struct drmscope_value *record_valid_member(const struct drmscope_record *record,
+						 enum drmscope_metric metric, const char *label);
+
 void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 

@@ -4,53 +4,95 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "source/source.h"
+#include "base/number.h"
+#include "source/energy.h"
 
 #define SOURCE "hwmon"
 
 /* Intel's drivers notice a wrap of the energy register only if it is read often enough. */
 #define MAX_ENERGY_GAP_NS (300 * NS_PER_SEC)
 
-struct temperature {
-	char file[32];
-	char label[32];
+/* The files that are named after a channel, such as temp2_input. */
+static const struct kind {
+	const char *channel;
+	const char *ending;
+	enum drmscope_metric metric;
+	bool is_fixed; /* so that one reading will do */
+	double per_unit;
+} kinds[] = {
+	{ "temp", "_input", DRMSCOPE_TEMPERATURES_CELSIUS, false, 1000 },
+	{ "temp", "_crit", DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS, true, 1000 },
+	{ "temp", "_emergency", DRMSCOPE_EMERGENCY_TEMPERATURES_CELSIUS, true, 1000 },
+	{ "fan", "_input", DRMSCOPE_FANS_RPM, false, 1 },
+	{ "in", "_input", DRMSCOPE_VOLTAGES_VOLTS, false, 1000 },
+	{ "freq", "_input", DRMSCOPE_CLOCKS_HERTZ, false, 1 },
 };
 
-struct hwmon {
-	const struct card *card;
-	struct dir *dir;
-	VEC(struct temperature) temperatures;
-	const char *energy_file; /* the counter of the previous reading */
-	uint64_t energy_uj;
-	uint64_t energy_read_ns;
-	double total_joules;
+/* Clocks have the same labels on every card. radeon's has none. */
+static const char *const renamed[][2] = {
+	{ "sclk", "graphics" },
+	{ "freq1", "graphics" },
+	{ "mclk", "memory" },
 };
 
 /* Where two rows give one metric, the first that reads wins. */
 static const struct source_file files[] = {
 	{ "power1_average", DRMSCOPE_POWER_WATTS, 1e6 },
 	{ "power1_input", DRMSCOPE_POWER_WATTS, 1e6 },
+	{ "pwm1", DRMSCOPE_FAN_PERCENT, 2.55 },
 };
 
 static const char *const cap_files[] = { "power1_cap", "power1_max", "power2_cap", "power2_max" };
 static const char *const energy_files[] = { "energy1_input", "energy2_input" };
 
-static int add_temperature(const char *entry, void *context)
+struct channel {
+	const struct kind *kind;
+	char file[32];
+	char label[32];
+	bool is_missing;
+	bool is_known;
+	double known;
+};
+
+struct hwmon {
+	const struct card *card;
+	char path[CARD_PATH_MAX + NAME_MAX + 8];
+	struct dir *dir;
+	uint64_t readings;
+	VEC(struct channel) channels;
+	uint32_t missing_files, missing_caps, missing_energies; /* a bit for each row */
+	struct energy_meter meter;
+};
+
+static void find_label(struct hwmon *hwmon, struct channel *channel, int name_length)
+{
+	if (read_text_file(channel->label, sizeof(channel->label), "%s/%.*s_label", hwmon->path,
+			   name_length, channel->file))
+		copy_text(channel->label, name_length + 1, channel->file);
+	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
+		if (streq(channel->label, renamed[i][0]))
+			copy_text(channel->label, sizeof(channel->label), renamed[i][1]);
+}
+
+static int add_channel(const char *entry, void *context)
 {
 	struct hwmon *hwmon = context;
-	int channel_length = strcspn(entry, "_");
-	struct temperature *sensor;
-	char name[48];
 
-	if (!streq(entry + channel_length, "_input") || strlen(entry) >= sizeof(sensor->file))
-		return 0;
-	sensor = vec_push(&hwmon->temperatures);
-	if (!sensor)
-		return -ENOMEM;
-	copy_text(sensor->file, sizeof(sensor->file), entry);
-	snprintf(name, sizeof(name), "%.*s_label", channel_length, entry);
-	if (dir_read_text(hwmon->dir, name, sensor->label, sizeof(sensor->label)))
-		copy_text(sensor->label, channel_length + 1, entry);
+	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
+		const char *rest = after_prefix(entry, kind->channel);
+		struct channel *channel;
+		uint64_t number;
+
+		if (!rest || scan_u64(&rest, 10, &number) || !streq(rest, kind->ending) ||
+		    strlen(entry) >= sizeof(channel->file))
+			continue;
+		channel = vec_push(&hwmon->channels);
+		if (!channel)
+			return -ENOMEM;
+		channel->kind = kind;
+		copy_text(channel->file, sizeof(channel->file), entry);
+		find_label(hwmon, channel, rest - entry);
+	}
 	return 0;
 }
 
@@ -59,110 +101,119 @@ static int open_first(const char *entry, void *context)
 {
 	struct hwmon *hwmon = context;
 
-	hwmon->dir = dir_open("%s/hwmon/%s", hwmon->card->path, entry);
+	snprintf(hwmon->path, sizeof(hwmon->path), "%s/hwmon/%s", hwmon->card->path, entry);
+	hwmon->dir = dir_open("%s", hwmon->path);
 	if (!hwmon->dir)
 		return 0;
-	dir_each(hwmon->dir, ".", "temp", add_temperature, hwmon);
+	dir_each(hwmon->dir, ".", "", add_channel, hwmon);
 	return 1;
 }
 
-/* The main temperature is the first that reads: edge, or junction on a card with no edge. */
-static void read_temperatures(struct hwmon *hwmon, struct drmscope_record *record)
+static void read_channel(struct hwmon *hwmon, struct channel *channel,
+			 struct drmscope_record *record)
 {
-	const struct drmscope_value *value;
+	const struct kind *kind = channel->kind;
+	const struct source_file file = { channel->file, kind->metric, kind->per_unit };
+	int64_t limit;
 
-	vec_for_each(sensor, &hwmon->temperatures) {
-		struct source_file file = { sensor->file, DRMSCOPE_TEMPERATURES_CELSIUS, 1000 };
-
-		source_read_file(record, SOURCE, hwmon->dir, &file, sensor->label);
+	if (!kind->is_fixed) {
+		channel->is_missing = source_lacks(
+			source_read_file(record, SOURCE, hwmon->dir, &file, channel->label));
+		return;
 	}
-	value = drmscope_record_get(record, DRMSCOPE_TEMPERATURES_CELSIUS);
-	for (; value && value->metric == DRMSCOPE_TEMPERATURES_CELSIUS; value = value->next) {
-		struct drmscope_value main = *value;
+	if (!channel->is_known) {
+		int err = dir_read_i64(hwmon->dir, channel->file, &limit);
 
-		main.metric = DRMSCOPE_TEMPERATURE_CELSIUS;
-		main.label = NULL;
-		record_put(record, &main);
-	}
-}
-
-static void read_cap(struct hwmon *hwmon, struct drmscope_record *record)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(cap_files); i++) {
-		uint64_t cap_uw;
-		int err = dir_read_u64(hwmon->dir, cap_files[i], &cap_uw);
-
-		if (err) {
-			source_failed(record, DRMSCOPE_POWER_CAP_WATTS, NULL, cap_files[i], err);
-		} else if (!cap_uw) {
-			record_absent(record, DRMSCOPE_POWER_CAP_WATTS, DRMSCOPE_NO_SUCH_READING,
-				      "the limit is turned off");
-		} else {
-			record_real(record, DRMSCOPE_POWER_CAP_WATTS, SOURCE, cap_uw / 1e6);
+		/* A limit that the firmware does not give reads as 0. */
+		channel->is_missing = err ? source_lacks(err) : !limit;
+		if (err || !limit) {
+			source_failed(record, kind->metric, channel->label, channel->file,
+				      err ? err : -ENOENT);
 			return;
 		}
+		channel->known = limit / kind->per_unit;
+		channel->is_known = true;
 	}
+	record_member_real(record, kind->metric, channel->label, SOURCE, channel->known);
 }
 
-static void read_energy(struct hwmon *hwmon, const struct source_context *context,
-			struct drmscope_record *record)
+/* The first of @names that holds a number other than 0, or NULL; then @metric has the reason. */
+static const char *read_first(struct hwmon *hwmon, const char *const *names, size_t count,
+			      uint32_t *missing, uint64_t *value, enum drmscope_metric metric,
+			      struct drmscope_record *record)
 {
-	uint64_t elapsed_ns = context->now_ns - hwmon->energy_read_ns, energy_uj = 0;
-	const char *file = NULL;
+	for (size_t i = 0; i < count; i++) {
+		int err = *missing & 1U << i ? -ENOENT : dir_read_u64(hwmon->dir, names[i], value);
 
-	/* xe shows 0 for a counter that it could not read. */
-	for (size_t i = 0; i < ARRAY_SIZE(energy_files) && !file; i++)
-		if (!dir_read_u64(hwmon->dir, energy_files[i], &energy_uj) && energy_uj)
-			file = energy_files[i];
-	if (!file)
-		return;
-
-	if (card_is_live(context->card) && file == hwmon->energy_file &&
-	    energy_uj >= hwmon->energy_uj && elapsed_ns && elapsed_ns < MAX_ENERGY_GAP_NS) {
-		double joules = (energy_uj - hwmon->energy_uj) / 1e6;
-
-		hwmon->total_joules += joules;
-		record_real(record, DRMSCOPE_POWER_WATTS, SOURCE, joules * NS_PER_SEC / elapsed_ns);
-		record_real(record, DRMSCOPE_ENERGY_JOULES, SOURCE, hwmon->total_joules);
-	} else {
-		record_absent(record, DRMSCOPE_POWER_WATTS, DRMSCOPE_NO_PREVIOUS_READING,
-			      "power takes two readings of %s", file);
-		record_absent(record, DRMSCOPE_ENERGY_JOULES, DRMSCOPE_NO_PREVIOUS_READING,
-			      "energy takes two readings of %s", file);
+		if (!err && *value)
+			return names[i];
+		if (!err)
+			record_absent(record, metric, DRMSCOPE_NO_SUCH_READING, "%s is turned off",
+				      names[i]);
+		else if (source_lacks(err))
+			*missing |= 1U << i;
+		else
+			source_failed(record, metric, NULL, names[i], err);
 	}
-	hwmon->energy_file = file;
-	hwmon->energy_uj = energy_uj;
-	hwmon->energy_read_ns = context->now_ns;
+	return NULL;
+}
+
+static void read_power(struct hwmon *hwmon, const struct source_context *context,
+		       struct drmscope_record *record)
+{
+	struct energy_reading energy = {
+		.source = SOURCE,
+		.per_joule = 1e6,
+		.max_gap_ns = MAX_ENERGY_GAP_NS,
+	};
+	uint64_t cap_uw;
+
+	if (read_first(hwmon, cap_files, ARRAY_SIZE(cap_files), &hwmon->missing_caps, &cap_uw,
+		       DRMSCOPE_POWER_CAP_WATTS, record))
+		record_real(record, DRMSCOPE_POWER_CAP_WATTS, SOURCE, cap_uw / 1e6);
+	/* xe shows 0 for a counter that it could not read. */
+	energy.counter =
+		read_first(hwmon, energy_files, ARRAY_SIZE(energy_files), &hwmon->missing_energies,
+			   &energy.count, DRMSCOPE_ENERGY_JOULES, record);
+	energy_update(&hwmon->meter, context, &energy, record);
+}
+
+static void look_again(struct hwmon *hwmon, const struct source_context *context)
+{
+	hwmon->card = context->card;
+	if (!hwmon->dir)
+		dir_each(context->device, "hwmon", "hwmon", open_first, hwmon);
+	hwmon->missing_files = hwmon->missing_caps = hwmon->missing_energies = 0;
+	vec_for_each(channel, &hwmon->channels)
+		channel->is_missing = false;
 }
 
 static void hwmon_read(const struct source_context *context, struct drmscope_record *record)
 {
 	struct hwmon *hwmon = context->state;
 
-	/* A driver may register its DRM node before its sensors. */
-	if (!hwmon->dir) {
-		hwmon->card = context->card;
-		dir_each(context->device, "hwmon", "hwmon", open_first, hwmon);
-	}
+	if (source_should_look(context, &hwmon->readings))
+		look_again(hwmon, context);
 	if (!hwmon->dir)
 		return;
-
-	read_temperatures(hwmon, record);
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		source_read_file(record, SOURCE, hwmon->dir, &files[i], NULL);
-	read_cap(hwmon, record);
-	read_energy(hwmon, context, record);
+	vec_for_each(channel, &hwmon->channels)
+		if (!channel->is_missing)
+			read_channel(hwmon, channel, record);
+	source_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files),
+			  &hwmon->missing_files);
+	read_power(hwmon, context, record);
 }
 
 static void hwmon_release(void *state)
 {
 	struct hwmon *hwmon = state;
 
-	vec_free(&hwmon->temperatures);
+	vec_free(&hwmon->channels);
 	dir_close(hwmon->dir);
 }
 
 const struct source hwmon_source = {
+	.name = SOURCE,
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct hwmon),
 	.read = hwmon_read,

@@ -24,6 +24,9 @@ struct source_context {
 
 /* The sources of one class are read in turn, never two at once. */
 struct source {
+	const char *name; /* of the interface, for doctor; NULL if it only derives figures */
+	const char *
+		remedy; /* for a lack of permission or of a library; NULL if root is the only one */
 	enum source_class class;
 	size_t state_size;
 	bool (*serves)(const struct card *card); /* NULL: every card */
@@ -36,23 +39,58 @@ extern const struct source *const sources[];
 
 extern const struct source amdgpu_load_source;
 extern const struct source amdgpu_memory_source;
+extern const struct source clock_table_source;
+extern const struct source cpufreq_source;
+extern const struct source devfreq_source;
+extern const struct source ecc_source;
+extern const struct source gfxoff_source;
+extern const struct source gpu_metrics_source;
 extern const struct source hwmon_source;
+extern const struct source i915_pmu_source;
+extern const struct source intel_gt_source;
+extern const struct source nvml_source;
+extern const struct source pcie_bw_source;
+extern const struct source pcie_link_source;
+extern const struct source rapl_source;
+extern const struct source thermal_source;
+extern const struct source topology_source;
+extern const struct source xe_pmu_source;
+
+/*
+ * Whether to look for files that were missing, on this the next of *@readings. A driver may add
+ * them just after its node, and hardly ever later, so the looks get rarer and rarer.
+ */
+bool source_should_look(const struct source_context *context, uint64_t *readings);
 
 /* A file that holds one number. */
 struct source_file {
 	const char *name;
 	enum drmscope_metric metric;
-	double per_unit; /* the file's units in one of the metric's; unused for whole numbers */
+	double per_unit; /* the file's units in one of the metric's */
 };
 
-/* Records the file's number, or why there is none. @label is NULL but for a family's member. */
-void source_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
-		      const struct source_file *file, const char *label);
+/*
+ * Records the file's number, or why there is none, unless the record has the figure already.
+ * @label is NULL but for a family's member. Returns 0 or the error of the read.
+ */
+int source_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
+		     const struct source_file *file, const char *label);
 
-/* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
+/* Reads a table of files, but for those with a bit in *@missing, which it sets as it finds out. */
+void source_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
+		       const struct source_file *files, size_t count, uint32_t *missing);
+
+/*
+ * Records the reason for @err, which a function of base/dir.h returned for the file @name.
+ * A file that the card lacks leaves no trace.
+ */
 void source_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
 		   const char *name, int err);
 
+/* Whether @err says that the card has no such reading, so that asking again is of no use. */
+bool source_lacks(int err);
+
 bool source_is_amdgpu(const struct card *card);
+bool source_is_amd_apu(const struct card *card);
 
 #endif

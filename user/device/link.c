@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "device/link.h"
+
+#include <errno.h>
+
+#include "base/number.h"
+
+#define CLASS_BRIDGE 0x0604
+#define MAX_LANES    32
+
+/* Moves @path up if the parent is a PCI bridge by @vendor, or by anyone for 0. */
+static bool step_up(char *path, uint64_t vendor)
+{
+	char *slash = strrchr(path, '/');
+	struct dir *parent = slash ? dir_open("%.*s", (int)(slash - path), path) : NULL;
+	uint64_t class, found;
+	bool moved = !dir_read_u64(parent, "class", &class) && class >> 8 == CLASS_BRIDGE &&
+		     !dir_read_u64(parent, "vendor", &found) && (!vendor || found == vendor);
+
+	dir_close(parent);
+	if (moved && slash)
+		*slash = '\0';
+	return moved;
+}
+
+bool link_find_port(const struct card *card, char path[CARD_PATH_MAX])
+{
+	char above[CARD_PATH_MAX];
+	int steps = 0;
+
+	copy_text(path, CARD_PATH_MAX, card->path);
+	if (card->vendor_id == PCI_VENDOR_AMD) {
+		while (step_up(path, PCI_VENDOR_AMD))
+			steps++;
+		return steps;
+	}
+	/* The root port may be Intel's too, so count: the switch is two levels, below a third. */
+	while (card_is_intel(card) && steps < 2 && step_up(path, PCI_VENDOR_INTEL))
+		steps++;
+	copy_text(above, sizeof(above), path);
+	if (steps == 2 && step_up(above, 0))
+		return true;
+	copy_text(path, CARD_PATH_MAX, card->path);
+	return false;
+}
+
+bool link_is_inner(const struct card *card)
+{
+	unsigned int series = card->device_id >> 8;
+
+	return card_is_intel(card) && (series == 0x56 || series == 0xe2); /* Arc A and B */
+}
+
+unsigned int link_generation_of(uint64_t speed)
+{
+	static const uint16_t speeds[] = { 25, 50, 80, 160, 320, 640, 1280 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(speeds); i++)
+		if (speed == speeds[i])
+			return i + 1;
+	return 0;
+}
+
+unsigned int link_parse_generation(const char *text)
+{
+	uint64_t whole, tenths = 0;
+
+	if (scan_u64(&text, 10, &whole) || whole > UINT16_MAX)
+		return 0;
+	if (*text == '.') {
+		text++;
+		if (scan_u64(&text, 10, &tenths) || tenths > 9)
+			return 0;
+	}
+	text += *text == ' ';
+	return after_prefix(text, "GT/s") ? link_generation_of(whole * 10 + tenths) : 0;
+}
+
+int link_read_generation(struct dir *port, const char *name, uint64_t *generation)
+{
+	char text[32];
+	int err = dir_read_text(port, name, text, sizeof(text));
+
+	if (err)
+		return err;
+	if (after_prefix(text, "Unknown"))
+		return -ENOENT;
+	*generation = link_parse_generation(text);
+	return *generation ? 0 : -EBADMSG;
+}
+
+int link_read_lanes(struct dir *port, const char *name, uint64_t *lanes)
+{
+	int err = dir_read_u64(port, name, lanes);
+
+	return !err && (!*lanes || *lanes > MAX_LANES) ? -ENOENT : err;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* A card's PCIe link to its slot. Reading a link's files may wake the card. */
+#ifndef DEVICE_LINK_H
+#define DEVICE_LINK_H
+
+#include "base/dir.h"
+#include "device/card.h"
+
+/*
+ * The device at the card's end of the link: the outer port of the card's own switch, or else the
+ * card. Writes its directory, and returns whether it is such a port.
+ */
+bool link_find_port(const struct card *card, char path[CARD_PATH_MAX]);
+
+/* Whether the card's own files show a link that has nothing to do with its slot. */
+bool link_is_inner(const struct card *card);
+
+/* The generation of a speed in tenths of a GT/s, or 0. */
+unsigned int link_generation_of(uint64_t speed);
+/* The same of a text that starts such as "16.0 GT/s". */
+unsigned int link_parse_generation(const char *text);
+
+/* These give -ENOENT for a device that is on no link. */
+int link_read_generation(struct dir *port, const char *name, uint64_t *generation);
+int link_read_lanes(struct dir *port, const char *name, uint64_t *lanes);
+
+#endif

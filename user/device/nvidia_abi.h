@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * As much of NVML and of the CUDA driver as is used here. The libraries are loaded at run time, so
+ * their headers are not needed; a test checks this file against them.
+ */
+#ifndef DEVICE_NVIDIA_ABI_H
+#define DEVICE_NVIDIA_ABI_H
+
+/* The test defines these as the vendor's own types. */
+#ifndef NV_TYPE
+#define NV_TYPE(ours, theirs) ours
+#endif
+
+enum {
+	NV_SUCCESS = 0,
+	NV_ERROR_NOT_SUPPORTED = 3,
+	NV_ERROR_NO_PERMISSION = 4,
+	NV_ERROR_NOT_FOUND = 6,
+	NV_ERROR_INSUFFICIENT_SIZE = 7,
+	NV_ERROR_FUNCTION_NOT_FOUND = 13,
+	NV_ERROR_OPERATING_SYSTEM = 17,
+
+	NV_TEMPERATURE_GPU = 0,
+	NV_TEMPERATURE_THRESHOLD_SHUTDOWN = 0,
+	NV_TEMPERATURE_THRESHOLD_SLOWDOWN = 1,
+	NV_CLOCK_GRAPHICS = 0,
+	NV_CLOCK_SM = 1,
+	NV_CLOCK_MEM = 2,
+	NV_CLOCK_VIDEO = 3,
+	NV_MEMORY_ERROR_TYPE_CORRECTED = 0,
+	NV_MEMORY_ERROR_TYPE_UNCORRECTED = 1,
+	NV_VOLATILE_ECC = 0,
+	NV_PSTATE_UNKNOWN = 32,
+	NV_MEMORY_V2 = 0x02000028,
+	NV_TEMPERATURE_V1 = 0x0100000c,
+	NV_TEXT_BYTES = 96,
+
+	/* Bits of the reasons for which clocks are held down */
+	NV_REASON_POWER_CAP = 0x4,
+	NV_REASON_HW_SLOWDOWN = 0x8,
+	NV_REASON_SYNC_BOOST = 0x10,
+	NV_REASON_SW_THERMAL = 0x20,
+	NV_REASON_HW_THERMAL = 0x40,
+	NV_REASON_POWER_BRAKE = 0x80,
+
+	/* CUDA's attributes of a device */
+	NV_ATTRIBUTE_WARP_SIZE = 10,
+	NV_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+	NV_ATTRIBUTE_KERNEL_EXEC_TIMEOUT = 17,
+	NV_ATTRIBUTE_INTEGRATED = 18,
+	NV_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+	NV_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+	NV_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87,
+};
+
+struct nv_pci {
+	char legacy_bus_id[16];
+	unsigned int domain, bus, device;
+	unsigned int pci_id; /* the product's id above the vendor's */
+	unsigned int subsystem_id;
+	char bus_id[32];
+};
+
+struct nv_utilization {
+	unsigned int gpu, memory;
+};
+
+struct nv_memory {
+	unsigned long long total, free, used;
+};
+
+struct nv_memory_v2 {
+	unsigned int version;
+	unsigned long long total, reserved, free, used;
+};
+
+struct nv_temperature {
+	unsigned int version;
+	int sensor;
+	int celsius;
+};
+
+struct nv_process {
+	unsigned int pid;
+	unsigned long long memory; /* all ones if unknown */
+	unsigned int gpu_instance, compute_instance;
+};
+
+struct nv_sample {
+	unsigned int pid;
+	unsigned long long time_us;
+	unsigned int sm, memory, encoder, decoder;
+};
+
+typedef NV_TYPE(void *, nvmlDevice_t) nv_device;
+
+/* Our name, the symbol, and the parameters. Each returns a code. */
+#define NVML_FUNCTIONS(F)                                                                          \
+	F(init, nvmlInit_v2, void)                                                                 \
+	F(shutdown, nvmlShutdown, void)                                                            \
+	F(driver_version, nvmlSystemGetDriverVersion, char *, unsigned int)                        \
+	F(count, nvmlDeviceGetCount_v2, unsigned int *)                                            \
+	F(by_index, nvmlDeviceGetHandleByIndex_v2, unsigned int, nv_device *)                      \
+	F(by_address, nvmlDeviceGetHandleByPciBusId_v2, const char *, nv_device *)                 \
+	F(pci, nvmlDeviceGetPciInfo_v3, nv_device, NV_TYPE(struct nv_pci, nvmlPciInfo_t) *)        \
+	F(name, nvmlDeviceGetName, nv_device, char *, unsigned int)                                \
+	F(vbios, nvmlDeviceGetVbiosVersion, nv_device, char *, unsigned int)                       \
+	F(capability, nvmlDeviceGetCudaComputeCapability, nv_device, int *, int *)                 \
+	F(utilization, nvmlDeviceGetUtilizationRates, nv_device,                                   \
+	  NV_TYPE(struct nv_utilization, nvmlUtilization_t) *)                                     \
+	F(encoder, nvmlDeviceGetEncoderUtilization, nv_device, unsigned int *, unsigned int *)     \
+	F(decoder, nvmlDeviceGetDecoderUtilization, nv_device, unsigned int *, unsigned int *)     \
+	F(memory, nvmlDeviceGetMemoryInfo, nv_device, NV_TYPE(struct nv_memory, nvmlMemory_t) *)   \
+	F(memory_v2, nvmlDeviceGetMemoryInfo_v2, nv_device,                                        \
+	  NV_TYPE(struct nv_memory_v2, nvmlMemory_v2_t) *)                                         \
+	F(bus_width, nvmlDeviceGetMemoryBusWidth, nv_device, unsigned int *)                       \
+	F(ecc, nvmlDeviceGetTotalEccErrors, nv_device, NV_TYPE(int, nvmlMemoryErrorType_t),        \
+	  NV_TYPE(int, nvmlEccCounterType_t), unsigned long long *)                                \
+	F(temperature, nvmlDeviceGetTemperature, nv_device,                                        \
+	  NV_TYPE(int, nvmlTemperatureSensors_t), unsigned int *)                                  \
+	F(temperature_v, nvmlDeviceGetTemperatureV, nv_device,                                     \
+	  NV_TYPE(struct nv_temperature, nvmlTemperature_t) *)                                     \
+	F(threshold, nvmlDeviceGetTemperatureThreshold, nv_device,                                 \
+	  NV_TYPE(int, nvmlTemperatureThresholds_t), unsigned int *)                               \
+	F(fan, nvmlDeviceGetFanSpeed, nv_device, unsigned int *)                                   \
+	F(power, nvmlDeviceGetPowerUsage, nv_device, unsigned int *)                               \
+	F(power_limit, nvmlDeviceGetEnforcedPowerLimit, nv_device, unsigned int *)                 \
+	F(power_range, nvmlDeviceGetPowerManagementLimitConstraints, nv_device, unsigned int *,    \
+	  unsigned int *)                                                                          \
+	F(energy, nvmlDeviceGetTotalEnergyConsumption, nv_device, unsigned long long *)            \
+	F(clock, nvmlDeviceGetClockInfo, nv_device, NV_TYPE(int, nvmlClockType_t), unsigned int *) \
+	F(max_clock, nvmlDeviceGetMaxClockInfo, nv_device, NV_TYPE(int, nvmlClockType_t),          \
+	  unsigned int *)                                                                          \
+	F(state, nvmlDeviceGetPerformanceState, nv_device, NV_TYPE(unsigned int, nvmlPstates_t) *) \
+	F(reasons, nvmlDeviceGetCurrentClocksEventReasons, nv_device, unsigned long long *)        \
+	F(old_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, nv_device, unsigned long long *) \
+	F(link_generation, nvmlDeviceGetCurrPcieLinkGeneration, nv_device, unsigned int *)         \
+	F(link_width, nvmlDeviceGetCurrPcieLinkWidth, nv_device, unsigned int *)                   \
+	F(max_link_generation, nvmlDeviceGetMaxPcieLinkGeneration, nv_device, unsigned int *)      \
+	F(max_link_width, nvmlDeviceGetMaxPcieLinkWidth, nv_device, unsigned int *)                \
+	F(compute_processes, nvmlDeviceGetComputeRunningProcesses_v3, nv_device, unsigned int *,   \
+	  NV_TYPE(struct nv_process, nvmlProcessInfo_t) *)                                         \
+	F(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v3, nv_device, unsigned int *, \
+	  NV_TYPE(struct nv_process, nvmlProcessInfo_t) *)                                         \
+	F(samples, nvmlDeviceGetProcessUtilization, nv_device,                                     \
+	  NV_TYPE(struct nv_sample, nvmlProcessUtilizationSample_t) *, unsigned int *,             \
+	  unsigned long long)
+
+#define CUDA_FUNCTIONS(F)                                         \
+	F(init, cuInit, unsigned int)                             \
+	F(by_address, cuDeviceGetByPCIBusId, int *, const char *) \
+	F(attribute, cuDeviceGetAttribute, int *, NV_TYPE(int, CUdevice_attribute), int)
+
+#endif

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+#include "device/topology.h"
+
+#include <errno.h>
+
+#include "base/dir.h"
+#include "base/number.h"
+
+struct walk {
+	const char *root;
+	int (*visit)(struct topology_node *node, const struct walk *walk);
+	uint64_t address;
+	struct topology *topology;
+	card_list *cards;
+};
+
+/* The number on the line that @name begins. */
+static uint64_t property(const char *text, const char *name)
+{
+	for (const char *line = text; *line; line += strspn(line, "\n")) {
+		const char *rest = after_prefix(line, name);
+		uint64_t value;
+
+		if (rest && *rest++ == ' ' && !scan_u64(&rest, 10, &value) &&
+		    (!*rest || *rest == '\n'))
+			return value;
+		line += strcspn(line, "\n");
+	}
+	return TOPOLOGY_UNKNOWN;
+}
+
+static uint64_t quotient(uint64_t a, uint64_t b)
+{
+	return a == TOPOLOGY_UNKNOWN || b == TOPOLOGY_UNKNOWN || !b ? TOPOLOGY_UNKNOWN : a / b;
+}
+
+static bool parse_node(const char *text, struct topology_node *node)
+{
+	uint64_t location = property(text, "location_id"), domain = property(text, "domain");
+
+	node->simds = property(text, "simd_count");
+	if (!node->simds || location > UINT16_MAX)
+		return false; /* a CPU */
+	node->render_minor = property(text, "drm_render_minor");
+	node->vendor_id = property(text, "vendor_id");
+	node->device_id = property(text, "device_id");
+	node->target = property(text, "gfx_target_version");
+	node->wavefront_size = property(text, "wave_front_size");
+	node->compute_units = quotient(node->simds, property(text, "simd_per_cu"));
+	node->shader_engines =
+		quotient(property(text, "array_count"), property(text, "simd_arrays_per_engine"));
+
+	/* From gfx940 to the end of GFX9, the partition takes the place of the PCI function. */
+	node->partition = node->target >= 90400 && node->target < 100000 ? location & 7 : 0;
+	node->address = (domain > UINT32_MAX ? 0 : domain << 16) | (location - node->partition);
+	return true;
+}
+
+static uint64_t read_number(struct dir *dir, const char *name)
+{
+	uint64_t value;
+
+	return dir_read_u64(dir, name, &value) ? TOPOLOGY_UNKNOWN : value;
+}
+
+static int keep_if_ours(struct topology_node *node, const struct walk *walk)
+{
+	struct topology *topology = walk->topology;
+	struct dir *dir;
+	char text[512];
+
+	if (node->address != walk->address || topology->count == MAX_PARTITIONS)
+		return 0;
+	dir = dir_open("%s/" TOPOLOGY_DIR "/%u", walk->root, (unsigned int)node->number);
+	dir_read_text(dir, "mem_banks/0/properties", text, sizeof(text));
+	node->memory_bytes = property(text, "size_in_bytes");
+	node->memory_bus_bits = property(text, "width");
+	node->memory_used_bytes = read_number(dir, "mem_banks/0/used_memory");
+	node->gpu_id = read_number(dir, "gpu_id");
+	dir_close(dir);
+	topology->nodes[topology->count++] = *node;
+	return 0;
+}
+
+static int add_as_card(struct topology_node *node, const struct walk *walk)
+{
+	struct card *card = card_add_by_address(walk->cards, walk->root, node->address, "amdgpu");
+
+	if (!card)
+		return -ENOMEM;
+	card->vendor_id = PCI_VENDOR_AMD;
+	if (node->device_id != TOPOLOGY_UNKNOWN)
+		card->device_id = node->device_id;
+	return 0;
+}
+
+static int visit_node(const char *entry, void *context)
+{
+	const struct walk *walk = context;
+	struct topology_node node = { 0 };
+	char text[4097];
+
+	if (parse_u64(entry, &node.number) ||
+	    read_text_file(text, sizeof(text), "%s/" TOPOLOGY_DIR "/%s/properties", walk->root,
+			   entry) ||
+	    !parse_node(text, &node))
+		return 0;
+	return walk->visit(&node, walk);
+}
+
+static int walk_nodes(struct walk *walk)
+{
+	struct dir *nodes = dir_open("%s/" TOPOLOGY_DIR, walk->root);
+	int err = dir_each(nodes, ".", "", visit_node, walk);
+
+	dir_close(nodes);
+	return err == -ENOMEM ? err : 0;
+}
+
+void topology_read(const struct card *card, struct topology *topology)
+{
+	struct walk walk = { .root = card->root, .visit = keep_if_ours, .topology = topology };
+
+	topology->count = 0;
+	if (streq(card->driver, "amdgpu") && pci_address_parse(card->id, &walk.address))
+		walk_nodes(&walk);
+}
+
+uint64_t topology_sum(const struct topology *topology, size_t offset)
+{
+	uint64_t total = 0, value;
+
+	for (size_t i = 0; i < topology->count; i++) {
+		memcpy(&value, (const char *)&topology->nodes[i] + offset, sizeof(value));
+		if (value == TOPOLOGY_UNKNOWN || __builtin_add_overflow(total, value, &total))
+			return TOPOLOGY_UNKNOWN;
+	}
+	return topology->count ? total : TOPOLOGY_UNKNOWN;
+}
+
+int topology_find_cards(const char *root, card_list *cards)
+{
+	return walk_nodes(&(struct walk){ .root = root, .visit = add_as_card, .cards = cards });
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* What KFD's topology says of an AMD card and its partitions. Reading it wakes nothing. */
+#ifndef DEVICE_TOPOLOGY_H
+#define DEVICE_TOPOLOGY_H
+
+#include "device/card.h"
+
+#define TOPOLOGY_DIR	 "sys/class/kfd/kfd/topology/nodes"
+#define TOPOLOGY_UNKNOWN UINT64_MAX
+#define MAX_PARTITIONS	 8
+
+/* A whole card, or one partition. A member that the kernel does not show is TOPOLOGY_UNKNOWN. */
+struct topology_node {
+	uint64_t number;
+	uint64_t gpu_id;
+	uint64_t address; /* as pci_address_parse() packs it */
+	uint64_t partition;
+	uint64_t render_minor;
+	uint64_t vendor_id;
+	uint64_t device_id;
+	uint64_t target; /* 90402 for gfx942 */
+	uint64_t simds;
+	uint64_t compute_units;
+	uint64_t shader_engines;
+	uint64_t wavefront_size;
+	uint64_t memory_bytes;
+	uint64_t memory_used_bytes;
+	uint64_t memory_bus_bits;
+};
+
+struct topology {
+	size_t count;
+	struct topology_node nodes[MAX_PARTITIONS];
+};
+
+/* Gives no nodes for a card that KFD does not serve. */
+void topology_read(const struct card *card, struct topology *topology);
+
+/* The sum over the nodes of the member at @offset, or TOPOLOGY_UNKNOWN if any lacks it. */
+uint64_t topology_sum(const struct topology *topology, size_t offset);
+#define TOPOLOGY_SUM(topology, member) \
+	topology_sum(topology, offsetof(struct topology_node, member))
+
+/* Adds a card for each GPU, for a tree that has the topology and no DRM class. */
+int topology_find_cards(const char *root, card_list *cards);
+
+#endif

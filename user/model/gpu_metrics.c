@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: MIT
+#include "model/gpu_metrics.h"
+
+#include <errno.h>
+
+#include "base/util.h"
+
+#define HEADER_BYTES 4
+#define DEGREES	     100 /* what a field in whole units is multiplied by */
+#define PERCENT	     100
+#define WATTS	     1000
+#define GB_PER_S     1000
+
+/* Where a field lies in the revisions from @first to @last. The first row that has it wins. */
+struct place {
+	uint8_t first, last;
+	uint8_t field;
+	uint16_t offset;
+	uint8_t width;
+	uint8_t count;
+	uint16_t scale;
+};
+
+static const struct place card_places[] = {
+	{ 0, 0, GM_TEMP_EDGE, 16, 2, 1, DEGREES },
+	{ 0, 0, GM_TEMP_HOTSPOT, 18, 2, 1, DEGREES },
+	{ 0, 0, GM_TEMP_MEM, 20, 2, 1, DEGREES },
+	{ 0, 0, GM_TEMP_VR_GFX, 22, 2, 1, DEGREES },
+	{ 0, 0, GM_TEMP_VR_SOC, 24, 2, 1, DEGREES },
+	{ 0, 0, GM_TEMP_VR_MEM, 26, 2, 1, DEGREES },
+	{ 0, 0, GM_GFX_ACTIVITY, 28, 2, 1, PERCENT },
+	{ 0, 0, GM_UMC_ACTIVITY, 30, 2, 1, PERCENT },
+	{ 0, 0, GM_MM_ACTIVITY, 32, 2, 1, PERCENT },
+	{ 0, 0, GM_SOCKET_POWER, 34, 2, 1, WATTS },
+	{ 0, 0, GM_PCIE_LANES, 74, 1, 1, 1 },
+	{ 0, 0, GM_PCIE_SPEED, 75, 1, 1, 1 },
+
+	{ 1, 3, GM_TEMP_EDGE, 4, 2, 1, DEGREES },
+	{ 1, 3, GM_TEMP_HOTSPOT, 6, 2, 1, DEGREES },
+	{ 1, 3, GM_TEMP_MEM, 8, 2, 1, DEGREES },
+	{ 1, 3, GM_TEMP_VR_GFX, 10, 2, 1, DEGREES },
+	{ 1, 3, GM_TEMP_VR_SOC, 12, 2, 1, DEGREES },
+	{ 1, 3, GM_TEMP_VR_MEM, 14, 2, 1, DEGREES },
+	{ 1, 3, GM_GFX_ACTIVITY, 16, 2, 1, PERCENT },
+	{ 1, 3, GM_UMC_ACTIVITY, 18, 2, 1, PERCENT },
+	{ 1, 3, GM_MM_ACTIVITY, 20, 2, 1, PERCENT },
+	{ 1, 3, GM_SOCKET_POWER, 22, 2, 1, WATTS },
+	{ 1, 3, GM_PCIE_LANES, 74, 2, 1, 1 },
+	{ 1, 3, GM_PCIE_SPEED, 76, 2, 1, 1 },
+
+	{ 0, 3, GM_GFXCLK, 54, 2, 1, 1 },
+	{ 0, 3, GM_SOCCLK, 56, 2, 1, 1 },
+	{ 0, 3, GM_UCLK, 58, 2, 1, 1 },
+	{ 0, 3, GM_VCLK, 60, 2, 1, 1 },
+	{ 0, 3, GM_DCLK, 62, 2, 1, 1 },
+	{ 0, 3, GM_GFXCLK, 40, 2, 1, 1 },
+	{ 0, 3, GM_SOCCLK, 42, 2, 1, 1 },
+	{ 0, 3, GM_UCLK, 44, 2, 1, 1 },
+	{ 0, 3, GM_THROTTLE_STATUS, 68, 4, 1, 1 },
+	{ 0, 3, GM_FAN_RPM, 72, 2, 1, 1 },
+
+	{ 3, 3, GM_VOLTAGE_SOC, 104, 2, 1, 1 },
+	{ 3, 3, GM_VOLTAGE_GFX, 106, 2, 1, 1 },
+	{ 3, 3, GM_VOLTAGE_MEM, 108, 2, 1, 1 },
+	{ 3, 3, GM_THROTTLE_REASONS, 112, 8, 1, 1 },
+
+	/* MI300. Its throttle_status is always 0, and so says nothing. */
+	{ 4, 8, GM_TEMP_HOTSPOT, 4, 2, 1, DEGREES },
+	{ 4, 8, GM_TEMP_MEM, 6, 2, 1, DEGREES },
+	{ 4, 8, GM_TEMP_VR_SOC, 8, 2, 1, DEGREES },
+	{ 4, 8, GM_SOCKET_POWER, 10, 2, 1, WATTS },
+	{ 4, 8, GM_GFX_ACTIVITY, 12, 2, 1, PERCENT },
+	{ 4, 8, GM_UMC_ACTIVITY, 14, 2, 1, PERCENT },
+	{ 4, 5, GM_MM_ACTIVITY, 16, 2, 4, PERCENT },
+
+#define MI300(first, last, energy, link, bandwidth, clocks)                    \
+	{ first, last, GM_ENERGY, energy, 8, 1, 1 },                           \
+		{ first, last, GM_PCIE_LANES, link, 2, 1, 1 },                 \
+		{ first, last, GM_PCIE_SPEED, (link) + 2, 2, 1, 1 },           \
+		{ first, last, GM_PCIE_BANDWIDTH, bandwidth, 8, 1, GB_PER_S }, \
+		{ first, last, GM_GFXCLK, clocks, 2, 8, 1 },                   \
+		{ first, last, GM_SOCCLK, (clocks) + 16, 2, 4, 1 },            \
+		{ first, last, GM_VCLK, (clocks) + 24, 2, 4, 1 },              \
+		{ first, last, GM_DCLK, (clocks) + 32, 2, 4, 1 },              \
+	{                                                                      \
+		first, last, GM_UCLK, (clocks) + 40, 2, 1, 1                   \
+	}
+	MI300(4, 4, 24, 48, 72, 240),
+	MI300(5, 5, 88, 112, 136, 312),
+	MI300(6, 6, 16, 60, 88, 264),
+	MI300(7, 8, 24, 68, 96, 296),
+
+	{ 6, 6, GM_HIT_PROCHOT, 36, 4, 1, 1 },
+	{ 6, 6, GM_HIT_PPT, 40, 4, 1, 1 },
+	{ 6, 6, GM_HIT_TEMP_SOCKET, 44, 4, 1, 1 },
+	{ 6, 6, GM_HIT_TEMP_VR, 48, 4, 1, 1 },
+	{ 6, 6, GM_HIT_TEMP_MEM, 52, 4, 1, 1 },
+	{ 7, 8, GM_HIT_PROCHOT, 44, 4, 1, 1 },
+	{ 7, 8, GM_HIT_PPT, 48, 4, 1, 1 },
+	{ 7, 8, GM_HIT_TEMP_SOCKET, 52, 4, 1, 1 },
+	{ 7, 8, GM_HIT_TEMP_VR, 56, 4, 1, 1 },
+	{ 7, 8, GM_HIT_TEMP_MEM, 60, 4, 1, 1 },
+};
+
+/* The offsets are those of 2.1 and later; 2.0 has the same fields further on. */
+#define APU(first, last, sensors, rest)                                    \
+	{ first, last, GM_TEMP_EDGE, (sensors) + 4, 2, 1, 1 },             \
+		{ first, last, GM_TEMP_SOC, (sensors) + 6, 2, 1, 1 },      \
+		{ first, last, GM_TEMP_CORE, (sensors) + 8, 2, 8, 1 },     \
+		{ first, last, GM_GFX_ACTIVITY, (sensors) + 28, 2, 1, 1 }, \
+		{ first, last, GM_MM_ACTIVITY, (sensors) + 30, 2, 1, 1 },  \
+		{ first, last, GM_SOCKET_POWER, (rest) + 40, 2, 1, 1 },    \
+		{ first, last, GM_CPU_POWER, (rest) + 42, 2, 1, 1 },       \
+		{ first, last, GM_SOC_POWER, (rest) + 44, 2, 1, 1 },       \
+		{ first, last, GM_GFX_POWER, (rest) + 46, 2, 1, 1 },       \
+		{ first, last, GM_GFXCLK, (rest) + 76, 2, 1, 1 },          \
+		{ first, last, GM_SOCCLK, (rest) + 78, 2, 1, 1 },          \
+		{ first, last, GM_UCLK, (rest) + 80, 2, 1, 1 },            \
+		{ first, last, GM_FCLK, (rest) + 82, 2, 1, 1 },            \
+		{ first, last, GM_GFXCLK, (rest) + 64, 2, 1, 1 },          \
+		{ first, last, GM_SOCCLK, (rest) + 66, 2, 1, 1 },          \
+		{ first, last, GM_UCLK, (rest) + 68, 2, 1, 1 },            \
+		{ first, last, GM_FCLK, (rest) + 70, 2, 1, 1 },            \
+		{ first, last, GM_VCLK, (rest) + 72, 2, 1, 1 },            \
+		{ first, last, GM_CORE_CLOCK, (rest) + 88, 2, 8, 1 },      \
+	{                                                                  \
+		first, last, GM_THROTTLE_STATUS, (rest) + 108, 4, 1, 1     \
+	}
+
+static const struct place apu_places[] = {
+	APU(0, 0, 12, 4),
+	APU(1, 4, 0, 0),
+	{ 2, 4, GM_THROTTLE_REASONS, 120, 8, 1, 1 },
+};
+
+static const struct place strix_places[] = {
+	{ 0, 0, GM_TEMP_EDGE, 4, 2, 1, 1 },	  { 0, 0, GM_TEMP_SOC, 6, 2, 1, 1 },
+	{ 0, 0, GM_TEMP_CORE, 8, 2, 16, 1 },	  { 0, 0, GM_TEMP_SKIN, 40, 2, 1, 1 },
+	{ 0, 0, GM_GFX_ACTIVITY, 42, 2, 1, 1 },	  { 0, 0, GM_MM_ACTIVITY, 44, 2, 1, 1 },
+	{ 0, 0, GM_DRAM_READS, 94, 2, 1, 1 },	  { 0, 0, GM_DRAM_WRITES, 96, 2, 1, 1 },
+	{ 0, 0, GM_SOCKET_POWER, 112, 4, 1, 1 },  { 0, 0, GM_APU_POWER, 120, 4, 1, 1 },
+	{ 0, 0, GM_GFX_POWER, 124, 4, 1, 1 },	  { 0, 0, GM_CPU_POWER, 132, 4, 1, 1 },
+	{ 0, 0, GM_GFXCLK, 174, 2, 1, 1 },	  { 0, 0, GM_SOCCLK, 176, 2, 1, 1 },
+	{ 0, 0, GM_FCLK, 182, 2, 1, 1 },	  { 0, 0, GM_VCLK, 184, 2, 1, 1 },
+	{ 0, 0, GM_UCLK, 186, 2, 1, 1 },	  { 0, 0, GM_CORE_CLOCK, 190, 2, 16, 1 },
+	{ 0, 0, GM_HIT_PROCHOT, 228, 4, 1, 1 },	  { 0, 0, GM_HIT_SPL, 232, 4, 1, 1 },
+	{ 0, 0, GM_HIT_FPPT, 236, 4, 1, 1 },	  { 0, 0, GM_HIT_SPPT, 240, 4, 1, 1 },
+	{ 0, 0, GM_HIT_TEMP_CORE, 244, 4, 1, 1 }, { 0, 0, GM_HIT_TEMP_GFX, 248, 4, 1, 1 },
+	{ 0, 0, GM_HIT_TEMP_SOC, 252, 4, 1, 1 },
+};
+
+/* By format. */
+static const struct {
+	const struct place *places;
+	size_t count;
+	uint8_t last_revision;
+} layouts[] = {
+	[1] = { card_places, ARRAY_SIZE(card_places), 8 },
+	[2] = { apu_places, ARRAY_SIZE(apu_places), 4 },
+	[3] = { strix_places, ARRAY_SIZE(strix_places), 0 },
+};
+
+/* Version 1.9 tags each field. By id; a scale of 0 marks one that is of no use here. */
+static const struct {
+	uint8_t field;
+	uint16_t scale;
+} tagged[] = {
+	[0] = { GM_TEMP_HOTSPOT, DEGREES },
+	[1] = { GM_TEMP_MEM, DEGREES },
+	[2] = { GM_TEMP_VR_SOC, DEGREES },
+	[3] = { GM_SOCKET_POWER, WATTS },
+	[4] = { GM_GFX_ACTIVITY, PERCENT },
+	[5] = { GM_UMC_ACTIVITY, PERCENT },
+	[7] = { GM_ENERGY, 1 },
+	[10] = { GM_HIT_PROCHOT, 1 },
+	[11] = { GM_HIT_PPT, 1 },
+	[12] = { GM_HIT_TEMP_SOCKET, 1 },
+	[13] = { GM_HIT_TEMP_VR, 1 },
+	[14] = { GM_HIT_TEMP_MEM, 1 },
+	[16] = { GM_PCIE_LANES, 1 },
+	[17] = { GM_PCIE_SPEED, 1 },
+	[23] = { GM_PCIE_BANDWIDTH, GB_PER_S },
+	[33] = { GM_GFXCLK, 1 },
+	[34] = { GM_SOCCLK, 1 },
+	[35] = { GM_VCLK, 1 },
+	[36] = { GM_DCLK, 1 },
+	[37] = { GM_UCLK, 1 },
+	[42] = { GM_MM_ACTIVITY, PERCENT },
+};
+
+struct table {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t *fields;
+};
+
+/* Absent beyond the table's end, and where the driver left the ones that it starts from. */
+static uint64_t load(const struct table *table, size_t offset, size_t width)
+{
+	uint64_t value = 0;
+
+	if (offset + width > table->size)
+		return GPU_METRICS_ABSENT;
+	for (size_t i = width; i--;)
+		value = value << 8 | table->bytes[offset + i];
+	return value == UINT64_MAX >> (64 - 8 * width) ? GPU_METRICS_ABSENT : value;
+}
+
+static void take(const struct table *table, unsigned int field, size_t offset, size_t width,
+		 size_t count, unsigned int scale)
+{
+	bool is_per_core = field == GM_TEMP_CORE || field == GM_CORE_CLOCK;
+
+	if (table->fields[field] != GPU_METRICS_ABSENT)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = load(table, offset + i * width, width);
+		uint64_t *slot = &table->fields[field + (is_per_core ? i : 0)];
+
+		if (value != GPU_METRICS_ABSENT && !__builtin_mul_overflow(value, scale, &value))
+			*slot = *slot == GPU_METRICS_ABSENT ? value : max_u64(*slot, value);
+	}
+}
+
+static void take_tagged(const struct table *table)
+{
+	uint64_t records = load(table, 4, 4);
+
+	for (size_t offset = 8; records-- && offset + 8 <= table->size;) {
+		uint64_t tag = load(table, offset, 8);
+		size_t count = tag & 0x3ff, id = tag >> 10 & 0x3ff, type = tag >> 20 & 0xf;
+		size_t width = (size_t)1 << type / 2;
+
+		if (type > 7)
+			return; /* its width is unknown, and so is where the next one starts */
+		offset += 8;
+		if (id < ARRAY_SIZE(tagged) && tagged[id].scale)
+			take(table, tagged[id].field, offset, width, count, tagged[id].scale);
+		offset += count * width;
+	}
+}
+
+static void scale_if_at_most(uint64_t *field, uint64_t most, unsigned int scale)
+{
+	if (*field <= most)
+		*field *= scale;
+}
+
+/* An APU's units depend on its firmware, which the table does not name. */
+static void settle_apu_units(struct gpu_metrics *metrics)
+{
+	uint64_t *fields = metrics->fields;
+	/* Renoir shares 2.2 with Van Gogh, and leaves the graphics rail out. */
+	bool is_van_gogh = metrics->format == 2 &&
+			   (metrics->revision > 2 ||
+			    (metrics->revision == 2 && fields[GM_GFX_POWER] != GPU_METRICS_ABSENT));
+
+	if (is_van_gogh || metrics->format == 3)
+		scale_if_at_most(&fields[GM_GFX_ACTIVITY], 100, PERCENT);
+	if (is_van_gogh)
+		scale_if_at_most(&fields[GM_MM_ACTIVITY], 100, PERCENT);
+	/* Some of Renoir's firmware gives watts, and no APU runs on a fifth of one. */
+	if (metrics->format == 2)
+		scale_if_at_most(&fields[GM_SOCKET_POWER], 200, WATTS);
+}
+
+static void drop_zeros(uint64_t *fields, unsigned int first, unsigned int count)
+{
+	for (unsigned int field = first; field < first + count; field++)
+		if (!fields[field])
+			fields[field] = GPU_METRICS_ABSENT;
+}
+
+int gpu_metrics_parse(const uint8_t *bytes, size_t size, struct gpu_metrics *metrics)
+{
+	struct table table = { .bytes = bytes, .size = size, .fields = metrics->fields };
+	uint8_t format, revision;
+
+	memset(metrics, 0xff, sizeof(*metrics));
+	if (size <= HEADER_BYTES)
+		return size ? -EBADMSG : -ENODATA;
+	table.size = min_u64(size, load(&table, 0, 2));
+	format = metrics->format = bytes[2];
+	revision = metrics->revision = bytes[3];
+	if (table.size <= HEADER_BYTES || !format)
+		return -EBADMSG;
+
+	if (format == 1 && revision == 9) {
+		take_tagged(&table);
+	} else if (format >= ARRAY_SIZE(layouts) || revision > layouts[format].last_revision) {
+		return -EPROTONOSUPPORT;
+	} else {
+		for (size_t i = 0; i < layouts[format].count; i++) {
+			const struct place *at = &layouts[format].places[i];
+
+			if (revision >= at->first && revision <= at->last)
+				take(&table, at->field, at->offset, at->width, at->count,
+				     at->scale);
+		}
+	}
+	settle_apu_units(metrics);
+
+	/* Firmware also marks with 0 the sensors and cores that a chip lacks. */
+	drop_zeros(metrics->fields, GM_TEMP_EDGE, GM_GFX_ACTIVITY - GM_TEMP_EDGE);
+	drop_zeros(metrics->fields, GM_CORE_CLOCK, GPU_METRICS_CORES);
+	drop_zeros(metrics->fields, GM_SOCKET_POWER, 1);
+	drop_zeros(metrics->fields, GM_ENERGY, 1);
+	drop_zeros(metrics->fields, GM_PCIE_LANES, 2);
+	return 0;
+}
