@@ -310,6 +310,150 @@ int drmscope_select_cgroup(struct drmscope *monitor, const char *path);
  */
 int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report);
 
+/** drmscope_device_selected() - Whether snapshots cover the card with this index. */
+bool drmscope_device_selected(const struct drmscope *monitor, size_t index);
+
+/* Which members of a property hold its value. */
+enum drmscope_property_type {
+	DRMSCOPE_PROPERTY_BOOL,	     /* u64 */
+	DRMSCOPE_PROPERTY_U32,	     /* u64 */
+	DRMSCOPE_PROPERTY_U64,	     /* u64 */
+	DRMSCOPE_PROPERTY_FLOAT,     /* real */
+	DRMSCOPE_PROPERTY_STRING,    /* text */
+	DRMSCOPE_PROPERTY_U32_RANGE, /* from u64 to most */
+	DRMSCOPE_PROPERTY_U64_RANGE, /* from u64 to most */
+	DRMSCOPE_PROPERTY_BYTES,     /* bytes and size */
+};
+
+/**
+ * struct drmscope_property - Something that a card is, as opposed to what it is doing.
+ * @name:   such as "compute_units" or "firmware.smc"
+ * @type:   which of the members below hold the value
+ * @reason: DRMSCOPE_VALID, or why the value is unknown
+ * @detail: a sentence on why it is unknown; NULL for a valid one
+ * @u64:    a whole number, or the lower end of a range
+ * @most:   the upper end of a range
+ * @real:   a float
+ * @text:   a string
+ * @bytes:  a byte array
+ * @size:   its length
+ */
+struct drmscope_property {
+	const char *name;
+	enum drmscope_property_type type;
+	enum drmscope_reason reason;
+	const char *detail;
+	uint64_t u64;
+	uint64_t most;
+	double real;
+	const char *text;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* A card's properties as they were when it was opened. It holds no node, and outlives its monitor.
+ */
+struct drmscope_device;
+
+/**
+ * drmscope_device_open() - Read a card's properties, without waking it.
+ * @monitor: the monitor
+ * @name:    as for drmscope_select_device(); of several cards that match, the first
+ * @device:  receives the handle, to be given to drmscope_device_close()
+ *
+ * Return: 0, -ENODEV if no card has that name, or -ENOMEM.
+ */
+int drmscope_device_open(const struct drmscope *monitor, const char *name,
+			 struct drmscope_device **device);
+
+/** drmscope_device_open_index() - The same by index, from 0 in order of address. */
+int drmscope_device_open_index(const struct drmscope *monitor, size_t index,
+			       struct drmscope_device **device);
+
+/** drmscope_device_open_fd() - The same by an open DRM node, which stays the caller's. */
+int drmscope_device_open_fd(const struct drmscope *monitor, int fd,
+			    struct drmscope_device **device);
+
+/** drmscope_device_close() - Free a handle and its properties. Accepts NULL. */
+void drmscope_device_close(struct drmscope_device *device);
+
+/** drmscope_device_property() - A property by index. They count up from 0; NULL past the last. */
+const struct drmscope_property *drmscope_device_property(const struct drmscope_device *device,
+							 size_t index);
+
+/** drmscope_device_find_property() - A property by name, or NULL if there is none so named. */
+const struct drmscope_property *drmscope_device_find_property(const struct drmscope_device *device,
+							      const char *name);
+
+enum drmscope_check_status {
+	DRMSCOPE_CHECK_WORKS,
+	DRMSCOPE_CHECK_FAILS,
+	DRMSCOPE_CHECK_NOT_OFFERED, /* and nothing is wrong */
+	DRMSCOPE_CHECK_SKIPPED,	    /* the card sleeps, or this is a capture */
+};
+
+/**
+ * struct drmscope_check - Whether one source works for this user on this machine.
+ * @source: its name
+ * @device: the card's id, or NULL for a source that all cards share
+ * @status: the verdict
+ * @reason: DRMSCOPE_VALID, or the reason that its figures would have
+ * @detail: a sentence on what it gives, or on why it does not
+ * @remedy: what would make it work; NULL if it does, or if nothing would
+ */
+struct drmscope_check {
+	const char *source;
+	const char *device;
+	enum drmscope_check_status status;
+	enum drmscope_reason reason;
+	const char *detail;
+	const char *remedy;
+};
+
+/* @check lasts only for the call. */
+typedef void (*drmscope_check_fn)(void *context, const struct drmscope_check *check);
+
+/**
+ * drmscope_check_sources() - Try each source, the shared ones first, without waking a card.
+ * @monitor: the monitor, whose selected cards are checked
+ * @visit:   called for each source
+ * @context: passed to @visit
+ *
+ * Under a seccomp filter it forks a child, so that a filter which kills is found out safely.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int drmscope_check_sources(const struct drmscope *monitor, drmscope_check_fn visit, void *context);
+
+/**
+ * struct drmscope_capture_entry - A file or a symbolic link of a capture.
+ * @path:   relative to the capture's root
+ * @target: for a link, where it points, which is inside the capture; otherwise NULL
+ * @bytes:  a file's contents
+ * @size:   their length
+ */
+struct drmscope_capture_entry {
+	const char *path;
+	const char *target;
+	const void *bytes;
+	size_t size;
+};
+
+/* @entry lasts only for the call. A result other than 0 ends the capture. */
+typedef int (*drmscope_capture_fn)(void *context, const struct drmscope_capture_entry *entry);
+
+/**
+ * drmscope_capture() - Read the files that describe the selected cards, for use as a sysroot.
+ * @monitor: the monitor
+ * @visit:   called once for each path
+ * @context: passed to @visit
+ *
+ * Serial numbers are left out, and so is whatever would wake a card.
+ *
+ * Return: 0, -ENOMEM, or what @visit returned.
+ */
+int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, void *context);
+
 #define DRMSCOPE_ATTACH_REPLACE (1U << 0) /* discard whatever is pinned, and start again */
 
 /**

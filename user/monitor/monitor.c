@@ -7,6 +7,54 @@
 
 #include "monitor/options.h"
 
+/* What a card that has gone had reached, for when it returns. */
+struct legacy {
+	char id[sizeof(((struct card *)NULL)->id)];
+	double joules;
+	const char *energy_source;
+};
+
+struct follower {
+	struct drmscope monitor; /* first, so that the two share an address */
+	VEC(struct legacy) legacies;
+};
+
+static struct legacy *find_legacy(struct drmscope *monitor, const char *id)
+{
+	vec_for_each(legacy, &((struct follower *)monitor)->legacies)
+		if (streq(legacy->id, id))
+			return legacy;
+	return NULL;
+}
+
+static int leave_legacy(struct drmscope *monitor, const struct gpu *gpu)
+{
+	struct legacy *legacy = find_legacy(monitor, gpu->card.id);
+
+	if (!legacy)
+		legacy = vec_push(&((struct follower *)monitor)->legacies);
+	if (!legacy)
+		return -ENOMEM;
+	copy_text(legacy->id, sizeof(legacy->id), gpu->card.id);
+	legacy->joules = gpu->joules;
+	legacy->energy_source = gpu->energy_source;
+	return 0;
+}
+
+static struct gpu *make_gpu(struct drmscope *monitor, struct card *card)
+{
+	const struct legacy *legacy = find_legacy(monitor, card->id);
+	struct gpu *gpu;
+
+	card->earlier_joules = legacy ? legacy->joules : 0;
+	gpu = gpu_new(card, monitor->block_rate_hz);
+	if (gpu && legacy) {
+		gpu->joules = gpu->counter_joules = legacy->joules;
+		gpu->energy_source = legacy->energy_source;
+	}
+	return gpu;
+}
+
 static int scan_cards(struct drmscope *monitor)
 {
 	int err;
@@ -21,7 +69,7 @@ static int scan_cards(struct drmscope *monitor)
 }
 
 /* Takes the card's gpu out of @gpus if it is there, and otherwise makes one. */
-static struct gpu *take_gpu(struct drmscope *monitor, const struct card *card)
+static struct gpu *take_gpu(struct drmscope *monitor, struct card *card)
 {
 	for (size_t i = 0; i < monitor->gpus.count; i++) {
 		struct gpu *gpu = monitor->gpus.items[i];
@@ -31,7 +79,7 @@ static struct gpu *take_gpu(struct drmscope *monitor, const struct card *card)
 			return gpu;
 		}
 	}
-	return gpu_new(card, monitor->block_rate_hz);
+	return make_gpu(monitor, card);
 }
 
 static void free_gpus(gpu_list *gpus)
@@ -46,6 +94,9 @@ static int match_gpus(struct drmscope *monitor)
 	gpu_list gpus = { 0 };
 	int err = 0;
 
+	vec_for_each(gpu, &monitor->gpus)
+		if (leave_legacy(monitor, *gpu))
+			return -ENOMEM;
 	vec_for_each(card, &monitor->cards) {
 		struct gpu *gpu;
 
@@ -106,7 +157,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 
 int drmscope_open(const struct drmscope_options *options, struct drmscope **opened)
 {
-	struct drmscope *monitor = calloc(1, sizeof(*monitor));
+	struct drmscope *monitor = calloc(1, sizeof(struct follower));
 	int err = monitor ? configure(monitor, options) : -ENOMEM;
 
 	if (!err)
@@ -125,6 +176,7 @@ void drmscope_close(struct drmscope *monitor)
 		return;
 	tracing_close(&monitor->tracing, &monitor->gpus);
 	free_gpus(&monitor->gpus);
+	vec_free(&((struct follower *)monitor)->legacies);
 	vec_free(&monitor->cards);
 	selection_free(&monitor->selection);
 	arena_free(&monitor->snapshot);
@@ -135,6 +187,12 @@ void drmscope_close(struct drmscope *monitor)
 size_t drmscope_device_count(const struct drmscope *monitor)
 {
 	return monitor->cards.count;
+}
+
+bool drmscope_device_selected(const struct drmscope *monitor, size_t index)
+{
+	return index < monitor->cards.count &&
+	       selection_has_device(&monitor->selection, monitor->cards.items[index].id);
 }
 
 int drmscope_select_device(struct drmscope *monitor, const char *name)

@@ -49,7 +49,7 @@ static void read_load(const struct source_context *context, struct drmscope_reco
 		return;
 	err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
 	if (err)
-		source_failed(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
+		source_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
 	else
 		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, SOURCE, level);
 	files->has_no_level = source_lacks(err);

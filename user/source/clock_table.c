@@ -38,7 +38,7 @@ static void read_tables(const struct source_context *context, struct drmscope_re
 		if (source_lacks(err) || err == -ENODATA)
 			clocks->missing |= 1U << i;
 		else if (err)
-			source_failed(record, DRMSCOPE_CLOCKS_HERTZ, label, file, err);
+			source_note_error(record, DRMSCOPE_CLOCKS_HERTZ, label, file, err);
 		else if (table.has_current)
 			record_member_u64(record, DRMSCOPE_CLOCKS_HERTZ, label, "sysfs",
 					  table.current_mhz * UINT64_C(1000000));

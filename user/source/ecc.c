@@ -59,8 +59,8 @@ static void read_counts(const struct source_context *context, struct drmscope_re
 		if (!err)
 			continue;
 		/* A sum without one block would look like a counter that fell. */
-		source_failed(record, DRMSCOPE_ECC_CORRECTED_ERRORS, NULL, block->file, err);
-		source_failed(record, DRMSCOPE_ECC_UNCORRECTED_ERRORS, NULL, block->file, err);
+		source_note_error(record, DRMSCOPE_ECC_CORRECTED_ERRORS, NULL, block->file, err);
+		source_note_error(record, DRMSCOPE_ECC_UNCORRECTED_ERRORS, NULL, block->file, err);
 		return;
 	}
 	record_u64(record, DRMSCOPE_ECC_CORRECTED_ERRORS, "sysfs", corrected);

@@ -37,7 +37,6 @@ void energy_update(struct energy_meter *meter, const struct source_context *cont
 
 		if (joules >= 0) {
 			meter->joules += joules;
-			meter->started = true;
 			record_real(record, DRMSCOPE_POWER_WATTS, reading->source,
 				    joules * NS_PER_SEC / elapsed_ns);
 		} else {
@@ -48,7 +47,7 @@ void energy_update(struct energy_meter *meter, const struct source_context *cont
 		meter->count = reading->count;
 		meter->read_ns = context->now_ns;
 	}
-	if (meter->started)
+	if (meter->counter && card_is_live(context->card))
 		record_real(record, DRMSCOPE_ENERGY_JOULES, reading->source,
 			    context->card->earlier_joules + meter->joules);
 	else if (reading->counter)

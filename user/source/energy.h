@@ -11,7 +11,6 @@ struct energy_meter {
 	uint64_t count;
 	uint64_t read_ns;
 	double joules;
-	bool started;
 };
 
 struct energy_reading {

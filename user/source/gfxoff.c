@@ -41,8 +41,8 @@ static void read_state(const struct source_context *context, struct drmscope_rec
 	else if (got == -EINVAL || got == -ENOENT) /* the chip has none, or lockdown hides it */
 		gfxoff->err = -ENOENT;
 	else
-		source_failed(record, DRMSCOPE_GFXOFF_STATE, NULL, FILE_NAME,
-			      got < 0 ? got : -EBADMSG);
+		source_note_error(record, DRMSCOPE_GFXOFF_STATE, NULL, FILE_NAME,
+				  got < 0 ? got : -EBADMSG);
 }
 
 static void release(void *state)

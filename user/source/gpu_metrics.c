@@ -220,7 +220,7 @@ static void add_failure(const struct gpu_metrics *metrics, int err, struct drmsc
 				      "this build cannot read version %u.%u of gpu_metrics",
 				      metrics->format, metrics->revision);
 		else
-			source_failed(record, own[i], NULL, SOURCE, err);
+			source_note_error(record, own[i], NULL, SOURCE, err);
 	}
 }
 

@@ -127,8 +127,8 @@ static void read_channel(struct hwmon *hwmon, struct channel *channel,
 		/* A limit that the firmware does not give reads as 0. */
 		channel->is_missing = err ? source_lacks(err) : !limit;
 		if (err || !limit) {
-			source_failed(record, kind->metric, channel->label, channel->file,
-				      err ? err : -ENOENT);
+			source_note_error(record, kind->metric, channel->label, channel->file,
+					  err ? err : -ENOENT);
 			return;
 		}
 		channel->known = limit / kind->per_unit;
@@ -153,7 +153,7 @@ static const char *read_first(struct hwmon *hwmon, const char *const *names, siz
 		else if (source_lacks(err))
 			*missing |= 1U << i;
 		else
-			source_failed(record, metric, NULL, names[i], err);
+			source_note_error(record, metric, NULL, names[i], err);
 	}
 	return NULL;
 }

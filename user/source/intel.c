@@ -33,7 +33,7 @@ static void read_idle(const struct source_context *context, const struct gt *gt,
 	int err = dir_read_u64(gt->dir, gt->files->idle_ms, &idle_ms);
 
 	if (err)
-		source_failed(record, metric, label, gt->files->idle_ms, err);
+		source_note_error(record, metric, label, gt->files->idle_ms, err);
 	else if (history->read_ns && idle_ms >= history->idle_ms && card_is_live(context->card))
 		record_member_real(record, metric, label, SOURCE,
 				   100.0 * NS_PER_MS * (idle_ms - history->idle_ms) /
@@ -53,7 +53,7 @@ static int read_throttling(const struct gt *gt, struct drmscope_record *record)
 	int err = dir_read_u64(gt->dir, gt->files->throttled, &set);
 
 	if (err) {
-		source_failed(record, DRMSCOPE_THROTTLED, NULL, gt->files->throttled, err);
+		source_note_error(record, DRMSCOPE_THROTTLED, NULL, gt->files->throttled, err);
 		return err;
 	}
 	if (!set)

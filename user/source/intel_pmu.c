@@ -182,7 +182,7 @@ static void read_pmu(const struct source_context *context, void (*open_engines)(
 		record_absent(record, metric, DRMSCOPE_PERMISSION_DENIED,
 			      "the driver's perf PMU needs root or CAP_PERFMON");
 	else if (pmu->err)
-		source_failed(record, metric, NULL, "the driver's perf PMU", pmu->err);
+		source_note_error(record, metric, NULL, "the driver's perf PMU", pmu->err);
 	else if (pmu->has_previous)
 		record_real(record, metric, SOURCE, percent);
 	else

@@ -49,7 +49,7 @@ static int read_port(struct dir *port, const char *name, enum drmscope_metric me
 	int err = read_file(port, name, &value);
 
 	if (err)
-		source_failed(record, metric, NULL, name, err);
+		source_note_error(record, metric, NULL, name, err);
 	else
 		record_u64(record, metric, SOURCE, value);
 	return err;
@@ -113,6 +113,8 @@ static int read_packets(struct dir *device, uint64_t bytes[2])
 	const char *at = text;
 	int err = dir_read_text(device, "pcie_bw", text, sizeof(text));
 
+	if (err == -ENODATA)
+		return -EOPNOTSUPP; /* Navi has the file, and nothing behind it */
 	for (size_t i = 0; i < ARRAY_SIZE(numbers) && !err; i++) {
 		at += strspn(at, " ");
 		err = scan_u64(&at, 10, &numbers[i]) ? -EBADMSG : 0;
@@ -145,7 +147,7 @@ static void read_traffic(const struct source_context *context, struct drmscope_r
 		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
 			      "pcie_bw is slow, and is first read after a few seconds");
 	} else if (traffic->err) {
-		source_failed(record, metric, NULL, "pcie_bw", traffic->err);
+		source_note_error(record, metric, NULL, "pcie_bw", traffic->err);
 	} else {
 		record_member_u64(record, metric, "received", SOURCE, traffic->bytes[0]);
 		record_member_u64(record, metric, "sent", SOURCE, traffic->bytes[1]);

@@ -56,8 +56,9 @@ static void read_zone(const struct source_context *context, struct drmscope_reco
 	if (look || rapl->err != -EACCES)
 		rapl->err = dir_read_u64(rapl->zone, COUNTER, &energy.count);
 	if (rapl->err) {
-		source_failed(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);
-		source_failed(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER, rapl->err);
+		source_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);
+		source_note_error(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER,
+				  rapl->err);
 	}
 	energy.counter = rapl->err ? NULL : COUNTER;
 	energy.wraps_at = rapl->range_uj;

@@ -89,10 +89,9 @@ void source_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 		.detail = detail,
 	};
 
-	/* The card's own reason stands for these, and then is the same in every report. */
 	if (source_lacks(err))
-		return;
-	if (err == -EACCES)
+		value.reason = DRMSCOPE_NO_SUCH_READING;
+	else if (err == -EACCES)
 		value.reason = DRMSCOPE_PERMISSION_DENIED;
 
 	if (err == -EACCES)
@@ -105,6 +104,13 @@ void source_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 	else
 		snprintf(detail, sizeof(detail), "reading %s: %s", name, strerror(-err));
 	record_put(record, &value);
+}
+
+void source_note_error(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *name, int err)
+{
+	if (!source_lacks(err))
+		source_failed(record, metric, label, name, err);
 }
 
 int source_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
@@ -125,7 +131,7 @@ int source_read_file(struct drmscope_record *record, const char *source, struct 
 		err = -ERANGE;
 
 	if (err)
-		source_failed(record, file->metric, label, file->name, err);
+		source_note_error(record, file->metric, label, file->name, err);
 	else if (is_real)
 		record_member_real(record, file->metric, label, source, number / file->per_unit);
 	else

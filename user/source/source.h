@@ -80,12 +80,13 @@ int source_read_file(struct drmscope_record *record, const char *source, struct 
 void source_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
 		       const struct source_file *files, size_t count, uint32_t *missing);
 
-/*
- * Records the reason for @err, which a function of base/dir.h returned for the file @name.
- * A file that the card lacks leaves no trace.
- */
+/* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
 void source_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
 		   const char *name, int err);
+
+/* The same, but a file that the card lacks is left to the card's own reason. */
+void source_note_error(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *name, int err);
 
 /* Whether @err says that the card has no such reading, so that asking again is of no use. */
 bool source_lacks(int err);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands that describe the cards and the machine. */
+#ifndef CLI_DEVICES_H
+#define CLI_DEVICES_H
+
+#include "cli/cli.h"
+
+struct inquiry {
+	struct cli cli;
+	bool json;
+};
+
+/* Parses the arguments of a command whose only option of its own is --json. */
+void inquiry_parse(struct inquiry *inquiry, const char *doc, int argc, char **argv);
+
+/* As cli_open_monitor(), but a machine with no card is no failure. */
+int inquiry_open(struct inquiry *inquiry, struct drmscope **monitor);
+
+/* The exit status of a command that has printed its answer. */
+int inquiry_finish(struct inquiry *inquiry, struct drmscope *monitor, int err);
+
+int list_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int capture_main(int argc, char **argv);
+
+#endif

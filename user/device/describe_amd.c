@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+#include <amdgpu_drm.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "device/describe.h"
+#include "device/topology.h"
+#include "model/clock_table.h"
+
+static void describe_chip(const struct subject *subject, const struct topology *topology)
+{
+	struct drmscope_device *device = subject->device;
+	uint64_t target = topology->count ? topology->nodes[0].target : 0;
+	unsigned int major, minor, ratio;
+
+	if (!target || target > UINT32_MAX)
+		target = amd_target_of(subject->card->device_id);
+	if (!target)
+		return;
+	major = target / 10000;
+	minor = target / 100 % 100;
+	property_text(device, PROP_COMPUTE_CAPABILITY, "gfx%u%x%x", major, minor,
+		      (unsigned int)(target % 100));
+	if (major >= 10 && minor)
+		property_text(device, PROP_GENERATION, "GFX%u.%u", major, minor);
+	property_text(device, PROP_GENERATION, "GFX%u", major);
+	ratio = amd_fp64_ratio(target, subject->card->device_id);
+	if (ratio)
+		property_real(device, PROP_FP32_FP64_RATIO, ratio);
+}
+
+static void describe_partition(struct drmscope_device *device, const struct topology_node *node)
+{
+	const struct {
+		const char *name;
+		enum drmscope_property_type type;
+		uint64_t value;
+	} members[] = {
+		{ "kfd_node", DRMSCOPE_PROPERTY_U32, node->number },
+		{ "gpu_id", DRMSCOPE_PROPERTY_U32, node->gpu_id },
+		{ "render_minor", DRMSCOPE_PROPERTY_U32, node->render_minor },
+		{ "simds", DRMSCOPE_PROPERTY_U32, node->simds },
+		{ "compute_units", DRMSCOPE_PROPERTY_U32, node->compute_units },
+		{ "memory_bytes", DRMSCOPE_PROPERTY_U64, node->memory_bytes },
+		{ "memory_used_bytes", DRMSCOPE_PROPERTY_U64, node->memory_used_bytes },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		property_number(device,
+				property_add(device, members[i].type, "partition.%" PRIu64 ".%s",
+					     node->partition, members[i].name),
+				members[i].value);
+}
+
+static void describe_topology(struct drmscope_device *device, const struct topology *topology)
+{
+	if (!topology->count)
+		return;
+	property_number(device, PROP_PARTITION_COUNT, topology->count);
+	property_number(device, PROP_COMPUTE_UNITS, TOPOLOGY_SUM(topology, compute_units));
+	property_number(device, PROP_SHADER_ENGINES, TOPOLOGY_SUM(topology, shader_engines));
+	property_number(device, PROP_MEMORY_BYTES, TOPOLOGY_SUM(topology, memory_bytes));
+	property_number(device, PROP_WAVEFRONT_SIZE, topology->nodes[0].wavefront_size);
+	if (topology->nodes[0].memory_bus_bits)
+		property_number(device, PROP_MEMORY_BUS_BITS, topology->nodes[0].memory_bus_bits);
+	for (size_t i = 0; i < topology->count; i++)
+		describe_partition(device, &topology->nodes[i]);
+}
+
+static int describe_firmware(const char *entry, void *context)
+{
+	static const char ending[] = "_fw_version";
+	const struct subject *subject = context;
+	char file[NAME_MAX + 16];
+	uint64_t version;
+
+	snprintf(file, sizeof(file), "fw_version/%s", entry);
+	/* Firmware that the chip has no use for reads as 0. */
+	if (!has_suffix(entry, ending) || dir_read_u64(subject->dir, file, &version) || !version)
+		return 0;
+	property_number(subject->device,
+			property_add(subject->device, DRMSCOPE_PROPERTY_U32, "firmware.%.*s",
+				     (int)(strlen(entry) - strlen(ending)), entry),
+			version);
+	return 0;
+}
+
+static void describe_clock(const struct subject *subject, enum property property, const char *file)
+{
+	struct clock_table table;
+	char text[1024];
+
+	if (!dir_read_text(subject->dir, file, text, sizeof(text)) &&
+	    clock_table_parse(text, &table) && table.most_mhz)
+		property_range(subject->device, property, table.least_mhz, table.most_mhz);
+}
+
+static int query_device(const struct card *card, struct drm_amdgpu_info_device *info)
+{
+	struct drm_amdgpu_info request = {
+		.return_pointer = (uintptr_t)info,
+		.return_size = sizeof(*info),
+		.query = AMDGPU_INFO_DEV_INFO,
+	};
+	struct stat node;
+	char path[64];
+	int fd, err;
+
+	/* A container may have another card's node under this name. */
+	snprintf(path, sizeof(path), "/dev/dri/%s", card->render);
+	if (stat(path, &node))
+		return -errno;
+	if (!card_has_node(card, node.st_rdev))
+		return -ENOENT;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	err = ioctl(fd, DRM_IOCTL_AMDGPU_INFO, &request) ? -errno : 0;
+	close(fd);
+	return err;
+}
+
+static void describe_from_node(const struct subject *subject)
+{
+	/* By AMDGPU_VRAM_TYPE_, of which an older libdrm lacks the newest. */
+	static const char *const memory_types[] = { "",	     "GDDR1",  "DDR2",	 "GDDR3", "GDDR4",
+						    "GDDR5", "HBM",    "DDR3",	 "DDR4",  "GDDR6",
+						    "DDR5",  "LPDDR4", "LPDDR5", "HBM3E" };
+	static const uint8_t no_units[sizeof(((struct drm_amdgpu_info_device *)NULL)->cu_bitmap)];
+	struct drmscope_device *device = subject->device;
+	struct drm_amdgpu_info_device info = { 0 };
+	int err = query_device(subject->card, &info);
+	struct absence why;
+
+	if (err) {
+		absence_set(&why,
+			    err == -EACCES || err == -EPERM ? DRMSCOPE_PERMISSION_DENIED :
+							      DRMSCOPE_QUERY_FAILED,
+			    "it takes /dev/dri/%s: %s", subject->card->render, strerror(-err));
+		property_absent(device, PROP_COMPUTE_UNIT_MASK, why.reason, why.detail);
+		property_absent(device, PROP_MEMORY_TYPE, why.reason, why.detail);
+		return;
+	}
+	property_number(device, PROP_INTEGRATED, info.ids_flags & AMDGPU_IDS_FLAGS_FUSION);
+	property_number(device, PROP_SHADER_ENGINES, info.num_shader_engines);
+	property_number(device, PROP_COMPUTE_UNITS, info.cu_active_number);
+	property_number(device, PROP_WAVEFRONT_SIZE, info.wave_front_size);
+	property_number(device, PROP_MEMORY_BUS_BITS, info.vram_bit_width);
+	if (memcmp(info.cu_bitmap, no_units, sizeof(no_units)) != 0)
+		property_bytes(device, PROP_COMPUTE_UNIT_MASK, info.cu_bitmap,
+			       sizeof(info.cu_bitmap));
+	if (info.vram_type < ARRAY_SIZE(memory_types))
+		property_text(device, PROP_MEMORY_TYPE, "%s", memory_types[info.vram_type]);
+	/* With no clock tables, only the upper ends are known. */
+	if (info.max_engine_clock)
+		property_range(device, PROP_GRAPHICS_CLOCK_MHZ, 0, info.max_engine_clock / 1000);
+	if (info.max_memory_clock)
+		property_range(device, PROP_MEMORY_CLOCK_MHZ, 0, info.max_memory_clock / 1000);
+}
+
+void describe_amd(const struct subject *subject)
+{
+	static const struct {
+		const char *file;
+		enum property property;
+		bool wakes;
+	} files[] = {
+		{ "mem_info_vram_total", PROP_MEMORY_BYTES, false },
+		{ "mem_info_vis_vram_total", PROP_VISIBLE_MEMORY_BYTES, false },
+		{ "mem_info_gtt_total", PROP_GTT_BYTES, false },
+		{ "mem_info_vram_vendor", PROP_MEMORY_VENDOR, false },
+		{ "vbios_version", PROP_VBIOS_VERSION, false },
+		{ "current_compute_partition", PROP_COMPUTE_PARTITIONING, true },
+		{ "current_memory_partition", PROP_MEMORY_PARTITIONING, true },
+	};
+	const struct card *card = subject->card;
+	struct topology topology;
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		if (subject->awake || !files[i].wakes)
+			property_from_file(subject->device, files[i].property, subject->dir,
+					   files[i].file);
+	dir_each(subject->dir, "fw_version", "", describe_firmware, (void *)subject);
+	topology_read(card, &topology);
+	describe_chip(subject, &topology);
+	describe_topology(subject->device, &topology);
+	if (!subject->awake || !streq(card->driver, "amdgpu"))
+		return;
+	describe_clock(subject, PROP_GRAPHICS_CLOCK_MHZ, "pp_dpm_sclk");
+	describe_clock(subject, PROP_MEMORY_CLOCK_MHZ, "pp_dpm_mclk");
+	if (card_is_live(card) && card->render[0])
+		describe_from_node(subject);
+}

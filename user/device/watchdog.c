@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/* How long a job may run before the driver resets it. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "device/describe.h"
+
+#define RELEASE(major, minor) ((major) << 16 | (minor))
+
+static int read_parameter(const struct card *card, const char *name, char *text, size_t size)
+{
+	return read_text_file(text, size, "%s/sys/module/%s/parameters/%s", card->root,
+			      card->driver, name);
+}
+
+static void set_timeout(struct drmscope_device *device, int64_t ms)
+{
+	property_number(device, PROP_WATCHDOG, ms > 0);
+	if (ms > 0)
+		property_number(device, PROP_WATCHDOG_TIMEOUT_MS, ms);
+	property_absent(device, PROP_WATCHDOG_TIMEOUT_MS, DRMSCOPE_NO_SUCH_READING,
+			"the watchdog is off");
+}
+
+/* 0 if it is not known. */
+static uint64_t kernel_release(const struct card *card)
+{
+	uint64_t major, minor;
+	char text[128];
+	const char *at = text;
+
+	if (read_text_file(text, sizeof(text), "%s/proc/sys/kernel/osrelease", card->root) ||
+	    scan_u64(&at, 10, &major) || *at++ != '.' || scan_u64(&at, 10, &minor))
+		return 0;
+	return RELEASE(major, minor);
+}
+
+/* Some kernels cut the parameter at its first comma, and the command line still has the rest. */
+static void restore_list(const struct card *card, char *list, size_t size)
+{
+	static const char key[] = "amdgpu.lockup_timeout=";
+	const char *given, *rest;
+	char line[4096];
+
+	read_text_file(line, sizeof(line), "%s/proc/cmdline", card->root);
+	given = strstr(line, key);
+	if (!given)
+		return;
+	given += strlen(key);
+	rest = after_prefix(given, list);
+	if (rest && *rest == ',')
+		copy_text(list, min_u64(size, strcspn(given, " ") + 1), given);
+}
+
+/* One value, or those for graphics, compute and more. 0 is the default, and less is never. */
+static void describe_amdgpu(const struct subject *subject)
+{
+	const struct card *card = subject->card;
+	uint64_t release = kernel_release(card);
+	int64_t graphics = 0, compute = 0;
+	char list[128], *rest = list, recovery[16];
+	int err = read_parameter(card, "lockup_timeout", list, sizeof(list));
+
+	if (err && err != -ENODATA)
+		return;
+	restore_list(card, list, sizeof(list));
+	if (!err && parse_i64(strsep(&rest, ","), &graphics))
+		return;
+	if (!rest && release >= RELEASE(6, 19))
+		compute = graphics;
+	if (!err && rest && parse_i64(strsep(&rest, ","), &compute))
+		return;
+
+	/* Without recovery a timeout is logged, and the job goes on. */
+	if (!read_parameter(card, "gpu_recovery", recovery, sizeof(recovery)) &&
+	    streq(recovery, "0"))
+		graphics = compute = -1;
+	if (!graphics && release)
+		graphics = release >= RELEASE(6, 19) ? 2000 : 10000;
+	if (!compute && release)
+		compute = release >= RELEASE(6, 19) ? 2000 :
+			  release >= RELEASE(6, 17) ? 10000 :
+						      60000;
+
+	if (graphics)
+		set_timeout(subject->device, graphics);
+	else
+		property_number(subject->device, PROP_WATCHDOG, true);
+	if (compute > 0)
+		property_number(subject->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, compute);
+}
+
+static void describe_radeon(const struct subject *subject)
+{
+	char text[32];
+	int64_t ms;
+
+	if (!read_parameter(subject->card, "lockup_timeout", text, sizeof(text)) &&
+	    !parse_i64(text, &ms))
+		set_timeout(subject->device, ms);
+}
+
+/* i915 resets only work that will not yield, and notices it at a heartbeat. */
+static void describe_i915(const struct subject *subject)
+{
+	struct dir *engine =
+		dir_open("%s/drm/%s/engine/rcs0", subject->card->path, subject->card->node);
+	uint64_t heartbeat_ms;
+	char hangcheck[8];
+
+	/* Only root may read the parameter, so others take it to be on, as it is by default. */
+	if (!read_parameter(subject->card, "enable_hangcheck", hangcheck, sizeof(hangcheck)) &&
+	    streq(hangcheck, "N")) {
+		set_timeout(subject->device, 0);
+	} else if (!dir_read_u64(engine, "heartbeat_interval_ms", &heartbeat_ms)) {
+		property_number(subject->device, PROP_WATCHDOG, heartbeat_ms != 0);
+		if (heartbeat_ms)
+			property_from_file(subject->device, PROP_WATCHDOG_TIMEOUT_MS, engine,
+					   "preempt_timeout_ms");
+	}
+	dir_close(engine);
+}
+
+/* xe wakes the card even for these. */
+static void describe_xe(const struct subject *subject)
+{
+	int64_t ms;
+
+	if (!subject->awake)
+		return;
+	if (!dir_read_i64(subject->dir, "tile0/gt0/engines/rcs/job_timeout_ms", &ms))
+		set_timeout(subject->device, ms);
+	if (!dir_read_i64(subject->dir, "tile0/gt0/engines/ccs/job_timeout_ms", &ms)) {
+		set_timeout(subject->device, ms);
+		property_number(subject->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, ms);
+	}
+}
+
+void describe_watchdog(const struct subject *subject)
+{
+	static const struct {
+		const char *driver;
+		void (*describe)(const struct subject *subject);
+		unsigned int fixed_ms;
+	} drivers[] = {
+		{ "amdgpu", describe_amdgpu, 0 }, { "radeon", describe_radeon, 0 },
+		{ "i915", describe_i915, 0 },	  { "xe", describe_xe, 0 },
+		{ "panfrost", NULL, 500 },	  { "panthor", NULL, 5000 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		if (!streq(subject->card->driver, drivers[i].driver))
+			continue;
+		if (drivers[i].describe)
+			drivers[i].describe(subject);
+		else
+			set_timeout(subject->device, drivers[i].fixed_ms);
+	}
+}
