@@ -35,14 +35,21 @@ static void read_uevent(struct card *card, struct dir *device)
 {
 	char text[4096], *rest = text, *line;
 	const char *value;
+	uint64_t address;
 
 	if (dir_read_text(device, "uevent", text, sizeof(text)))
 		return;
 	while ((line = strsep(&rest, "\n"))) {
-		if ((value = after_prefix(line, "DRIVER=")))
+		/* The driver's name goes into paths. */
+		if ((value = after_prefix(line, "DRIVER=")) && *value != '.' && !strchr(value, '/'))
 			copy_text(card->driver, sizeof(card->driver), value);
 		else if ((value = after_prefix(line, "PCI_ID=")))
 			parse_pci_id(card, value);
+		else if ((value = after_prefix(line, "PCI_SLOT_NAME=")) &&
+			 !pci_address_parse(card->id, &address) &&
+			 pci_address_parse(value, &address))
+			copy_text(card->id, sizeof(card->id),
+				  value); /* a tree copied without its links */
 	}
 }
 
@@ -90,8 +97,8 @@ static void identify(struct card *card)
 	uint64_t number;
 
 	copy_text(card->id, sizeof(card->id), basename(card->path));
-	card->is_pci = pci_address_parse(card->id, &number);
 	read_uevent(card, device);
+	card->is_pci = pci_address_parse(card->id, &number);
 	if (!card->driver[0])
 		read_driver_link(card);
 	/* Software devices, such as vgem, have no driver of their own on a bus. */

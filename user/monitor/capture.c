@@ -147,7 +147,7 @@ static void link_card(struct copier *copier, const struct card *card, const char
 		if (!nodes[i][0])
 			continue;
 		snprintf(path, sizeof(path), "sys/%s/drm/%s/device", device, nodes[i]);
-		snprintf(target, sizeof(target), "../../../%s", card->id);
+		snprintf(target, sizeof(target), "../../../%s", basename(device));
 		copier_link(copier, path, target);
 		snprintf(path, sizeof(path), "sys/class/drm/%s", nodes[i]);
 		snprintf(target, sizeof(target), "../../%s/drm/%s", device, nodes[i]);
@@ -232,16 +232,14 @@ static void copy_card(struct capture *capture, const struct card *card)
 	bool awake = !is_asleep(card), integrated = card_is_integrated(card);
 	char invented[sizeof(card->id) + 16];
 
-	/* A driver's name comes from a file, and must not lead out of the capture. */
-	if (strpbrk(card->driver, "/."))
-		return;
-	if (!device || !after_prefix(device, "devices/")) {
+	if (!device || after_prefix(device, "bus/")) {
 		snprintf(invented, sizeof(invented), "devices/pci/%s", card->id);
 		device = invented;
 	}
 	copy_all(capture, passive_files, "sys/%s", device);
 	invent_uevent(&capture->copier, card, device);
-	link_card(&capture->copier, card, device);
+	if (after_prefix(device, "devices/"))
+		link_card(&capture->copier, card, device);
 	copy_all(capture, module_files, "sys/module/%s", card->driver);
 	copy_debugfs(capture, card->id, awake && integrated);
 	if (minor)
