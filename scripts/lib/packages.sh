@@ -46,6 +46,7 @@ package_table()
 		lab	mount			util-linux
 		lab	util-linux		util-linux
 		bench	radeontop		radeontop
+		bench	tmux			tmux
 		bench	bpftrace		bpftrace
 	EOF
 }

@@ -52,7 +52,7 @@ attached_under_load()
 	drmscope attach 2>/dev/null
 	wait $!
 	after=$(truth)
-	since_ns=$(head -n 1 $pins/totals | jq .since_ns)
+	since_ns=$(jq -n input.since_ns $pins/totals)
 	ours=$(report)
 	result=$(calc "($after.busy_ns - $before.busy_ns - ($since_ns - $before.now_ns)) as \$truth |
 		$ours | {error: error(.devices[0].busy_ns; \$truth), lost: .lost_events,
@@ -80,7 +80,7 @@ each_second()
 		"$ours | .[0] >= 22 and .[1] <= 26"
 }
 
-fresh_cards
+fresh_cards 10000
 compare "60 Hz frames" "${frames[@]}" --count 300
 compare "deep batches" --job 1ms --batch 500 --count 2000
 compare "overlapping rings" --ring gfx --ring compute --ring copy --job 7ms --period 11ms --count 200

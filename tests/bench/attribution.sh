@@ -11,9 +11,10 @@ short_processes()
 {
 	local group result seen
 
-	fresh_cards
-	nvtop -l -d 10 >/tmp/nvtop 2>&1 &
-	sleep 3
+	fresh_cards 10000
+	LC_ALL=C.UTF-8 tmux new-session -d -x 150 -y 50 'nvtop --no-plot --delay 10'
+	until tmux capture-pane -p | grep -q 'PID.*GPU'; do sleep 1; done
+	while sleep 1; do tmux capture-pane -p; done >/tmp/nvtop &
 	for group in a b; do
 		mkdir /sys/fs/cgroup/$group
 		(
@@ -24,6 +25,7 @@ short_processes()
 	sleep 2
 	kill $!
 	wait $! || true
+	tmux kill-server
 	report >/tmp/report
 	result=$(jq -c --slurpfile a /tmp/a --slurpfile b /tmp/b '
 		def error(seen; truth): (seen - truth) / truth * 100 | fabs;
@@ -34,17 +36,17 @@ short_processes()
 	target "100 processes of 50 ms: each within 1 %" \
 		"$(calc "$result | \"worst process \(.process | round(3)) %, cgroup \(.cgroup | round(3)) %\"")" \
 		"$result | .process <= 1 and .cgroup <= 1"
-	# Each of its samples covers a second, so a percent is a hundredth of a GPU-second.
-	seen=$(sed -n '/"processes"/,/\]/s/.*"gpu_usage": *"\([0-9]*\)%".*/\1/p' /tmp/nvtop | jq -s 'add // 0')
+	# Each of its screens covers a second, so a percent is a hundredth of a GPU-second.
+	seen=$(awk '/gpuload/ && match($0, /[0-9]+%/) { sum += substr($0, RSTART, RLENGTH) } END { print sum + 0 }' /tmp/nvtop)
 	figure "  of their 5 GPU-seconds, nvtop attributed" \
-		"$(calc "$seen / 100") s, in $(grep -c '"processes"' /tmp/nvtop) samples of a card"
+		"$(calc "$seen / 100") s, in $(grep -c 'PID.*GPU' /tmp/nvtop) screens, $(grep -c gpuload /tmp/nvtop) rows"
 }
 
 waits()
 {
 	local victim backlog others_ns
 
-	fresh_cards
+	fresh_cards 10000
 	# The second process queues its job just after the first, on the same CPU.
 	victim=$(gpuload --name victim --processes 2 --parallel 2 --job 400ms | tail -n 1)
 	backlog=$(gpuload --name backlog --job 4ms --batch 100 --count 100)
@@ -73,11 +75,11 @@ recovered()
 short_processes
 waits
 
-fresh_cards timeout_ms=2000
+fresh_cards 2000
 gpuload --quiet --hang --batch 2 --count 2 2>/dev/null || true
 recovered "after a hang and a reset"
 
-fresh_cards
+fresh_cards 10000
 gpuload --quiet --job 100ms --batch 500 --count 500 &
 until (($(wc -l <$pins/jobs) > 400)); do sleep 0.1; done
 kill -KILL $!

@@ -4,7 +4,7 @@
 # What the benchmarks of the counting share. Each starts on the host, and runs itself in the lab.
 
 # shellcheck disable=SC2034 # for the scripts that source this
-card0=0000:00:10.0 card1=0000:00:11.0 pins=/sys/fs/bpf/drmscope
+card0=0000:00:10.0 pins=/sys/fs/bpf/drmscope
 
 # in_lab "KERNEL..." OPTION...: on the host, runs this script in each guest and exits.
 in_lab()
@@ -14,7 +14,7 @@ in_lab()
 	shift
 	[[ -z ${LAB_KERNEL-} ]] || return 0
 	for kernel in $kernels; do
-		scripts/lab --no-build --timeout 0 --kernel "$kernel" "$@" "$0" || exit
+		scripts/lab --no-build --timeout 3600 --kernel "$kernel" "$@" "$0" || exit
 	done
 	exit 0
 }
@@ -38,20 +38,20 @@ figure()
 	printf '%-5s %-52s %s\n' "$LAB_KERNEL" "$1" "$2"
 }
 
-# fresh_cards [ARGUMENT...]: new cards, and counts that start with theirs.
+# fresh_cards TIMEOUT_MS: new cards, and counts that start with theirs.
 fresh_cards()
 {
 	drmscope detach 2>/dev/null
-	simgpu load "$@"
+	simgpu load timeout_ms="$1"
 	drmscope attach 2>/dev/null
 }
 
 truth()
 {
-	cat "/sys/kernel/debug/simgpu/${1:-$card0}"
+	cat "/sys/kernel/debug/simgpu/$card0"
 }
 
 report()
 {
-	drmscope stat --json -n 1 -i 10ms --block-rate 0 "$@"
+	drmscope stat --json -n 1 -i 10ms --block-rate 0
 }

@@ -16,12 +16,12 @@ elapsed_ns()
 	echo "${BASH_REMATCH[1]}"
 }
 
-# The CPU is never idle under this load, and an instruction takes a nanosecond. The median of five.
+# The CPU is never idle under this load, and an instruction takes a nanosecond. The median of three.
 instructions_per_job()
 {
-	for _ in 1 2 3 4 5; do
+	for _ in 1 2 3; do
 		echo $((($(elapsed_ns 21000) - $(elapsed_ns 1000)) / 20000))
-	done | sort -n | sed -n 3p
+	done | sort -n | sed -n 2p
 }
 
 # The same sum as ours for one ring, with none of the owners, waits, histograms or healing.
@@ -72,8 +72,10 @@ ftrace=$(($(instructions_per_job) - untraced))
 echo 0 >$tracing/events/gpu_scheduler/enable
 
 figure "instructions a job, untraced" "$untraced"
-target "instructions added a job, at most 0.6 of ftrace's" \
-	"$typed beside $ftrace: $(calc "$typed / $ftrace | round(2)")" "$typed <= 0.6 * $ftrace"
+for share in 0.75 0.6; do
+	target "instructions added a job: at most $share of ftrace's" \
+		"$typed beside $ftrace: $(calc "$typed / $ftrace | round(2)")" "$typed <= $share * $ftrace"
+done
 
 if script=$(with_bpftrace); then
 	figure "  added by a bpftrace script" "$((script - untraced))"

@@ -7,7 +7,7 @@ set -eu
 . tests/bench/measure.bash
 in_lab "${KERNELS:-6.12}" --cpus 4 --parallel
 
-fresh_cards
+fresh_cards 10000
 for group in a b c d; do
 	mkdir /sys/fs/cgroup/$group
 	(
