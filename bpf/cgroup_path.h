@@ -73,7 +73,8 @@ GLOBAL int spell_cgroup_path(struct cgroup_path *path, __u64 cgroup)
 	if (!path)
 		return 0;
 	__builtin_memset(path, 0, sizeof(*path));
-	path->text[0] = '/';
+	if (!end)
+		path->text[0] = '/';
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && end > 0; depth++) {
 		end -= part_length(path, cgroup);
 		put_part(path, cgroup, end);

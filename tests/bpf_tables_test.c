@@ -178,6 +178,9 @@ TEST(cgroup_path_keeps_its_end_when_it_is_too_long)
 	EXPECT_STREQ(formatted("/%060d/%060d/%060d", 0, 1, 2), path.text);
 	spell_cgroup_path(&path, (__u64)&chain[3]->cgroup);
 	EXPECT_STREQ(formatted("%060d/%060d/%060d", 1, 2, 3), path.text);
+	chain[3]->node.name = formatted("%0250d", 3);
+	spell_cgroup_path(&path, (__u64)&chain[3]->cgroup);
+	EXPECT_STREQ("", path.text);
 }
 
 TEST(every_time_falls_in_the_bucket_that_spans_it)
