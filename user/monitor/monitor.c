@@ -12,6 +12,7 @@ struct legacy {
 	char id[sizeof(((struct card *)NULL)->id)];
 	double joules;
 	const char *energy_source;
+	struct busy busy;
 };
 
 struct follower {
@@ -38,6 +39,7 @@ static int leave_legacy(struct drmscope *monitor, const struct gpu *gpu)
 	copy_text(legacy->id, sizeof(legacy->id), gpu->card.id);
 	legacy->joules = gpu->joules;
 	legacy->energy_source = gpu->energy_source;
+	legacy->busy = gpu->busy;
 	return 0;
 }
 
@@ -48,10 +50,14 @@ static struct gpu *make_gpu(struct drmscope *monitor, struct card *card)
 
 	card->earlier_joules = legacy ? legacy->joules : 0;
 	gpu = gpu_new(card, monitor->block_rate_hz);
-	if (gpu && legacy) {
-		gpu->joules = gpu->counter_joules = legacy->joules;
-		gpu->energy_source = legacy->energy_source;
-	}
+	if (!gpu || !legacy)
+		return gpu;
+	gpu->joules = gpu->counter_joules = legacy->joules;
+	gpu->energy_source = legacy->energy_source;
+	gpu->busy = legacy->busy;
+	gpu->busy.fdinfo_ns = 0; /* its clients have gone with it */
+	if (!monitor->tracing.counter)
+		busy_lose_scheduler(&gpu->busy);
 	return gpu;
 }
 
