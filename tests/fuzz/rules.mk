@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+#
+# make fuzz: run each tests/fuzz/NAME_fuzz.c under libFuzzer for FUZZ_SECONDS. It starts from
+# tests/fuzz/NAME.dict, and keeps what it learns and any input that fails in build/fuzz.
+
+FUZZ_SECONDS ?= 60
+FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g
+FUZZERS := $(patsubst tests/fuzz/%.c,$(O)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZED_SOURCES := $(wildcard user/base/*.c user/model/*.c) user/device/link.c user/source/fdinfo.c
+
+.PHONY: fuzz fuzz-programs
+
+$(O)/fuzz/%.o: %.c
+	$(call step,CC)
+	$(Q)$(CLANG) $(BASE_FLAGS) $(CPPFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+$(O)/fuzz/%_fuzz: $(O)/fuzz/tests/fuzz/%_fuzz.o $(FUZZED_SOURCES:%.c=$(O)/fuzz/%.o)
+	$(call step,LD)
+	$(Q)$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ -lm -o $@
+
+fuzz-programs: $(FUZZERS)
+
+fuzz: fuzz-programs
+	$(Q)for fuzzer in $(FUZZERS); do \
+		words=tests/fuzz/$$(basename $$fuzzer _fuzz).dict; \
+		mkdir -p $$fuzzer.corpus && $$fuzzer -max_total_time=$(FUZZ_SECONDS) \
+			$$([ ! -e $$words ] || echo -dict=$$words) -artifact_prefix=$$fuzzer. \
+			$$fuzzer.corpus || exit; \
+	done
