@@ -17,7 +17,8 @@
 #define DRIVER	"/sys/bus/pci/drivers/amdgpu"
 #define NVIDIA	"0000:e1:00.0"
 /* Without privilege no BPF is loaded, which would take seconds and is not the point here. */
-#define STAT "exec " AS_USER "drmscope stat --json "
+#define NO_BPF "setpriv --bounding-set -bpf,-sys_admin "
+#define STAT   "exec " AS_USER "drmscope stat --json "
 
 static json_object *check_of(json_object *doctor, const char *source)
 {
@@ -77,9 +78,7 @@ TEST(the_four_commands_describe_a_live_card)
 	EXPECT_STREQ("not_offered", text_at(check_of(doctor, "pins"), "/status"));
 
 	captured = stat_device(recapture(NULL));
-	live = at(parse_json(
-			  must("setpriv --bounding-set -bpf,-sys_admin drmscope stat --json -n 1")),
-		  "/devices/0");
+	live = at(parse_json(must(NO_BPF "drmscope stat --json -n 1")), "/devices/0");
 	EXPECT_STREQ("holder", text_at(captured, "/processes/0/name"));
 	for (size_t i = 0; i < ARRAY_SIZE(same); i++)
 		EXPECT_STREQ(text_at(live, same[i]), text_at(captured, same[i]));
@@ -171,7 +170,7 @@ TEST(sensors_follow_the_load_and_totals_outlive_the_card)
 {
 	struct child stat, load;
 	json_object *before, *after;
-	const char *files;
+	int files[2];
 
 	lab_reset("");
 	load = start("exec gpuload --job 100ms --batch 10 --count 0");
@@ -198,10 +197,11 @@ TEST(sensors_follow_the_load_and_totals_outlive_the_card)
 				       number_at(before, "/energy_joules"));
 		EXPECT_BETWEEN(0, 1e10,
 			       number_at(after, "/busy_ns") - number_at(before, "/busy_ns"));
-		files = must("ls -l /proc/%d/fd", stat.pid);
-		EXPECT_EQ(NULL, strstr(files, "(deleted)"));
-		EXPECT_EQ(NULL, strstr(files, "/dev/dri"));
+		for (int i = 0; i < 6; i++) /* until it has opened all that it reads */
+			before = next_card(&stat, CARD0);
+		files[round] = count_lines(must("ls /proc/%d/fd", stat.pid));
 	}
+	EXPECT_EQ(files[0], files[1]);
 }
 
 /* Hides @dir from this test alone. */
@@ -212,21 +212,46 @@ static void cover(const char *dir)
 	must("mount --make-rprivate / && mount -t tmpfs none %s", dir);
 }
 
-/* The simulated card has no PMU. The kernel's cpu-clock event stands in for an engine that never
- * rests. */
+/*
+ * The simulated card has no PMU, so the kernel's cpu-clock event stands in for an engine that never
+ * rests. At Debian's default level of paranoia, CAP_PERFMON is not enough.
+ */
+static void cover_pmus(void)
+{
+	cover("/sys/bus/event_source/devices");
+	put_file("/proc/sys/kernel", "perf_event_paranoid", "2");
+}
+
+TEST(xe_s_load_comes_from_the_ticks_of_its_pmu)
+{
+	static const char pmu[] = "/sys/bus/event_source/devices/xe_0000_00_10.0";
+	json_object *report;
+
+	lab_reset("driver=xe");
+	cover_pmus();
+	put_file(pmu, "type", "1\n");
+	put_file(pmu, "format/event", "config:0-11\n");
+	put_file(pmu, "format/engine_instance", "config:12-19\n");
+	put_file(pmu, "format/engine_class", "config:20-27\n");
+	put_file(pmu, "format/gt", "config:60-63\n");
+	put_file(pmu, "events/engine-active-ticks", "event=0x00\n");
+	put_file(pmu, "events/engine-total-ticks", "event=0x00\n");
+	report = parse_json(must(NO_BPF "drmscope stat --json -n 3 | tail -n 1"));
+	EXPECT_NEAR(100, number_at(report, "/devices/0/driver_busy_percent"), 10);
+	EXPECT_TRUE(is_null(report, "/devices/1/driver_busy_percent"));
+}
+
 TEST(i915_s_load_comes_from_its_pmu_where_that_is_allowed)
 {
 	static const char pmu[] = "/sys/bus/event_source/devices/i915_0000_00_10.0";
 	json_object *card;
 
 	lab_reset("driver=i915");
-	cover("/sys/bus/event_source/devices");
+	cover_pmus();
 	put_file(pmu, "type", "1\n");
 	put_file(pmu, "cpumask", "0-1\n");
 	put_file(pmu, "events/rcs0-busy", "config=0x0\n");
-	card = at(parse_json(
-			  must("setpriv --bounding-set -bpf,-sys_admin drmscope stat --json -n 1")),
-		  "/devices/0");
+	card = at(parse_json(must(NO_BPF "drmscope stat --json -n 1")), "/devices/0");
 	EXPECT_NEAR(100, number_at(card, "/driver_busy_percent"), 10);
 	EXPECT_STREQ("pmu", text_at(card, "/sources/busy_percent"));
 	card = at(parse_json(must(STAT "-n 1")), "/devices/0");
@@ -252,8 +277,8 @@ TEST(nvidia_s_libraries_are_started_only_for_a_card_that_is_awake)
 	setenv("LD_LIBRARY_PATH", stand_in_dir(), 1);
 	setenv("STAND_IN_LOG", log, 1);
 	put_file(device, "power/runtime_status", "suspended\n");
-	must("for c in 'stat -n 1' list info doctor 'capture -o /dev/null'; do "
-	     "setpriv --bounding-set -bpf,-sys_admin drmscope $c -d " NVIDIA " || exit; done");
+	must("for c in 'stat -n 1' list info doctor 'capture -o /dev/null'; do " NO_BPF
+	     "drmscope $c -d " NVIDIA " || exit; done");
 	EXPECT_EQ(-1, access(log, F_OK));
 
 	put_file(device, "power/runtime_status", "active\n");

@@ -10,7 +10,7 @@
 #include "source/source.h"
 
 #define SOURCE "pmu"
-#define REMEDY "run as root or with CAP_PERFMON, or `sysctl kernel.perf_event_paranoid=0`"
+#define REMEDY "run as root, or with CAP_PERFMON and `sysctl kernel.perf_event_paranoid=2`"
 
 /* xe lists no engines, so each that could be there is tried. */
 #define XE_GTS		   2
