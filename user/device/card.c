@@ -259,7 +259,7 @@ static bool has_node_named(const struct card *card, const char *name)
 		return false;
 	if (!strcasecmp(name, card->node) || !strcasecmp(name, card->render))
 		return true;
-	if (strncasecmp(name, "renderD", strlen("renderD")) ||
+	if (strncasecmp(name, "renderD", strlen("renderD")) != 0 ||
 	    parse_u64(name + strlen("renderD"), &minor))
 		return false;
 	topology_read(card, &topology);

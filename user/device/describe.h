@@ -13,7 +13,7 @@ struct subject {
 };
 
 /* Gives a new handle for @card, which is number @index. */
-int describe_card(const struct card *card, size_t index, struct drmscope_device **device);
+int describe_card(const struct card *card, size_t index, struct drmscope_device **described);
 
 /* The parts of describe_card(). */
 void describe_amd(const struct subject *subject);

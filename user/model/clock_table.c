@@ -43,7 +43,7 @@ bool clock_table_parse(const char *text, struct clock_table *table)
 	*table = (struct clock_table){ 0 };
 	while (next_level(&text, &level)) {
 		if (scan_u64(&level.value, 10, &mhz) || mhz > MAX_MHZ ||
-		    strncasecmp(level.value, "MHz", strlen("MHz")))
+		    strncasecmp(level.value, "MHz", strlen("MHz")) != 0)
 			continue;
 		if (level.is_current && !table->has_current) {
 			table->current_mhz = mhz;

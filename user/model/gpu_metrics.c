@@ -197,13 +197,16 @@ struct table {
 /* Absent beyond the table's end, and where the driver left the ones that it starts from. */
 static uint64_t load(const struct table *table, size_t offset, size_t width)
 {
+	bool all_ones = true;
 	uint64_t value = 0;
 
 	if (offset + width > table->size)
 		return GPU_METRICS_ABSENT;
-	for (size_t i = width; i--;)
+	for (size_t i = width; i--;) {
 		value = value << 8 | table->bytes[offset + i];
-	return value == UINT64_MAX >> (64 - 8 * width) ? GPU_METRICS_ABSENT : value;
+		all_ones &= table->bytes[offset + i] == UINT8_MAX;
+	}
+	return all_ones ? GPU_METRICS_ABSENT : value;
 }
 
 static void take(const struct table *table, unsigned int field, size_t offset, size_t width,

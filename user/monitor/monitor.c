@@ -161,18 +161,19 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 	return monitor->settings.failed ? -ENOMEM : 0;
 }
 
-int drmscope_open(const struct drmscope_options *options, struct drmscope **opened)
+int drmscope_open(const struct drmscope_options *options, struct drmscope **monitor)
 {
-	struct drmscope *monitor = calloc(1, sizeof(struct follower));
-	int err = monitor ? configure(monitor, options) : -ENOMEM;
+	struct follower *follower = calloc(1, sizeof(*follower));
+	struct drmscope *opened = follower ? &follower->monitor : NULL;
+	int err = opened ? configure(opened, options) : -ENOMEM;
 
 	if (!err)
-		err = scan_cards(monitor);
+		err = scan_cards(opened);
 	if (err) {
-		drmscope_close(monitor);
+		drmscope_close(opened);
 		return err;
 	}
-	*opened = monitor;
+	*monitor = opened;
 	return 0;
 }
 

@@ -28,7 +28,7 @@ static void read_state(const struct source_context *context, struct drmscope_rec
 {
 	static const char *const states[] = { "off", "waking", "on", "entering" };
 	struct gfxoff *gfxoff = context->state;
-	uint32_t state;
+	uint32_t state = 0;
 	ssize_t got;
 
 	if (source_should_look(context, &gfxoff->readings))
