@@ -59,7 +59,7 @@ static int find_pmu(struct pmu *pmu, const struct card *card)
 	for (char *colon; (colon = strchr(pmu->path, ':'));)
 		*colon = '_';
 	if (streq(card->driver, "i915") && card_is_integrated(card))
-		copy_text(pmu->path, sizeof(pmu->path), "/sys/bus/event_source/devices/i915");
+		snprintf(pmu->path, sizeof(pmu->path), "/sys/bus/event_source/devices/i915");
 	err = read_number(pmu, ".", "type", "", &pmu->type);
 	if (!err && read_number(pmu, ".", "cpumask", "", &pmu->cpu))
 		pmu->cpu = 0;
