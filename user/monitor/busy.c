@@ -5,6 +5,10 @@
 
 #include "monitor/gpu.h"
 
+/* The two sources are not read at one instant, and fdinfo may count a job only when it ends. */
+#define OUTRUN_MARGIN_PERCENT 10
+#define OUTRUN_INTERVALS      2
+
 /* What the scheduler gives of a device besides its busy time. */
 static const enum drmscope_metric scheduler_metrics[] = {
 	DRMSCOPE_LOST_EVENTS, DRMSCOPE_JOBS,	DRMSCOPE_ERRORS,
@@ -15,6 +19,7 @@ void busy_lose_scheduler(struct busy *busy)
 {
 	busy->unscheduled_ns += busy->scheduled_ns;
 	busy->scheduled_ns = 0;
+	busy->outrun_intervals = 0;
 	busy->traced = false;
 }
 
@@ -27,6 +32,35 @@ static void set_percent(struct gpu *gpu, const char *source, const char *accurac
 static uint64_t share_ns(double percent, const struct moment *moment)
 {
 	return (uint64_t)(percent / 100 * moment->interval_ns);
+}
+
+static double fdinfo_percent(const struct gpu *gpu, const struct usage *usage)
+{
+	uint64_t interval_ns = gpu->holders.interval_ns;
+
+	return interval_ns ? fmin(100.0 * usage_busiest_ns(usage) / interval_ns, 100) : 0;
+}
+
+bool busy_is_outrun(const struct gpu *gpu, const struct usage *usage, double percent)
+{
+	return gpu->busy.outrun_intervals >= OUTRUN_INTERVALS &&
+	       fdinfo_percent(gpu, usage) > percent + OUTRUN_MARGIN_PERCENT;
+}
+
+/*
+ * Where firmware shares the card out, the scheduler's time is an upper bound, so fdinfo's cannot
+ * honestly pass it. It does on older xe, whose long-running compute jobs end as they are handed
+ * over.
+ */
+static void compare_with_fdinfo(struct gpu *gpu, double percent)
+{
+	struct busy *busy = &gpu->busy;
+
+	if (!gpu->work.upper_bound || !gpu->holders.fresh ||
+	    fdinfo_percent(gpu, &gpu->holders.usage) <= percent + OUTRUN_MARGIN_PERCENT)
+		busy->outrun_intervals = 0;
+	else if (busy->outrun_intervals < OUTRUN_INTERVALS)
+		busy->outrun_intervals++;
 }
 
 static void from_scheduler(struct gpu *gpu, const struct moment *moment, bool fresh,
@@ -60,7 +94,15 @@ static void from_scheduler(struct gpu *gpu, const struct moment *moment, bool fr
 		record_real(gpu->record, DRMSCOPE_UNATTRIBUTED_PERCENT, SCHEDULER,
 			    busy->unattributed_percent);
 
-	if (!busy->bypassed || gpu->power.suspended) {
+	compare_with_fdinfo(gpu, percent);
+	if (busy_is_outrun(gpu, &gpu->holders.usage, percent)) {
+		double least = fdinfo_percent(gpu, &gpu->holders.usage);
+
+		set_percent(gpu, FDINFO, "lower_bound", least);
+		busy->unscheduled_gain_ns = share_ns(least - percent, moment);
+		busy->source = FDINFO;
+		busy->bypassed = true;
+	} else if (!busy->bypassed || gpu->power.suspended) {
 		set_percent(gpu, SCHEDULER, accuracy, percent);
 	} else if (driver) {
 		set_percent(gpu, driver->source, "sampled", fmax(driver->real, percent));
@@ -99,9 +141,8 @@ static void from_fdinfo(struct gpu *gpu, const struct moment *moment)
 	enum knowledge knowledge = holders->usage.knowledge;
 	bool no_client = knowledge == KNOWN_NOTHING && card_is_live(&gpu->card) &&
 			 (holders->usage.counted || fdinfo_is_expected(gpu->card.driver));
-	uint64_t busiest_ns = usage_busiest_ns(&holders->usage);
 
-	if (gpu->power.suspended && !(holders->fresh && busiest_ns)) {
+	if (gpu->power.suspended && !(holders->fresh && holders->usage.gained_ns)) {
 		explain(gpu, DRMSCOPE_SUSPENDED, "the card sleeps, and reading would wake it");
 	} else if (no_client && !moment->sees_all_processes) {
 		explain(gpu, DRMSCOPE_PERMISSION_DENIED,
@@ -112,7 +153,7 @@ static void from_fdinfo(struct gpu *gpu, const struct moment *moment)
 	} else if (!holders->interval_ns || (knowledge != KNOWN_RATE && !no_client)) {
 		explain(gpu, DRMSCOPE_NO_PREVIOUS_READING, "this takes two readings");
 	} else {
-		set_percent(gpu, FDINFO, "lower_bound", 100.0 * busiest_ns / holders->interval_ns);
+		set_percent(gpu, FDINFO, "lower_bound", fdinfo_percent(gpu, &holders->usage));
 		gpu->busy.unscheduled_gain_ns = holders->busy_ns - gpu->busy.fdinfo_ns;
 		gpu->busy.source = FDINFO;
 	}

@@ -91,7 +91,7 @@ static bool shows_work(const struct gpu *gpu)
 	const struct holders *holders = &gpu->holders;
 
 	if (gpu->work.counter)
-		return gpu->work.active;
+		return gpu->work.active || gpu->busy.outrun_intervals;
 	return gpu->busy.driver_percent > 0 || holders->usage.gained_ns ||
 	       holders_need_reading(holders);
 }
