@@ -120,9 +120,13 @@ static bool follow_debugfs(struct search *search, struct gpu *gpu)
 		uint32_t pid = pids->items[at];
 		struct holder *holder;
 
-		if (count_and_skip(pids, &at, pid) == count_and_skip(&before, &at_before, pid) ||
-		    !pid)
+		if (count_and_skip(pids, &at, pid) == count_and_skip(&before, &at_before, pid))
 			continue;
+		/* Its opener is outside our pid namespace. */
+		if (!pid) {
+			complete = false;
+			continue;
+		}
 		pid = procfs_leader(search->view->root, pid);
 		look(search, pid, true);
 		holder = holder_with_nodes(gpu, pid);

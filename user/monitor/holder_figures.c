@@ -131,7 +131,7 @@ static void record_totals(const struct usage *usage, struct drmscope_record *rec
 {
 	uint64_t busy_ns = 0;
 
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
 		busy_ns += usage->engines_ns[engine];
 		if (usage->engines_ns[engine])
 			record_member_u64(record, DRMSCOPE_ENGINES_NS, engine_name(engine), FDINFO,
@@ -186,7 +186,7 @@ void figures_of_no_jobs(const struct gpu *gpu, const struct moment *moment,
 void figures_of_bypass(struct drmscope_record *record)
 {
 	static const char detail[] =
-		"its ROCm or user-mode queues bypass the scheduler, and no one counts their time";
+		"it has work that bypasses the scheduler, such as ROCm or user-mode queues";
 
 	/* What it did send through the scheduler is part of the rings' totals, and stays. */
 	if (!record_u64_or_zero(record, DRMSCOPE_BUSY_NS) &&

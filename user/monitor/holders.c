@@ -111,7 +111,7 @@ static void follow_process(struct holders *holders, const struct proc_view *view
 
 static bool has_been_busy(const struct usage *usage)
 {
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
 		if (usage->engines_ns[engine])
 			return true;
 	return false;

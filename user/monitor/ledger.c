@@ -137,7 +137,7 @@ void usage_begin_interval(struct usage *usage)
 
 void usage_add(struct usage *usage, const struct usage *gain)
 {
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
 		usage->engines_ns[engine] += gain->engines_ns[engine];
 	for (int i = 0; i < FDINFO_ENGINES; i++)
 		usage->shares_ns[i] += gain->shares_ns[i];

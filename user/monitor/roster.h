@@ -5,7 +5,18 @@
 
 #include "monitor/gpu.h"
 
-/* Called last, since it gives a reason to each figure that is still missing. 0 or -ENOMEM. */
-int roster_report(struct gpu *gpu, const struct proc_view *view, const struct moment *moment);
+/*
+ * These come last, and in this order, since they give a reason to each figure that is still
+ * missing. If memory runs out, they set the holders' `failed`.
+ */
+void roster_add_processes(struct gpu *gpu, const struct proc_view *view,
+			  const struct moment *moment);
+void roster_add_cgroups(struct gpu *gpu, const struct proc_view *view, const struct moment *moment);
+
+/* NVIDIA's DRM nodes have no counters, and its library lists whoever uses the card. */
+static inline bool roster_is_vendors(const struct gpu *gpu)
+{
+	return streq(gpu->card.driver, "nvidia");
+}
 
 #endif

@@ -67,7 +67,10 @@ static int add_tenants(struct drmscope *monitor, const struct moment *moment)
 		struct gpu *gpu = monitor->gpus.items[i];
 
 		unseen_amend_tenants(gpu, moment);
-		err = roster_report(gpu, &monitor->tracing.view, moment);
+		roster_add_processes(gpu, &monitor->tracing.view, moment);
+		roster_add_cgroups(gpu, &monitor->tracing.view, moment);
+		err = gpu->holders.failed ? -ENOMEM : 0;
+		gpu->holders.failed = false;
 		selection_apply(&monitor->selection, gpu->record);
 	}
 	return err;

@@ -91,7 +91,7 @@ static void measure(struct pass *pass, size_t slot)
 
 	memcpy(engines_ns, tenant->engines_ns, sizeof(engines_ns));
 	add_executing(pass, slot, engines_ns);
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
 		/* Totals never fall, although a reading can be a little low. */
 		uint64_t gained_ns = sub_u64(engines_ns[engine], past->engines_ns[engine]);
 
@@ -154,7 +154,7 @@ static void record_counts(const struct pass *pass, const struct tenant *tenant,
 		record_energy(pass, tenant, past, gpu, record);
 	}
 
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
 		busy_ns += past->engines_ns[engine];
 		if (past->engines_ns[engine])
 			record_member_u64(record, DRMSCOPE_ENGINES_NS, engine_name(engine),

@@ -199,11 +199,11 @@ static void add_to_engines(struct drmscope_record *record, uint64_t *engines_ns)
 	uint64_t busy_ns = 0;
 
 	for (; value && value->metric == DRMSCOPE_ENGINES_NS; value = value->next)
-		for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+		for (int engine = 0; engine < ENGINE_COUNT; engine++)
 			if (value->label && streq(value->label, engine_name(engine)))
 				engines_ns[engine] += value->u64;
 	record_retract(record, DRMSCOPE_ENGINES_NS);
-	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
+	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
 		busy_ns += engines_ns[engine];
 		if (engines_ns[engine])
 			record_member_u64(record, DRMSCOPE_ENGINES_NS, engine_name(engine), SOURCE,
