@@ -65,9 +65,11 @@ static void explain_memory(const struct roster *roster, struct drmscope_record *
 	const struct drmscope_value *pid = record_valid(record, DRMSCOPE_PID);
 	const struct proc_view *view = roster->view;
 
-	if (record_u64_or_zero(record, DRMSCOPE_EXITED))
+	if (record_u64_or_zero(record, DRMSCOPE_EXITED)) {
 		figures_zero_memory(record);
-	else if (!pid || (!view->root[0] && !view->pids.proc_is_ours))
+		return;
+	}
+	if (!pid || (!view->root[0] && !view->pids.proc_is_ours))
 		figures_no_memory(record, DRMSCOPE_NO_SUCH_READING, "/proc has no entry for it");
 	else if (!view->root[0] && procfs_is_denied(view->root, pid->u64))
 		figures_no_memory(record, DRMSCOPE_PERMISSION_DENIED,

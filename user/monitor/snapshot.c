@@ -95,9 +95,9 @@ static int fill_report(struct drmscope *monitor, struct drmscope_record *report)
 	return add_tenants(monitor, &moment);
 }
 
-int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **taken)
+int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report)
 {
-	struct drmscope_record *report;
+	struct drmscope_record *record;
 	int err = monitor_follow_cards(monitor);
 
 	if (err)
@@ -105,10 +105,10 @@ int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **t
 	tracing_read(&monitor->tracing, &monitor->gpus);
 
 	arena_reset(&monitor->snapshot);
-	report = record_new(&monitor->snapshot);
-	err = fill_report(monitor, report);
+	record = record_new(&monitor->snapshot);
+	err = fill_report(monitor, record);
 	if (err || monitor->snapshot.failed)
 		return err ? err : -ENOMEM;
-	*taken = report;
+	*report = record;
 	return 0;
 }

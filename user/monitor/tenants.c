@@ -42,9 +42,12 @@ static struct tenant_past *past_of(const struct pass *pass, enum tenant_table ta
 	struct tenant_past *past = &pass->history->tables[table].items[slot];
 
 	if (past->key != tenant->key || past->generation != tenant->generation) {
-		free(past->name);
-		*past = (struct tenant_past){ .key = tenant->key,
-					      .generation = tenant->generation };
+		struct cgroup_name *name = past->name;
+
+		memset(past, 0, sizeof(*past));
+		past->key = tenant->key;
+		past->generation = tenant->generation;
+		free(name);
 	}
 	return past;
 }

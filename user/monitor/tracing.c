@@ -95,9 +95,8 @@ static bool silence_means_idle(struct tracing *tracing, const struct card *card,
 	else if (!tracing->counter)
 		*why = tracing->absent;
 	else if (tracing->rivals)
-		absence_set(
-			why, DRMSCOPE_QUERY_FAILED,
-			"both gpu_sched and amd_sched are loaded, and only one of them can be traced");
+		absence_set(why, DRMSCOPE_QUERY_FAILED,
+			    "gpu_sched and amd_sched are both loaded; only one can be traced");
 	else if (tracing->counts.state.lost_events)
 		absence_set(why, DRMSCOPE_QUERY_FAILED,
 			    "some jobs' devices could not be told, or there are more than %d",
