@@ -69,7 +69,7 @@ growth()
 	target "$1" "$2, then $3 instructions (at most +10 %)" "$3 <= $2 * 1.1"
 }
 
-fresh_cards driver=amdgpu
+fresh_cards 10000
 measure
 traced_alone=$traced
 figure "a report from fdinfo, no other processes" "$fallback instructions"
