@@ -6,7 +6,7 @@
 #include "arguments.h"
 #include "sweep.h"
 
-/* After this long, a job that was not seen queued cannot date from before counting began. */
+/* After this long, a context's first job is unlikely to date from before counting began. */
 #define ATTACH_GRACE_NS (120 * NS_PER_SEC)
 
 static __always_inline enum cause cause_of(int error)
@@ -95,8 +95,8 @@ static __always_inline void on_queue(struct argument a)
 		struct sighting seen = sighting_of(a, key);
 
 		ring_slot = (__u32)ring_of_sighting(&seen, true);
-		sweep_a_little();
 	}
+	sweep_if_due(now_ns);
 	if (unlikely(!admit_job(&s, key, ring_slot, now_ns)))
 		return;
 
@@ -126,7 +126,7 @@ GLOBAL int adopt_job(const struct sighting *seen)
 	/* It is a loss only if its queueing should have been seen, as an earlier job's was. */
 	first_queued = hint_of(hint_hash(seen->key, seen->sched))->first_queued;
 	if ((first_queued >> 32 == seen->key >> 32 && (__s32)(seen->key - first_queued) > 0) ||
-	    now_ns > shared->since_ns + ATTACH_GRACE_NS)
+	    ((__u32)seen->key == 1 && now_ns > shared->since_ns + ATTACH_GRACE_NS))
 		count_loss(s.ring->device_slot);
 	return s.slot;
 }

@@ -163,13 +163,4 @@ static __always_inline __u32 low_half(const void *pointer)
 	return half;
 }
 
-/* A word of kernel memory, or 0 if it cannot be read. */
-static __always_inline __u64 read_word(__u64 address)
-{
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
-	return word;
-}
-
 #endif

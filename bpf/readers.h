@@ -11,8 +11,9 @@
 
 #include <bpf/bpf_tracing.h>
 
-/* Every ring, and a thousand running jobs of per-queue rings. */
-#define MAX_CURSOR_STEPS (MAX_RINGS + 1000)
+/* As many as one call of an iterator can write. Any more are counted when they end. */
+#define MAX_EXECUTING	 1000
+#define MAX_CURSOR_STEPS (MAX_RINGS + JOB_SLOTS)
 
 static const char engine_names[ENGINE_COUNT][12] = ENGINE_NAMES;
 static const char kind_names[TENANT_NAMED + 1][8] = { "kernel", "other", "unknown" };
@@ -23,6 +24,7 @@ struct cursor {
 	__u32 device_slot;
 	__u32 next_ring;
 	__u32 job_slot;
+	__u32 found;
 };
 
 enum {
@@ -31,6 +33,12 @@ enum {
 	CURSOR_JOB
 };
 
+static __always_inline int cursor_found(struct cursor *cursor, bool executing)
+{
+	cursor->found += executing;
+	return executing ? CURSOR_JOB : CURSOR_NOTHING;
+}
+
 /* Moves on by one ring or one job. The lists may change meanwhile, and then lead anywhere. */
 GLOBAL int cursor_step(struct cursor *cursor)
 {
@@ -38,20 +46,20 @@ GLOBAL int cursor_step(struct cursor *cursor)
 	const struct ring_counts *ring;
 	struct subject s;
 
-	if (!cursor || !shared)
+	if (!cursor || !shared || cursor->found >= MAX_EXECUTING)
 		return CURSOR_END;
 	if (subject_of(&s, cursor->job_slot) && (s.ring->flags & RING_PER_QUEUE) &&
 	    s.job->state == JOB_RUNNING && s.job->ring_slot + 1U == cursor->next_ring) {
 		cursor->job_slot = READ_ONCE(s.job->newer);
-		return cursor->job_slot && !walk_queue(cursor->job_slot, TO_OLDER) ? CURSOR_JOB :
-										     CURSOR_NOTHING;
+		return cursor_found(cursor,
+				    cursor->job_slot && !walk_queue(cursor->job_slot, TO_OLDER));
 	}
 	ring = table_at(rings, cursor->next_ring);
 	if (!ring || cursor->next_ring++ >= shared->rings_used)
 		return CURSOR_END;
 	cursor->job_slot =
 		ring->device_slot == cursor->device_slot ? READ_ONCE(ring->oldest) : NO_JOB;
-	return cursor->job_slot ? CURSOR_JOB : CURSOR_NOTHING;
+	return cursor_found(cursor, cursor->job_slot);
 }
 
 /* False if the job has ended meanwhile. */

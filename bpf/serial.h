@@ -31,13 +31,6 @@ static __always_inline struct backlog *backlog_of(__u32 device_slot)
 	return &backlogs[device_slot % MAX_DEVICES];
 }
 
-static __always_inline __u32 backlog_length(const struct backlog *backlog)
-{
-	__u32 head = READ_ONCE(backlog->head);
-
-	return READ_ONCE(backlog->tail) - head;
-}
-
 static __always_inline bool backlog_ready(const struct backlog *backlog)
 {
 	__u32 head = READ_ONCE(backlog->head);

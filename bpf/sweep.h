@@ -5,10 +5,19 @@
 
 #include "serial.h"
 
-/* The entries that each new client has looked at. */
-#define SWEEP_BATCH 64
+/*
+ * With no reader, the queueing of jobs drives a slow sweep. It is quicker without the kill hook,
+ * since whole backlogs can then be left behind.
+ */
+#define SWEEP_PERIOD_NS	    (250 * NS_PER_MS)
+#define SWEEP_RINGS	    16
+#define SWEEP_JOBS	    32
+#define SWEEP_JOBS_UNHOOKED 1024
 
-static __u32 sweep_cursor;
+/* Not a struct: clang 14 would split that up, and describe the parts wrongly in the BTF. */
+static __u64 sweep_due_ns;
+static __u32 sweep_next_ring;
+static __u32 sweep_next_job;
 
 /* If the job is over, posts an event to say so and returns its device's slot; else NO_SLOT. */
 GLOBAL int post_if_over(__u32 slot)
@@ -17,31 +26,17 @@ GLOBAL int post_if_over(__u32 slot)
 	struct subject s;
 	__u64 now_ns;
 
-	if (!subject_of(&s, slot))
-		return NO_SLOT;
-	event.key = READ_ONCE(s.job->key);
-	if (!event.key || !READ_ONCE(s.job->fence))
+	s.job = job_at(slot);
+	event.key = s.job ? READ_ONCE(s.job->key) : 0;
+	if (!s.job || !event.key || !READ_ONCE(s.job->fence) ||
+	    !subject_on_ring(&s, s.job->ring_slot))
 		return NO_SLOT;
 	now_ns = bpf_ktime_get_ns();
 	if (now_ns < s.job->queued_ns + SUSPECT_AFTER_NS ||
 	    job_fence_fate(s.job, now_ns) == FENCE_PENDING || READ_ONCE(s.job->key) != event.key)
 		return NO_SLOT;
-	/* The event may have to wait for its device's next, which must find room. */
-	if (backlog_length(backlog_of(s.ring->device_slot)) < BACKLOG_EVENTS / 2)
-		post(s.ring->device_slot, &event);
+	post(s.ring->device_slot, &event);
 	return s.ring->device_slot;
-}
-
-static long sweep_a_little_step(__u32 index, void *unused)
-{
-	post_if_over(1 + sweep_cursor++ % (JOB_SLOTS - 1));
-	return LOOP_ON;
-}
-
-/* Called for each new client, so that leftovers go even if there is never a reader. */
-static __always_inline void sweep_a_little(void)
-{
-	bpf_loop(SWEEP_BATCH, sweep_a_little_step, NULL, 0);
 }
 
 /* Returns whether the job was over. */
@@ -53,6 +48,34 @@ static __always_inline bool reap(__u32 slot)
 		return false;
 	drain(device_slot);
 	return true;
+}
+
+/* The first steps go to rings' oldest jobs, which would keep their devices busy; the rest to any
+ * job. */
+static long slow_sweep_step(__u32 index, const __u32 *rings_used)
+{
+	const struct ring_counts *ring = NULL;
+
+	if (index < SWEEP_RINGS && index < *rings_used)
+		ring = table_at(rings, sweep_next_ring++ % *rings_used);
+	reap(ring ? ring->oldest : 1 + sweep_next_job++ % (JOB_SLOTS - 1));
+	return LOOP_ON;
+}
+
+static __always_inline void sweep_if_due(__u64 now_ns)
+{
+	const struct state *shared;
+	__u32 rings_used;
+
+	if (likely(now_ns < sweep_due_ns))
+		return;
+	sweep_due_ns = now_ns + SWEEP_PERIOD_NS;
+	shared = table_at(state, 0);
+	if (!shared)
+		return;
+	rings_used = shared->rings_used;
+	bpf_loop(shared->flags & STATE_KILL_HOOK ? SWEEP_JOBS : SWEEP_JOBS_UNHOOKED,
+		 slow_sweep_step, &rings_used, 0);
 }
 
 static __always_inline bool may_hide_dead_jobs(const struct ring_counts *ring, __u32 state_flags)

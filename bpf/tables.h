@@ -85,6 +85,15 @@ static __always_inline struct tenant *tenant_at(enum tenant_table table, __u32 s
 	return (struct tenant *)table_at(cgroups, slot);
 }
 
+/* A word of kernel memory, or 0 if it cannot be read. Inlined, each call would take stack. */
+GLOBAL __u64 read_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
 static __always_inline __u64 later(__u64 a, __u64 b)
 {
 	return a > b ? a : b;

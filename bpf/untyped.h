@@ -41,7 +41,7 @@ static __always_inline __u64 fence_bytes(void)
 	return bpf_core_type_size(struct dma_fence);
 }
 
-static __always_inline __u64 key_of_fence(__u64 address)
+GLOBAL __u64 key_of_fence(__u64 address)
 {
 	const struct dma_fence *fence = (const struct dma_fence *)address;
 

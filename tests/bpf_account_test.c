@@ -238,18 +238,23 @@ TEST_F(card, killed_backlog_goes_with_the_hook_or_with_a_sweep)
 	EXPECT_EQ(0, device_at(0)->lost_events);
 }
 
-TEST_F(card, killed_backlogs_go_with_no_reader_as_new_clients_come)
+TEST_F(card, leftovers_go_with_no_reader_as_other_jobs_come)
 {
-	for (int i = 0; i < 200; i++) {
-		struct fake_job *job = new_job(self->gfx, self->alice);
+	struct fake_job *missed = submit(new_ring("sdma0"), self->bob, 0);
+	__u64 rounds = JOB_SLOTS / (SWEEP_JOBS_UNHOOKED - SWEEP_RINGS) + 1;
 
-		fire_queue(job, 0);
-		signal_fence(&job->s_fence.finished, 1 * MS);
+	for (int i = 0; i < 200; i++) {
+		struct fake_job *killed = new_job(self->gfx, self->alice);
+
+		fire_queue(killed, 0);
+		signal_fence(&killed->s_fence.finished, 1 * MS);
 	}
-	for (__u64 i = 0; i <= JOB_SLOTS / SWEEP_BATCH; i++)
-		fire_done(submit(self->gfx, new_task(1000 + i, 10), (100 + i) * MS),
-			  (101 + i) * MS);
-	EXPECT_EQ(0, ring_at(0)->queued);
+	signal_fence(&missed->s_fence.finished, 1 * MS);
+	for (__u64 i = 1; i <= rounds; i++)
+		fire_done(submit(self->gfx, self->bob, i * SWEEP_PERIOD_NS),
+			  i * SWEEP_PERIOD_NS + MS);
+	EXPECT_EQ(0, ring_at(1)->queued);
+	EXPECT_EQ((rounds + 1) * MS, device_at(0)->busy_ns);
 }
 
 TEST_F(card, queues_of_one_engine_run_abreast)

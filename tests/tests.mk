@@ -6,7 +6,7 @@
 DRMSCOPE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drmscope
 HARNESS ?= $(DRMSCOPE_CACHE)/harness
 
-TEST_FLAGS = $(BASE_FLAGS) -Itests -isystem $(HARNESS)
+TEST_FLAGS = $(BASE_FLAGS) -Itests -isystem $(HARNESS) -Wno-unused-parameter
 TEST_LIBS = $(LIBS) $(CLI_LIBS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g
 
@@ -77,11 +77,13 @@ SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci
 flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
 	$(if $(filter tests/bpf_%,$(1)),-Itests/native) $(TEST_FLAGS)))
 
-# Compiling with clang also finds the headers that the result depends on.
+# Compiling with clang also finds the headers that the result depends on. The analyser takes it that
+# no function of a system header frees memory, which libbpf's do.
 $(O)/lint/%.tidy: %.c .clang-tidy | $(SKELETON)
 	$(call step,TIDY)
 	$(Q)$(CLANG) $(call flags_of,$<) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.tidy=.d) $<
-	$(Q)clang-tidy --quiet $< -- $(call flags_of,$<) 2>$@.log || { cat $@.log >&2; false; }
+	$(Q)clang-tidy --quiet $< -- $(call flags_of,$<) --no-system-header-prefix=bpf/libbpf.h \
+		2>$@.log || { cat $@.log >&2; false; }
 	$(Q)touch $@
 
 lint: $(patsubst %.c,$(O)/lint/%.tidy,$(HOST_SOURCES) $(wildcard bpf/*.c))

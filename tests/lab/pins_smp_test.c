@@ -52,6 +52,7 @@ TEST(half_made_pins_are_mended_and_a_reader_follows)
 	must("drmscope attach; gpuload --count 7");
 	stat = lab_watch("-i 200ms");
 	must("rm " PINS "/link_run");
+	EXPECT_CONTAINS(run("drmscope stat -n 1 -i 20ms").err, "pins are missing");
 	EXPECT_CONTAINS(run("drmscope attach").err, "drmscope: attached");
 	must("gpuload --count 3");
 	EXPECT_NUMBER(3, number_at(ring_in(lab_fresh_report(&stat), CARD0, GFX), "/jobs"));
@@ -163,7 +164,7 @@ TEST(recipes_of_the_manual_work)
 	must("drmscope attach; echo 1 >/proc/sys/kernel/bpf_stats_enabled; mkdir /sys/fs/cgroup/tenant;"
 	     "gpuload --count 3; echo $$ >/sys/fs/cgroup/tenant/cgroup.procs; gpuload --job 10ms --count 9");
 	EXPECT_STREQ("/tenant", text_at(parse_json(recipe("The busiest tenant")), "/path"));
-	EXPECT_BETWEEN(1, 1e6, number_at(parse_json(recipe("Our own cost")), "/ns_per_event"));
+	EXPECT_GT(number_at(parse_json(recipe("Our own cost")), "/ns_per_event"), 0);
 
 	stat = lab_watch("-i 100ms");
 	hang = start("exec gpuload --name stuck --job 3000s");

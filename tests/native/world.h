@@ -15,10 +15,7 @@
 #undef NS_PER_SEC
 /* The rules are constant to the programs, but this is their loader. */
 #define LOADER_SETS
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include "hooks.h"
-#pragma GCC diagnostic pop
 
 #define MS    NS_PER_MS
 #define EPOCH (1000 * NS_PER_SEC) /* when counting began; tests give times from there */

@@ -80,6 +80,40 @@ static void add_blocks(struct note *note, const struct drmscope_record *device)
 			note_add(note, "%s %s", block->label, format_short(buffer, block));
 }
 
+/* What only some cards have. A family's members go by their labels. */
+static void add_sensors(struct note *note, const struct drmscope_record *device)
+{
+	static const struct {
+		enum drmscope_metric metric;
+		const char *name;
+	} shown[] = {
+		{ DRMSCOPE_MEMORY_BUSY_PERCENT, "memory busy" },
+		{ DRMSCOPE_MEDIA_BUSY_PERCENT, "media busy" },
+		{ DRMSCOPE_CLOCKS_HERTZ, NULL },
+		{ DRMSCOPE_FANS_RPM, NULL },
+		{ DRMSCOPE_PCIE_GENERATION, "PCIe generation" },
+		{ DRMSCOPE_PCIE_LANES, "lanes" },
+		{ DRMSCOPE_THROTTLE_REASONS, "throttled by" },
+	};
+	char buffer[FORMAT_BYTES];
+
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
+		const struct drmscope_value *value = drmscope_record_get(device, shown[i].metric);
+
+		for (; value && value->metric == shown[i].metric; value = value->next) {
+			if (value->reason != DRMSCOPE_VALID)
+				continue;
+			if (value->metric == DRMSCOPE_THROTTLE_REASONS) {
+				if (value->label && value->u64)
+					note_add(note, "%s %s", shown[i].name, value->label);
+			} else {
+				note_add(note, "%s %s", value->label ? value->label : shown[i].name,
+					 format_short(buffer, value));
+			}
+		}
+	}
+}
+
 static void add_long_jobs(struct note *note, const struct drmscope_record *device)
 {
 	const struct drmscope_record *ring = drmscope_record_first(device, DRMSCOPE_SCOPE_RING);
@@ -102,6 +136,7 @@ static void add_caveats(struct note *note, const struct drmscope_record *device)
 {
 	const struct drmscope_value *accuracy = valid(device, DRMSCOPE_BUSY_ACCURACY);
 	const struct drmscope_value *lost = valid(device, DRMSCOPE_LOST_EVENTS);
+	const struct drmscope_value *bypass = valid(device, DRMSCOPE_BYPASSES_SCHEDULER);
 	const struct drmscope_value *age = valid(device, DRMSCOPE_SENSOR_AGE_NS);
 	char buffer[FORMAT_BYTES];
 
@@ -109,6 +144,8 @@ static void add_caveats(struct note *note, const struct drmscope_record *device)
 		note_add(note, "busy times are upper bounds");
 	if (accuracy && streq(accuracy->text, "lower_bound"))
 		note_add(note, "busy times are lower bounds");
+	if (bypass && bypass->u64)
+		note_add(note, "some work bypasses the scheduler");
 	if (lost && lost->u64)
 		note_add(note, "%" PRIu64 " events lost", lost->u64);
 	if (age && age->u64)
@@ -132,12 +169,12 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		const char *name;
 		void (*add)(struct note *note, const struct drmscope_record *device);
 	} topics[] = {
-		{ "blocks", add_blocks },
-		{ "long job", add_long_jobs },
-		{ "note", add_caveats },
+		{ "sensors", add_sensors },    { "blocks", add_blocks },
+		{ "long job", add_long_jobs }, { "note", add_caveats },
 		{ "absent", add_absences },
 	};
 	const struct drmscope_record *device = drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE);
+	const struct drmscope_value *lost;
 
 	for (; device; device = drmscope_record_next(device)) {
 		struct note note = { .out = out, .device = valid(device, DRMSCOPE_ID)->text };
@@ -148,4 +185,7 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		}
 		note_next(&note, NULL);
 	}
+	lost = valid(report, DRMSCOPE_LOST_EVENTS);
+	if (lost && lost->u64)
+		fprintf(out, "%" PRIu64 " events lost in all\n", lost->u64);
 }

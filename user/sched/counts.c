@@ -171,7 +171,7 @@ static int read_devices(struct counter *counter, struct counts *counts)
 	counts->devices = counter->devices;
 	counts->device_count = min_u64(counts->state.devices_used, MAX_DEVICES);
 	return err ? err :
-		     table_copy(&counter->tables[MAP_DEVICES], counts->device_count,
+		     table_copy(&counter->tables[MAP_DEVICES], 0, counts->device_count,
 				counter->devices);
 }
 
@@ -208,7 +208,7 @@ static int read_rings(struct counter *counter, struct counts *counts)
 		if (!vec_extend(&counter->rings, counts->ring_count))
 			return -ENOMEM;
 		counts->rings = counter->rings.items;
-		err = table_copy(&counter->tables[MAP_RINGS], counts->ring_count,
+		err = table_copy(&counter->tables[MAP_RINGS], 0, counts->ring_count,
 				 counter->rings.items);
 		if (!err)
 			err = read_devices(counter, counts);
@@ -230,11 +230,11 @@ static int view_the_rest(struct counter *counter, struct counts *counts)
 		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
 	err = table_view(&counter->tables[MAP_HISTOGRAMS], counts->ring_count, &histograms);
 	if (!err)
-		err = table_view(&counter->tables[MAP_PROCESSES],
-				 counts->tenant_count[TABLE_PROCESSES], &processes);
+		err = table_copy_tenants(&counter->tables[MAP_PROCESSES], counts->device_count,
+					 counts->tenant_count[TABLE_PROCESSES], &processes);
 	if (!err)
-		err = table_view(&counter->tables[MAP_CGROUPS], counts->tenant_count[TABLE_CGROUPS],
-				 &cgroups);
+		err = table_copy_tenants(&counter->tables[MAP_CGROUPS], counts->device_count,
+					 counts->tenant_count[TABLE_CGROUPS], &cgroups);
 	counts->histograms = histograms;
 	counts->processes = processes;
 	counts->cgroups = cgroups;

@@ -22,15 +22,14 @@ struct counts {
 	const struct device_counts *devices;
 	const struct ring_counts *rings;
 	const struct executing_job *executing;
-	/* These may go on changing while they are looked at. */
-	const struct ring_histograms *histograms;
+	const struct ring_histograms *histograms; /* these may go on changing */
 	const struct process_counts *processes;
 	const struct cgroup_counts *cgroups;
 };
 
 /* On failure @why says what would give the counts. */
 int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
-		 struct counter **counter);
+		 struct counter **opened);
 void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */

@@ -94,6 +94,15 @@ static void explain_refusal(const char *dir, int err, struct absence *why)
 			    strerror(-err));
 }
 
+/* Pins that someone has removed by hand leave maps that no longer count. */
+static bool is_whole(const char *dir)
+{
+	for (enum object object = 0; object < LINK_KILL; object++)
+		if (access(pin_path(dir, object_names[object]).text, F_OK))
+			return false;
+	return true;
+}
+
 int pins_open(const char *dir, struct objects *objects, struct absence *why)
 {
 	int fd = access(pin_path(dir, object_names[MAP_STATE]).text, F_OK) ?
@@ -109,6 +118,12 @@ int pins_open(const char *dir, struct objects *objects, struct absence *why)
 			    "`drmscope attach --replace` replaces them and discards their counts",
 			    dir, layout, LAYOUT_VERSION);
 		return -EPROTO;
+	}
+	if (fd >= 0 && !is_whole(dir)) {
+		close(fd);
+		absence_set(why, DRMSCOPE_QUERY_FAILED,
+			    "some pins are missing from %s; `drmscope attach` mends that", dir);
+		return -ENOLINK;
 	}
 	for (int map = MAP_STATE; fd >= 0; fd = open_map(dir, --map)) {
 		objects->fds[map] = fd;
@@ -149,7 +164,7 @@ static int check_bpffs(const char *dir, const struct log *log)
 static int lock_dir(const char *dir)
 {
 	struct pin_path path = pin_path(dir, LOCK_NAME);
-	struct stat status;
+	struct stat status = { 0 };
 
 	for (;;) {
 		int fd, err;
@@ -243,15 +258,6 @@ static int open_to_group(const char *dir, gid_t group, const struct log *log)
 	return 0;
 }
 
-/* Pins that someone has removed by hand leave maps that no longer count. */
-static bool is_whole(const char *dir)
-{
-	for (enum object object = 0; object < LINK_KILL; object++)
-		if (access(pin_path(dir, object_names[object]).text, F_OK))
-			return false;
-	return true;
-}
-
 static int attach_locked(const char *dir, bool replace, const struct log *log)
 {
 	struct objects objects;
@@ -259,9 +265,9 @@ static int attach_locked(const char *dir, bool replace, const struct log *log)
 	int err = pins_open(dir, &objects, &why);
 
 	objects_close(&objects);
-	if (!replace && !err && is_whole(dir))
+	if (!replace && !err)
 		return -EALREADY;
-	if (!replace && err && err != -ENOENT)
+	if (!replace && err && err != -ENOENT && err != -ENOLINK)
 		return log_error(log, err, "%s", why.detail);
 
 	/* What is there goes only once there is something to put in its place. */

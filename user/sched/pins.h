@@ -12,7 +12,8 @@
 
 /*
  * Opens the maps that hold the counts, read-only if need be. Returns -ENOENT if nothing is pinned,
- * -EPROTO for pins of another layout, or another negative errno; @why then has a sentence on it.
+ * -EPROTO for pins of another layout, -ENOLINK if some are missing, or another negative errno; @why
+ * then has a sentence on it.
  */
 int pins_open(const char *dir, struct objects *objects, struct absence *why);
 
