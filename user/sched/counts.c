@@ -39,25 +39,42 @@ static const struct {
 	[MAP_STATE] = { sizeof(struct state), 1 },
 };
 
-static int open_poll(const struct counter *counter)
+const char *counter_pin_dir(const struct counter *counter)
+{
+	return counter->pin_identity ? counter->pin_dir : NULL;
+}
+
+int counter_open_map(const struct counter *counter, enum object map)
 {
 	char path[PATH_MAX];
+	int fd;
 
-	if (!counter->pin_identity)
-		return bpf_iter_create(counter->objects.fds[ITER_POLL]);
+	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[map]);
+	fd = counter->pin_identity ? bpf_obj_get(path) :
+				     fcntl(counter->objects.fds[map], F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
+int counter_open_poll(const struct counter *counter)
+{
+	char path[PATH_MAX];
+	int fd;
+
 	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[ITER_POLL]);
-	return open(path, O_RDONLY | O_CLOEXEC);
+	fd = counter->pin_identity ? open(path, O_RDONLY | O_CLOEXEC) :
+				     bpf_iter_create(counter->objects.fds[ITER_POLL]);
+	return fd < 0 ? -errno : fd;
 }
 
 /* Has the kernel side heal its counts and list the jobs that are executing. */
 static int poll_kernel(struct counter *counter, struct counts *counts)
 {
-	int fd = open_poll(counter), err = 0;
+	int fd = counter_open_poll(counter), err = 0;
 	ssize_t got = 1;
 	size_t used = 0;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	while (got && !err) {
 		if (!vec_extend(&counter->polled, used + READ_BYTES)) {
 			err = -ENOMEM;
@@ -121,19 +138,39 @@ static int open_private(struct counter *counter, const struct log *log, struct a
 	return err ? err : open_tables(counter, why);
 }
 
+static struct counter *counter_new(struct absence *why)
+{
+	struct counter *counter = calloc(1, sizeof(*counter));
+
+	if (counter)
+		counter->clock_offset_ns = time_namespace_offset_ns("monotonic");
+	else
+		absence_set(why, DRMSCOPE_QUERY_FAILED, "%s", strerror(ENOMEM));
+	return counter;
+}
+
+int counter_open_private(const struct log *log, struct absence *why, struct counter **opened)
+{
+	struct counter *counter = counter_new(why);
+	int err = counter ? open_private(counter, log, why) : -ENOMEM;
+
+	if (err)
+		free(counter);
+	else
+		*opened = counter;
+	return err;
+}
+
 int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
 		 struct counter **opened)
 {
-	struct counter *counter = calloc(1, sizeof(*counter));
+	struct counter *counter = counter_new(why);
 	struct absence pins, own;
 	int pin_err, err;
 
-	if (!counter) {
-		absence_set(why, DRMSCOPE_QUERY_FAILED, "%s", strerror(ENOMEM));
+	if (!counter)
 		return -ENOMEM;
-	}
 	copy_text(counter->pin_dir, sizeof(counter->pin_dir), pin_dir);
-	counter->clock_offset_ns = time_namespace_offset_ns("monotonic");
 
 	pin_err = open_pinned(counter, &pins);
 	err = pin_err ? open_private(counter, log, &own) : 0;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "layout.h"
 #include "model/record.h"
+#include "sched/objects.h"
 
 struct counter;
 
@@ -30,10 +31,19 @@ struct counts {
 /* On failure @why says what would give the counts. */
 int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
 		 struct counter **opened);
+/* As counter_open(), but a copy of our own whatever is pinned. */
+int counter_open_private(const struct log *log, struct absence *why, struct counter **opened);
 void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */
 int counter_read(struct counter *counter, struct counts *counts);
+
+/* The directory of the pins that it reads, or NULL for a copy of our own. */
+const char *counter_pin_dir(const struct counter *counter);
+
+/* These return a new descriptor or -errno: of a watch's map, writable, and of one run of `poll`. */
+int counter_open_map(const struct counter *counter, enum object map);
+int counter_open_poll(const struct counter *counter);
 
 /* The host's path for the root of our cgroup namespace. */
 const char *counter_namespace_root(const struct counter *counter);
