@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Percentiles of any number of times, to 0.2 %, in a fixed space. A zeroed one is empty. */
+#ifndef RUN_HISTOGRAM_H
+#define RUN_HISTOGRAM_H
+
+#include <stdint.h>
+
+#define HISTOGRAM_STEP_BITS 8 /* each doubling has 256 buckets */
+
+struct histogram {
+	uint64_t count;
+	uint64_t max_ns;
+	uint64_t buckets[(64 - HISTOGRAM_STEP_BITS + 1) << HISTOGRAM_STEP_BITS];
+};
+
+void histogram_add(struct histogram *histogram, uint64_t ns);
+/* The least time that @percent of them do not exceed. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+
+#endif

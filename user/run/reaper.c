@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/* This is a fork of a program with threads, so it allocates nothing and takes no lock. */
+#include "run/reaper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/util.h"
+
+static void tell(int socket, struct reaper_message message)
+{
+	send(socket, &message, sizeof(message), MSG_NOSIGNAL);
+}
+
+static _Noreturn void fail_setup(int socket, int error)
+{
+	tell(socket, (struct reaper_message){ .kind = REAPER_SETUP_FAILED, .value = error });
+	_exit(STATUS_OWN_FAILURE);
+}
+
+static bool take_identity(const struct identity *identity)
+{
+	return !identity->groups || (!setgroups(identity->group_count, identity->groups) &&
+				     !setgid(identity->gid) && !setuid(identity->uid));
+}
+
+/* Ambient capabilities go with the inheritable ones; the rest do not survive an exec. */
+static bool drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (syscall(SYS_capget, &header, sets))
+		return false;
+	if (!sets[0].inheritable && !sets[1].inheritable)
+		return true;
+	sets[0].inheritable = sets[1].inheritable = 0;
+	return !syscall(SYS_capset, &header, sets);
+}
+
+static _Noreturn void become_command(const struct launch *launch, int socket, sighandler_t on_child)
+{
+	int error;
+
+	if (!take_identity(launch->identity) || !drop_capabilities())
+		fail_setup(socket, errno);
+	signal(SIGCHLD, on_child);
+	sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
+	execvp(launch->argv[0], launch->argv);
+	error = errno;
+	tell(socket, (struct reaper_message){ .kind = REAPER_EXEC_FAILED, .value = error });
+	_exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+/* Reaps orphans until the command has ended, and leaves that a zombie. */
+static int await(pid_t command)
+{
+	siginfo_t info;
+
+	while (!waitid(P_ALL, 0, &info, WEXITED | WNOWAIT)) {
+		if (info.si_pid == command)
+			return info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL);
+		waitpid(info.si_pid, NULL, 0);
+	}
+	return STATUS_OWN_FAILURE;
+}
+
+/* Sends @signal, which may be 0, to the children that are alive, and returns how many there were.
+ */
+static int signal_children(int signal)
+{
+	int fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC), count = 0;
+	char list[4096] = "";
+	uint64_t pid;
+
+	if (fd < 0 || read(fd, list, sizeof(list) - 1) < 0)
+		list[0] = '\0';
+	close_fd(&fd);
+	for (const char *at = list; !scan_u64(&at, 10, &pid) && *at++ == ' ';) {
+		siginfo_t info = { 0 };
+
+		/* This also rules out the numbers of a /proc that is another namespace's. */
+		if (!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid)
+			count += !kill(pid, signal);
+	}
+	return count;
+}
+
+/* The children of each one that dies become ours. */
+static void kill_tree(void)
+{
+	do {
+		while (waitpid(-1, NULL, WNOHANG) > 0)
+			;
+	} while (signal_children(SIGKILL) && wait(NULL) > 0);
+}
+
+void reaper_main(const struct launch *launch, int socket)
+{
+	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+	struct reaper_message ended = { .kind = REAPER_ENDED };
+	uint64_t started_ns;
+	sigset_t all;
+	pid_t command;
+	char order;
+	int err;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	err = launch->watch ? drmscope_watch_become_root(launch->watch) : 0;
+	if (err || prctl(PR_SET_CHILD_SUBREAPER, 1))
+		fail_setup(socket, err ? -err : errno);
+	started_ns = monotonic_ns();
+	command = fork();
+	if (command < 0)
+		fail_setup(socket, errno);
+	if (!command)
+		become_command(launch, socket, on_child);
+
+	/* Copies of drmscope's descriptors would hold its watch slot, and perhaps a card. */
+	socket = dup2(socket, STDIN_FILENO);
+	close_range(socket + 1, ~0U, 0);
+	tell(socket, (struct reaper_message){ .kind = REAPER_STARTED, .value = command });
+	ended.value = await(command);
+	ended.wall_ns = monotonic_ns() - started_ns;
+	ended.has_survivors = signal_children(0);
+	tell(socket, ended);
+
+	if (read(socket, &order, 1) == 1)
+		kill_tree();
+	waitpid(command, NULL, WNOHANG);
+	_exit(0);
+}
