@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How `run` and `gate` treat their command and their arguments. A sysroot's card is enough. */
+#include "support/harness.h"
+
+FIXTURE(card)
+{
+	const char *dir;
+	const char *run;
+	const char *gate;
+};
+
+FIXTURE_SETUP(card)
+{
+	self->dir = scratch_dir();
+	add_card(self->dir, 0, "0000:03:00.0", "amdgpu", "1002:73BF");
+	self->run = formatted("drmscope run --sysroot %s --scope device", self->dir);
+	self->gate = formatted("drmscope gate --sysroot %s --scope device", self->dir);
+}
+
+FIXTURE_TEARDOWN(card)
+{
+}
+
+TEST_F(card, streams_and_the_status_pass_through)
+{
+	struct result result = run("echo in | %s -- sh -c 'cat; echo err >&2; exit 7'", self->run);
+
+	EXPECT_EQ(7, result.status);
+	EXPECT_STREQ("in\n", result.out);
+	EXPECT_CONTAINS(result.err, "err\n\nGPU cost of");
+	EXPECT_CONTAINS(result.err, "-  gpu_time: ");
+	EXPECT_EQ(128 + SIGKILL, run("%s -- sh -c 'kill -9 $$'", self->run).status);
+	EXPECT_EQ(127, run("%s -- /no/such/program", self->run).status);
+	EXPECT_EQ(126, run("%s -- /dev/null", self->run).status);
+	EXPECT_EQ(3, run("%s -- sh -c 'exit 3' <&- >&- 2>&-", self->run).status);
+}
+
+TEST_F(card, the_command_starts_with_the_callers_signals_and_descriptors)
+{
+	const char *caller = "exec 7</dev/null; env --ignore-signal=HUP,CHLD --block-signal=USR2";
+	const char *signals = "grep -E '^Sig(Blk|Ign)' /proc/self/status";
+
+	EXPECT_STREQ(must("%s %s", caller, signals),
+		     must("%s %s -- %s", caller, self->run, signals));
+	EXPECT_STREQ(must("%s ls /proc/self/fd", caller),
+		     must("%s %s -- ls /proc/self/fd", caller, self->run));
+}
+
+TEST_F(card, a_signal_is_passed_on)
+{
+	const char *script = "sh -c 'trap \"exit 9\" TERM; echo; while :; do sleep .05; done'";
+	struct child child = start("exec %s -- %s", self->run, script);
+	struct result result;
+
+	next_line(&child);
+	EXPECT_EQ(9, finish(&child, SIGTERM).status);
+	child = start("exec %s --max gpu_time=1s --runs 5 -- %s", self->gate, script);
+	next_line(&child);
+	result = finish(&child, SIGTERM);
+	EXPECT_EQ(5, result.status);
+	EXPECT_CONTAINS(result.err, "interrupted");
+}
+
+TEST_F(card, the_command_has_the_terminal_and_its_interrupt)
+{
+	struct child terminal;
+
+	put_file(self->dir, "job",
+		 "trap 'exit 8' INT; [ -t 0 ] && [ -t 1 ] && echo ready || exit\n"
+		 "while :; do sleep .05; done\n");
+	must("mkfifo %s/keys", self->dir);
+	terminal = start("cd %s; exec env --default-signal script -qec 'exec %s -- sh job' "
+			 "/dev/null <>keys",
+			 self->dir, self->run);
+	ASSERT_STREQ("ready\r", next_line(&terminal) ?: "");
+	must("printf '\\003' >%s/keys", self->dir);
+	EXPECT_EQ(8, finish(&terminal, 0).status);
+}
+
+TEST_F(card, a_timeout_kills_the_whole_tree)
+{
+	/* The pipe stays open, and this test hangs, for as long as any of them lives. */
+	struct result result =
+		run("%s --max gpu_time=1s --timeout 300ms -- sh -c "
+		    "'trap \"\" TERM; setsid sh -c \"sleep 999; :\" & sleep 999' 2>&1 | cat",
+		    self->gate);
+
+	EXPECT_CONTAINS(result.out, "command_failed: the command outlived --timeout");
+}
+
+TEST_F(card, a_gate_that_does_not_pass_keeps_the_baseline_and_writes_reports)
+{
+	static const struct {
+		const char *command;
+		int status;
+	} cases[] = { { "true", 4 }, { "false", 5 }, { "/no/such/program", 5 } };
+
+	put_file(self->dir, "base", "old");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct result result = run("%s --save %s/base --export-junit /dev/stdout -- %s",
+					   self->gate, self->dir, cases[i].command);
+
+		EXPECT_EQ(cases[i].status, result.status);
+		EXPECT_CONTAINS(result.out, "errors=\"1\"");
+	}
+	EXPECT_STREQ("old", must("cat %s/base", self->dir));
+}
+
+TEST_F(card, without_tracing_the_other_scope_is_named)
+{
+	struct result result = run("drmscope run --sysroot %s -- echo ran", self->dir);
+
+	EXPECT_EQ(125, result.status);
+	EXPECT_STREQ("", result.out);
+	EXPECT_CONTAINS(result.err, "--scope device");
+	EXPECT_EQ(4, run("drmscope gate --max jobs=1 --sysroot %s -- true", scratch_dir()).status);
+}
+
+TEST_F(card, bad_arguments_get_one_line_before_anything_runs)
+{
+	static const char *const cases[][2] = {
+		{ "", "nothing to check" },
+		{ "--max speed=3", "the metrics are gpu_time, wall_time," },
+		{ "--max gpu_time=250", "ns, us," },
+		{ "--min busy", "(%)" },
+		{ "--max jobs=1 echo", "put -- before" },
+		{ "--max jobs=1 --tolerance -1", "percentage" },
+		{ "--max jobs=1 --compare jobs", "needs --baseline" },
+		{ "--baseline-command true --runs 2", "--runs 3 or more" },
+		{ "--save new --runs 1", "--runs 3 or more" },
+		{ "--baseline base --runs 10", "--runs 19 or more" },
+		{ "--baseline base --runs 19 --compare energy", "energy_joules" },
+		{ "--baseline base --runs 19", "another card" },
+		{ "--baseline base --runs 19 --export-json ./base", "would overwrite" },
+		{ "--baseline missing", "No such file" },
+		{ "--save no/such/directory", "cannot write" },
+	};
+
+	put_file(self->dir, "base",
+		 "{\"schema\": 1, \"scope\": \"device\", \"runs\": [{\"gpu_time_ns\": 5,"
+		 "\"devices\": [{\"id\": \"0000:03:00.0\", \"driver\": \"xe\"}]}]}");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct result result =
+			run("cd %s && %s %s -- echo ran", self->dir, self->gate, cases[i][0]);
+
+		EXPECT_EQ(2, result.status);
+		EXPECT_STREQ("", result.out);
+		EXPECT_EQ(1, count_lines(result.err));
+		EXPECT_CONTAINS(result.err, cases[i][1]);
+	}
+}
+
+TEST_HARNESS_MAIN

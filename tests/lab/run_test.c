@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0
+/* `run` and `gate` against the simulated cards' own counts. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "support/harness.h"
+#include "support/lab.h"
+
+#define RESULT	"/tmp/out/result.json"
+#define RUN	"drmscope run --export-json " RESULT " "
+#define GATE	"drmscope gate --export-json " RESULT " "
+#define CGROUPS "/sys/fs/cgroup"
+#define LOAD	"gpuload --quiet "
+/* A quarter of card 0, until the test ends. */
+#define NEIGHBOUR "exec " LOAD "--name neighbour --job 1ms --period 4ms --count 0"
+
+static json_object *read_json(const char *path)
+{
+	return parse_json(must("tr -d '\\n' <%s", path));
+}
+
+static json_object *first_run(void)
+{
+	return at(read_json(RESULT), "/runs/0");
+}
+
+/* The sum of a figure over the lines that gpuload printed. */
+static double truth(const char *out, const char *pointer)
+{
+	double total = 0;
+
+	for (; *out; out = strchr(out, '\n') + 1)
+		total += number_at(parse_json(out), pointer);
+	return total;
+}
+
+static const char *in_cgroup(const char *name)
+{
+	must("mkdir -p " CGROUPS "/%s", name);
+	return formatted("echo $$ >" CGROUPS "/%s/cgroup.procs; ", name);
+}
+
+static void await_file(const char *path)
+{
+	while (access(path, F_OK))
+		sleep_ms(10);
+}
+
+/* The tests share one attachment, since loading the programs takes seconds. */
+FIXTURE(lab){};
+
+FIXTURE_SETUP(lab)
+{
+	if (access("/tmp/run_test.ready", F_OK)) {
+		lab_reset("");
+		must("drmscope attach --group " LAB_GROUP " && chmod o+x /sys/fs/bpf");
+		must("touch /tmp/run_test.ready");
+	}
+	must("busybox killall -q -KILL gpuload; rm -rf /tmp/out; mkdir -m 777 /tmp/out");
+}
+
+FIXTURE_TEARDOWN(lab)
+{
+}
+
+TEST_F(lab, a_tree_is_counted_and_its_neighbour_is_not)
+{
+	struct result result;
+	json_object *seen;
+
+	start(NEIGHBOUR);
+	result = run(RUN "-- sh -c 'gpuload --job 2ms --count 100 --name main;"
+			 "gpuload --ring copy --processes 20 --parallel 4;"
+			 "(gpuload --card 1 --count 7 &) | cat; %s gpuload --count 3'",
+		     in_cgroup("elsewhere"));
+	ASSERT_EQ(0, result.status) TH_LOG("%s", result.err);
+	seen = first_run();
+	EXPECT_NUMBER(130, number_at(seen, "/jobs"));
+	EXPECT_WITHIN_PERCENT(truth(result.out, "/busy_ns"), number_at(seen, "/gpu_time_ns"), 0.5);
+	EXPECT_WITHIN_PERCENT(truth(result.out, "/wait_ns"), number_at(seen, "/wait_time_ns"), 5);
+	EXPECT_EQ(23, length_at(seen, "/processes"));
+	EXPECT_STREQ("main", text_at(seen, "/processes/0/name"));
+	EXPECT_WITHIN_PERCENT(7e6, number_at(find(seen, "/devices", "id", CARD1), "/gpu_time_ns"),
+			      1);
+	EXPECT_WITHIN_PERCENT(20e6, number_at(seen, "/engines_ns/copy"), 1);
+	EXPECT_TRUE(number_at(seen, "/others_gpu_time_ns") > 20e6);
+	EXPECT_CONTAINS(result.err, "a busy neighbour");
+	EXPECT_STREQ("", text_at(read_json(RESULT), "/verdict"));
+}
+
+TEST_F(lab, percentiles_errors_and_sensors_are_reported)
+{
+	json_object *seen;
+
+	must(RUN "-- sh -c '" LOAD "--job 3ms --count 195 --batch 3 --vram 1G;" LOAD
+		 "--job 20ms --count 4 --fail;" LOAD "--job 50ms'");
+	seen = first_run();
+	EXPECT_WITHIN_PERCENT(3e6, number_at(seen, "/job_p50_ns"), 1);
+	EXPECT_WITHIN_PERCENT(20e6, number_at(seen, "/job_p99_ns"), 1);
+	EXPECT_WITHIN_PERCENT(50e6, number_at(seen, "/job_max_ns"), 1);
+	EXPECT_WITHIN_PERCENT(3e6, number_at(seen, "/wait_p50_ns"), 5);
+	EXPECT_WITHIN_PERCENT(6e6, number_at(seen, "/wait_p99_ns"), 5);
+	EXPECT_NUMBER(4, number_at(seen, "/errors"));
+	EXPECT_NEAR(220, number_at(seen, "/power_peak_watts"), 10);
+	EXPECT_NEAR(70, number_at(seen, "/temperature_peak_celsius"), 2);
+	EXPECT_NUMBER(1 << 30, number_at(seen, "/memory_peak_bytes"));
+	EXPECT_BETWEEN(20, 220,
+		       1e9 * number_at(seen, "/energy_joules") / number_at(seen, "/wall_time_ns"));
+	EXPECT_TRUE(number_at(seen, "/blocks_percent/graphics_pipe") > 0);
+}
+
+TEST_F(lab, a_child_from_before_our_exec_is_a_neighbour)
+{
+	must(LOAD "--count 300 & exec " RUN "-- " LOAD "--count 50");
+	EXPECT_NUMBER(50, number_at(first_run(), "/jobs"));
+}
+
+TEST_F(lab, jobs_still_running_at_exit_are_counted)
+{
+	must(RUN "-- " LOAD "--job 300ms --count 2 --batch 2 --no-wait");
+	EXPECT_NUMBER(2, number_at(first_run(), "/jobs"));
+	EXPECT_WITHIN_PERCENT(600e6, number_at(first_run(), "/gpu_time_ns"), 0.5);
+}
+
+TEST_F(lab, a_daemon_is_named_and_not_waited_for)
+{
+	struct result result = run(RUN "-- sh -c 'setsid " LOAD
+				       "--name daemon --count 0 >/dev/null 2>&1 & sleep 5'");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "daemon outlived the command");
+	EXPECT_TRUE(number_at(first_run(), "/jobs") > 0);
+	/* It is still at work, and is no part of the next run. */
+	must(RUN "-- " LOAD "--count 20");
+	EXPECT_NUMBER(20, number_at(first_run(), "/jobs"));
+	EXPECT_TRUE(number_at(first_run(), "/others_gpu_time_ns") > 0);
+}
+
+TEST_F(lab, runs_at_once_do_not_mix_and_need_no_privilege)
+{
+	struct child runs[4];
+	struct result fifth;
+
+	for (int i = 0; i < 4; i++) {
+		runs[i] = start("exec " AS_USER "drmscope run --export-json /tmp/out/%d -- sh -c '"
+				"echo; until [ -e /tmp/out/go ]; do sleep .2; done; " LOAD
+				"--count %d'",
+				i, 10 + i);
+		ASSERT_NE(NULL, next_line(&runs[i])) TH_LOG("%s", finish(&runs[i], 0).err);
+	}
+	fifth = run(AS_USER "drmscope run -- true");
+	EXPECT_EQ(125, fifth.status);
+	EXPECT_CONTAINS(fifth.err, "watch slots are in use");
+	/* Root loads programs of its own instead. */
+	must(RUN "-- sh -c 'touch /tmp/out/go; " LOAD "--count 30'");
+	EXPECT_NUMBER(30, number_at(first_run(), "/jobs"));
+	for (int i = 0; i < 4; i++) {
+		EXPECT_EQ(0, finish(&runs[i], 0).status);
+		EXPECT_NUMBER(10 + i,
+			      number_at(read_json(formatted("/tmp/out/%d", i)), "/runs/0/jobs"));
+	}
+}
+
+TEST_F(lab, a_cgroup_adds_work_from_outside_the_tree_once)
+{
+	start(NEIGHBOUR);
+	start("%s until [ -e /tmp/out/go ]; do sleep .1; done; " LOAD
+	      "--count 40; : >/tmp/out/done",
+	      in_cgroup("ci/job"));
+	must(RUN "--cgroup /ci -- sh -c '" LOAD "--count 2; : >/tmp/out/go; %s" LOAD "--count 5;"
+		 "until [ -e /tmp/out/done ]; do sleep .1; done'",
+	     in_cgroup("ci/job"));
+	EXPECT_NUMBER(47, number_at(first_run(), "/jobs"));
+	must("%s" RUN "--scope cgroup -- " LOAD "--count 9", in_cgroup("ci/own"));
+	EXPECT_NUMBER(9, number_at(first_run(), "/jobs"));
+	EXPECT_WITHIN_PERCENT(1e6, number_at(first_run(), "/job_p50_ns"), 1);
+}
+
+TEST_F(lab, totals_stay_exact_when_the_stream_overflows)
+{
+	struct child measurer = start("exec " RUN "-- sh -c 'echo; until [ -e /tmp/out/go ];"
+				      "do sleep .1; done;" LOAD
+				      "--job 20us --count 4000 --batch 50; : >/tmp/out/done'");
+
+	ASSERT_NE(NULL, next_line(&measurer));
+	kill(measurer.pid, SIGSTOP);
+	put_file("/tmp/out", "go", "");
+	await_file("/tmp/out/done");
+	ASSERT_EQ(0, finish(&measurer, SIGCONT).status);
+	EXPECT_NUMBER(4000, number_at(first_run(), "/jobs"));
+	EXPECT_STREQ("query_failed", text_at(first_run(), "/unavailable/job_p99_ns/reason"));
+}
+
+TEST_F(lab, the_command_gets_no_descriptor_or_capability_of_ours)
+{
+	const char *status = must(AS_USER "--inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon "
+					  "drmscope run -- cat /proc/self/status");
+
+	EXPECT_CONTAINS(status, "CapInh:\t0000000000000000\nCapPrm:\t0000000000000000\n");
+	EXPECT_CONTAINS(status, "CapAmb:\t0000000000000000\n");
+	EXPECT_STREQ(must("ls /proc/self/fd"), must("drmscope run -- ls /proc/self/fd"));
+	EXPECT_STREQ(must("id nobody"), must("drmscope run --user nobody -- id"));
+	EXPECT_EQ(125, run(AS_USER "drmscope run --user nobody -- true").status);
+}
+
+static void deny_bpf(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }))
+		give_up("installing a seccomp filter: %s", strerror(errno));
+}
+
+TEST_F(lab, a_container_without_bpf_is_measured_by_its_cgroup)
+{
+	const char *container = formatted(
+		"%s mkdir -p /tmp/pins; exec unshare --pid --cgroup --fork --mount-proc sh -c '"
+		"mount --bind -o ro " PINS " /tmp/pins && mount -t tmpfs none /sys/fs/bpf && "
+		"exec " AS_USER "--bounding-set -all --no-new-privs \"$@\"' sh ",
+		in_cgroup("docker/abc"));
+	struct result result;
+
+	start("%s" NEIGHBOUR, in_cgroup("docker/abcd"));
+	deny_bpf();
+	must("%s" LOAD "--count 10", container);
+	result = run("%s" RUN "--pin-dir /tmp/pins -- gpuload --job 2ms --count 60 --fail",
+		     container);
+	ASSERT_EQ(0, result.status) TH_LOG("%s", result.err);
+	EXPECT_CONTAINS(result.err, "--scope cgroup");
+	EXPECT_STREQ("cgroup", text_at(read_json(RESULT), "/scope"));
+	EXPECT_NUMBER(60, number_at(first_run(), "/jobs"));
+	EXPECT_NUMBER(60, number_at(first_run(), "/errors"));
+	EXPECT_WITHIN_PERCENT(truth(result.out, "/busy_ns"), number_at(first_run(), "/gpu_time_ns"),
+			      0.5);
+	EXPECT_WITHIN_PERCENT(truth(result.out, "/wait_ns"),
+			      number_at(first_run(), "/wait_time_ns"), 5);
+	EXPECT_TRUE(is_null(first_run(), "/job_p99_ns"));
+	EXPECT_EQ(1,
+		  run("%s" GATE "--pin-dir /tmp/pins --max jobs=1 -- " LOAD "--count 2", container)
+			  .status);
+	EXPECT_EQ(4,
+		  run("%s" GATE "--pin-dir /tmp/pins --max job_p99=1s -- " LOAD, container).status);
+	EXPECT_EQ(125, run("%s" RUN "--pin-dir /tmp/pins --scope tree -- true", container).status);
+}
+
+TEST_F(lab, work_that_bypasses_the_scheduler_takes_scope_device)
+{
+	struct result result =
+		run(GATE "--max gpu_time=1h -- " LOAD "--card 1 --bypass --job 10ms --count 30");
+
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "--scope device");
+	sleep_ms(600);
+	result = run(RUN "-d 1 --scope device -- " LOAD
+			 "--card 1 --bypass --job 10ms --period 20ms --count 200");
+	EXPECT_CONTAINS(result.err, "estimate");
+	EXPECT_WITHIN_PERCENT(2e9, number_at(first_run(), "/gpu_time_ns"), 10);
+	EXPECT_TRUE(is_null(first_run(), "/jobs"));
+}
+
+TEST_F(lab, budgets_pass_fail_and_never_pass_on_nothing)
+{
+	EXPECT_EQ(0, run(GATE "--max gpu_time=21MS --min jobs=20 -- " LOAD "--count 20").status);
+	EXPECT_EQ(1, run(GATE "--max gpu_time=19ms --warmup 1 -- " LOAD "--count 20").status);
+	EXPECT_STREQ("fail", text_at(read_json(RESULT), "/verdict"));
+	EXPECT_EQ(1, length_at(read_json(RESULT), "/runs"));
+	EXPECT_EQ(4, run(GATE "--max gpu_time=1s -- true").status);
+	EXPECT_EQ(4, run(GATE "--max gpu_time=1s -d 1 -- " LOAD).status);
+	EXPECT_EQ(5, run(GATE "--max gpu_time=1s -- sh -c '" LOAD "; exit 3'").status);
+	EXPECT_STREQ("command_failed", text_at(read_json(RESULT), "/verdict"));
+}
+
+TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)
+{
+	const char *load = LOAD "--count 10 --job", *saved;
+	struct result result;
+
+	sleep_ms(600); /* for the clock, which follows the load, to settle */
+	must(GATE "--save /tmp/out/base --runs 4 -- %s 100us", load);
+	saved = must("cat /tmp/out/base");
+	result = run(GATE "--baseline /tmp/out/base --runs 4 -- %s 100us", load);
+	EXPECT_EQ(0, result.status) TH_LOG("%s", result.err);
+	EXPECT_CONTAINS(result.err, "run 4 of 4");
+	result = run(GATE "--baseline /tmp/out/base --save /tmp/out/base --runs 4 -- %s 110us",
+		     load);
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
+	EXPECT_NEAR(10, number_at(read_json(RESULT), "/checks/0/change_percent"), 1);
+	EXPECT_STREQ(saved, must("cat /tmp/out/base"));
+
+	result = run(GATE "--baseline /tmp/out/base --runs 3 -- %s 100us --card 1", load);
+	EXPECT_EQ(2, result.status);
+	EXPECT_CONTAINS(result.err, "another card");
+	must(GATE "--baseline /tmp/out/base --runs 3 --compare jobs --allow-other-card -- "
+		  "%s 100us --card 1",
+	     load);
+}
+
+TEST_F(lab, a_baseline_command_takes_turns_with_the_new_one)
+{
+	struct result result =
+		run(GATE "--runs 3 --compare jobs --baseline-command 'echo old; " LOAD
+			 "--count 10' -- sh -c 'echo new; " LOAD "--count 11'");
+
+	EXPECT_EQ(1, result.status);
+	EXPECT_STREQ("old\nnew\nold\nnew\nold\nnew\n", result.out);
+	EXPECT_EQ(3, length_at(read_json(RESULT), "/baseline/runs"));
+}
+
+TEST_F(lab, detaching_under_a_gate_is_no_pass)
+{
+	struct result result = run(GATE "--max jobs=9 -- sh -c '" LOAD "; drmscope detach'");
+
+	unlink("/tmp/run_test.ready");
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "detached");
+	/* With nothing pinned, it loads programs of its own. */
+	must(RUN "-- " LOAD "--count 5");
+	EXPECT_NUMBER(5, number_at(first_run(), "/jobs"));
+}
+
+TEST_HARNESS_MAIN
