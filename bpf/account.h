@@ -401,6 +401,8 @@ static __always_inline void hand_over(const struct subject *s, __u64 done_ns, st
 	done_ns = later(done_ns, started_ns);
 	ring->last_done_ns = done_ns;
 
+	/* Or clang tests the slot's number again, which the verifier cannot tie to the pointer. */
+	opaque(oldest);
 	if (oldest) {
 		WRITE_ONCE(ring->started_ns, later(done_ns, oldest->started_ns));
 		if (oldest->tenant_slots[TABLE_PROCESSES] != s->job->tenant_slots[TABLE_PROCESSES])
