@@ -29,6 +29,9 @@ package_table()
 		lint	clang-tidy		clang-tools-extra
 		lint	shellcheck		ShellCheck
 		check	libclang-rt-dev		compiler-rt
+		check	libxml2-utils		libxml2
+		check	bsdutils		util-linux
+		check	jq			jq
 		check	xz-utils		xz
 		lab	qemu-system-x86		qemu-system-x86-core
 		lab	busybox-static		busybox

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A watch: which jobs and processes are its own, and handing those to the caller. */
-#include "drmscope_watch.h"
+#include "drmscope.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -10,7 +10,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "drmscope_watch.h"
+#include "drmscope.h"
 
 #define STATUS_OWN_FAILURE 125
 #define STATUS_CANNOT_RUN  126

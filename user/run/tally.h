@@ -3,7 +3,7 @@
 #ifndef RUN_TALLY_H
 #define RUN_TALLY_H
 
-#include "drmscope_watch.h"
+#include "drmscope.h"
 #include "gate/series.h"
 
 struct tally;
