@@ -13,14 +13,19 @@ as_user=(setpriv --reuid 1000 --regid 1000 --clear-groups)
 # Starts $1 processes of the unprivileged user's, each with 16 open files.
 crowd()
 {
-	local count=$1
+	local count=$1 leader
 
 	# shellcheck disable=SC2016
-	read -r _ < <("${as_user[@]}" bash -c '
+	read -r leader < <(exec setsid "${as_user[@]}" bash -c '
 		for ((fd = 3; fd < 16; fd++)); do eval "exec $fd</dev/null"; done
 		for ((i = 0; i < $1; i++)); do kill -STOP $BASHPID & done
-		echo; wait' - "$count")
+		echo $$; wait' - "$count")
+	crowds+=("-$leader")
 }
+
+# The lab is very slow to end so many processes itself.
+crowds=()
+trap 'kill -KILL -- "${crowds[@]}"; sleep 5' EXIT
 
 cpu_ns()
 {
