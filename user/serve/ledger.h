@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The exporter's account of cgroups or of processes. Each gain that a reading shows goes to the
+ * tenant's own series, or to `other` if there is no room for those; a pod's goes to its namespace
+ * as well. What was counted before the first reading may have been exported by an earlier exporter,
+ * so it goes to the tenant's own series alone.
+ */
+#ifndef SERVE_LEDGER_H
+#define SERVE_LEDGER_H
+
+#include "output/prometheus.h"
+#include "serve/book.h"
+
+/* Zero it, then set the first three members. */
+struct ledger {
+	enum drmscope_scope scope;
+	size_t max_shown;      /* tenants with series of their own, and likewise namespaces */
+	uint64_t retention_ns; /* how long those stay after a tenant's end */
+
+	struct book tenants;
+	struct book others; /* one for each device */
+	struct book namespaces;
+	size_t shown;
+	size_t hidden; /* tenants of the last reading for which there was no room */
+
+	/* private: */
+	struct prom_text labels;
+	uint64_t now_ns;
+	bool started;
+	bool failed;
+};
+
+/* Returns 0 or -ENOMEM. */
+int ledger_update(struct ledger *ledger, const struct drmscope_record *report, uint64_t now_ns);
+
+/* For when the library's totals have started again. Those of `other` and of namespaces go on. */
+void ledger_restart(struct ledger *ledger);
+void ledger_free(struct ledger *ledger);
+
+#endif
