@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: MIT
+groups:
+  - name: drmscope
+    rules:
+      - alert: GpuJobStuck
+        expr: drmscope_ring_running_for_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: One job has held {{ $labels.ring }} of {{ $labels.device }} for over a minute.
+
+      - alert: GpuReset
+        expr: |
+          sum by (instance, device, ring) (
+            increase(drmscope_ring_errors_by_cause_total{cause=~"timeout|canceled"}[10m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs on {{ $labels.ring }} of {{ $labels.device }} were ended by a reset.
+
+      # A card at its power limit is working as designed, so only a lasting limit is told of.
+      - alert: GpuThrottled
+        expr: avg_over_time(drmscope_throttled[10m]) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A limit holds down the clocks of {{ $labels.device }} most of the time.
+
+      - alert: GpuTenantStarved
+        expr: |
+          sum by (instance, device, cgroup) (rate(drmscope_cgroup_wait_others_seconds_total[5m]))
+            > 0.5
+          > 10 * sum by (instance, device, cgroup) (rate(drmscope_cgroup_busy_seconds_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cgroup }} waits for others ten times as long as it runs."
+
+      - alert: GpuEventsLost
+        expr: |
+          increase(drmscope_lost_events_total[15m]) > 0
+            or increase(drmscope_unplaced_lost_events_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Some GPU jobs were not counted in full, so busy time may be too low.

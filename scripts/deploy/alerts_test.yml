@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+#
+# promtool test rules alerts_test.yml. In each case `bad` must fire and `good` must not.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a job that stays is stuck, and a run of long jobs is not
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_ring_running_for_seconds{device="bad",ring="gfx"}', values: 0+60x5}
+      - {series: 'drmscope_ring_running_for_seconds{device="good",ring="gfx"}', values: 30x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: GpuJobStuck, exp_alerts: []}
+      - eval_time: 2m
+        alertname: GpuJobStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, device: bad, ring: gfx}
+            exp_annotations: {summary: One job has held gfx of bad for over a minute.}
+
+  - name: a timeout is a reset for ten minutes, and another error is none
+    interval: 1m
+    input_series:
+      - series: drmscope_ring_errors_by_cause_total{device="bad",ring="gfx",cause="timeout"}
+        values: 0 0 1x20
+      - series: drmscope_ring_errors_by_cause_total{device="good",ring="gfx",cause="other"}
+        values: 0+1x20
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: GpuReset
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad, ring: gfx}
+            exp_annotations: {summary: Jobs on gfx of bad were ended by a reset.}
+      - {eval_time: 15m, alertname: GpuReset, exp_alerts: []}
+
+  - name: throttling must last
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_throttled{device="bad"}', values: 1x20}
+      - {series: 'drmscope_throttled{device="good"}', values: 1x4 0x15}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: GpuThrottled, exp_alerts: []}
+      - eval_time: 20m
+        alertname: GpuThrottled
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad}
+            exp_annotations: {summary: A limit holds down the clocks of bad most of the time.}
+
+  - name: a tenant that gets its share, or asks for little, is not starved
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_cgroup_wait_others_seconds_total{cgroup="/bad"}', values: 0+55x20}
+      - {series: 'drmscope_cgroup_busy_seconds_total{cgroup="/bad",engine="copy"}', values: 0+1x20}
+      - {series: 'drmscope_cgroup_wait_others_seconds_total{cgroup="/good"}', values: 0+35x20}
+      - {series: 'drmscope_cgroup_busy_seconds_total{cgroup="/good"}', values: 0+25x20}
+      - {series: 'drmscope_cgroup_wait_others_seconds_total{cgroup="/light"}', values: 0+2x20}
+      - {series: 'drmscope_cgroup_busy_seconds_total{cgroup="/light"}', values: 0+0.1x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GpuTenantStarved
+        exp_alerts:
+          - exp_labels: {severity: warning, cgroup: /bad}
+            exp_annotations: {summary: /bad waits for others ten times as long as it runs.}
+
+  - name: new losses are told of, with or without a device, and old ones are not
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_lost_events_total{device="bad"}', values: 0 0 3x5}
+      - {series: 'drmscope_lost_events_total{device="good"}', values: 7x7}
+      - {series: drmscope_unplaced_lost_events_total, values: 0 0 1x5}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: GpuEventsLost
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad}
+            exp_annotations: &lost
+              summary: Some GPU jobs were not counted in full, so busy time may be too low.
+          - exp_labels: {severity: warning}
+            exp_annotations: *lost
