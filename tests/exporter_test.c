@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The exporter's bookkeeping, over snapshots that the tests make up. Times are in seconds. */
+#include "serve/exporter.h"
+
+#include "model/record.h"
+#include "support/harness.h"
+#include "support/scrape.h"
+
+#define BUSY	  "drmscope_cgroup_busy_seconds_total"
+#define NAMESPACE "drmscope_namespace_busy_seconds_total"
+#define OTHER	  "cgroup=\"other\""
+#define RETENTION 300
+#define LIMIT	  4
+
+enum state {
+	LIVE,
+	REMOVED,
+	UNSEEN, /* whether it has been removed */
+	FOLDED,
+};
+
+/* Each test is a process of its own. */
+static struct exporter exporter;
+static struct arena arena;
+static struct drmscope_record *report, *device;
+static uint64_t now_s, since_s = 1;
+
+static void begin(void)
+{
+	if (!exporter.cgroups.max_shown)
+		exporter_init(&exporter,
+			      &(struct exporter_options){ .max_tenants = LIMIT,
+							  .retention_ns = RETENTION * NS_PER_SEC });
+	arena_reset(&arena);
+	report = record_new(&arena);
+	record_u64(report, DRMSCOPE_COUNTING_SINCE, NULL, since_s * NS_PER_SEC);
+	device = record_add_child(report, DRMSCOPE_SCOPE_DEVICE);
+	record_text(device, DRMSCOPE_ID, NULL, "gpu");
+}
+
+static struct drmscope_record *cgroup(const char *path, enum state state, double busy)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+
+	record_text(record, DRMSCOPE_KIND, NULL, state == FOLDED ? "other" : "cgroup");
+	record_text(record, DRMSCOPE_PATH, NULL, path);
+	if (state != UNSEEN)
+		record_u64(record, DRMSCOPE_REMOVED, NULL, state == REMOVED);
+	record_u64(record, DRMSCOPE_BUSY_NS, "scheduler", busy * NS_PER_SEC);
+	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "scheduler", busy * NS_PER_SEC);
+	return record;
+}
+
+static void pod(const char *path, enum state state, double busy)
+{
+	record_text(cgroup(path, state, busy), DRMSCOPE_NAMESPACE, NULL, "team");
+}
+
+static void ring(double busy)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_RING);
+
+	record_text(record, DRMSCOPE_NAME, NULL, "comp");
+	record_text(record, DRMSCOPE_ENGINE, NULL, "compute");
+	record_u64(record, DRMSCOPE_BUSY_NS, "scheduler", busy * NS_PER_SEC);
+}
+
+/* Hands over the snapshot, as one taken @seconds after the last. */
+static void reading(uint64_t seconds)
+{
+	now_s += seconds;
+	record_u64(report, DRMSCOPE_INTERVAL_NS, "clock", seconds * NS_PER_SEC);
+	if (exporter_update(&exporter, report, now_s * NS_PER_SEC))
+		give_up("out of memory");
+}
+
+static void start_empty(void)
+{
+	begin();
+	reading(1);
+	begin();
+}
+
+static const char *page(void)
+{
+	struct prom_text text;
+
+	if (exporter_write(&exporter, NULL, &text))
+		give_up("out of memory");
+	return kept(text.bytes);
+}
+
+TEST(a_tenant_stays_for_the_retention_time_and_its_namespace_longer)
+{
+	start_empty();
+	pod("/a", REMOVED, 5);
+	reading(1);
+	begin();
+	reading(RETENTION);
+	EXPECT_NUMBER(5, sample(page(), BUSY, "/a"));
+	begin();
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	EXPECT_EQ(0, exporter.cgroups.tenants.accounts.count);
+	begin();
+	reading(24 * 3600);
+	EXPECT_NUMBER(5, sample(page(), NAMESPACE, "team"));
+	begin();
+	reading(2 * 3600);
+	EXPECT_TRUE(isnan(sample(page(), NAMESPACE, "")));
+}
+
+TEST(what_no_page_showed_of_a_retired_tenant_goes_to_other)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	reading(1);
+	page();
+	begin();
+	cgroup("/a", REMOVED, 7);
+	reading(1);
+	begin();
+	reading(RETENTION + 1);
+	EXPECT_NUMBER(2, sample(page(), BUSY, OTHER));
+}
+
+TEST(tenants_beyond_the_limit_count_as_other_until_there_is_room)
+{
+	start_empty();
+	for (int i = 0; i < LIMIT; i++)
+		pod(formatted("/%d", i), LIVE, 1);
+	pod("/late", LIVE, 10);
+	reading(1);
+	EXPECT_NUMBER(10, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(1, sample(page(), "drmscope_hidden_tenants", ""));
+	for (int busy = 11; busy <= 13; busy += 2) {
+		begin();
+		pod("/late", LIVE, busy);
+		reading(RETENTION + 1);
+	}
+	EXPECT_NUMBER(11, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(2, sample(page(), BUSY, "/late"));
+	EXPECT_NUMBER(LIMIT + 13, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_cgroup_that_is_made_again_goes_on_in_one_series)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	reading(1);
+	begin();
+	cgroup("/a", REMOVED, 6);
+	cgroup("/a", LIVE, 1);
+	reading(1);
+	EXPECT_CONTAINS(page(), BUSY "{device=\"gpu\",cgroup=\"/a\",engine=\"compute\"} 7\n");
+	begin();
+	cgroup("/a", LIVE, 8);
+	reading(60);
+	EXPECT_NUMBER(14, sample(page(), BUSY, ""));
+}
+
+TEST(folding_adds_to_other_only_what_no_reading_saw)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	ring(5);
+	reading(1);
+	begin();
+	cgroup("other", FOLDED, 5);
+	ring(5);
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, OTHER)));
+	/* /a returns from zero, and another has come and been folded meanwhile. */
+	begin();
+	cgroup("other", FOLDED, 8);
+	cgroup("/a", LIVE, 1);
+	ring(9);
+	reading(1);
+	EXPECT_NUMBER(3, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(6, sample(page(), BUSY, "/a"));
+}
+
+TEST(history_is_not_charged_again_after_a_restart)
+{
+	begin();
+	pod("/a", LIVE, 100);
+	cgroup("other", FOLDED, 50);
+	ring(150);
+	reading(1);
+	EXPECT_NUMBER(100, sample(page(), BUSY, ""));
+	EXPECT_NUMBER(0, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_namespace_goes_on_when_the_pins_are_replaced)
+{
+	start_empty();
+	pod("/a", LIVE, 5);
+	reading(1);
+	page();
+	since_s++;
+	start_empty();
+	pod("/a", LIVE, 6);
+	reading(1);
+	EXPECT_NUMBER(6, sample(page(), BUSY, ""));
+	EXPECT_NUMBER(11, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(an_idle_tenant_that_returns_is_not_charged_twice)
+{
+	start_empty();
+	pod("/a", UNSEEN, 5);
+	reading(1);
+	page();
+	begin();
+	reading(3600);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	begin();
+	pod("/a", UNSEEN, 6);
+	reading(1);
+	EXPECT_NUMBER(6, sample(page(), BUSY, "/a"));
+	EXPECT_NUMBER(6, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_flag_outlasts_its_tenant_and_a_gauge_does_not)
+{
+	struct drmscope_record *record;
+
+	start_empty();
+	record = cgroup("/a", LIVE, 0);
+	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, true);
+	record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, "kfd", 4096);
+	record_u64(cgroup("/b", LIVE, 0), DRMSCOPE_BYPASSES_SCHEDULER, NULL, false);
+	reading(1);
+	EXPECT_NUMBER(4096, sample(page(), "drmscope_cgroup_memory_used_bytes", "/a"));
+	begin();
+	reading(1);
+	EXPECT_NUMBER(1, sample(page(), "drmscope_cgroup_bypasses_scheduler_info", ""));
+	EXPECT_TRUE(isnan(sample(page(), "drmscope_cgroup_memory_used_bytes", "")));
+}
+
+TEST(percents_add_up_to_seconds)
+{
+	for (int seconds = 1; seconds <= 3; seconds++) {
+		begin();
+		record_real(device, DRMSCOPE_UNATTRIBUTED_PERCENT, "scheduler", 50);
+		if (seconds < 3)
+			record_member_real(device, DRMSCOPE_BLOCKS_PERCENT, "tex", "grbm", 10);
+		reading(seconds);
+	}
+	EXPECT_NUMBER(3, sample(page(), "drmscope_device_unattributed_seconds_total", "gpu"));
+	EXPECT_NUMBER(0.3, sample(page(), "drmscope_block_busy_seconds_total", "block=\"tex\""));
+}
+
+TEST(every_figure_has_a_family_of_its_own_name)
+{
+	const char *names = " ";
+	struct prom_family family;
+
+	for_each_metric(metric)
+	{
+		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+		bool named = false;
+
+		for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++) {
+			if (!prom_family_of(metric, scope, NULL, &family))
+				continue;
+			EXPECT_EQ(NULL, strstr(names, formatted(" %s ", family.name)));
+			names = formatted("%s%s ", names, family.name);
+			named = true;
+		}
+		EXPECT_TRUE(named || info->kind == DRMSCOPE_IDENTITY) TH_LOG("%s", info->key);
+	}
+	/* To Prometheus a misspelt name is no error: the alert just never fires. */
+	names = formatted("%s drmscope_unplaced_lost_events_total ", names);
+	for (const char *used = must("grep -o 'drmscope_[a-z_]*' scripts/deploy/alerts.yml"); *used;
+	     used = strchr(used, '\n') + 1)
+		EXPECT_CONTAINS(names, formatted(" %.*s ", (int)strcspn(used, "\n"), used));
+}
+
+TEST(labels_stay_text)
+{
+	struct prom_text labels = { 0 };
+
+	prom_label(&labels, "a", "\"q\" \\ é \xff\n\xe2\x80\xae");
+	prom_label(&labels, "empty", "");
+	prom_label(&labels, "b", "x");
+	EXPECT_STREQ("a=\"\\\"q\\\" \\\\ é \\\\xff\\\\x0a\\\\xe2\\\\x80\\\\xae\",b=\"x\"",
+		     kept(labels.bytes));
+}
+
+TEST(numbers_are_exact_to_the_nanosecond)
+{
+	static const struct {
+		double value;
+		const char *text;
+	} cases[] = {
+		{ 0, "0" },
+		{ 1e-9, "0.000000001" },
+		{ -2.5, "-2.5" },
+		{ 0.9999999999, "1" },
+		{ 86400.000000123, "86400.000000123" },
+		{ 17163091968, "17163091968" },
+		{ 0x1p64, "1.8446744073709552e+19" },
+		{ NAN, "NaN" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct prom_text text = { 0 };
+
+		prom_number(&text, cases[i].value);
+		EXPECT_STREQ(cases[i].text, kept(text.bytes));
+	}
+}
+
+TEST(a_bucket_that_wraps_goes_on_counting)
+{
+	struct wide_counts wide = { 0 };
+
+	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { UINT32_MAX - 1 } });
+	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { 3 } });
+	EXPECT_EQ((1ULL << 32) + 3, wide.buckets[0]);
+}
+
+TEST_HARNESS_MAIN
