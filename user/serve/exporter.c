@@ -7,7 +7,7 @@
 
 void exporter_init(struct exporter *exporter, const struct exporter_options *options)
 {
-	struct ledger ledger = {
+	struct billing billing = {
 		.scope = DRMSCOPE_SCOPE_CGROUP,
 		.max_shown = options->max_tenants,
 		.retention_ns = options->retention_ns,
@@ -15,16 +15,16 @@ void exporter_init(struct exporter *exporter, const struct exporter_options *opt
 
 	*exporter = (struct exporter){
 		.with_processes = options->processes,
-		.cgroups = ledger,
-		.processes = ledger,
+		.cgroups = billing,
+		.processes = billing,
 	};
 	exporter->processes.scope = DRMSCOPE_SCOPE_PROCESS;
 }
 
 void exporter_free(struct exporter *exporter)
 {
-	ledger_free(&exporter->cgroups);
-	ledger_free(&exporter->processes);
+	billing_free(&exporter->cgroups);
+	billing_free(&exporter->processes);
 	book_free(&exporter->integrals);
 	histograms_free(&exporter->histograms);
 	prom_free(&exporter->labels);
@@ -52,17 +52,17 @@ int exporter_update(struct exporter *exporter, const struct drmscope_record *rep
 	int err;
 
 	if (since != exporter->counting_since) {
-		ledger_restart(&exporter->cgroups);
-		ledger_restart(&exporter->processes);
+		billing_restart(&exporter->cgroups);
+		billing_restart(&exporter->processes);
 		histograms_free(&exporter->histograms);
 	}
 	exporter->counting_since = since;
 	exporter->report = report;
 	exporter->readings++;
 
-	err = ledger_update(&exporter->cgroups, report, now_ns);
+	err = billing_update(&exporter->cgroups, report, now_ns);
 	if (!err && exporter->with_processes)
-		err = ledger_update(&exporter->processes, report, now_ns);
+		err = billing_update(&exporter->processes, report, now_ns);
 	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE) if (!err) err =
 		integrate(exporter, device, figure_in(report, DRMSCOPE_INTERVAL_NS));
 	return err;

@@ -3,8 +3,8 @@
 #ifndef SERVE_EXPORTER_H
 #define SERVE_EXPORTER_H
 
+#include "serve/billing.h"
 #include "serve/histograms.h"
-#include "serve/ledger.h"
 
 struct exporter_options {
 	size_t max_tenants;
@@ -18,8 +18,8 @@ struct exporter {
 	uint64_t counting_since;
 	uint64_t readings;
 	size_t page_length; /* of the latest, which the next will be near */
-	struct ledger cgroups;
-	struct ledger processes;
+	struct billing cgroups;
+	struct billing processes;
 	struct book integrals; /* for each device, the time that its percents add up to */
 	struct histograms histograms;
 	struct prom_text labels;

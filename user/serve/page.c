@@ -168,30 +168,30 @@ static void write_integrals(struct writer *writer)
 	}
 }
 
-static void write_ledger(struct prom_page *page, struct ledger *ledger,
-			 const struct prom_family *info)
+static void write_billing(struct prom_page *page, struct billing *billing,
+			  const struct prom_family *info)
 {
 	struct prom_family family;
 
 	prom_begin(page, info);
-	vec_for_each(account, &ledger->tenants.accounts)
+	vec_for_each(account, &billing->tenants.accounts)
 		prom_sample(page, (*account)->info, NULL, (*account)->shown);
 	for_each_metric(metric)
 	{
-		if (!prom_family_of(metric, ledger->scope, NULL, &family))
+		if (!prom_family_of(metric, billing->scope, NULL, &family))
 			continue;
 		prom_begin(page, &family);
-		vec_for_each(account, &ledger->tenants.accounts) {
+		vec_for_each(account, &billing->tenants.accounts) {
 			if (!(*account)->shown)
 				continue;
 			write_cells(page, (*account)->labels, &(*account)->totals, metric);
 			write_cells(page, (*account)->labels, &(*account)->gauges, metric);
 		}
-		write_book(page, &ledger->others, metric);
+		write_book(page, &billing->others, metric);
 
-		prom_family_of(metric, ledger->scope, "namespace_", &family);
+		prom_family_of(metric, billing->scope, "namespace_", &family);
 		prom_begin(page, &family);
-		write_book(page, &ledger->namespaces, metric);
+		write_book(page, &billing->namespaces, metric);
 	}
 }
 
@@ -292,11 +292,11 @@ static void write_page(struct writer *writer, const struct drmscope *monitor)
 	write_rows(writer, &writer->rings, DRMSCOPE_SCOPE_RING);
 	if (monitor)
 		histograms_write(&exporter->histograms, monitor, &writer->page);
-	write_ledger(&writer->page, &exporter->cgroups,
-		     FIXED("drmscope_cgroup_info", PROM_INFO, "What each cgroup is."));
+	write_billing(&writer->page, &exporter->cgroups,
+		      FIXED("drmscope_cgroup_info", PROM_INFO, "What each cgroup is."));
 	if (exporter->with_processes)
-		write_ledger(&writer->page, &exporter->processes,
-			     FIXED("drmscope_process_info", PROM_INFO, "What each process is."));
+		write_billing(&writer->page, &exporter->processes,
+			      FIXED("drmscope_process_info", PROM_INFO, "What each process is."));
 	write_sources(writer);
 
 	prom_begin(&writer->page,

@@ -5,14 +5,14 @@
  * as well. What was counted before the first reading may have been exported by an earlier exporter,
  * so it goes to the tenant's own series alone.
  */
-#ifndef SERVE_LEDGER_H
-#define SERVE_LEDGER_H
+#ifndef SERVE_BILLING_H
+#define SERVE_BILLING_H
 
 #include "output/prometheus.h"
 #include "serve/book.h"
 
 /* Zero it, then set the first three members. */
-struct ledger {
+struct billing {
 	enum drmscope_scope scope;
 	size_t max_shown;      /* tenants with series of their own, and likewise namespaces */
 	uint64_t retention_ns; /* how long those stay after a tenant's end */
@@ -31,10 +31,10 @@ struct ledger {
 };
 
 /* Returns 0 or -ENOMEM. */
-int ledger_update(struct ledger *ledger, const struct drmscope_record *report, uint64_t now_ns);
+int billing_update(struct billing *billing, const struct drmscope_record *report, uint64_t now_ns);
 
 /* For when the library's totals have started again. Those of `other` and of namespaces go on. */
-void ledger_restart(struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
+void billing_restart(struct billing *billing);
+void billing_free(struct billing *billing);
 
 #endif
