@@ -31,6 +31,8 @@ package_table()
 		check	libclang-rt-dev		compiler-rt
 		check	libxml2-utils		libxml2
 		check	bsdutils		util-linux
+		check	curl			curl
+		check	openssl			openssl
 		check	jq			jq
 		check	xz-utils		xz
 		lab	qemu-system-x86		qemu-system-x86-core
@@ -46,6 +48,9 @@ package_table()
 		lab	libelf-dev		elfutils-libelf-devel
 		lab	debian-archive-keyring	debian-keyring
 		lab	jq			jq
+		lab	yq			yq
+		lab	curl			curl
+		lab	openssl			openssl
 		lab	mount			util-linux
 		lab	util-linux		util-linux
 		bench	radeontop		radeontop

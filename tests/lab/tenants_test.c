@@ -26,7 +26,7 @@ FIXTURE(attached)
 
 FIXTURE_SETUP(attached)
 {
-	if (access("/tmp/tenants", F_OK)) {
+	if (access("/tmp/tenants", F_OK) || access(PINS, F_OK)) {
 		lab_reset("");
 		must("drmscope attach && touch /tmp/tenants");
 	}
@@ -176,6 +176,26 @@ TEST_F(attached, blocks_are_sampled_during_jobs_and_never_while_idle)
 	finish(&load, SIGTERM);
 	sleep_ms(1000);
 	EXPECT_NUMBER(0, number_at(lab_truth(CARD0), "/open_files"));
+}
+
+TEST(job_behind_one_from_before_counting_is_charged_only_its_own_time)
+{
+	struct child old, stat;
+	json_object *truth;
+
+	lab_reset("timeout_ms=0");
+	old = start("exec gpuload --job 100s");
+	while (!(number_at(lab_truth(CARD0), "/busy_ns") > 0))
+		sleep_ms(10);
+	stat = lab_watch("-i 5s --block-rate 0");
+	truth = parse_json(must("gpuload --name late"));
+	finish(&old, 0);
+	EXPECT_GT(number_at(truth, "/wait_ns"), 10e9);
+	EXPECT_WITHIN_PERCENT(number_at(truth, "/busy_ns"),
+			      number_at(find(device_in(lab_fresh_report(&stat), CARD0),
+					     "/processes", "name", "late"),
+					"/busy_ns"),
+			      1);
 }
 
 TEST_HARNESS_MAIN

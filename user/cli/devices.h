@@ -19,9 +19,4 @@ int inquiry_open(struct inquiry *inquiry, struct drmscope **monitor);
 /* The exit status of a command that has printed its answer. */
 int inquiry_finish(struct inquiry *inquiry, struct drmscope *monitor, int err);
 
-int list_main(int argc, char **argv);
-int info_main(int argc, char **argv);
-int doctor_main(int argc, char **argv);
-int capture_main(int argc, char **argv);
-
 #endif

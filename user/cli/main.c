@@ -3,16 +3,6 @@
 
 #include "cli/cli.h"
 
-/* A build may leave these out. */
-#define OPTIONAL_COMMAND(name) int name##_main(int argc, char **argv) __attribute__((weak))
-OPTIONAL_COMMAND(list);
-OPTIONAL_COMMAND(info);
-OPTIONAL_COMMAND(doctor);
-OPTIONAL_COMMAND(capture);
-OPTIONAL_COMMAND(run);
-OPTIONAL_COMMAND(gate);
-OPTIONAL_COMMAND(serve);
-
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -35,8 +25,7 @@ static int print_help(void)
 	puts("Usage: drmscope COMMAND [OPTION...]\n"
 	     "Show how busy each GPU is, who used it and who had to wait.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run)
-			printf("  %-8s %s\n", commands[i].name, commands[i].summary);
+		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
 	puts("\n`drmscope COMMAND --help` lists a command's options. With no command, it is `stat -n 1`.");
 	return cli_flush() ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -66,7 +55,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run && streq(word, commands[i].name))
+		if (streq(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 	if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
 		return print_help();

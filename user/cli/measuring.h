@@ -42,7 +42,4 @@ void measuring_describe(const struct measuring *measuring, struct series *series
 const char *measuring_explain(struct measuring *measuring, const char *program,
 			      const struct ending *ending);
 
-int run_main(int argc, char **argv);
-int gate_main(int argc, char **argv);
-
 #endif

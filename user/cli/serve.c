@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "cli/serve.h"
-
 #include <malloc.h>
 
 #include "base/clock.h"

@@ -102,6 +102,10 @@ static void from_scheduler(struct gpu *gpu, const struct moment *moment, bool fr
 		busy->unscheduled_gain_ns = share_ns(least - percent, moment);
 		busy->source = FDINFO;
 		busy->bypassed = true;
+	} else if (!gpu->work.active && !gpu->power.suspended &&
+		   streq(gpu->card.driver, "nouveau")) {
+		record_absent(gpu->record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_DRIVER_HAS_NO_COUNTER,
+			      "no job ran, but nouveau's older clients go round the scheduler");
 	} else if (!busy->bypassed || gpu->power.suspended) {
 		set_percent(gpu, SCHEDULER, accuracy, percent);
 	} else if (driver) {

@@ -242,7 +242,7 @@ static void add_blocks(struct gpu *gpu, const struct moment *moment)
 		gpu_no_rate_yet(gpu, DRMSCOPE_BLOCKS_PERCENT);
 	} else if (!gpu->power.suspended || gpu->work.shader_gained_ns) {
 		grbm_report(gpu->grbm, 100.0 * gpu->work.shader_gained_ns / moment->interval_ns,
-			    gpu->record);
+			    gpu->work.copied, gpu->record);
 	}
 
 	if (mode != GRBM_DURING_JOBS) {

@@ -20,6 +20,7 @@ struct gpu_work {
 	struct absence untraced;       /* why not */
 	bool active;		       /* it had jobs, or has some now */
 	bool upper_bound;	       /* it has a scheduler for each queue */
+	bool copied;		       /* a copy ring was busy */
 	bool unseen_shaders;	       /* run a job that is older than the counts */
 	uint64_t busy_ns;	       /* in total */
 	uint64_t gained_ns;

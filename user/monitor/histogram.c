@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The rings' histograms, which are too many figures to copy into every snapshot. */
-#include "drmscope_histogram.h"
+#include "drmscope.h"
 #include "monitor/monitor.h"
 
 _Static_assert(DRMSCOPE_HISTOGRAM_BUCKETS == HISTOGRAM_BUCKETS, "the API shows every bucket");

@@ -15,14 +15,9 @@ struct legacy {
 	struct busy busy;
 };
 
-struct follower {
-	struct drmscope monitor; /* first, so that the two share an address */
-	VEC(struct legacy) legacies;
-};
-
 static struct legacy *find_legacy(struct drmscope *monitor, const char *id)
 {
-	vec_for_each(legacy, &((struct follower *)monitor)->legacies)
+	vec_for_each(legacy, &monitor->legacies)
 		if (streq(legacy->id, id))
 			return legacy;
 	return NULL;
@@ -33,7 +28,7 @@ static int leave_legacy(struct drmscope *monitor, const struct gpu *gpu)
 	struct legacy *legacy = find_legacy(monitor, gpu->card.id);
 
 	if (!legacy)
-		legacy = vec_push(&((struct follower *)monitor)->legacies);
+		legacy = vec_push(&monitor->legacies);
 	if (!legacy)
 		return -ENOMEM;
 	copy_text(legacy->id, sizeof(legacy->id), gpu->card.id);
@@ -163,8 +158,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 
 int drmscope_open(const struct drmscope_options *options, struct drmscope **monitor)
 {
-	struct follower *follower = calloc(1, sizeof(*follower));
-	struct drmscope *opened = follower ? &follower->monitor : NULL;
+	struct drmscope *opened = calloc(1, sizeof(*opened));
 	int err = opened ? configure(opened, options) : -ENOMEM;
 
 	if (!err)
@@ -183,7 +177,7 @@ void drmscope_close(struct drmscope *monitor)
 		return;
 	tracing_close(&monitor->tracing, &monitor->gpus);
 	free_gpus(&monitor->gpus);
-	vec_free(&((struct follower *)monitor)->legacies);
+	vec_free(&monitor->legacies);
 	vec_free(&monitor->cards);
 	selection_free(&monitor->selection);
 	arena_free(&monitor->snapshot);

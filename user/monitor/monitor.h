@@ -16,6 +16,7 @@ struct drmscope {
 	uint64_t fingerprint;
 	gpu_list gpus; /* the selected ones, from the first snapshot on */
 	bool gpus_stale;
+	VEC(struct legacy) legacies;
 	struct tracing tracing;
 
 	struct arena snapshot;

@@ -129,7 +129,8 @@ static void record_percentiles(struct drmscope_record *record, enum drmscope_met
 	}
 }
 
-static void record_ring(const struct ring_report *report, const struct pid_view *pids,
+/* Returns whether the ring was busy in the interval. */
+static bool record_ring(const struct ring_report *report, const struct pid_view *pids,
 			uint64_t interval_ns)
 {
 	static const char *const causes[CAUSE_COUNT] = { "timeout", "canceled", "fault", "other" };
@@ -165,6 +166,7 @@ static void record_ring(const struct ring_report *report, const struct pid_view 
 			   ring->longest_job_ns, interval_ns);
 	record_percentiles(record, DRMSCOPE_WAIT_P50_NS, histograms->wait, past->histograms.wait,
 			   ring->longest_wait_ns, interval_ns);
+	return gained_ns;
 }
 
 static void record_device(const struct device_counts *device, struct drmscope_record *record)
@@ -212,7 +214,9 @@ int rings_report(struct ring_history *history, const struct counts *counts, int 
 		if (!report.ring->name[0] || report.ring->device_slot != slot)
 			continue;
 		report.record = record_add_child(gpu->record, DRMSCOPE_SCOPE_RING);
-		record_ring(&report, pids, moment->interval_ns);
+		if (record_ring(&report, pids, moment->interval_ns) &&
+		    report.ring->engine == ENGINE_COPY)
+			gpu->work.copied = true;
 		gpu->work.upper_bound |= report.ring->flags & RING_PER_QUEUE;
 	}
 	return 0;

@@ -2,7 +2,7 @@
 /* For a program that gives up its privileges between opening a monitor and using it. */
 #include <linux/capability.h>
 
-#include "drmscope_histogram.h"
+#include "drmscope.h"
 #include "monitor/monitor.h"
 
 void drmscope_start_counting(struct drmscope *monitor)

@@ -6,6 +6,12 @@
 #include "base/clock.h"
 #include "monitor/rings.h"
 
+/*
+ * A total does not fall by less than this, which a reading can be off by. A larger fall corrects a
+ * job that seemed to be executing while it waited behind one that had not been seen.
+ */
+#define JITTER_NS NS_PER_MS
+
 struct tenant_past {
 	uint64_t key;
 	uint64_t jobs;
@@ -68,11 +74,17 @@ static void add_executing(const struct pass *pass, size_t slot, uint64_t *engine
 
 	for (size_t i = 0; i < counts->executing_count; i++) {
 		const struct executing_job *job = &counts->executing[i];
+		const struct ring_counts *ring;
+		const struct gpu *gpu;
 		enum engine engine;
 
 		if (job->tenant_slots[pass->table] != slot || job->ring_slot >= counts->ring_count)
 			continue;
-		engine = counts->rings[job->ring_slot].engine % ENGINE_COUNT;
+		ring = &counts->rings[job->ring_slot];
+		gpu = pass->context->gpus[ring->device_slot % MAX_DEVICES];
+		if (gpu && unseen_holds_ring(&gpu->unseen, ring->name))
+			continue;
+		engine = ring->engine % ENGINE_COUNT;
 		if (!totals_ns[engine])
 			totals_ns[engine] = job->earlier_ns[pass->table];
 		totals_ns[engine] += sub_u64(counts->now_ns, job->started_ns);
@@ -95,10 +107,10 @@ static void measure(struct pass *pass, size_t slot)
 	memcpy(engines_ns, tenant->engines_ns, sizeof(engines_ns));
 	add_executing(pass, slot, engines_ns);
 	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
-		/* Totals never fall, although a reading can be a little low. */
 		uint64_t gained_ns = sub_u64(engines_ns[engine], past->engines_ns[engine]);
 
-		past->engines_ns[engine] += gained_ns;
+		if (gained_ns || past->engines_ns[engine] - engines_ns[engine] > JITTER_NS)
+			past->engines_ns[engine] = engines_ns[engine];
 		past->gained_ns += gained_ns;
 		past->busiest_ns = max_u64(past->busiest_ns, gained_ns);
 	}

@@ -245,3 +245,11 @@ void unseen_amend_tenants(struct gpu *gpu, const struct moment *moment)
 	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
 		amend_unknown(gpu, table, moment);
 }
+
+bool unseen_holds_ring(const struct unseen *unseen, const char *name)
+{
+	vec_for_each(ring, &unseen->rings)
+		if (ring->left && !strncmp(ring->name, name, NAME_BYTES))
+			return true;
+	return false;
+}

@@ -43,6 +43,10 @@ void unseen_free(struct unseen *unseen);
 /* To be called once counting has begun, and before each reading of the counts. */
 void unseen_read_fences(struct unseen *unseen, const struct card *card);
 
+/* Whether such a job has the ring, so that the oldest that the kernel side knows is still waiting.
+ */
+bool unseen_holds_ring(const struct unseen *unseen, const char *name);
+
 /* These amend what rings_report() and tenants_report() have made. @slot may be -1. */
 void unseen_amend_rings(struct gpu *gpu, const struct counts *counts, int slot,
 			const struct moment *moment);

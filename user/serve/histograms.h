@@ -4,7 +4,7 @@
 #define SERVE_HISTOGRAMS_H
 
 #include "base/vec.h"
-#include "drmscope_histogram.h"
+#include "drmscope.h"
 #include "output/prometheus.h"
 
 struct wide_counts {

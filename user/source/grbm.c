@@ -277,7 +277,14 @@ static void explain_no_samples(const struct grbm *grbm, enum grbm_mode mode, int
 				      "no sample fell within a job; raise the block rate");
 }
 
-void grbm_report(struct grbm *grbm, double job_percent, struct drmscope_record *record)
+static const struct drmscope_value unsampled_copies = {
+	.metric = DRMSCOPE_BLOCKS_PERCENT,
+	.reason = DRMSCOPE_NO_SUCH_READING,
+	.label = "sdma",
+	.detail = "registers are not read during copies; the copy rings have their exact time",
+};
+
+void grbm_report(struct grbm *grbm, double job_percent, bool copied, struct drmscope_record *record)
 {
 	enum grbm_generation generation;
 	enum grbm_mode mode;
@@ -302,10 +309,15 @@ void grbm_report(struct grbm *grbm, double job_percent, struct drmscope_record *
 		explain_no_samples(grbm, lapsed ? GRBM_OFF : mode, tally.err, record);
 		return;
 	}
-	for (const struct grbm_block *block = grbm_blocks; block->key; block++)
-		if (block->generations & 1U << generation)
+	for (const struct grbm_block *block = grbm_blocks; block->key; block++) {
+		if (!(block->generations & 1U << generation))
+			continue;
+		if (copied && mode == GRBM_DURING_JOBS && streq(block->key, "sdma"))
+			record_put(record, &unsampled_copies);
+		else
 			record_member_real(record, DRMSCOPE_BLOCKS_PERCENT, block->key, SOURCE,
 					   tally.samples ?
 						   covered * tally.set[block->bit] / tally.samples :
 						   0);
+	}
 }

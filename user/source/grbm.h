@@ -29,8 +29,10 @@ void grbm_set_mode(struct grbm *grbm, enum grbm_mode mode, grbm_probe_fn probe, 
 
 /*
  * Records the samples taken since the previous call. @job_percent is the exact share of that time
- * in which graphics or compute jobs ran, by which samples taken only during jobs are scaled.
+ * in which graphics or compute jobs ran, by which samples taken only during jobs are scaled. Those
+ * cannot speak for the copy engine if it has @copied anything.
  */
-void grbm_report(struct grbm *grbm, double job_percent, struct drmscope_record *record);
+void grbm_report(struct grbm *grbm, double job_percent, bool copied,
+		 struct drmscope_record *record);
 
 #endif
