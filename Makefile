@@ -40,6 +40,9 @@ SKELETON := $(O)/bpf/sched.skel.h
 
 ifeq ($(V),1)
 step = @mkdir -p $(@D)
+else ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+step = @mkdir -p $(@D)
+Q := @
 else
 step = @mkdir -p $(@D); printf '  %-8s%s\n' $(1) $@
 Q := @

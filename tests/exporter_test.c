@@ -256,8 +256,7 @@ TEST(every_figure_has_a_family_of_its_own_name)
 	const char *names = " ";
 	struct prom_family family;
 
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
 		bool named = false;
 

@@ -43,11 +43,15 @@ static bool run_once(struct gate *gate, const struct side *side)
 	struct measuring *measuring = &gate->measuring;
 	struct outcome *outcome = &measuring->outcome;
 	struct ending ending = { 0 };
+	off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	const char *error, *failure;
 
 	launcher_forward_signals(&measuring->meter.launcher, NULL);
 	if (!measuring->meter.launcher.interrupted)
 		meter_run(&measuring->meter, side->argv, side->series, &ending);
+	/* Each run gets the same input, if that is a file. */
+	if (input_at >= 0)
+		lseek(STDIN_FILENO, input_at, SEEK_SET);
 	error = measuring_explain(measuring, side->argv[0], &ending);
 	failure = ending.exec_error ? error : failure_of(gate, side, &ending);
 	if (failure && !ending.setup_error)

@@ -143,8 +143,7 @@ static int list_cards(struct measuring *measuring)
 
 	if (err)
 		return err;
-	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
-	{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		const struct run_card card = {
 			.id = arena_strdup(arena, text_or_null(device, DRMSCOPE_ID)),
 			.name = arena_strdup(arena, text_or_null(device, DRMSCOPE_NAME)),

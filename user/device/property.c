@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "device/property.h"
 
+#include <errno.h>
+#include <stdio.h>
 static const struct {
 	const char *name;
 	enum drmscope_property_type type;
@@ -175,14 +177,22 @@ void property_from_file(struct drmscope_device *device, int index, struct dir *d
 	const struct drmscope_property *property = unset(device, index);
 	uint64_t number;
 	char text[128];
+	int err;
 
 	if (!property)
 		return;
 	if (property->type != DRMSCOPE_PROPERTY_STRING) {
-		if (!dir_read_u64(dir, name, &number))
+		err = dir_read_u64(dir, name, &number);
+		if (!err)
 			property_number(device, index, number);
-	} else if (!dir_read_text(dir, name, text, sizeof(text))) {
-		property_text(device, index, "%s", text);
+	} else {
+		err = dir_read_text(dir, name, text, sizeof(text));
+		if (!err)
+			property_text(device, index, "%s", text);
+	}
+	if (err == -EBADMSG || err == -EFBIG || err == -ERANGE) {
+		snprintf(text, sizeof(text), "%s %s", name, dir_strerror(err));
+		property_absent(device, index, DRMSCOPE_QUERY_FAILED, text);
 	}
 }
 

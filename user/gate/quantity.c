@@ -111,8 +111,7 @@ bool quantity_parse(enum quantity quantity, const char *text, double *value)
 	if (end == text || end != symbol)
 		return false;
 	symbol += strspn(symbol, " ");
-	for_each_unit(unit, quantity)
-	{
+	for_each_unit(unit, quantity) {
 		if ((unit->flags & EXACT_CASE ? strcmp : strcasecmp)(symbol, unit->symbol) == 0) {
 			*value = number * unit->size;
 			return isfinite(*value);
@@ -125,7 +124,8 @@ struct spelling quantity_forms(enum quantity quantity)
 {
 	struct spelling symbols = { "" }, forms = { "a plain number" };
 
-	for_each_unit(unit, quantity) append(&symbols, unit->symbol);
+	for_each_unit(unit, quantity)
+		append(&symbols, unit->symbol);
 	if (symbols.text[0])
 		snprintf(forms.text, sizeof(forms.text), "a number and a unit (%.200s)",
 			 symbols.text);
@@ -134,7 +134,9 @@ struct spelling quantity_forms(enum quantity quantity)
 
 const char *quantity_unit(enum quantity quantity)
 {
-	for_each_unit(unit, quantity) if (unit->symbol[0]) return unit->symbol;
+	for_each_unit(unit, quantity)
+		if (unit->symbol[0])
+			return unit->symbol;
 	return "count";
 }
 
@@ -143,8 +145,9 @@ struct spelling quantity_spell(enum quantity quantity, double value)
 	const struct unit *best = NULL;
 	struct spelling spelling = { "infinite" };
 
-	for_each_unit(unit, quantity) if (unit->flags & SHOWN && (!best || value >= unit->size))
-		best = unit;
+	for_each_unit(unit, quantity)
+		if (unit->flags & SHOWN && (!best || value >= unit->size))
+			best = unit;
 	if (!best || !isfinite(value))
 		return spelling;
 	value /= best->size;

@@ -180,10 +180,12 @@ void busy_report(struct gpu *gpu, const struct moment *moment, bool fresh)
 		for (size_t i = 0; i < ARRAY_SIZE(scheduler_metrics); i++)
 			record_absent(gpu->record, scheduler_metrics[i], why->reason, "%s",
 				      why->detail);
-		if (driver)
-			from_driver(gpu, moment, driver);
-		else
+		/* A card that was idle is left to fall asleep, and may have had work since. */
+		if (!driver ||
+		    (!fresh && !gpu->may_disturb && !driver->real && !streq(driver->source, "pmu")))
 			from_fdinfo(gpu, moment);
+		else
+			from_driver(gpu, moment, driver);
 	}
 	busy->fdinfo_ns = gpu->holders.busy_ns;
 	busy->unscheduled_ns += busy->unscheduled_gain_ns;

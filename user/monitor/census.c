@@ -5,6 +5,8 @@
 #include "source/drm_debugfs.h"
 #include "source/source.h"
 
+#define GPU_IDS_LAST_NS (5 * NS_PER_SEC)
+
 static void take_census(struct worker *worker)
 {
 	struct census *census = (struct census *)worker;
@@ -17,9 +19,12 @@ static void take_census(struct worker *worker)
 					source_is_amdgpu(card) &&
 					debugfs_has_user_queues(card, file->info.client_id);
 	}
-	/* KFD adds a card to its topology a moment after DRM does. */
-	if (census->rocm.count && !census->gpu_ids.count)
+	/* KFD adds a card a moment after DRM does, and renumbers one that is partitioned anew. */
+	if (census->rocm.count &&
+	    (!census->gpu_ids.count || census->read_ns - census->gpu_ids_ns > GPU_IDS_LAST_NS)) {
 		rocm_read_gpu_ids(card, &census->gpu_ids);
+		census->gpu_ids_ns = census->read_ns;
+	}
 	vec_for_each(process, &census->rocm)
 		rocm_read_usage(card->root, process->pid, &census->gpu_ids, census->awake,
 				&process->usage);

@@ -27,6 +27,7 @@ struct census {
 	struct worker worker; /* first, so that it leads back to here */
 	struct card card;
 	gpu_id_list gpu_ids;
+	uint64_t gpu_ids_ns; /* when those were read */
 
 	/* The owner lists the pids and descriptors, and the worker fills in the rest. */
 	VEC(struct census_file) files;

@@ -88,6 +88,9 @@ static void copy_file(struct copier *copier, const char *path)
 {
 	ssize_t size = copier_read(copier, path, COPIER_MAX_BYTES);
 
+	/* A file that fails is what a bug report is about, so it must fail in the capture too. */
+	if (size == -EIO)
+		copier_put(copier, path, "unreadable\n", strlen("unreadable\n"));
 	if (size < 0)
 		return;
 	if (has_suffix(path, "/properties"))

@@ -92,8 +92,9 @@ static bool shows_work(const struct gpu *gpu)
 
 	if (gpu->work.counter)
 		return gpu->work.active || gpu->busy.outrun_intervals;
-	return gpu->busy.driver_percent > 0 || holders->usage.gained_ns ||
-	       holders_need_reading(holders);
+	/* amdgpu's figure is no evidence: it idles at a few percent, or sticks at 100. */
+	return (gpu->busy.driver_percent > 0 && !source_is_amdgpu(&gpu->card)) ||
+	       holders->usage.gained_ns || holders_need_reading(holders);
 }
 
 /*
@@ -219,7 +220,9 @@ static enum grbm_mode sampling_mode(const struct gpu *gpu)
 	bool driver_is_busy = gpu->busy.driver_percent > 0;
 
 	if (!gpu->work.counter)
-		return driver_is_busy || gpu->holders.usage.gained_ns ? GRBM_FREE : GRBM_OFF;
+		return (gpu->holders.has_queues && driver_is_busy) || gpu->holders.usage.gained_ns ?
+			       GRBM_FREE :
+			       GRBM_OFF;
 	if (gpu->work.unseen_shaders || (gpu->holders.has_queues && driver_is_busy))
 		return GRBM_FREE;
 	return GRBM_DURING_JOBS;

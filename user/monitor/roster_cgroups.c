@@ -117,8 +117,10 @@ static void complete_cgroup(const struct roster *roster, struct drmscope_record 
 			record_u64(record, region_metrics[region], sum ? sum->source : FDINFO,
 				   sum ? sum->bytes[region] : 0);
 	}
-	if (sum && sum->vendor)
+	if (sum && sum->vendor) {
 		record_real(record, DRMSCOPE_BUSY_PERCENT, sum->vendor, sum->vendors_percent);
+		record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, true);
+	}
 	if (sum && sum->bypasses)
 		figures_of_bypass(record);
 }

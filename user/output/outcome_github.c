@@ -37,6 +37,18 @@ static void put_entry(struct json_writer *json, const struct outcome *outcome,
 	json_close(json, '}');
 }
 
+/* No figure shows these verdicts, so they get an entry of their own. */
+static void put_abandonment(struct json_writer *json, const struct outcome *outcome)
+{
+	json_open(json, '{');
+	put_text(json, "name", "%s: verdict", outcome_title(outcome).text);
+	put_text(json, "unit", "status");
+	json_key(json, "value");
+	json_literal(json, number_spell(verdict_statuses[outcome->verdict]).text);
+	put_text(json, "extra", "%s: %s", verdict_names[outcome->verdict], outcome->reason);
+	json_close(json, '}');
+}
+
 void outcome_write_github(FILE *out, const struct outcome *outcome)
 {
 	const struct check *worst[QUANTITY_COUNT] = { 0 };
@@ -50,6 +62,9 @@ void outcome_write_github(FILE *out, const struct outcome *outcome)
 	for (int i = 0; i < QUANTITY_COUNT; i++)
 		if (worst[i])
 			put_entry(&json, outcome, worst[i]);
+	if (outcome->verdict == VERDICT_CANNOT_MEASURE ||
+	    outcome->verdict == VERDICT_COMMAND_FAILED)
+		put_abandonment(&json, outcome);
 	json_close(&json, ']');
 	putc('\n', out);
 }

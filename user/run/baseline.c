@@ -43,16 +43,16 @@ static void take_words(struct series *series, word_list *words, json_object *lis
 {
 	json_object *word;
 
-	for_each_item(word, list) if (word)
-		series_add_word(series, words, json_object_get_string(word));
+	for_each_item(word, list)
+		if (word)
+			series_add_word(series, words, json_object_get_string(word));
 }
 
 static void take_cards(struct series *series, struct run *run, json_object *list)
 {
 	json_object *device;
 
-	for_each_item(device, list)
-	{
+	for_each_item(device, list) {
 		const struct run_card card = {
 			.id = text_of(series, member(device, "id")),
 			.name = text_of(series, member(device, "name")),
@@ -90,6 +90,9 @@ static const char *take_run(struct series *series, json_object *object)
 					     "%s of run %zu must be a number from 0 up, not %.40s",
 					     quantities[quantity].key, number,
 					     json_object_to_json_string(value));
+		if (quantity == GPU_TIME && !figure)
+			return series_printf(series, "run %zu has no GPU time to compare with",
+					     number);
 		run->figures[quantity] = figure_of(figure);
 	}
 	if (json_object_get_int(member(object, "exit_status")))
@@ -140,7 +143,9 @@ static const char *take_document(struct series *series, json_object *document)
 		return series_printf(series, "\"runs\" must be a list of 1 to %d runs", MAX_RUNS);
 	series->kernel = text_of(series, member(document, "kernel"));
 	take_words(series, &series->command, member(document, "command"));
-	for_each_item(run, runs) if ((fault = take_run(series, run))) return fault;
+	for_each_item(run, runs)
+		if ((fault = take_run(series, run)))
+			return fault;
 	return series->arena.failed ? strerror(ENOMEM) : NULL;
 }
 

@@ -81,7 +81,7 @@ void launcher_forward_signals(struct launcher *launcher, const struct command *c
 	while (read(launcher->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2)
 			launcher->interrupted = info.ssi_signo;
-		if (command && !command_had_it_too(&info))
+		if (command && (!command_had_it_too(&info) || getpgid(command->pid) != getpgrp()))
 			command_signal(command, info.ssi_signo);
 	}
 }

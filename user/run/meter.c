@@ -25,6 +25,7 @@ struct session {
 	struct sensing sensing;
 	uint64_t next_sense_ns;
 	uint64_t deadline_ns;
+	bool cut_short; /* jobs were still outstanding when the waiting ended */
 	bool timed_out;
 	int err; /* the first; the command runs on regardless */
 };
@@ -106,6 +107,7 @@ static void await_last_jobs(struct session *session)
 
 		if (waited_ns >= limit_ns) {
 			session->err = has_survivors ? 0 : -EINPROGRESS;
+			session->cut_short = true;
 			return;
 		}
 		pause_until(monotonic_ns() + POLL_GAP_NS +
@@ -131,13 +133,21 @@ static void await_counters(struct session *session)
 /* As for a process in `stat`, this is the share of the busiest engine. */
 static void add_busy(struct run *run)
 {
-	double busy_ns = run->engines_ns.count ? run->engines_ns.items[0].value : 0;
+	double busy_ns = 0;
 
 	run->figures[BUSY] = run->figures[GPU_TIME];
-	if (!run->engines_ns.count)
-		vec_for_each(card, &run->cards)
-			busy_ns = fmax(busy_ns, card->gpu_time_ns);
+	vec_for_each(card, &run->cards)
+		busy_ns = fmax(busy_ns, card->gpu_time_ns);
+	/* An engine's time is summed over the cards, and a card's over its engines. */
+	if (run->engines_ns.count)
+		busy_ns = fmin(busy_ns, run->engines_ns.items[0].value);
 	run->figures[BUSY].value = fmin(100 * busy_ns / run->figures[WALL_TIME].value, 100);
+}
+
+/* ROCm's memory management does go through the scheduler, though its work does not. */
+static bool only_copies(const struct run *run)
+{
+	return run->engines_ns.count == 1 && streq(run->engines_ns.items[0].name, "copy");
 }
 
 static int conclude(struct session *session, struct series *series)
@@ -149,9 +159,14 @@ static int conclude(struct session *session, struct series *series)
 	run.figures[WALL_TIME] = figure_of(session->command.wall_ns);
 	err = tally ? tally->ops->report(tally, series, &run) :
 		      sensing_estimate(&session->sensing, &run);
+	/* Jobs may be left only by a survivor that uses the GPU, not by the command itself. */
+	if (!err && session->cut_short && series->scope == SCOPE_TREE && !run.survivor)
+		err = -EINPROGRESS;
+	if (session->timed_out && !run.status)
+		run.status = session->command.status = STATUS_SIGNAL + SIGTERM;
 	sensing_report(&session->sensing, &run);
 	/* Work that the scheduler does not see must not read as none. */
-	if (run.bypass && !run.cards.count)
+	if (run.bypass && (!run.cards.count || only_copies(&run)))
 		run.figures[GPU_TIME] = (struct figure){
 			.detail = "the work bypasses the scheduler; --scope device estimates it",
 		};

@@ -94,8 +94,7 @@ static void add_clock(struct sensing *sensing, struct sensed_card *sensed,
 	struct figure *mean = &sensed->figures[CLOCK_MEAN];
 
 	take(sensing, mean, drmscope_record_get(device, DRMSCOPE_CLOCKS_HERTZ));
-	for_each_member(clock, device, DRMSCOPE_CLOCKS_HERTZ)
-	{
+	for_each_member(clock, device, DRMSCOPE_CLOCKS_HERTZ) {
 		if (!streq(clock->label, SHADER_CLOCK) || !clock->u64 || busy_ns <= 0)
 			continue;
 		sensed->clock_weight += busy_ns;
@@ -109,8 +108,9 @@ static void add_throttling(struct sensing *sensing, struct sensed_card *sensed,
 {
 	if (!number_or_zero(device, DRMSCOPE_THROTTLED))
 		return;
-	for_each_member(cause, device, DRMSCOPE_THROTTLE_REASONS) if (cause->u64)
-		series_add_new_word(sensing->series, &sensed->throttling, cause->label);
+	for_each_member(cause, device, DRMSCOPE_THROTTLE_REASONS)
+		if (cause->u64)
+			series_add_new_word(sensing->series, &sensed->throttling, cause->label);
 	if (!sensed->throttling.count)
 		series_add_word(sensing->series, &sensed->throttling, "unknown");
 }
@@ -131,8 +131,9 @@ static void add_interval(struct sensing *sensing, struct sensed_card *sensed,
 	/* By the last reading the card may have slowed down again. */
 	if (!last || !sensed->clock_weight)
 		add_clock(sensing, sensed, device, busy_ns);
-	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT) series_add_share(
-		sensing->series, &sensed->blocks_ns, block->label, block->real / 100 * interval_ns);
+	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
+		series_add_share(sensing->series, &sensed->blocks_ns, block->label,
+				 block->real / 100 * interval_ns);
 }
 
 int sensing_add(struct sensing *sensing, const struct drmscope_record *report,
@@ -140,8 +141,7 @@ int sensing_add(struct sensing *sensing, const struct drmscope_record *report,
 {
 	double interval_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS);
 
-	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
-	{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		struct sensed_card *sensed = find_card(sensing, text_or_null(device, DRMSCOPE_ID));
 		double driver_percent = number_or_zero(device, DRMSCOPE_DRIVER_BUSY_PERCENT);
 

@@ -94,9 +94,9 @@ static bool add_card(struct series *series, struct run *run, const struct drmsco
 		return false;
 	card->id = arena_strdup(&series->arena, text_or_null(device, DRMSCOPE_ID));
 	run->lost_events += number_or_zero(device, DRMSCOPE_LOST_EVENTS);
-	for_each_record(
-		process, device,
-		DRMSCOPE_SCOPE_PROCESS) if (!add_process(series, run, card, process)) return false;
+	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+		if (!add_process(series, run, card, process))
+			return false;
 	return true;
 }
 
@@ -138,8 +138,9 @@ static int report(struct tally *tally, struct series *series, struct run *run)
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		run->figures[sums[i].quantity] = figure_of(0);
 	run->figures[OTHERS_GPU_TIME] = figure_of(0);
-	for_each_record(device, totals,
-			DRMSCOPE_SCOPE_DEVICE) if (!add_card(series, run, device)) return -ENOMEM;
+	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
+		if (!add_card(series, run, device))
+			return -ENOMEM;
 	if (run->processes.count)
 		qsort(run->processes.items, run->processes.count, sizeof(struct run_process),
 		      busiest_first);

@@ -144,8 +144,7 @@ static void settle_member(struct billing *billing, struct account *account, stru
 {
 	bool alive = !member->ended;
 
-	for_each_value(value, member->record)
-	{
+	for_each_value(value, member->record) {
 		const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
 
 		if (is_counter(value)) {
@@ -222,8 +221,7 @@ static double ring_total(const struct drmscope_record *device, const struct drms
 {
 	double total = 0;
 
-	for_each_child(ring, device, DRMSCOPE_SCOPE_RING)
-	{
+	for_each_child(ring, device, DRMSCOPE_SCOPE_RING) {
 		if (value->metric != DRMSCOPE_ENGINES_NS)
 			total += figure_in(ring, value->metric);
 		else if (streq(text_in(ring, DRMSCOPE_ENGINE), value->label))
@@ -241,8 +239,7 @@ static void settle_folded(struct billing *billing, const struct drmscope_record 
 {
 	struct account *other = other_of(billing, device);
 
-	for_each_value(value, record)
-	{
+	for_each_value(value, record) {
 		double gain =
 			other && is_counter(value) ? advance(billing, &other->folded, value) : 0;
 
@@ -262,8 +259,9 @@ int billing_update(struct billing *billing, const struct drmscope_record *report
 {
 	billing->now_ns = now_ns;
 	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
-		for_each_child(record, device, billing->scope) if (!is_folded(record))
-			file_record(billing, device, record);
+		for_each_child(record, device, billing->scope)
+			if (!is_folded(record))
+				file_record(billing, device, record);
 	if (billing->failed || billing->labels.failed)
 		return -ENOMEM;
 
@@ -272,8 +270,9 @@ int billing_update(struct billing *billing, const struct drmscope_record *report
 	admit(billing, true, billing->started ? billing->max_shown : billing->max_shown / 2);
 	settle_all(billing);
 	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
-		for_each_child(record, device, billing->scope) if (is_folded(record))
-			settle_folded(billing, device, record);
+		for_each_child(record, device, billing->scope)
+			if (is_folded(record))
+				settle_folded(billing, device, record);
 	billing->started = true;
 	return billing->failed ? -ENOMEM : 0;
 }

@@ -38,10 +38,15 @@ static int integrate(struct exporter *exporter, const struct drmscope_record *de
 
 	if (!account || exporter->labels.failed)
 		return -ENOMEM;
-	for_each_value(value,
-		       device) if (prom_integral_of(value->metric) && is_figure(value) &&
-				   !tally_add(&account->totals, value->metric, value->label,
-					      value->real / 100 * interval_ns)) return -ENOMEM;
+	for_each_value(value, device) {
+		/* This block has a figure only while there are no copies, so its sum would be 0. */
+		if (!prom_integral_of(value->metric) || !is_figure(value) ||
+		    (value->label && streq(value->label, "sdma")))
+			continue;
+		if (!tally_add(&account->totals, value->metric, value->label,
+			       value->real / 100 * interval_ns))
+			return -ENOMEM;
+	}
 	return 0;
 }
 
@@ -63,7 +68,8 @@ int exporter_update(struct exporter *exporter, const struct drmscope_record *rep
 	err = billing_update(&exporter->cgroups, report, now_ns);
 	if (!err && exporter->with_processes)
 		err = billing_update(&exporter->processes, report, now_ns);
-	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE) if (!err) err =
-		integrate(exporter, device, figure_in(report, DRMSCOPE_INTERVAL_NS));
+	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
+		if (!err)
+			err = integrate(exporter, device, figure_in(report, DRMSCOPE_INTERVAL_NS));
 	return err;
 }

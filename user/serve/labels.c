@@ -54,7 +54,8 @@ static bool is_info(enum drmscope_metric metric, enum drmscope_scope scope)
 const char *labels_add_info(struct prom_text *labels, const struct drmscope_record *record,
 			    enum drmscope_scope scope)
 {
-	for_each_value(value, record) if (is_info(value->metric, scope))
-		prom_identity(labels, NULL, record, value->metric);
+	for_each_value(value, record)
+		if (is_info(value->metric, scope))
+			prom_identity(labels, NULL, record, value->metric);
 	return prom_string(labels);
 }

@@ -12,6 +12,7 @@ enum fit {
 	FIT_UNCHANGED,
 	FIT_GROWN,
 	FIT_GROWN_AFTER_END, /* jobs can outlive their owner */
+	FIT_CORRECTED,	     /* its time has fallen but its jobs have not */
 	FIT_NONE,
 };
 
@@ -23,7 +24,7 @@ bool tenant_has_ended(const struct drmscope_record *record)
 static enum fit fit_of(const struct member *member, const struct drmscope_record *record)
 {
 	static const enum drmscope_metric marks[] = { DRMSCOPE_BUSY_NS, DRMSCOPE_JOBS };
-	bool grown = false;
+	bool grown = false, corrected = false;
 
 	if (member->record || (member->ended && !tenant_has_ended(record)))
 		return FIT_NONE;
@@ -33,9 +34,15 @@ static enum fit fit_of(const struct member *member, const struct drmscope_record
 
 		if (!value || !is_figure(value))
 			continue;
-		if (figure_of(value) < seen)
+		if (figure_of(value) < seen && marks[i] == DRMSCOPE_JOBS)
 			return FIT_NONE;
+		corrected |= figure_of(value) < seen;
 		grown |= figure_of(value) > seen;
+	}
+	if (corrected) {
+		const struct drmscope_value *jobs = drmscope_record_get(record, DRMSCOPE_JOBS);
+
+		return jobs && is_figure(jobs) ? FIT_CORRECTED : FIT_NONE;
 	}
 	if (!grown)
 		return FIT_UNCHANGED;

@@ -125,8 +125,7 @@ static void write_rows(struct writer *writer, const row_list *rows, enum drmscop
 {
 	struct prom_family family;
 
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		if (!prom_family_of(metric, scope, NULL, &family))
 			continue;
 		prom_begin(&writer->page, &family);
@@ -154,8 +153,7 @@ static void write_book(struct prom_page *page, const struct book *book, enum drm
 
 static void write_integrals(struct writer *writer)
 {
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		if (!prom_integral_of(metric))
 			continue;
 		prom_begin(&writer->page, prom_integral_of(metric));
@@ -176,8 +174,7 @@ static void write_billing(struct prom_page *page, struct billing *billing,
 	prom_begin(page, info);
 	vec_for_each(account, &billing->tenants.accounts)
 		prom_sample(page, (*account)->info, NULL, (*account)->shown);
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		if (!prom_family_of(metric, billing->scope, NULL, &family))
 			continue;
 		prom_begin(page, &family);
@@ -210,8 +207,7 @@ static void write_sources(struct writer *writer)
 
 	prom_begin(&writer->page,
 		   FIXED("drmscope_source_info", PROM_INFO, "Where a device's figure comes from."));
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		if (!prom_family_of(metric, DRMSCOPE_SCOPE_DEVICE, NULL, &family))
 			continue;
 		vec_for_each(device, &writer->devices) {
@@ -239,7 +235,8 @@ static uint32_t reasons_of(const struct drmscope_record *device, enum drmscope_s
 
 	if (scope == DRMSCOPE_SCOPE_DEVICE)
 		return reason_bit(device, metric);
-	for_each_child(child, device, scope) reasons |= reason_bit(child, metric);
+	for_each_child(child, device, scope)
+		reasons |= reason_bit(child, metric);
 	return reasons;
 }
 
@@ -265,8 +262,7 @@ static void write_absences(struct writer *writer, enum drmscope_scope scope)
 {
 	struct prom_family family;
 
-	for_each_metric(metric)
-	{
+	for_each_metric(metric) {
 		const struct prom_family *integral = prom_integral_of(metric);
 
 		if (!prom_family_of(metric, scope, NULL, &family) || family.often_absent)
@@ -314,8 +310,7 @@ int exporter_write(struct exporter *exporter, const struct drmscope *monitor,
 	struct writer writer = { .exporter = exporter };
 	bool failed;
 
-	for_each_child(device, exporter->report, DRMSCOPE_SCOPE_DEVICE)
-	{
+	for_each_child(device, exporter->report, DRMSCOPE_SCOPE_DEVICE) {
 		add_row(&writer, &writer.devices, device, device, DRMSCOPE_SCOPE_DEVICE);
 		for_each_child(ring, device, DRMSCOPE_SCOPE_RING)
 			add_row(&writer, &writer.rings, device, ring, DRMSCOPE_SCOPE_RING);

@@ -69,6 +69,7 @@ static bool is_repeated(const struct nv_process *first, const struct nv_process 
 void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nvml,
 			 struct drmscope_record *record)
 {
+	const struct drmscope_value *load = record_valid(record, DRMSCOPE_DRIVER_BUSY_PERCENT);
 	struct absence why;
 	int code;
 
@@ -90,6 +91,9 @@ void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nv
 		record_u64(child, DRMSCOPE_PID, NULL, process->pid);
 		if (code)
 			record_absent(child, DRMSCOPE_BUSY_PERCENT, why.reason, "%s", why.detail);
+		else if (!processes->samples.count && load && load->real > 0)
+			record_absent(child, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_NO_PREVIOUS_READING,
+				      "NVML has taken no sample since the last reading");
 		else
 			record_real(child, DRMSCOPE_BUSY_PERCENT, SOURCE,
 				    busy_percent(processes, process->pid));

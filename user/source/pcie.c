@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "device/describe.h"
 #include "device/link.h"
 #include "model/clock_table.h"
 #include "source/source.h"
@@ -15,6 +16,8 @@
  * command never starts that read, and a long one is in it only part of the time.
  */
 #define TRAFFIC_PERIOD_NS (3 * NS_PER_SEC)
+
+#define FIRST_NAVI_TARGET 100100
 
 struct link {
 	uint64_t readings;
@@ -69,6 +72,10 @@ static void read_link(const struct source_context *context, struct drmscope_reco
 		link->is_missing = !link->has_switch && link_is_inner(context->card);
 	}
 	if (!link->has_no_table && read_link_table(context, record))
+		return;
+	/* What a Navi card shows by itself is the link inside it, always at full speed. */
+	if (!link->has_no_table && amd_target_of(context->card->device_id) >= FIRST_NAVI_TARGET &&
+	    !card_is_integrated(context->card) && dir_has(context->device, "pp_dpm_pcie"))
 		return;
 	link->has_no_table = true;
 	if (link->is_missing)

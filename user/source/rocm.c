@@ -6,6 +6,7 @@
 
 #include "base/dir.h"
 #include "base/number.h"
+#include "device/topology.h"
 
 #define KFD_DIR "/sys/class/kfd/kfd"
 
@@ -19,11 +20,6 @@ static const struct {
 	[ROCM_COMPUTE_UNITS] = { "stats_", "/cu_occupancy" },
 };
 
-struct node_search {
-	const struct card *card;
-	gpu_id_list *ids;
-};
-
 struct queue_search {
 	const char *root;
 	uint32_t pid;
@@ -35,49 +31,19 @@ int rocm_read_pids(const char *root, pid_list *pids)
 	return pid_list_read(pids, root, KFD_DIR "/proc");
 }
 
-/* 0 if it is missing, as `domain` is on old kernels. No property that we want comes first. */
-static uint64_t property(const char *text, const char *line_start)
-{
-	const char *found = strstr(text, line_start);
-	uint64_t value;
-
-	if (!found)
-		return 0;
-	found += strlen(line_start);
-	return scan_u64(&found, 10, &value) ? 0 : value;
-}
-
-static int add_node(const char *node, void *context)
-{
-	const struct node_search *search = context;
-	const struct card *card = search->card;
-	uint64_t location, id;
-	char text[4096], slot[48];
-
-	if (read_text_file(text, sizeof(text), "%s" KFD_DIR "/topology/nodes/%s/properties",
-			   card->root, node))
-		return 0;
-	/* Partitions put their number where the PCI function would be. */
-	location = property(text, "\nlocation_id ");
-	snprintf(slot, sizeof(slot), "%04x:%02x:%02x.", (unsigned int)property(text, "\ndomain "),
-		 (unsigned int)(location >> 8 & 0xff), (unsigned int)(location >> 3 & 0x1f));
-	if (!after_prefix(card->id, slot) ||
-	    read_text_file(text, sizeof(text), "%s" KFD_DIR "/topology/nodes/%s/gpu_id", card->root,
-			   node) ||
-	    parse_u64(text, &id) || !id)
-		return 0;
-	return vec_append(search->ids, id) ? 0 : -ENOMEM;
-}
-
 int rocm_read_gpu_ids(const struct card *card, gpu_id_list *ids)
 {
-	struct dir *nodes = dir_open("%s" KFD_DIR "/topology/nodes", card->root);
-	int err;
+	struct topology topology;
 
 	ids->count = 0;
-	err = dir_each(nodes, ".", "", add_node, &(struct node_search){ .card = card, .ids = ids });
-	dir_close(nodes);
-	return err;
+	topology_read(card, &topology);
+	for (size_t i = 0; i < topology.count; i++) {
+		uint64_t id = topology.nodes[i].gpu_id;
+
+		if (id && id != TOPOLOGY_UNKNOWN && !vec_append(ids, id))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int is_queue_of_card(const char *queue, void *context)
