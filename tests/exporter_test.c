@@ -159,6 +159,21 @@ TEST(a_cgroup_that_is_made_again_goes_on_in_one_series)
 	EXPECT_NUMBER(14, sample(page(), BUSY, ""));
 }
 
+TEST(a_total_that_is_corrected_is_not_charged_again)
+{
+	static const double totals[] = { 110, 100, 115 };
+
+	start_empty();
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		record_u64(cgroup("/a", LIVE, totals[i]), DRMSCOPE_JOBS, "scheduler", i);
+		reading(1);
+		begin();
+	}
+	cgroup("/a", LIVE, 115);
+	reading(1);
+	EXPECT_NUMBER(115, sample(page(), BUSY, "/a"));
+}
+
 TEST(folding_adds_to_other_only_what_no_reading_saw)
 {
 	start_empty();
