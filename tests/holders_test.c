@@ -216,7 +216,8 @@ static void add_kfd_node(const char *root, int node, int gpu_id, int location)
 
 	put_file(dir, "gpu_id", formatted("%d\n", gpu_id));
 	put_file(dir, "properties",
-		 formatted("simd_count 4\nlocation_id %d\ndomain 0\n", location));
+		 formatted("simd_count 4\ngfx_target_version 90402\nlocation_id %d\ndomain 0\n",
+			   location));
 }
 
 static void put_kfd_usage(const char *root, int pid, int gpu_id, int vram_bytes, int units)

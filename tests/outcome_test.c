@@ -121,7 +121,8 @@ TEST(github_gets_only_figures_of_which_less_is_better)
 {
 	json_object *report = exported_json(outcome_write_github);
 
-	EXPECT_EQ(2, length_at(report, ""));
+	EXPECT_EQ(3, length_at(report, ""));
+	EXPECT_CONTAINS(text_at(report, "/2/extra"), "cannot_measure: ");
 	EXPECT_NUMBER(111e6, number_at(report, "/0/value"));
 	EXPECT_STREQ("110000000 to 112000000", text_at(report, "/0/range"));
 	EXPECT_CONTAINS(text_at(report, "/1/name"), ": idle");
