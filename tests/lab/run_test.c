@@ -278,12 +278,15 @@ TEST_F(lab, budgets_pass_fail_and_never_pass_on_nothing)
 	EXPECT_STREQ("command_failed", text_at(read_json(RESULT), "/verdict"));
 }
 
+#define CLOCK_FILE "/sys/bus/pci/devices/" CARD0 "/hwmon/hwmon*/freq1_input"
+
 TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)
 {
 	const char *load = LOAD "--count 10 --job", *saved;
 	struct result result;
 
-	sleep_ms(600); /* for the clock, which follows the load, to settle */
+	/* The simulated clock follows the load, so it is pinned as a user would pin a real one. */
+	must("echo 500000000 >/tmp/clock && mount --bind /tmp/clock " CLOCK_FILE);
 	must(GATE "--save /tmp/out/base --runs 4 -- %s 100us", load);
 	saved = must("cat /tmp/out/base");
 	result = run(GATE "--baseline /tmp/out/base --runs 4 -- %s 100us", load);
@@ -294,6 +297,11 @@ TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)
 	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
 	EXPECT_NEAR(10, number_at(read_json(RESULT), "/checks/0/change_percent"), 1);
 	EXPECT_STREQ(saved, must("cat /tmp/out/base"));
+
+	must("echo 400000000 >/tmp/clock");
+	result = run(GATE "--baseline /tmp/out/base --runs 4 -- %s 100us", load);
+	EXPECT_EQ(3, result.status) TH_LOG("%s", result.err);
+	must("umount " CLOCK_FILE);
 
 	result = run(GATE "--baseline /tmp/out/base --runs 3 -- %s 100us --card 1", load);
 	EXPECT_EQ(2, result.status);
