@@ -11,19 +11,24 @@ O ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 
 PACKAGES := libbpf libdrm_amdgpu libpci
 # A command whose library is missing is left out, and says so when it is run.
-OPTIONAL := $(foreach p,libarchive libmicrohttpd,$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
+OPTIONAL := $(foreach p,libarchive libmicrohttpd ncursesw libprotobuf-c, \
+	$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
+LEFT_OUT := $(if $(filter ncursesw,$(OPTIONAL)),,user/top/%) \
+	$(if $(filter libprotobuf-c,$(OPTIONAL)),,user/record/% user/output/perfetto%)
 CLI_PACKAGES := json-c $(OPTIONAL)
 AMDGPU_IDS ?= $(shell $(PKG_CONFIG) --variable=prefix libdrm)/share/libdrm/amdgpu.ids
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # The skeleton is generated, and the libraries' headers are not ours to warn about.
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -Iuser -iquote bpf \
-	-isystem $(O)/bpf $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(CLI_PACKAGES))) \
-	$(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL) | tr a-z A-Z)) \
+	-isystem $(O)/bpf -isystem $(O)/proto \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(CLI_PACKAGES))) \
+	$(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL) | tr a-z- A-Z_)) \
 	-DAMDGPU_IDS_PATH='"$(AMDGPU_IDS)"' $(WARNINGS)
 PRODUCT_FLAGS := $(BASE_FLAGS) -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm -ldl
@@ -35,7 +40,10 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -Wno-u
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 
 LIB_SOURCES := $(wildcard $(patsubst %,user/%/*.c,base model device source sched monitor))
-CLI_SOURCES := $(filter-out $(LIB_SOURCES),$(wildcard user/*/*.c))
+CLI_SOURCES := $(filter-out $(LIB_SOURCES) $(LEFT_OUT),$(wildcard user/*/*.c))
+PROTOS := $(filter-out $(LEFT_OUT),$(wildcard user/output/*.proto))
+PROTO_HEADERS := $(PROTOS:user/output/%.proto=$(O)/proto/%.pb-c.h)
+PROTO_OBJECTS := $(PROTO_HEADERS:.h=.o)
 SKELETON := $(O)/bpf/sched.skel.h
 
 ifeq ($(V),1)
@@ -68,6 +76,16 @@ $(SKELETON): $(O)/bpf/sched.linked.o
 
 $(O)/user/sched/objects.o: $(SKELETON)
 
+$(O)/proto/%.pb-c.c $(O)/proto/%.pb-c.h: user/output/%.proto
+	$(call step,PROTO)
+	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(O)/proto/%.o: $(O)/proto/%.c
+	$(call step,CC)
+	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS)
+
 $(O)/user/%.o: user/%.c
 	$(call step,CC)
 	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
@@ -76,7 +94,7 @@ $(O)/libdrmscope.a: $(LIB_SOURCES:%.c=$(O)/%.o)
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/drmscope: $(CLI_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
+$(O)/drmscope: $(CLI_SOURCES:%.c=$(O)/%.o) $(PROTO_OBJECTS) $(O)/libdrmscope.a
 	$(call step,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) $(CLI_LIBS) $(LDLIBS) -o $@
 

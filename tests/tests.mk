@@ -24,20 +24,21 @@ $(HARNESS)/kselftest_harness.h:
 # Everything once more, with the sanitizers.
 
 $(O)/check/user/sched/objects.o: $(SKELETON)
+$(CLI_SOURCES:%.c=$(O)/check/%.o): $(PROTO_HEADERS)
 
 $(O)/check/user/%.o: user/%.c
 	$(call step,CC)
 	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(O)/check/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
+$(O)/check/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h | $(PROTO_HEADERS)
 	$(call step,CC)
 	$(Q)$(CC) $(call flags_of,$<) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(O)/check/all.a: $(patsubst %.c,$(O)/check/%.o,$(TESTED_SOURCES) $(SUPPORT_SOURCES))
+$(O)/check/all.a: $(patsubst %.c,$(O)/check/%.o,$(TESTED_SOURCES) $(SUPPORT_SOURCES)) $(PROTO_OBJECTS)
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcsT $@ $^
 
-$(O)/check/drmscope: $(patsubst %.c,$(O)/check/%.o,$(LIB_SOURCES) $(CLI_SOURCES))
+$(O)/check/drmscope: $(patsubst %.c,$(O)/check/%.o,$(LIB_SOURCES) $(CLI_SOURCES)) $(PROTO_OBJECTS)
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) $^ $(TEST_LIBS) -o $@
 
@@ -79,7 +80,7 @@ flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(P
 
 # Compiling with clang also finds the headers that the result depends on. The analyser takes it that
 # no function of a system header frees memory, which libbpf's do.
-$(O)/lint/%.tidy: %.c .clang-tidy | $(SKELETON)
+$(O)/lint/%.tidy: %.c .clang-tidy | $(SKELETON) $(PROTO_HEADERS)
 	$(call step,TIDY)
 	$(Q)$(CLANG) $(call flags_of,$<) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.tidy=.d) $<
 	$(Q)clang-tidy --quiet $< -- $(call flags_of,$<) --no-system-header-prefix=bpf/libbpf.h \

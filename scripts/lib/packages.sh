@@ -25,6 +25,9 @@ package_table()
 		build	libjson-c-dev		json-c-devel
 		build	libarchive-dev		libarchive-devel
 		build	libmicrohttpd-dev	libmicrohttpd-devel
+		build	libncurses-dev		ncurses-devel
+		build	libprotobuf-c-dev	protobuf-c-devel
+		build	protobuf-c-compiler	protobuf-c-compiler
 		lint	clang-format		clang-tools-extra
 		lint	clang-tidy		clang-tools-extra
 		lint	shellcheck		ShellCheck
@@ -35,6 +38,9 @@ package_table()
 		check	openssl			openssl
 		check	jq			jq
 		check	xz-utils		xz
+		check	tmux			tmux
+		check	chromium		chromium
+		check	protobuf-compiler	protobuf-compiler
 		lab	qemu-system-x86		qemu-system-x86-core
 		lab	busybox-static		busybox
 		lab	cpio			cpio
@@ -55,6 +61,7 @@ package_table()
 		lab	util-linux		util-linux
 		bench	radeontop		radeontop
 		bench	tmux			tmux
+		bench	trace-cmd		trace-cmd
 		bench	bpftrace		bpftrace
 	EOF
 }

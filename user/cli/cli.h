@@ -45,6 +45,8 @@ int cli_flush(void);
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int stat_main(int argc, char **argv);
+int top_main(int argc, char **argv) __attribute__((weak));
+int record_main(int argc, char **argv) __attribute__((weak));
 int list_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -8,6 +8,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "top", top_main, "show a live view in the terminal" },
 	{ "stat", stat_main, "print a report at each interval" },
 	{ "list", list_main, "list the cards, and whether each is supported" },
 	{ "info", info_main, "print every property of a card" },
@@ -15,6 +16,7 @@ static const struct command {
 	{ "capture", capture_main, "save the files that drmscope reads, for --sysroot" },
 	{ "run", run_main, "run a command and report its GPU cost" },
 	{ "gate", gate_main, "pass or fail a command on its GPU cost" },
+	{ "record", record_main, "write a Perfetto trace of every job" },
 	{ "serve", serve_main, "export metrics to Prometheus" },
 	{ "attach", attach_main, "pin the counting in the kernel, with no process left running" },
 	{ "detach", detach_main, "remove it" },
@@ -55,7 +57,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (streq(word, commands[i].name))
+		if (commands[i].run && streq(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 	if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
 		return print_help();
