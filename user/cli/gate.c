@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/gate_options.h"
+#include "output/html.h"
 #include "run/export.h"
 
 /* A baseline is committed, and a test suite may have thousands of processes. */
@@ -8,7 +9,7 @@
 static const outcome_writer writers[REPORT_COUNT] = {
 	[REPORT_JSON] = outcome_write_json,	    [REPORT_JUNIT] = outcome_write_junit,
 	[REPORT_MARKDOWN] = outcome_write_markdown, [REPORT_BENCHER] = outcome_write_bencher,
-	[REPORT_GITHUB] = outcome_write_github,
+	[REPORT_GITHUB] = outcome_write_github,	    [REPORT_HTML] = outcome_write_html,
 };
 
 /* One of the two things that are compared. */
@@ -16,6 +17,7 @@ struct side {
 	const char *name;
 	char *const *argv;
 	struct series *series;
+	enum span_kind span;
 };
 
 static const char *failure_of(struct gate *gate, const struct side *side,
@@ -38,7 +40,7 @@ static const char *failure_of(struct gate *gate, const struct side *side,
 }
 
 /* Runs one side once. False if the outcome has its verdict because of that. */
-static bool run_once(struct gate *gate, const struct side *side)
+static bool run_once(struct gate *gate, const struct side *side, enum span_kind span, size_t round)
 {
 	struct measuring *measuring = &gate->measuring;
 	struct outcome *outcome = &measuring->outcome;
@@ -49,6 +51,7 @@ static bool run_once(struct gate *gate, const struct side *side)
 	launcher_forward_signals(&measuring->meter.launcher, NULL);
 	if (!measuring->meter.launcher.interrupted)
 		meter_run(&measuring->meter, side->argv, side->series, &ending);
+	timeline_end_span(&measuring->timeline, span, round + 1);
 	/* Each run gets the same input, if that is a file. */
 	if (input_at >= 0)
 		lseek(STDIN_FILENO, input_at, SEEK_SET);
@@ -63,9 +66,12 @@ static bool run_once(struct gate *gate, const struct side *side)
 
 static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 {
-	if (!run_once(gate, side))
+	struct series *series = side->series;
+
+	if (!run_once(gate, side, SPAN_WARMUP, round))
 		return false;
-	run_free(&side->series->runs.items[--side->series->runs.count]);
+	run_free(&series->runs.items[--series->runs.count]);
+	series->job_times = series->waits = (struct distribution){ 0 };
 	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, gate->warmup);
 	return true;
 }
@@ -76,7 +82,7 @@ static bool measure(struct gate *gate, const struct side *side, size_t round)
 	const char *fault;
 	struct run *run;
 
-	if (!run_once(gate, side))
+	if (!run_once(gate, side, side->span, round))
 		return false;
 	run = &side->series->runs.items[round];
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
@@ -130,8 +136,8 @@ static void run_all(struct gate *gate)
 	struct outcome *outcome = &measuring->outcome;
 	char *const shell[] = { "/bin/sh", "-c", gate->baseline_command, NULL };
 	const struct side sides[] = {
-		{ "command", measuring->argv, &outcome->series },
-		{ "baseline command", shell, &outcome->baseline },
+		{ "command", measuring->argv, &outcome->series, SPAN_COMMAND },
+		{ "baseline command", shell, &outcome->baseline, SPAN_BASELINE },
 	};
 	size_t count = gate->baseline_command ? 2 : 1;
 

@@ -249,6 +249,7 @@ void gate_parse(struct gate *gate, int argc, char **argv)
 	gate->measuring.outcome.tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
 	measuring_parse(&argp, argc, argv, gate, &gate->measuring);
 	gate->report_paths[REPORT_JSON] = gate->measuring.json_path;
+	gate->report_paths[REPORT_HTML] = gate->measuring.html_path;
 	settle_checks(gate);
 	if (gate->baseline_path) {
 		load_baseline(gate);

@@ -2,7 +2,6 @@
 #include "cli/measuring.h"
 
 #include <limits.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "run/values.h"
@@ -16,7 +15,8 @@ enum {
 	OPTION_CGROUP,
 	OPTION_USER,
 	OPTION_TIMEOUT,
-	OPTION_EXPORT_JSON
+	OPTION_EXPORT_JSON,
+	OPTION_EXPORT_HTML
 };
 
 static const struct argp_option options[] = {
@@ -26,6 +26,7 @@ static const struct argp_option options[] = {
 	{ "user", OPTION_USER, "NAME", 0, "Run the command as this user", 0 },
 	{ "timeout", OPTION_TIMEOUT, "DURATION", 0, "Kill a run that takes longer", 0 },
 	{ "export-json", OPTION_EXPORT_JSON, "FILE", 0, "Write the result as JSON", 0 },
+	{ "export-html", OPTION_EXPORT_HTML, "FILE", 0, "Write a web page with charts", 0 },
 	{ 0 },
 };
 
@@ -70,6 +71,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_EXPORT_JSON:
 		measuring->json_path = argument;
+		return 0;
+	case OPTION_EXPORT_HTML:
+		measuring->html_path = argument;
+		measuring->outcome.timeline = measuring->meter.timeline = &measuring->timeline;
 		return 0;
 	case ARGP_KEY_ARG:
 		cli_usage_error("put -- before the command, as in `%s -- %s`", state->name,
@@ -120,14 +125,8 @@ void measuring_parse(const struct argp *argp, int argc, char **argv, void *input
 
 void measuring_describe(const struct measuring *measuring, struct series *series, char *const *argv)
 {
-	struct utsname system;
-
-	for (; *argv; argv++)
-		series_add_word(series, &series->command, *argv);
+	series_describe(series, argv);
 	series->scope = measuring->scope;
-	series->time_ns = clock_ns(CLOCK_REALTIME);
-	if (!uname(&system))
-		series->kernel = arena_strdup(&series->arena, system.release);
 }
 
 static const char *library_error(struct measuring *measuring, int err)
@@ -235,6 +234,7 @@ void measuring_close(struct measuring *measuring)
 	vec_free(&measuring->cgroups);
 	vec_free(&measuring->card_ids);
 	vec_free(&measuring->cards);
+	timeline_free(&measuring->timeline);
 	outcome_free(&measuring->outcome);
 }
 

@@ -15,11 +15,13 @@ struct measuring {
 	word_list cgroups;
 	const char *user;
 	const char *json_path;
+	const char *html_path;
 
 	struct meter meter;
 	word_list card_ids;	    /* of those that -d chose */
 	VEC(struct run_card) cards; /* all that may be used */
 	char library_error[1024];
+	struct timeline timeline;
 	struct outcome outcome;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/measuring.h"
+#include "output/html.h"
 #include "run/export.h"
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -17,10 +18,21 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &measuring_argp }, { 0 } },
 };
 
-static int cannot_write(const char *path, int err)
+static bool succeeded(const char *path, int err)
 {
-	cli_say("cannot write %s: %s", path, strerror(-err));
-	return STATUS_OWN_FAILURE;
+	if (err)
+		cli_say("cannot write %s: %s", path, strerror(-err));
+	return !err;
+}
+
+static bool can_write(const char *path)
+{
+	return !path || succeeded(path, export_check(path));
+}
+
+static bool write_file(const char *path, outcome_writer write, const struct outcome *outcome)
+{
+	return !path || succeeded(path, export_write(path, write, outcome));
 }
 
 static int report(struct measuring *measuring, const struct ending *ending)
@@ -28,7 +40,7 @@ static int report(struct measuring *measuring, const struct ending *ending)
 	struct outcome *outcome = &measuring->outcome;
 	const struct run *run = outcome->series.runs.items;
 	const char *fault = outcome_fault_of(outcome, &outcome->series, run);
-	int err = 0;
+	bool written;
 
 	if (ending->timed_out)
 		outcome_note(outcome, "the command outlived --timeout and was killed");
@@ -37,19 +49,18 @@ static int report(struct measuring *measuring, const struct ending *ending)
 		outcome_note(outcome, "%s", fault);
 	outcome_note_conditions(outcome);
 	summary_write_run(stderr, outcome);
-	if (measuring->json_path)
-		err = export_write(measuring->json_path, outcome_write_json, outcome);
-	return err ? cannot_write(measuring->json_path, err) : ending->status;
+	written = write_file(measuring->json_path, outcome_write_json, outcome);
+	written &= write_file(measuring->html_path, outcome_write_html, outcome);
+	return written ? ending->status : STATUS_OWN_FAILURE;
 }
 
 static int measure(struct measuring *measuring)
 {
-	int err = measuring->json_path ? export_check(measuring->json_path) : 0;
 	struct ending ending = { 0 };
 	const char *fault;
 
-	if (err)
-		return cannot_write(measuring->json_path, err);
+	if (!can_write(measuring->json_path) || !can_write(measuring->html_path))
+		return STATUS_OWN_FAILURE;
 	fault = measuring_open(measuring);
 	if (!fault) {
 		meter_run(&measuring->meter, measuring->argv, &measuring->outcome.series, &ending);

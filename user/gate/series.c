@@ -1,7 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "gate/series.h"
 
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+
 const char *const scope_names[SCOPE_KINDS] = { "tree", "cgroup", "device" };
+
+void series_describe(struct series *series, char *const *argv)
+{
+	struct utsname system;
+
+	for (; argv && *argv; argv++)
+		series_add_word(series, &series->command, *argv);
+	series->time_ns = clock_ns(CLOCK_REALTIME);
+	if (!uname(&system))
+		series->kernel = arena_strdup(&series->arena, system.release);
+}
 
 void run_free(struct run *run)
 {

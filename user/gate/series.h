@@ -5,9 +5,11 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
+#include "gate/distribution.h"
 #include "gate/quantity.h"
 
-#define MAX_RUNS 1000
+#define MAX_RUNS       1000
+#define STATUS_UNKNOWN (-1)
 
 enum scope {
 	SCOPE_TREE,
@@ -71,8 +73,12 @@ struct series {
 	const char *kernel;
 	uint64_t time_ns; /* since 1970 */
 	VEC(struct run) runs;
+	/* Of the runs that have percentiles. A baseline's file does not keep them. */
+	struct distribution job_times, waits;
 };
 
+/* Gives it the command @argv, which may be NULL, and the present time and kernel. */
+void series_describe(struct series *series, char *const *argv);
 void series_free(struct series *series);
 void run_free(struct run *run);
 

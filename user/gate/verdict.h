@@ -44,10 +44,13 @@ struct check {
 	double runs_to_settle;
 };
 
-/* A zeroed one is empty. `run` leaves all but the series and the notes so. */
+struct timeline;
+
+/* A zeroed one is empty. `run` leaves all but the series, the timeline and the notes so. */
 struct outcome {
 	struct series series;
 	struct series baseline;
+	const struct timeline *timeline; /* borrowed; NULL if none was kept */
 	double tolerance_percent;
 	bool inconclusive_passes, inconclusive_fails;
 	VEC(struct check) checks;

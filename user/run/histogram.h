@@ -3,7 +3,7 @@
 #ifndef RUN_HISTOGRAM_H
 #define RUN_HISTOGRAM_H
 
-#include <stdint.h>
+#include "gate/series.h"
 
 #define HISTOGRAM_STEP_BITS 8 /* each doubling has 256 buckets */
 
@@ -16,5 +16,9 @@ struct histogram {
 void histogram_add(struct histogram *histogram, uint64_t ns);
 /* The least time that @percent of them do not exceed. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+
+/* Gives a run's @figures their percentiles, and adds the times to the distributions of @series. */
+void histogram_report(const struct histogram *jobs, const struct histogram *waits,
+		      struct series *series, struct figure *figures);
 
 #endif

@@ -32,12 +32,16 @@ struct session {
 
 static void sense(struct session *session, enum sensing_moment moment)
 {
+	struct timeline *timeline = session->meter->timeline;
 	const struct drmscope_record *report;
 
 	if (!session->err)
 		session->err = drmscope_snapshot(session->meter->monitor, &report);
 	if (!session->err)
 		session->err = sensing_add(&session->sensing, report, moment);
+	if (!session->err && timeline)
+		session->err = moment == SENSE_BEFORE ? timeline_prepare(timeline, report) :
+							timeline_add(timeline, report);
 	session->next_sense_ns = monotonic_ns() + SENSE_PERIOD_NS;
 }
 

@@ -5,10 +5,12 @@
 
 #include "run/command.h"
 #include "run/tally.h"
+#include "run/timeline.h"
 
 struct meter {
 	struct drmscope *monitor;
-	struct tally *tally; /* NULL to go by the cards' own counters */
+	struct tally *tally;	   /* NULL to go by the cards' own counters */
+	struct timeline *timeline; /* NULL to keep none */
 	struct launcher launcher;
 	uint64_t timeout_ns; /* 0 for none */
 };

@@ -100,24 +100,19 @@ static bool add_card(struct series *series, struct run *run, const struct drmsco
 	return true;
 }
 
-static void add_percentiles(const struct watch_tally *self, struct figure *figures)
+static void add_percentiles(const struct watch_tally *self, struct series *series,
+			    struct figure *figures)
 {
-	struct figure absent = { .detail = "no job ended" };
-
 	/* The stream is shared with the neighbours' jobs, and those may be all that it dropped. */
-	if (drmscope_watch_dropped(self->tally.watch) && self->jobs.count < figures[JOBS].value) {
-		absent.reason = DRMSCOPE_QUERY_FAILED;
-		absent.detail = "jobs came faster than their events could be read";
-	} else if (self->jobs.count) {
-		figures[JOB_P50] = figure_of(histogram_percentile(&self->jobs, 50));
-		figures[JOB_P99] = figure_of(histogram_percentile(&self->jobs, 99));
-		figures[JOB_MAX] = figure_of(self->jobs.max_ns);
-		figures[WAIT_P50] = figure_of(histogram_percentile(&self->waits, 50));
-		figures[WAIT_P99] = figure_of(histogram_percentile(&self->waits, 99));
+	if (!drmscope_watch_dropped(self->tally.watch) || self->jobs.count >= figures[JOBS].value) {
+		histogram_report(&self->jobs, &self->waits, series, figures);
 		return;
 	}
 	for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
-		figures[quantity] = absent;
+		figures[quantity] = (struct figure){
+			.reason = DRMSCOPE_QUERY_FAILED,
+			.detail = "jobs came faster than their events could be read",
+		};
 }
 
 static int busiest_first(const void *a, const void *b)
@@ -144,7 +139,7 @@ static int report(struct tally *tally, struct series *series, struct run *run)
 	if (run->processes.count)
 		qsort(run->processes.items, run->processes.count, sizeof(struct run_process),
 		      busiest_first);
-	add_percentiles(whole(tally), run->figures);
+	add_percentiles(whole(tally), series, run->figures);
 	return 0;
 }
 
