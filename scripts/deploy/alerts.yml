@@ -35,6 +35,19 @@ groups:
         annotations:
           summary: "{{ $labels.cgroup }} waits for others ten times as long as it runs."
 
+      # A wait is counted when its job ends, so the rule above misses a tenant that gets no turn.
+      # The rate of waits is the mean number of waiting jobs that did get one (Little's law). If
+      # more than that wait at every moment, the rest stay in the queue.
+      - alert: GpuJobsPassedOver
+        expr: |
+          min_over_time((drmscope_ring_queued + clamp_min(drmscope_ring_running - 1, 0))[10m:30s])
+              - rate(drmscope_ring_wait_seconds_total[10m]) > 0.5
+            and min_over_time(drmscope_ring_queued[10m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs stay queued on {{ $labels.ring }} of {{ $labels.device }} and get no turn.
+
       - alert: GpuEventsLost
         expr: |
           increase(drmscope_lost_events_total[15m]) > 0

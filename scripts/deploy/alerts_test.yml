@@ -62,6 +62,28 @@ tests:
           - exp_labels: {severity: warning, cgroup: /bad}
             exp_annotations: {summary: /bad waits for others ten times as long as it runs.}
 
+  - name: a job that never gets a turn is told of, and a long queue that moves is not
+    interval: 1m
+    input_series:
+      # One tenant keeps a job running and one behind it. The other's job stays queued.
+      - {series: 'drmscope_ring_queued{device="bad",ring="gfx"}', values: 0x9 1x25}
+      - {series: 'drmscope_ring_running{device="bad",ring="gfx"}', values: 2x35}
+      - {series: 'drmscope_ring_wait_seconds_total{device="bad",ring="gfx"}', values: 0+60x35}
+      - {series: 'drmscope_ring_queued{device="good",ring="gfx"}', values: 8x35}
+      - {series: 'drmscope_ring_running{device="good",ring="gfx"}', values: 2x35}
+      - {series: 'drmscope_ring_wait_seconds_total{device="good",ring="gfx"}', values: 0+540x35}
+      # Firmware takes many jobs at once, and none of them waits.
+      - {series: 'drmscope_ring_queued{device="firmware",ring="gfx"}', values: 0x35}
+      - {series: 'drmscope_ring_running{device="firmware",ring="gfx"}', values: 6x35}
+      - {series: 'drmscope_ring_wait_seconds_total{device="firmware",ring="gfx"}', values: 0x35}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: GpuJobsPassedOver, exp_alerts: []}
+      - eval_time: 35m
+        alertname: GpuJobsPassedOver
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad, ring: gfx}
+            exp_annotations: {summary: Jobs stay queued on gfx of bad and get no turn.}
+
   - name: new losses are told of, with or without a device, and old ones are not
     interval: 1m
     input_series:
