@@ -74,11 +74,31 @@ static size_t plain_length(const char *value)
 	return length && !text_is_control(code) ? length : 0;
 }
 
+/* How much of the start of @value is plain ASCII, in whole steps. A pod's path is 200 bytes. */
+static size_t plain_steps(const char *value, size_t length)
+{
+	signed char step __attribute__((vector_size(16)));
+	size_t run = 0;
+
+	for (; run + sizeof(step) <= length; run += sizeof(step)) {
+		uint64_t odd[2];
+
+		memcpy(&step, value + run, sizeof(step));
+		step = (step < ' ') | (step == 0x7f) | (step == '"') | (step == '\\');
+		memcpy(odd, &step, sizeof(odd));
+		if (odd[0] | odd[1])
+			break;
+	}
+	return run;
+}
+
 static void append_quoted(struct prom_text *text, const char *value)
 {
+	const char *end = value + strlen(value);
+
 	append_char(text, '"');
 	while (*value) {
-		size_t run = 0, length;
+		size_t run = plain_steps(value, end - value), length;
 		char escape[8];
 
 		while ((length = plain_length(value + run)))
@@ -146,7 +166,7 @@ void prom_number(struct prom_text *text, double value)
 		return;
 	}
 	whole = (uint64_t)fabs(value);
-	fraction = (uint64_t)llround((fabs(value) - whole) * DECIMAL_STEPS);
+	fraction = fabs(value) > whole ? llround((fabs(value) - whole) * DECIMAL_STEPS) : 0;
 	whole += fraction / DECIMAL_STEPS;
 	fraction %= DECIMAL_STEPS;
 	if (fraction) {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* From the table of metrics to Prometheus's names: base units, and the usual suffixes. */
-#include <stdio.h>
-
 #include "output/prometheus.h"
 
 #define DEVICE (1U << DRMSCOPE_SCOPE_DEVICE)
@@ -70,6 +68,7 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 	const struct drmscope_metric_info *info = drmscope_metric_info(metric);
 	const struct unit *unit = units;
 	const char *key;
+	char *end;
 
 	if (!(info->scopes & 1U << scope) || !(key = key_of(metric, scope)))
 		return false;
@@ -82,9 +81,12 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 	family->member = info->type == DRMSCOPE_TYPE_TEXT ? "value" : info->family;
 	family->scale = unit->scale;
 	family->often_absent = metric >= DRMSCOPE_JOB_P50_NS && metric <= DRMSCOPE_WAIT_MAX_NS;
-	snprintf(family->name, sizeof(family->name), "drmscope_%s%.*s%s%s",
-		 subject ? subject : subject_of(info, scope),
-		 (int)(strlen(key) - strlen(unit->suffix)), key, unit->base, endings[family->type]);
+
+	/* Not snprintf(), since a page asks for some hundreds of names. They are all our own. */
+	end = stpcpy(stpcpy(family->name, "drmscope_"),
+		     subject ? subject : subject_of(info, scope));
+	end = stpcpy(end, key) - strlen(unit->suffix);
+	stpcpy(stpcpy(end, unit->base), endings[family->type]);
 	return true;
 }
 
