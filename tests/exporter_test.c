@@ -8,6 +8,7 @@
 
 #define BUSY	  "drmscope_cgroup_busy_seconds_total"
 #define NAMESPACE "drmscope_namespace_busy_seconds_total"
+#define DEVICE	  "drmscope_device_busy_seconds_total"
 #define OTHER	  "cgroup=\"other\""
 #define RETENTION 300
 #define LIMIT	  4
@@ -56,6 +57,28 @@ static void pod(const char *path, enum state state, double busy)
 	record_text(cgroup(path, state, busy), DRMSCOPE_NAMESPACE, NULL, "team");
 }
 
+static void service(enum state state, double busy)
+{
+	record_text(cgroup("/backup.service", state, busy), DRMSCOPE_UNIT, NULL, "backup.service");
+}
+
+/* A cgroup on a card that is not traced. */
+static struct drmscope_record *holder(const char *path)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+
+	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
+	record_text(record, DRMSCOPE_PATH, NULL, path);
+	record_text(record, DRMSCOPE_NAMESPACE, NULL, "team");
+	return record;
+}
+
+static void device_busy(const char *source, double busy)
+{
+	record_u64(device, DRMSCOPE_JOBS, "scheduler", 1);
+	record_u64(device, DRMSCOPE_BUSY_NS, source, busy * NS_PER_SEC);
+}
+
 static void ring(double busy)
 {
 	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_RING);
@@ -78,6 +101,13 @@ static void start_empty(void)
 {
 	begin();
 	reading(1);
+	begin();
+}
+
+static void restart(void)
+{
+	exporter_free(&exporter);
+	exporter = (struct exporter){ 0 };
 	begin();
 }
 
@@ -206,6 +236,148 @@ TEST(history_is_not_charged_again_after_a_restart)
 	EXPECT_NUMBER(0, sample(page(), NAMESPACE, "team"));
 }
 
+TEST(a_service_that_recurs_does_not_jump_at_a_restart)
+{
+	double before;
+
+	start_empty();
+	service(REMOVED, 5);
+	reading(1);
+	page();
+	begin();
+	reading(7ULL * 24 * 3600);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	begin();
+	service(LIVE, 2);
+	reading(1);
+	before = sample(page(), BUSY, "");
+	restart();
+	service(REMOVED, 5);
+	service(LIVE, 2);
+	reading(1);
+	EXPECT_NUMBER(before, sample(page(), BUSY, ""));
+}
+
+TEST(after_detach_a_series_starts_from_zero_and_not_from_fdinfos_total)
+{
+	start_empty();
+	pod("/a", LIVE, 50);
+	reading(1);
+	page();
+	since_s++;
+	for (int busy = 40; busy <= 43; busy += 3) {
+		struct drmscope_record *record;
+
+		begin();
+		record = holder("/a");
+		record_u64(record, DRMSCOPE_BUSY_NS, "fdinfo", busy * NS_PER_SEC);
+		record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "fdinfo",
+				  busy * NS_PER_SEC);
+		reading(1);
+		EXPECT_NUMBER(busy - 40, sample(page(), BUSY, "/a"));
+	}
+	EXPECT_NUMBER(53, sample(page(), NAMESPACE, "team"));
+}
+
+/* What the page says of a device with this much of the scheduler's time, after a restart. */
+static double busy_after_restart(const char *path, double busy)
+{
+	if (floors_save(&exporter.floors, path))
+		give_up("%s cannot be written", path);
+	restart();
+	floors_load(&exporter.floors, path);
+	device_busy("scheduler", busy);
+	reading(1);
+	return sample(page(), DEVICE, "");
+}
+
+TEST(a_device_with_sampled_time_starts_no_lower_than_it_ended)
+{
+	const char *path = formatted("%s/new/state", scratch_dir());
+
+	start_empty();
+	device_busy("scheduler", 100);
+	reading(1);
+	EXPECT_NUMBER(100, busy_after_restart(path, 100));
+	EXPECT_EQ(-1, access(path, F_OK));
+	begin();
+	device_busy("sysfs", 130);
+	reading(1);
+	EXPECT_NUMBER(130, busy_after_restart(path, 101));
+	begin();
+	device_busy("scheduler", 105);
+	reading(1);
+	EXPECT_NUMBER(134, sample(page(), DEVICE, ""));
+	EXPECT_NUMBER(134, busy_after_restart(path, 105));
+	since_s++;
+	EXPECT_NUMBER(2, busy_after_restart(path, 2));
+}
+
+TEST(a_damaged_state_file_is_ignored)
+{
+	static const char *const texts[] = {
+		"",
+		"1000000000",
+		"1000000000 -5 gpu\n",
+		"1000000000 99999999999999999999 gpu\n",
+		"1000000000 9000000000 gpu\nrubbish\n",
+	};
+	const char *dir = scratch_dir();
+
+	put_file(dir, "state", "1000000000 9000000000 gpu\n");
+	EXPECT_NUMBER(9, busy_after_restart(formatted("%s/state", dir), 2));
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		restart();
+		put_file(dir, "state", texts[i]);
+		EXPECT_NUMBER(2, busy_after_restart(formatted("%s/state", dir), 2));
+	}
+}
+
+TEST(a_sampled_load_is_billed_for_the_time_that_it_covers)
+{
+	/* Nothing is known of the second reading until the third, nor ever of most of the gap. */
+	static const double loads[] = { 50, NAN, 100, NAN, NAN, NAN, 10 };
+
+	start_empty();
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
+		struct drmscope_record *record;
+
+		begin();
+		record = holder("/a");
+		record_real(record, DRMSCOPE_BUSY_PERCENT, "nvml", loads[i]);
+		record_absent(record, DRMSCOPE_ENGINES_NS, DRMSCOPE_NO_SUCH_READING, "no source");
+		reading(1);
+	}
+	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), BUSY, "/a"));
+	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), NAMESPACE, "team"));
+	EXPECT_CONTAINS(page(), "metric=\"" BUSY "\",source=\"nvml\"");
+	EXPECT_EQ(NULL, strstr(page(), "metric=\"" BUSY "\",reason"));
+}
+
+TEST(rings_histograms_and_cgroups_that_cannot_be_seen_have_a_reason)
+{
+	static const char *const names[] = {
+		"drmscope_ring_busy_seconds_total",
+		"drmscope_job_duration_seconds",
+		"drmscope_job_wait_seconds",
+		"drmscope_cgroup_wait_seconds_total",
+		BUSY,
+	};
+
+	begin();
+	record_absent(device, DRMSCOPE_JOBS, DRMSCOPE_PERMISSION_DENIED, "no pins");
+	record_absent(device, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_PERMISSION_DENIED, "no fdinfo");
+	reading(1);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		EXPECT_CONTAINS(page(),
+				formatted("metric=\"%s\",reason=\"permission_denied\"", names[i]));
+	begin();
+	device_busy("scheduler", 1);
+	ring(1);
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), "drmscope_unavailable_info", "")));
+}
+
 TEST(a_namespace_goes_on_when_the_pins_are_replaced)
 {
 	start_empty();
@@ -279,6 +451,7 @@ TEST(every_figure_has_a_family_of_its_own_name)
 			if (!prom_family_of(metric, scope, NULL, &family))
 				continue;
 			EXPECT_EQ(NULL, strstr(names, formatted(" %s ", family.name)));
+			EXPECT_GT(PROM_NAME_BYTES, strlen(family.name) + strlen("namespace_"));
 			names = formatted("%s%s ", names, family.name);
 			named = true;
 		}
@@ -291,6 +464,41 @@ TEST(every_figure_has_a_family_of_its_own_name)
 		EXPECT_CONTAINS(names, formatted(" %.*s ", (int)strcspn(used, "\n"), used));
 }
 
+static void fill(struct drmscope_record *record, enum drmscope_scope scope)
+{
+	for_each_metric(metric) {
+		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+
+		if (info->scopes & 1U << scope && metric != DRMSCOPE_EXITED &&
+		    metric != DRMSCOPE_REMOVED)
+			record_put(record, &(struct drmscope_value){ .metric = metric,
+								     .reason = DRMSCOPE_VALID,
+								     .source = "scheduler",
+								     .label = info->family,
+								     .u64 = 1,
+								     .real = 1,
+								     .text = "x" });
+	}
+}
+
+TEST(every_row_of_the_table_reaches_the_page)
+{
+	struct prom_family family;
+	const char *text;
+
+	start_empty();
+	exporter.with_processes = true;
+	fill(device, DRMSCOPE_SCOPE_DEVICE);
+	for (enum drmscope_scope scope = DRMSCOPE_SCOPE_RING; scope < SCOPE_COUNT; scope++)
+		fill(record_add_child(device, scope), scope);
+	reading(1);
+	text = page();
+	for (enum drmscope_scope scope = DRMSCOPE_SCOPE_DEVICE; scope < SCOPE_COUNT; scope++)
+		for_each_metric(metric)
+			if (prom_family_of(metric, scope, NULL, &family))
+				EXPECT_CONTAINS(text, formatted("\n%s{", family.name));
+}
+
 TEST(labels_stay_text)
 {
 	struct prom_text labels = { 0 };
@@ -300,6 +508,24 @@ TEST(labels_stay_text)
 	prom_label(&labels, "b", "x");
 	EXPECT_STREQ("a=\"\\\"q\\\" \\\\ é \\\\xff\\\\x0a\\\\xe2\\\\x80\\\\xae\",b=\"x\"",
 		     kept(labels.bytes));
+}
+
+TEST(an_odd_byte_is_escaped_wherever_it_is_in_a_long_label)
+{
+	static const char *const odd[][2] = {
+		{ "\"", "\\\"" },      { "\\", "\\\\" },      { "\x1f", "\\\\x1f" },
+		{ "\x7f", "\\\\x7f" }, { "\x80", "\\\\x80" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(odd); i++) {
+		for (int at = 0; at < 40; at++) {
+			struct prom_text labels = { 0 };
+
+			prom_label(&labels, "a", formatted("%*s%s%20s", at, "", odd[i][0], ""));
+			EXPECT_STREQ(formatted("a=\"%*s%s%20s\"", at, "", odd[i][1], ""),
+				     kept(labels.bytes));
+		}
+	}
 }
 
 TEST(numbers_are_exact_to_the_nanosecond)

@@ -6,6 +6,7 @@
 #include "serve/http.h"
 #include "serve/listener.h"
 #include "serve/pace.h"
+#include "support/devices.h"
 #include "support/harness.h"
 #include "support/scrape.h"
 
@@ -46,6 +47,29 @@ TEST(figures_have_base_units_and_absent_ones_a_reason)
 	result = finish(&server.child, SIGTERM);
 	EXPECT_EQ(0, result.status);
 	EXPECT_EQ(1, count_lines(result.err));
+}
+
+/* The stand-in for NVML says that the exporter's parent keeps its first card 60 % busy. */
+TEST(nvidias_tenants_are_billed_by_their_sampled_load)
+{
+	static const char busy[] = "drmscope_process_busy_seconds_total";
+	static const char when[] = "drmscope_reading_timestamp_seconds";
+	const char *first, *last;
+	struct server server;
+
+	if (!access("/sys/bus/pci/drivers/nvidia", F_OK))
+		SKIP(return, "this machine has NVIDIA's own driver");
+	setenv("LD_LIBRARY_PATH", stand_in_dir(), 1);
+	server = serve("drmscope serve --processes -d 0000:e1:00.0");
+	for (int poll = 0; isnan(sample(first = scrape(&server), busy, "")) && poll < 200; poll++)
+		sleep_ms(100);
+	sleep_ms(2000);
+	last = scrape(&server);
+	EXPECT_WITHIN_PERCENT(0.6 * (sample(last, when, "") - sample(first, when, "")),
+			      sample(last, busy, "") - sample(first, busy, ""), 25);
+	EXPECT_CONTAINS(last, formatted("metric=\"%s\",source=\"nvml\"", busy));
+	if (strstr(last, "drmscope_cgroup_info"))
+		EXPECT_TRUE(sample(last, "drmscope_cgroup_busy_seconds_total", "") > 0);
 }
 
 TEST(each_request_gets_its_status)
@@ -163,6 +187,7 @@ TEST(a_mistake_gets_one_line)
 	} cases[] = {
 		{ "--listen 9867", 2, "--listen takes" },
 		{ "-i 5s", 2, "is for --textfile" },
+		{ "--state-dir ''", 2, "--state-dir takes" },
 		{ "--tls-key empty", 2, "go together" },
 		{ "--textfile f --token-file empty", 2, "not for --textfile" },
 		{ "--token-file absent", 1, "absent: No such file" },

@@ -72,11 +72,14 @@ spec:
           volumeMounts:
             - {name: bpf, mountPath: /host/bpf, readOnly: true}
             - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+            # For the sampled busy time that must outlast the pod.
+            - {name: state, mountPath: /run/drmscope}
             # The names in these two are those of pods, namespaces and containers.
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
       volumes:
         - {name: bpf, hostPath: {path: /sys/fs/bpf, type: Directory}}
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+        - {name: state, hostPath: {path: /run/drmscope, type: DirectoryOrCreate}}
         - {name: pod-logs, hostPath: {path: /var/log/pods, type: Directory}}
         - {name: container-logs, hostPath: {path: /var/log/containers, type: Directory}}

@@ -10,6 +10,7 @@
 #include "support/scrape.h"
 
 #define ON_CARD0    "device=\"" CARD0 "\""
+#define DEVICE_BUSY "drmscope_device_busy_seconds_total"
 #define CGROUP_BUSY "drmscope_cgroup_busy_seconds_total"
 #define KEPT	    (1ULL << CAP_SYS_PTRACE | 1ULL << CAP_DAC_READ_SEARCH)
 #define CONTAINER   "tests/serve/container build/lab/daemonset.json "
@@ -57,9 +58,12 @@ TEST(pods_are_named_inside_the_daemonsets_containers)
 TEST(a_restart_resets_no_counter_of_the_schedulers)
 {
 	static const char *const names[] = {
-		"drmscope_device_busy_seconds_total", "drmscope_ring_busy_seconds_total",
-		"drmscope_ring_jobs_total",	      "drmscope_job_duration_seconds_bucket",
-		"drmscope_job_wait_seconds_sum",      CGROUP_BUSY,
+		DEVICE_BUSY,
+		"drmscope_ring_busy_seconds_total",
+		"drmscope_ring_jobs_total",
+		"drmscope_job_duration_seconds_bucket",
+		"drmscope_job_wait_seconds_sum",
+		CGROUP_BUSY,
 		"drmscope_cgroup_wait_seconds_total",
 	};
 	struct server server;
@@ -180,11 +184,41 @@ TEST(work_that_bypasses_the_scheduler_is_timed_and_flagged)
 	sleep_ms(2000);
 	after = scrape(&server);
 	EXPECT_WITHIN_PERCENT(
-		busy,
-		sample(after, "drmscope_device_busy_seconds_total", ON_CARD0) -
-			sample(before, "drmscope_device_busy_seconds_total", ON_CARD0),
+		busy, sample(after, DEVICE_BUSY, ON_CARD0) - sample(before, DEVICE_BUSY, ON_CARD0),
 		25);
 	EXPECT_NUMBER(1, sample(after, "drmscope_cgroup_bypasses_scheduler_info", "/rocm"));
+}
+
+TEST(sampled_time_outlasts_the_daemonsets_pod)
+{
+	struct server server;
+	double before;
+
+	pods_init();
+	server = serve(CONTAINER "serve");
+	must("gpuload --bypass --job 100ms --count 50");
+	sleep_ms(3000);
+	before = sample(scrape(&server), DEVICE_BUSY, ON_CARD0);
+	EXPECT_TRUE(before > truth("/busy_ns") / 1e9 + 2);
+	finish(&server.child, SIGKILL);
+	server = serve(CONTAINER "serve");
+	EXPECT_NUMBER(before, sample(scrape(&server), DEVICE_BUSY, ON_CARD0));
+}
+
+TEST(detach_resets_a_cgroups_series_to_zero)
+{
+	struct server server = serve("drmscope serve");
+	struct child load;
+
+	cgroup_enter(cgroup_create("/steady"));
+	load = start("exec gpuload --job 50ms --period 100ms --count 0");
+	cgroup_enter("/");
+	sleep_ms(30000);
+	EXPECT_TRUE(sample(scrape(&server), CGROUP_BUSY, "/steady") > 10);
+	must("drmscope detach");
+	sleep_ms(6000);
+	EXPECT_BETWEEN(1, 8, sample(scrape(&server), CGROUP_BUSY, "/steady"));
+	finish(&load, SIGTERM);
 }
 
 TEST(its_own_copy_counts_after_root_has_dropped_its_capabilities)
@@ -195,9 +229,8 @@ TEST(its_own_copy_counts_after_root_has_dropped_its_capabilities)
 	server = serve("drmscope serve");
 	EXPECT_EQ(KEPT, permitted(server.child.pid));
 	must("gpuload --job 3ms --count 40");
-	EXPECT_WITHIN_PERCENT(
-		truth("/busy_ns") / 1e9,
-		sample(scrape(&server), "drmscope_device_busy_seconds_total", ON_CARD0), 1);
+	EXPECT_WITHIN_PERCENT(truth("/busy_ns") / 1e9,
+			      sample(scrape(&server), DEVICE_BUSY, ON_CARD0), 1);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <limits.h>
 #include <malloc.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "cli/cli.h"
@@ -9,6 +11,7 @@
 #include "serve/service.h"
 
 #define DEFAULT_ADDRESS	    "127.0.0.1:9867"
+#define DEFAULT_STATE_DIR   "/run/drmscope"
 #define DEFAULT_WRITE_NS    (15 * NS_PER_SEC)
 #define DEFAULT_RETAIN_NS   (300 * NS_PER_SEC)
 #define DEFAULT_MAX_TENANTS 1024
@@ -25,6 +28,7 @@ enum {
 	OPTION_PROCESSES,
 	OPTION_MAX_TENANTS,
 	OPTION_RETAIN,
+	OPTION_STATE_DIR,
 	OPTION_TOKEN_FILE,
 	OPTION_TLS_CERT,
 	OPTION_TLS_KEY,
@@ -42,6 +46,8 @@ struct serve_command {
 	struct http_options http;
 	const char *listen;
 	union address address;
+	const char *state_dir;
+	char state_file[PATH_MAX];
 	struct secret token, certificate, key;
 };
 
@@ -60,6 +66,8 @@ static const struct argp_option options[] = {
 	  "Cgroups that may have series of their own, and likewise processes (1024)", 0 },
 	{ "retain", OPTION_RETAIN, "DURATION", 0, "How long series stay after a tenant ends (5m)",
 	  0 },
+	{ "state-dir", OPTION_STATE_DIR, "DIR", 0,
+	  "Where sampled busy time is kept over a restart (" DEFAULT_STATE_DIR ")", 0 },
 	{ "token-file", OPTION_TOKEN_FILE, "FILE", 0, "Ask scrapers for this bearer token", 0 },
 	{ "tls-cert", OPTION_TLS_CERT, "FILE", 0, "Speak HTTPS, with this PEM certificate chain",
 	  0 },
@@ -104,6 +112,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_RETAIN:
 		serve->exporter.retention_ns = cli_duration_ns("--retain", argument, 0);
 		return 0;
+	case OPTION_STATE_DIR:
+		serve->state_dir = argument;
+		return 0;
 	case OPTION_TOKEN_FILE:
 		serve->token.path = argument;
 		return 0;
@@ -124,6 +135,21 @@ static const struct argp argp = {
 	.doc = "Export metrics to Prometheus, at /metrics or through a file.",
 	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
 };
+
+/* Two exporters do not sample alike, so each has a file, named after where its page goes. */
+static void name_state_file(struct serve_command *serve)
+{
+	char name[NAME_MAX / 2];
+
+	copy_text(name, sizeof(name), serve->listen ? serve->listen : serve->service.textfile);
+	for (char *slash = name; (slash = strchr(slash, '/'));)
+		*slash = '-';
+	if (!*serve->state_dir ||
+	    snprintf(serve->state_file, sizeof(serve->state_file), "%s/serve-%s.state",
+		     serve->state_dir, name) >= (int)sizeof(serve->state_file))
+		cli_usage_error("--state-dir takes the path of a directory");
+	serve->service.state_file = serve->state_file;
+}
 
 static void settle_options(struct serve_command *serve)
 {
@@ -235,11 +261,13 @@ int serve_main(int argc, char **argv)
 		.service = { .readings.interval_ns = NS_PER_SEC, .say = cli_say },
 		.exporter = { .max_tenants = DEFAULT_MAX_TENANTS,
 			      .retention_ns = DEFAULT_RETAIN_NS },
+		.state_dir = DEFAULT_STATE_DIR,
 	};
 	int status;
 
 	cli_parse(&argp, argc, argv, &serve);
 	settle_options(&serve);
+	name_state_file(&serve);
 	/* Left to itself, glibc raises this until pages come from the heap, and stay there. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
 	status = cli_open_monitor(&serve.cli, &serve.service.monitor);

@@ -48,6 +48,11 @@ struct prom_family {
 	bool often_absent;  /* as a matter of course, so that no reason is worth a series */
 };
 
+/* A family that is no row of the table of metrics. */
+#define PROM_FAMILY(family_name, family_type, family_help) \
+	(&(const struct prom_family){                      \
+		.name = family_name, .type = family_type, .help = family_help, .scale = 1 })
+
 /*
  * Names @metric as it is in records of @scope. @subject, unless NULL, replaces the scope's own
  * word. False if it has no family there: it identifies, does not apply or is the sum of another.

@@ -10,8 +10,10 @@
 
 /* Longer than the day over which the chargeback query looks for a series' previous value. */
 #define LONG_MEMORY_NS (25 * 3600 * NS_PER_SEC)
-/* Idle tenants that may come back with their old totals, and are remembered for that. */
+/* Idle tenants that may come back and are remembered for that, and likewise ended services. */
 #define MAX_DORMANT 2048
+/* A reading may find no new sample of NVML's. Those that follow then cover its time too. */
+#define MAX_SAMPLE_LAG_NS NS_PER_SEC
 
 /* No namespace of Kubernetes has a parenthesis in its name. */
 #define UNKNOWN_NAMESPACE "(unknown)"
@@ -32,7 +34,8 @@ static double advance(struct billing *billing, struct tally *seen,
 {
 	double gain = fmax(figure_of(value) - tally_get(seen, value->metric, value->label), 0);
 
-	add(billing, seen, value, gain);
+	if (gain)
+		add(billing, seen, value, gain);
 	return gain;
 }
 
@@ -76,6 +79,15 @@ static struct account *namespace_of(struct billing *billing, const struct drmsco
 	return open_account(billing, &billing->namespaces);
 }
 
+/* systemd-run makes up a new name each time. */
+static bool may_recur(const struct drmscope_record *record)
+{
+	const char *unit = text_in(record, DRMSCOPE_UNIT);
+
+	return has_suffix(unit, ".service") && !after_prefix(unit, "run-") &&
+	       !*text_in(record, DRMSCOPE_POD_UID);
+}
+
 static void file_record(struct billing *billing, const struct drmscope_record *device,
 			const struct drmscope_record *record)
 {
@@ -86,10 +98,13 @@ static void file_record(struct billing *billing, const struct drmscope_record *d
 	if (!account)
 		return;
 	if (!account->info) {
-		account->info = strdup(labels_add_info(&billing->labels, record, billing->scope));
+		const char *all = labels_add_info(&billing->labels, record, billing->scope);
+
+		account->info = strdup(all + strlen(account->labels));
 		account->other = other_of(billing, device);
 		account->namespace = namespace_of(billing, device, record);
 		account->alive_ns = billing->now_ns;
+		account->recurs = may_recur(record);
 	}
 	billing->failed |= !account->info || !vec_append(&account->records, record);
 }
@@ -127,8 +142,11 @@ static void credit(struct billing *billing, struct account *account,
 	double news = billing->started ? gain : 0;
 	struct cell *own;
 
-	if (value->source && streq(value->source, "scheduler"))
+	if (gain && is_from(value, "scheduler"))
 		add(billing, &account->other->seen, value, gain);
+	/* It is the sum of the engines' times, and has no series. */
+	if (value->metric == DRMSCOPE_BUSY_NS)
+		return;
 	if (account->namespace)
 		add(billing, &account->namespace->totals, value, news);
 	if (!account->shown && news) {
@@ -140,17 +158,39 @@ static void credit(struct billing *billing, struct account *account,
 	}
 }
 
+/* The load is that of the busiest engine, and does not say which that was. */
+static void credit_load(struct billing *billing, struct account *account, struct member *member,
+			const struct drmscope_value *load)
+{
+	static const struct drmscope_value busy = { .metric = DRMSCOPE_ENGINES_NS,
+						    .label = "other" };
+	uint64_t span_ns = billing->interval_ns;
+
+	if (member->sampled_ns)
+		span_ns =
+			min_u64(billing->now_ns - member->sampled_ns, span_ns + MAX_SAMPLE_LAG_NS);
+	member->sampled_ns = billing->now_ns;
+	credit(billing, account, &busy, billing->started ? load->real / 100 * span_ns : 0);
+}
+
 static void settle_member(struct billing *billing, struct account *account, struct member *member)
 {
+	const struct drmscope_value *load = sampled_load(member->record);
+	/* Only the scheduler's totals start again. The others have been on a page before. */
+	bool is_history =
+		billing->restarted &&
+		!is_from(drmscope_record_get(member->record, DRMSCOPE_BUSY_NS), "scheduler");
 	bool alive = !member->ended;
 
+	if (load)
+		credit_load(billing, account, member, load);
 	for_each_value(value, member->record) {
 		const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
 
 		if (is_counter(value)) {
 			double gain = advance(billing, &member->seen, value);
 
-			credit(billing, account, value, gain);
+			credit(billing, account, value, is_history ? 0 : gain);
 			alive |= gain > 0;
 		} else if (value->metric == DRMSCOPE_BYPASSES_SCHEDULER && value->u64) {
 			/* It says that the totals fall short, so it stays as long as they do. */
@@ -185,10 +225,14 @@ static bool settle(struct billing *billing, struct account *account)
 	bool listed = account->records.count;
 
 	billing->failed |= !members_match(account);
-	tally_free(&account->gauges);
+	tally_clear(&account->gauges);
 	vec_for_each(member, &account->members)
 		if (member->record)
 			settle_member(billing, account, member);
+	if (!account->gauges.cells.count)
+		tally_free(&account->gauges);
+	if (!listed)
+		vec_free(&account->records);
 	if (account->namespace)
 		account->namespace->alive_ns = billing->now_ns;
 	billing->hidden += !account->shown && account->alive_ns == billing->now_ns;
@@ -197,9 +241,19 @@ static bool settle(struct billing *billing, struct account *account)
 	return listed;
 }
 
+/*
+ * The kernel side keeps each run of a service, so a later exporter will start from their sum. This
+ * one's series must have reached the same, however long the service rested between its runs.
+ */
+static bool may_return(const struct billing *billing, const struct account *account)
+{
+	return account->recurs ||
+	       (account->members.count && !is_overdue(billing, account, LONG_MEMORY_NS));
+}
+
 static void settle_all(struct billing *billing)
 {
-	size_t dormant = 0;
+	size_t idle = 0, services = 0;
 
 	billing->hidden = 0;
 	for (size_t i = billing->tenants.accounts.count; i--;) {
@@ -207,8 +261,8 @@ static void settle_all(struct billing *billing)
 
 		if (settle(billing, account) || account->shown)
 			continue;
-		if (!account->members.count || ++dormant > MAX_DORMANT ||
-		    is_overdue(billing, account, LONG_MEMORY_NS))
+		if (!may_return(billing, account) ||
+		    (account->recurs ? ++services : ++idle) > MAX_DORMANT)
 			book_close(&billing->tenants, i);
 	}
 	for (size_t i = billing->namespaces.accounts.count; i--;)
@@ -258,6 +312,7 @@ static void settle_folded(struct billing *billing, const struct drmscope_record 
 int billing_update(struct billing *billing, const struct drmscope_record *report, uint64_t now_ns)
 {
 	billing->now_ns = now_ns;
+	billing->interval_ns = figure_in(report, DRMSCOPE_INTERVAL_NS);
 	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
 		for_each_child(record, device, billing->scope)
 			if (!is_folded(record))
@@ -274,6 +329,7 @@ int billing_update(struct billing *billing, const struct drmscope_record *report
 			if (is_folded(record))
 				settle_folded(billing, device, record);
 	billing->started = true;
+	billing->restarted = false;
 	return billing->failed ? -ENOMEM : 0;
 }
 
@@ -287,6 +343,7 @@ void billing_restart(struct billing *billing)
 		tally_free(&(*other)->seen);
 		tally_free(&(*other)->folded);
 	}
+	billing->restarted = billing->started;
 	billing->started = false;
 }
 

@@ -26,7 +26,9 @@ struct billing {
 	/* private: */
 	struct prom_text labels;
 	uint64_t now_ns;
+	uint64_t interval_ns;
 	bool started;
+	bool restarted; /* since the previous reading */
 	bool failed;
 };
 

@@ -9,6 +9,7 @@
 struct member {
 	struct tally seen;		      /* its totals at the last reading that listed it */
 	const struct drmscope_record *record; /* in this reading, or NULL */
+	uint64_t sampled_ns;		      /* when it last had a sampled load; 0 if never */
 	bool ended;
 };
 
@@ -19,7 +20,8 @@ struct account {
 	bool shown;
 
 	/* A tenant's alone. */
-	char *info; /* the labels of its info series */
+	bool recurs; /* others are likely to follow under its name */
+	char *info;  /* what its info series adds to the labels */
 	struct tally gauges;
 	VEC(struct member) members;
 	VEC(const struct drmscope_record *) records; /* those of this reading */

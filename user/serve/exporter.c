@@ -26,6 +26,7 @@ void exporter_free(struct exporter *exporter)
 	billing_free(&exporter->cgroups);
 	billing_free(&exporter->processes);
 	book_free(&exporter->integrals);
+	floors_free(&exporter->floors);
 	histograms_free(&exporter->histograms);
 	prom_free(&exporter->labels);
 }
@@ -65,7 +66,9 @@ int exporter_update(struct exporter *exporter, const struct drmscope_record *rep
 	exporter->report = report;
 	exporter->readings++;
 
-	err = billing_update(&exporter->cgroups, report, now_ns);
+	err = floors_update(&exporter->floors, report);
+	if (!err)
+		err = billing_update(&exporter->cgroups, report, now_ns);
 	if (!err && exporter->with_processes)
 		err = billing_update(&exporter->processes, report, now_ns);
 	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)

@@ -4,6 +4,7 @@
 #define SERVE_EXPORTER_H
 
 #include "serve/billing.h"
+#include "serve/floors.h"
 #include "serve/histograms.h"
 
 struct exporter_options {
@@ -21,6 +22,7 @@ struct exporter {
 	struct billing cgroups;
 	struct billing processes;
 	struct book integrals; /* for each device, the time that its percents add up to */
+	struct floors floors;
 	struct histograms histograms;
 	struct prom_text labels;
 };

@@ -9,14 +9,14 @@
 #define MERGED_BUCKETS 4
 
 static const struct prom_family job_family = {
-	.name = "drmscope_job_duration_seconds",
+	.name = JOB_HISTOGRAM,
 	.type = PROM_HISTOGRAM,
 	.help = "The busy time of each job that has ended.",
 	.member = "le",
 };
 
 static const struct prom_family wait_family = {
-	.name = "drmscope_job_wait_seconds",
+	.name = WAIT_HISTOGRAM,
 	.type = PROM_HISTOGRAM,
 	.help = "The time from queueing to start of each job that has ended.",
 	.member = "le",

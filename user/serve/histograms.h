@@ -7,6 +7,9 @@
 #include "drmscope.h"
 #include "output/prometheus.h"
 
+#define JOB_HISTOGRAM  "drmscope_job_duration_seconds"
+#define WAIT_HISTOGRAM "drmscope_job_wait_seconds"
+
 struct wide_counts {
 	uint64_t buckets[DRMSCOPE_HISTOGRAM_BUCKETS];
 };

@@ -5,15 +5,13 @@
 #include "base/arena.h"
 #include "serve/exporter.h"
 #include "serve/labels.h"
-
-#define FIXED(family_name, family_type, family_help) \
-	(&(const struct prom_family){                \
-		.name = family_name, .type = family_type, .help = family_help, .scale = 1 })
+#include "serve/remarks.h"
 
 /* A device or a ring. */
 struct row {
 	const struct drmscope_record *record;
 	const char *labels;
+	double carried_ns; /* busy time that an earlier exporter had added to the scheduler's */
 };
 
 typedef VEC(struct row) row_list;
@@ -31,16 +29,18 @@ static void add_row(struct writer *writer, row_list *rows, const struct drmscope
 		    const struct drmscope_record *record, enum drmscope_scope scope)
 {
 	const char *labels = labels_of(&writer->labels, device, record, scope);
-	struct row row = { record, arena_strdup(&writer->arena, labels) };
+	struct row row = { .record = record, .labels = arena_strdup(&writer->arena, labels) };
 
+	if (scope == DRMSCOPE_SCOPE_DEVICE)
+		row.carried_ns = floors_carried_ns(&writer->exporter->floors, device);
 	writer->page.text.failed |= !vec_append(rows, row);
 }
 
-/* Makes the row's labels the start of the writer's own, for more to be added. */
-static struct prom_text *extend(struct writer *writer, const struct row *row)
+/* Makes @labels the start of the writer's own, for more to be added. */
+static struct prom_text *extend(struct writer *writer, const char *labels)
 {
 	prom_truncate(&writer->labels, 0);
-	prom_append(&writer->labels, row->labels);
+	prom_append(&writer->labels, labels);
 	return &writer->labels;
 }
 
@@ -57,39 +57,42 @@ static void write_exporter(struct writer *writer)
 	double lost = figure_in(report, DRMSCOPE_LOST_EVENTS);
 
 	prom_begin(&writer->page,
-		   FIXED("drmscope_build_info", PROM_INFO, "The exporter's version."));
+		   PROM_FAMILY("drmscope_build_info", PROM_INFO, "The exporter's version."));
 	prom_sample(&writer->page, "version=\"" DRMSCOPE_VERSION "\"", NULL, 1);
 	write_single(writer,
-		     FIXED("drmscope_counting_since_timestamp_seconds", PROM_GAUGE,
-			   "When the scheduler's totals were zero."),
+		     PROM_FAMILY("drmscope_counting_since_timestamp_seconds", PROM_GAUGE,
+				 "When the scheduler's totals were zero."),
 		     exporter->counting_since / 1e9);
 	write_single(writer,
-		     FIXED("drmscope_reading_timestamp_seconds", PROM_GAUGE,
-			   "When these figures were read."),
+		     PROM_FAMILY("drmscope_reading_timestamp_seconds", PROM_GAUGE,
+				 "When these figures were read."),
 		     figure_in(report, DRMSCOPE_TIME) / 1e9);
 	write_single(writer,
-		     FIXED("drmscope_reading_interval_seconds", PROM_GAUGE,
-			   "The time that ratios and percentiles cover."),
+		     PROM_FAMILY("drmscope_reading_interval_seconds", PROM_GAUGE,
+				 "The time that ratios and percentiles cover."),
 		     figure_in(report, DRMSCOPE_INTERVAL_NS) / 1e9);
-	write_single(writer, FIXED("drmscope_readings_total", PROM_COUNTER, "Readings taken."),
+	write_single(writer,
+		     PROM_FAMILY("drmscope_readings_total", PROM_COUNTER, "Readings taken."),
 		     exporter->readings);
 	write_single(
 		writer,
-		FIXED("drmscope_hidden_tenants", PROM_GAUGE,
-		      "Tenants that count as other, because there is no room for their series."),
+		PROM_FAMILY(
+			"drmscope_hidden_tenants", PROM_GAUGE,
+			"Tenants that count as other, because there is no room for their series."),
 		exporter->cgroups.hidden + exporter->processes.hidden);
 	vec_for_each(device, &writer->devices)
 		lost -= figure_in(device->record, DRMSCOPE_LOST_EVENTS);
 	write_single(writer,
-		     FIXED("drmscope_unplaced_lost_events_total", PROM_COUNTER,
-			   "Lost scheduler events that belong to no device on this page."),
+		     PROM_FAMILY("drmscope_unplaced_lost_events_total", PROM_COUNTER,
+				 "Lost scheduler events that belong to no device on this page."),
 		     lost > 0 ? lost : 0);
 }
 
 static void write_identities(struct writer *writer, const row_list *rows, enum drmscope_scope scope)
 {
 	vec_for_each(row, rows) {
-		const char *labels = labels_add_info(extend(writer, row), row->record, scope);
+		const char *labels =
+			labels_add_info(extend(writer, row->labels), row->record, scope);
 
 		prom_sample(&writer->page, labels, NULL, !streq(labels, row->labels));
 	}
@@ -97,15 +100,16 @@ static void write_identities(struct writer *writer, const row_list *rows, enum d
 
 static void write_devices_and_owners(struct writer *writer)
 {
-	prom_begin(&writer->page, FIXED("drmscope_device_info", PROM_INFO, "What each card is."));
-	write_identities(writer, &writer->devices, DRMSCOPE_SCOPE_DEVICE);
 	prom_begin(&writer->page,
-		   FIXED("drmscope_device_suspended", PROM_GAUGE, "Whether the card sleeps."));
+		   PROM_FAMILY("drmscope_device_info", PROM_INFO, "What each card is."));
+	write_identities(writer, &writer->devices, DRMSCOPE_SCOPE_DEVICE);
+	prom_begin(&writer->page, PROM_FAMILY("drmscope_device_suspended", PROM_GAUGE,
+					      "Whether the card sleeps."));
 	vec_for_each(device, &writer->devices)
 		prom_sample(&writer->page, device->labels, NULL,
 			    streq(text_in(device->record, DRMSCOPE_STATE), "suspended"));
-	prom_begin(&writer->page, FIXED("drmscope_ring_owner_info", PROM_INFO,
-					"The process whose job holds the ring."));
+	prom_begin(&writer->page, PROM_FAMILY("drmscope_ring_owner_info", PROM_INFO,
+					      "The process whose job holds the ring."));
 	if (writer->exporter->with_processes)
 		write_identities(writer, &writer->rings, DRMSCOPE_SCOPE_RING);
 }
@@ -115,7 +119,9 @@ static void write_values(struct prom_page *page, const struct row *row, enum drm
 	for (const struct drmscope_value *value = drmscope_record_get(row->record, metric);
 	     value && value->metric == metric; value = value->next) {
 		if (is_figure(value))
-			prom_sample(page, row->labels, value->label, figure_of(value));
+			prom_sample(page, row->labels, value->label,
+				    figure_of(value) +
+					    (metric == DRMSCOPE_BUSY_NS ? row->carried_ns : 0));
 		else if (value->reason == DRMSCOPE_VALID && value->text && *value->text)
 			prom_sample(page, row->labels, value->text, 1);
 	}
@@ -166,14 +172,19 @@ static void write_integrals(struct writer *writer)
 	}
 }
 
-static void write_billing(struct prom_page *page, struct billing *billing,
+static void write_billing(struct writer *writer, struct billing *billing,
 			  const struct prom_family *info)
 {
+	struct prom_page *page = &writer->page;
 	struct prom_family family;
 
 	prom_begin(page, info);
-	vec_for_each(account, &billing->tenants.accounts)
-		prom_sample(page, (*account)->info, NULL, (*account)->shown);
+	vec_for_each(account, &billing->tenants.accounts) {
+		if (!(*account)->shown)
+			continue;
+		prom_append(extend(writer, (*account)->labels), (*account)->info);
+		prom_sample(page, prom_string(&writer->labels), NULL, 1);
+	}
 	for_each_metric(metric) {
 		if (!prom_family_of(metric, billing->scope, NULL, &family))
 			continue;
@@ -192,91 +203,6 @@ static void write_billing(struct prom_page *page, struct billing *billing,
 	}
 }
 
-/* An info series that says something of the family @subject on one device. */
-static void write_remark(struct writer *writer, const struct row *device, const char *subject,
-			 const char *label, const char *remark)
-{
-	prom_label(extend(writer, device), "metric", subject);
-	prom_label(&writer->labels, label, remark);
-	prom_sample(&writer->page, prom_string(&writer->labels), NULL, 1);
-}
-
-static void write_sources(struct writer *writer)
-{
-	struct prom_family family;
-
-	prom_begin(&writer->page,
-		   FIXED("drmscope_source_info", PROM_INFO, "Where a device's figure comes from."));
-	for_each_metric(metric) {
-		if (!prom_family_of(metric, DRMSCOPE_SCOPE_DEVICE, NULL, &family))
-			continue;
-		vec_for_each(device, &writer->devices) {
-			const struct drmscope_value *value =
-				drmscope_record_get(device->record, metric);
-
-			if (value && value->source)
-				write_remark(writer, device, family.name, "source", value->source);
-		}
-	}
-}
-
-/* A bit for the reason why @record lacks @metric, if it does. */
-static uint32_t reason_bit(const struct drmscope_record *record, enum drmscope_metric metric)
-{
-	const struct drmscope_value *value = drmscope_record_get(record, metric);
-
-	return value && value->reason != DRMSCOPE_VALID ? 1U << value->reason : 0;
-}
-
-static uint32_t reasons_of(const struct drmscope_record *device, enum drmscope_scope scope,
-			   enum drmscope_metric metric)
-{
-	uint32_t reasons = 0;
-
-	if (scope == DRMSCOPE_SCOPE_DEVICE)
-		return reason_bit(device, metric);
-	for_each_child(child, device, scope)
-		reasons |= reason_bit(child, metric);
-	return reasons;
-}
-
-static void write_reasons(struct writer *writer, const struct row *device, const char *subject,
-			  uint32_t reasons)
-{
-	for (; reasons; reasons &= reasons - 1)
-		write_remark(writer, device, subject, "reason",
-			     drmscope_reason_name(__builtin_ctz(reasons)));
-}
-
-static bool has_integral(const struct writer *writer, const struct row *device,
-			 enum drmscope_metric metric)
-{
-	vec_for_each(cell, &book_find(&writer->exporter->integrals, device->labels)->totals.cells)
-		if (cell->metric == metric)
-			return true;
-	return false;
-}
-
-/* Rings and tenants are many, so a reason is given once for all those of a device. */
-static void write_absences(struct writer *writer, enum drmscope_scope scope)
-{
-	struct prom_family family;
-
-	for_each_metric(metric) {
-		const struct prom_family *integral = prom_integral_of(metric);
-
-		if (!prom_family_of(metric, scope, NULL, &family) || family.often_absent)
-			continue;
-		vec_for_each(device, &writer->devices) {
-			uint32_t reasons = reasons_of(device->record, scope, metric);
-
-			write_reasons(writer, device, family.name, reasons);
-			if (integral && !has_integral(writer, device, metric))
-				write_reasons(writer, device, integral->name, reasons);
-		}
-	}
-}
-
 static void write_page(struct writer *writer, const struct drmscope *monitor)
 {
 	struct exporter *exporter = writer->exporter;
@@ -288,20 +214,13 @@ static void write_page(struct writer *writer, const struct drmscope *monitor)
 	write_rows(writer, &writer->rings, DRMSCOPE_SCOPE_RING);
 	if (monitor)
 		histograms_write(&exporter->histograms, monitor, &writer->page);
-	write_billing(&writer->page, &exporter->cgroups,
-		      FIXED("drmscope_cgroup_info", PROM_INFO, "What each cgroup is."));
+	write_billing(writer, &exporter->cgroups,
+		      PROM_FAMILY("drmscope_cgroup_info", PROM_INFO, "What each cgroup is."));
 	if (exporter->with_processes)
-		write_billing(&writer->page, &exporter->processes,
-			      FIXED("drmscope_process_info", PROM_INFO, "What each process is."));
-	write_sources(writer);
-
-	prom_begin(&writer->page,
-		   FIXED("drmscope_unavailable_info", PROM_INFO, "Why a figure has no series."));
-	write_absences(writer, DRMSCOPE_SCOPE_DEVICE);
-	write_absences(writer, DRMSCOPE_SCOPE_RING);
-	write_absences(writer, DRMSCOPE_SCOPE_CGROUP);
-	if (exporter->with_processes)
-		write_absences(writer, DRMSCOPE_SCOPE_PROCESS);
+		write_billing(
+			writer, &exporter->processes,
+			PROM_FAMILY("drmscope_process_info", PROM_INFO, "What each process is."));
+	remarks_write(exporter, &writer->page);
 }
 
 int exporter_write(struct exporter *exporter, const struct drmscope *monitor,

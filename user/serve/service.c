@@ -26,14 +26,25 @@ static void take_reading(struct service *service, bool for_scrape)
 		service->err = exporter_update(&service->exporter, report, now_ns);
 }
 
+/* The floors are saved first, so that no page is ever ahead of them. */
+static int make_page(struct service *service, struct prom_text *page)
+{
+	int err = floors_save(&service->exporter.floors, service->state_file);
+
+	if (err && err != service->state_err)
+		service->say("writing %s: %s; a restart will lower a busy time (see --state-dir)",
+			     service->state_file, strerror(-err));
+	service->state_err = err;
+	return exporter_write(&service->exporter, service->monitor, page);
+}
+
 void service_prepare_page(void *context)
 {
 	struct service *service = context;
 	struct prom_text page;
 
 	take_reading(service, true);
-	if (!service->err && !http_has_page(service->http) &&
-	    !exporter_write(&service->exporter, service->monitor, &page))
+	if (!service->err && !http_has_page(service->http) && !make_page(service, &page))
 		http_set_page(service->http, &page);
 }
 
@@ -46,7 +57,7 @@ static bool write_textfile(struct service *service)
 	take_reading(service, true);
 	if (service->err)
 		return false;
-	err = exporter_write(&service->exporter, service->monitor, &page);
+	err = make_page(service, &page);
 	if (!err)
 		err = textfile_write(service->textfile, page.bytes, page.length);
 	prom_free(&page);
@@ -99,6 +110,7 @@ bool service_run(struct service *service)
 		service->say("waiting for signals: %s", strerror(errno));
 		return false;
 	}
+	floors_load(&service->exporter.floors, service->state_file);
 	take_reading(service, false);
 	service->writes.due_ns = service->textfile ? monotonic_ns() + FIRST_WRITE_NS : UINT64_MAX;
 	while (!service->err && wait_for_work(service, signals)) {

@@ -10,8 +10,9 @@
 /* Zero it, then set the first block and initialize the exporter. */
 struct service {
 	struct drmscope *monitor;
-	struct http *http;    /* NULL if it does not listen */
-	const char *textfile; /* NULL if there is none */
+	struct http *http;	/* NULL if it does not listen */
+	const char *textfile;	/* NULL if there is none */
+	const char *state_file; /* for the floors */
 	struct pace readings;
 	struct pace writes; /* an interval of 0 is one write, and then the end */
 	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -19,6 +20,7 @@ struct service {
 	struct exporter exporter;
 	int err;
 	int textfile_err; /* of the latest write */
+	int state_err;	  /* likewise */
 	bool written;
 };
 

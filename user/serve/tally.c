@@ -38,10 +38,16 @@ struct cell *tally_add(struct tally *tally, enum drmscope_metric metric, const c
 	return cell;
 }
 
-void tally_free(struct tally *tally)
+void tally_clear(struct tally *tally)
 {
 	vec_for_each(cell, &tally->cells)
 		free(cell->label);
+	tally->cells.count = 0;
+}
+
+void tally_free(struct tally *tally)
+{
+	tally_clear(tally);
 	vec_free(&tally->cells);
 }
 
@@ -51,6 +57,20 @@ bool is_figure(const struct drmscope_value *value)
 
 	return value->reason == DRMSCOPE_VALID && info->type != DRMSCOPE_TYPE_TEXT &&
 	       (value->label || !info->family);
+}
+
+bool is_from(const struct drmscope_value *value, const char *source)
+{
+	return value && value->source && streq(value->source, source);
+}
+
+const struct drmscope_value *sampled_load(const struct drmscope_record *tenant)
+{
+	const struct drmscope_value *load = drmscope_record_get(tenant, DRMSCOPE_BUSY_PERCENT);
+
+	if (!load || !load->source || is_from(load, "scheduler") || is_from(load, "fdinfo"))
+		return NULL;
+	return load;
 }
 
 double figure_of(const struct drmscope_value *value)

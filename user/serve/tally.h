@@ -35,10 +35,16 @@ double tally_get(const struct tally *tally, enum drmscope_metric metric, const c
 /* Makes the cell if need be, and returns it; NULL if memory ran out. */
 struct cell *tally_add(struct tally *tally, enum drmscope_metric metric, const char *label,
 		       double amount);
+/* Empties it, but keeps its memory. */
+void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
 
 /* Whether @value is a valid number, and not a text or the mark of an empty family. */
 bool is_figure(const struct drmscope_value *value);
+/* Whether @value, which may be NULL, is a figure of that source's. */
+bool is_from(const struct drmscope_value *value, const char *source);
+/* A tenant's busy percent if that is all there is of its time, as on NVIDIA's cards; else NULL. */
+const struct drmscope_value *sampled_load(const struct drmscope_record *tenant);
 double figure_of(const struct drmscope_value *value);
 /* A metric's figure, or 0. */
 double figure_in(const struct drmscope_record *record, enum drmscope_metric metric);
