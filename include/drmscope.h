@@ -459,7 +459,7 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @device:     the id of its card
  * @ring:       the name of its ring
  * @engine:     the kind of that ring
- * @name:       the name of its process; untrusted bytes
+ * @name:       the name of its process, as untrusted bytes; with no @pid, its owner's kind
  * @context:    of its fence
  * @seqno:      of its fence
  * @queued_ns:  when it was submitted
@@ -468,6 +468,7 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @pid:        of its process, in the initial namespace; 0 if it is no process's
  * @failed:     it ended with an error
  * @watched:    it counts towards drmscope_watch_report()
+ * @error:      why it failed, as a label of DRMSCOPE_ERRORS_BY_CAUSE, or NULL; a static string
  */
 struct drmscope_job {
 	const char *device;
@@ -482,6 +483,7 @@ struct drmscope_job {
 	uint32_t pid;
 	bool failed;
 	bool watched;
+	const char *error;
 };
 
 /* Receives one job, which is valid during the call. */

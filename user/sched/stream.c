@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "sched/stream.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -59,22 +58,11 @@ static int lock_slot(struct stream *stream, const char *pin_dir)
 	return -EBUSY;
 }
 
-static int keep_event(void *context, void *data, size_t size)
-{
-	struct stream *stream = context;
-
-	if (size != sizeof(struct job_event))
-		return -EPROTO;
-	return vec_append(&stream->events, *(const struct job_event *)data) ? 0 : -ENOMEM;
-}
-
 static int open_buffer(struct stream *stream, const struct counter *counter)
 {
 	stream->buffer_fd = counter_open_map(counter, MAP_WATCH0 + stream->slot);
-	if (stream->buffer_fd < 0)
-		return stream->buffer_fd;
-	stream->buffer = ring_buffer__new(stream->buffer_fd, keep_event, stream, NULL);
-	return stream->buffer ? 0 : -errno;
+	return stream->buffer_fd < 0 ? stream->buffer_fd :
+				       pump_start(stream->buffer_fd, &stream->pump);
 }
 
 static int map_watches(struct stream *stream, const struct counter *counter)
@@ -94,7 +82,7 @@ static int map_watches(struct stream *stream, const struct counter *counter)
 
 static void close_buffer(struct stream *stream)
 {
-	ring_buffer__free(stream->buffer);
+	pump_stop(stream->pump);
 	close_fd(&stream->buffer_fd);
 	close_fd(&stream->claim_fd);
 }
@@ -133,11 +121,16 @@ void stream_release(struct stream *stream)
 	vec_free(&stream->events);
 }
 
+static uint64_t all_dropped(const struct stream *stream)
+{
+	return load(own_slot(stream)->dropped) + pump_dropped(stream->pump);
+}
+
 int stream_restart(struct stream *stream, const struct counter *counter)
 {
-	int err = ring_buffer__consume(stream->buffer);
+	int err = pump_take(stream->pump, &stream->events);
 
-	if (err < 0)
+	if (err)
 		return err;
 	stream->events.count = 0;
 	store(own_slot(stream)->root_pid, 0);
@@ -145,7 +138,7 @@ int stream_restart(struct stream *stream, const struct counter *counter)
 	do
 		stream->serial = __atomic_add_fetch(&stream->watches->serial, 1, __ATOMIC_SEQ_CST);
 	while (!stream->serial);
-	stream->dropped = load(own_slot(stream)->dropped);
+	stream->dropped = all_dropped(stream);
 	stream->since_ns = kernel_now_ns(stream);
 	set_expiry(stream, stream->since_ns + LEASE_NS);
 
@@ -169,24 +162,21 @@ int stream_become_root(struct stream *stream)
 int stream_receive(struct stream *stream)
 {
 	uint64_t expires_ns = load(own_slot(stream)->expires_ns);
-	int err;
 
 	set_expiry(stream, kernel_now_ns(stream) + LEASE_NS);
 	if (kernel_now_ns(stream) >= expires_ns)
 		return -ETIME;
-	stream->events.count = 0;
-	err = ring_buffer__consume(stream->buffer);
-	return err < 0 ? err : 0;
+	return pump_take(stream->pump, &stream->events);
 }
 
 int stream_fd(const struct stream *stream)
 {
-	return ring_buffer__epoll_fd(stream->buffer);
+	return pump_fd(stream->pump);
 }
 
 uint64_t stream_dropped(const struct stream *stream)
 {
-	return load(own_slot(stream)->dropped) - stream->dropped;
+	return all_dropped(stream) - stream->dropped;
 }
 
 /* Other readers raise the serial too, so any answer since our own restart is good. */

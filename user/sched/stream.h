@@ -3,8 +3,8 @@
 #ifndef SCHED_STREAM_H
 #define SCHED_STREAM_H
 
-#include "base/vec.h"
 #include "sched/counts.h"
+#include "sched/stream_pump.h"
 
 struct stream {
 	int slot;
@@ -12,13 +12,13 @@ struct stream {
 	int buffer_fd;
 	int poll_fd; /* for the next root to learn its pid from */
 	struct watches *watches;
-	struct ring_buffer *buffer;
+	struct pump *pump;
 	int64_t clock_offset_ns;
 	/* As they were when the stream was last restarted: */
 	uint32_t serial;
 	uint64_t since_ns;
 	uint64_t dropped;
-	VEC(struct job_event) events;
+	event_list events;
 };
 
 /* -EBUSY if every slot is taken. @stream must not move until it is released. */
