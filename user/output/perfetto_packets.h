@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* Perfetto's packets, with no notion of a GPU. */
+#ifndef OUTPUT_PERFETTO_PACKETS_H
+#define OUTPUT_PERFETTO_PACKETS_H
+
+#include <perfetto.pb-c.h>
+
+#include "output/perfetto.h"
+
+/* Room for a text that has been escaped, and so made UTF-8. A longer one is cut. */
+#define PACKET_TEXT_BYTES 512
+
+/* The names of the arguments that jobs have, which are sent only once. */
+enum argument {
+	ARGUMENT_PID = 1,
+	ARGUMENT_CONTEXT,
+	ARGUMENT_SEQNO,
+	ARGUMENT_ERROR,
+	ARGUMENT_RUNNING,
+	ARGUMENT_QUEUED,
+	ARGUMENT_COUNT,
+	ARGUMENT_DETAIL,
+	ARGUMENT_PROCESS,
+	ARGUMENT_END
+};
+
+/* A zeroed one is ready for packets_begin(). */
+struct packets {
+	uint8_t *bytes;
+	size_t size;
+	size_t capacity;
+	uint64_t last_uuid;
+	uint64_t last_name;
+	bool failed; /* memory ran out */
+};
+
+/* A few arguments of one event. Set `count` to 0 to begin. */
+struct arguments {
+	size_t count;
+	Perfetto__DebugAnnotation items[4];
+	Perfetto__DebugAnnotation *list[4];
+};
+
+void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number);
+/* @text must be UTF-8, and is not copied. */
+void arguments_add_text(struct arguments *arguments, enum argument name, const char *text);
+
+void packets_begin(struct packets *packets, const struct trace_clocks *clocks);
+void packets_add_clocks(struct packets *packets, const struct trace_clocks *clocks);
+
+/* These take any bytes for a name, and return the number by which events refer to it. */
+uint64_t packets_add_name(struct packets *packets, const char *name);
+/* @parent_uuid is 0 for none, and @unit is NULL unless the track is a counter. */
+uint64_t packets_add_track(struct packets *packets, uint64_t parent_uuid, const char *name,
+			   const char *unit);
+uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *name);
+
+void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event);
+/* The same without measuring it first, which costs as much as packing: for one with no texts. */
+void packets_add_short_event(struct packets *packets, uint64_t time_ns,
+			     Perfetto__TrackEvent *event);
+
+/* An instant whose arguments are the known properties of a card. */
+void packets_add_properties(struct packets *packets, uint64_t time_ns, uint64_t track_uuid,
+			    const struct drmscope_device *device);
+
+#endif
