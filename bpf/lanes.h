@@ -51,7 +51,7 @@ static long lane_search_step(__u32 probe, struct search *search)
 	struct lane *lane = lane_at(slot);
 
 	if (!lane_hold(lane, search->key))
-		return lane && READ_ONCE(lane->word) ? LOOP_ON : LOOP_STOP;
+		return loop_while(lane && READ_ONCE(lane->word));
 	search->found = slot;
 	return LOOP_STOP;
 }

@@ -98,7 +98,7 @@ static long tenant_sum_step(__u32 index, struct tenant_sum *sum)
 
 	if (step == CURSOR_JOB && job && job->tenant_slots[sum->table & 1] == sum->slot)
 		sum->busy_ns += elapsed(job->started_ns, sum->now_ns);
-	return step == CURSOR_END ? LOOP_STOP : LOOP_ON;
+	return loop_while(step != CURSOR_END);
 }
 
 /* With the jobs that are executing. */

@@ -110,7 +110,7 @@ static long list_executing_step(__u32 index, struct listing *listing)
 
 	if (step == CURSOR_JOB && describe_executing(&executing, listing->cursor.job_slot))
 		bpf_seq_write(listing->seq, &executing, sizeof(executing));
-	return step == CURSOR_END ? LOOP_STOP : LOOP_ON;
+	return loop_while(step != CURSOR_END);
 }
 
 /* Walks `devices`. It lets a reader that cannot write heal the counts, and lists executing jobs. */

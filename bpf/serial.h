@@ -61,7 +61,7 @@ GLOBAL int drain_one(__u32 device_slot)
 
 static long drain_step(__u32 index, const __u32 *device_slot)
 {
-	return drain_one(*device_slot) ? LOOP_ON : LOOP_STOP;
+	return loop_while(drain_one(*device_slot));
 }
 
 /* What is left after this many events waits for the next event or the next reader. */

@@ -26,6 +26,15 @@ enum {
 
 #define opaque(x) __asm__ volatile("" : "+r"(x))
 
+/* A step's result. Left to itself, clang 19 derives it in ways that the verifier cannot bound. */
+static __always_inline long loop_while(bool more)
+{
+	long result = more ? LOOP_ON : LOOP_STOP;
+
+	opaque(result);
+	return result & 1;
+}
+
 /*
  * &@array[@index], or NULL if that is not among the first @count. The verifier must see the check
  * made on the very register that is then used, so the compiler may neither drop nor overtake it.
@@ -45,8 +54,11 @@ enum {
 		element_;                                \
 	})
 
+/* libbpf has these from 1.6. */
+#ifndef likely
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#endif
 
 #define NS_PER_MS  1000000ULL
 #define NS_PER_SEC 1000000000ULL
