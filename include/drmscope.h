@@ -6,8 +6,12 @@
  * records (the report, its devices, their rings, processes and cgroups), and a record is a list
  * of values. A value is a figure with its source, or the reason why there is none.
  *
- * Functions that return int give 0 or a negative errno. The library never prints or exits. A
- * monitor and all that it lends out belong to one thread at a time; monitors are independent.
+ * Functions that return int give 0 or a negative errno. The library never prints or exits.
+ *
+ * Threads: a monitor and its watches belong to one thread at a time, which need not be the one
+ * that opened it. Monitors are independent of each other. Any number of threads may read a report
+ * or a device's properties at once, for as long as those are valid. The library's own threads block
+ * all signals and never call back. They do not survive fork(), so a child opens its own monitor.
  */
 #ifndef DRMSCOPE_H
 #define DRMSCOPE_H
@@ -20,10 +24,20 @@
 extern "C" {
 #endif
 
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
 #define DRMSCOPE_VERSION "0.1.0"
 #define DRMSCOPE_PIN_DIR "/sys/fs/bpf/drmscope"
 
-/* Enumerations and structures grow only at the end. */
+/*
+ * Enumerations and structures grow only at the end, so be ready for values that this header lacks.
+ * The caller allocates no structure but the options, which carry their size.
+ */
+
+/** drmscope_version() - DRMSCOPE_VERSION of the library that is running. */
+const char *drmscope_version(void);
 
 enum drmscope_reason {
 	DRMSCOPE_NO_SUCH_READING, /* first, so that zeroed memory is not a value */
@@ -351,8 +365,7 @@ struct drmscope_property {
 	size_t size;
 };
 
-/* A card's properties as they were when it was opened. It holds no node, and outlives its monitor.
- */
+/* One card, with its properties as they were at opening. It holds no node, and needs no monitor. */
 struct drmscope_device;
 
 /**
@@ -384,6 +397,23 @@ const struct drmscope_property *drmscope_device_property(const struct drmscope_d
 /** drmscope_device_find_property() - A property by name, or NULL if there is none so named. */
 const struct drmscope_property *drmscope_device_find_property(const struct drmscope_device *device,
 							      const char *name);
+
+/** drmscope_device_record() - The card's record in @report, or NULL if the report lacks it. */
+const struct drmscope_record *drmscope_device_record(const struct drmscope_device *device,
+						     const struct drmscope_record *report);
+
+/**
+ * drmscope_device_read() - One of a card's figures in a snapshot.
+ * @device: the card
+ * @report: from drmscope_snapshot()
+ * @metric: such as DRMSCOPE_BUSY_PERCENT, DRMSCOPE_TEMPERATURE_CELSIUS or DRMSCOPE_POWER_WATTS
+ *
+ * Return: never NULL, but the figure or the reason for none, also if the card has gone. It is valid
+ * while both @device and @report are. For a family it is the first member.
+ */
+const struct drmscope_value *drmscope_device_read(const struct drmscope_device *device,
+						  const struct drmscope_record *report,
+						  enum drmscope_metric metric);
 
 enum drmscope_check_status {
 	DRMSCOPE_CHECK_WORKS,
@@ -638,6 +668,10 @@ int drmscope_attach(const struct drmscope_options *options, int64_t group, unsig
 
 /** drmscope_detach() - Remove the pinned state. Return: 0, -ENOENT if there is none, or -errno. */
 int drmscope_detach(const struct drmscope_options *options);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 
 #ifdef __cplusplus
 }

@@ -67,6 +67,7 @@ enum property {
 struct drmscope_device {
 	struct arena arena;
 	VEC(struct drmscope_property) properties;
+	struct drmscope_record *absent; /* why each metric may be missing from a report */
 };
 
 /* False if memory has run out. */

@@ -6,6 +6,11 @@
 #define DEFAULT_BLOCK_RATE_HZ 100
 #define MAX_BLOCK_RATE_HZ     100000
 
+const char *drmscope_version(void)
+{
+	return DRMSCOPE_VERSION;
+}
+
 int options_take(struct drmscope_options *options, struct log *log,
 		 const struct drmscope_options *given)
 {
