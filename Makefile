@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
-#   make		build/drmscope
+#   make		build/drmscope, and the library in build/lib
+#   make install	with prefix, DESTDIR and the other variables of install.mk; and uninstall
 #   make check		the unit tests, under ASan and UBSan
 #   make lint		clang-format, clang-tidy and shellcheck
 #   make format		apply clang-format
@@ -12,7 +13,11 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+
+VERSION := $(shell sed -n 's/^\#define DRMSCOPE_VERSION *"\(.*\)"/\1/p' include/drmscope.h)
+SONAME := libdrmscope.so.0
 
 PACKAGES := libbpf libdrm_amdgpu libpci
 # A command whose library is missing is left out, and says so when it is run.
@@ -44,22 +49,21 @@ CLI_SOURCES := $(filter-out $(LIB_SOURCES) $(LEFT_OUT),$(wildcard user/*/*.c))
 PROTOS := $(filter-out $(LEFT_OUT),$(wildcard user/output/*.proto))
 PROTO_HEADERS := $(PROTOS:user/output/%.proto=$(O)/proto/%.pb-c.h)
 PROTO_OBJECTS := $(PROTO_HEADERS:.h=.o)
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
+BASE_OBJECTS := $(filter $(O)/user/base/%,$(LIB_OBJECTS))
 SKELETON := $(O)/bpf/sched.skel.h
+SHARED := $(O)/lib/libdrmscope.so.$(VERSION)
+STATIC := $(O)/lib/libdrmscope.a
 
-ifeq ($(V),1)
-step = @mkdir -p $(@D)
-else ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
-step = @mkdir -p $(@D)
-Q := @
-else
-step = @mkdir -p $(@D); printf '  %-8s%s\n' $(1) $@
-Q := @
-endif
+Q := $(if $(filter 1,$(V)),,@)
+SILENT := $(filter 1,$(V))$(findstring s,$(firstword -$(MAKEFLAGS)))
+say = $(if $(SILENT),:,printf '  %-8s%s\n' $(1) $(2))
+step = @mkdir -p $(@D); $(call say,$(1),$@)
 
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
-all: $(O)/drmscope
+all: $(O)/drmscope $(SHARED) $(STATIC)
 
 $(O)/bpf/%.o: bpf/%.c
 	$(call step,BPF)
@@ -86,21 +90,40 @@ $(O)/proto/%.o: $(O)/proto/%.c
 
 $(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS)
 
+# objcopy cannot hide the symbols of an object that is left to link-time optimisation.
+$(LIB_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto
+
 $(O)/user/%.o: user/%.c
 	$(call step,CC)
-	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
-$(O)/libdrmscope.a: $(LIB_SOURCES:%.c=$(O)/%.o)
+# A thread that is stuck in a sensor may outlive its monitor, so dlclose() must leave the code.
+$(SHARED): $(LIB_OBJECTS) user/libdrmscope.map
+	$(call step,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared $(LIB_OBJECTS) -Wl,-soname,$(SONAME) \
+		-Wl,--version-script,user/libdrmscope.map -Wl,-z,defs -Wl,-z,nodelete \
+		-Wl,--as-needed $(LIBS) $(LDLIBS) -o $@
+	$(Q)ln -sf $(@F) $(@D)/$(SONAME) && ln -sf $(SONAME) $(@D)/libdrmscope.so
+
+# One object in which only the API is global, so that no other name can clash with a user's.
+$(STATIC): $(LIB_OBJECTS)
+	$(call step,AR)
+	$(Q)$(CC) -r -nostdlib $^ -o $(@:.a=.o) && $(OBJCOPY) --localize-hidden $(@:.a=.o)
+	$(Q)rm -f $@ && $(AR) rcs $@ $(@:.a=.o)
+
+$(O)/libdrmscope.a: $(LIB_OBJECTS)
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/drmscope: $(CLI_SOURCES:%.c=$(O)/%.o) $(PROTO_OBJECTS) $(O)/libdrmscope.a
+# The program links what any user would, and so cannot reach past the API.
+$(O)/drmscope: $(CLI_SOURCES:%.c=$(O)/%.o) $(PROTO_OBJECTS) $(BASE_OBJECTS) $(STATIC)
 	$(call step,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) $(CLI_LIBS) $(LDLIBS) -o $@
 
 clean:
 	rm -rf $(O)
 
+include install.mk
 include tests/tests.mk
 
 -include $(shell find $(O) -name '*.d' 2>/dev/null)

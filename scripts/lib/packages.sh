@@ -8,7 +8,7 @@
 
 package_table()
 {
-	# Group, Debian's name, Fedora's name.
+	# Group, Debian's name, Fedora's name or - for what only Debian needs.
 	cat <<-EOF
 		build	gcc			gcc
 		build	libc6-dev		glibc-devel
@@ -28,6 +28,7 @@ package_table()
 		build	libncurses-dev		ncurses-devel
 		build	libprotobuf-c-dev	protobuf-c-devel
 		build	protobuf-c-compiler	protobuf-c-compiler
+		build	scdoc			scdoc
 		lint	clang-format		clang-tools-extra
 		lint	clang-tidy		clang-tools-extra
 		lint	shellcheck		ShellCheck
@@ -38,6 +39,10 @@ package_table()
 		check	openssl			openssl
 		check	jq			jq
 		check	xz-utils		xz
+		check	g++			gcc-c++
+		check	abigail-tools		libabigail
+		check	bash-completion		bash-completion
+		check	zsh			zsh
 		check	tmux			tmux
 		check	chromium		chromium
 		check	protobuf-compiler	protobuf-compiler
@@ -59,6 +64,14 @@ package_table()
 		lab	openssl			openssl
 		lab	mount			util-linux
 		lab	util-linux		util-linux
+		package	build-essential		-
+		package	debhelper		-
+		package	git			-
+		package	lintian			-
+		install	mmdebstrap		-
+		install	uidmap			-
+		install	gcc-aarch64-linux-gnu	-
+		install	qemu-user		-
 		bench	radeontop		radeontop
 		bench	tmux			tmux
 		bench	trace-cmd		trace-cmd
@@ -75,7 +88,7 @@ packages_of()
 	shift
 	for group; do
 		package_table | awk -v group="$group" -v column="$column" \
-			'$1 == group { print $column }'
+			'$1 == group && $column != "-" { print $column }'
 	done | sort -u
 }
 

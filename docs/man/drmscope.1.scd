@@ -1,0 +1,232 @@
+drmscope(1)
+
+# NAME
+
+drmscope - show how busy each GPU is, who used it and who had to wait
+
+# SYNOPSIS
+
+*drmscope* [_COMMAND_] [_OPTION_...]
+
+*drmscope* *run*|*gate*|*record* [_OPTION_...] *--* _PROGRAM_ [_ARG_...]
+
+*drmscope* *--help*|*--version*
+
+# DESCRIPTION
+
+drmscope counts every job on the DRM scheduler's tracepoints, by device, ring,
+process and cgroup, and adds temperature, power, clocks and memory without
+waking a card that sleeps. A figure that it cannot know has a reason, and is
+never 0.
+
+Exact time needs Linux 5.17 with BTF, and either root or the counts that
+*attach* has pinned. Without them, and for work that bypasses the scheduler, it
+shows the drivers' own figures and says so.
+
+With no command it is *top* on a terminal, and *stat -n 1* elsewhere. A duration
+is written as 250ms, 1.5s or 2m; a bare number is seconds.
+
+# SHARED OPTIONS
+
+Options follow the command's name. *attach* and *detach* take only the last
+three.
+
+*-d*, *--device* _DEVICE_
+	Only this card: an index from 0, card1, renderD129, a node's path or a PCI
+	address. May be repeated.
+
+*--sysroot* _DIR_
+	Read an unpacked capture. No device is opened and no BPF is loaded.
+
+*--cgroup-root* _DIR_
+	The host's cgroup tree, to name its cgroups from inside a container.
+
+*--pin-dir* _DIR_
+	Where the pinned counts are.
+
+*-v*, *--verbose*
+	Show how the BPF programs load.
+
+*--help*, *--usage*
+	List the command's options.
+
+# COMMANDS
+
+## stat
+
+Print a report at each interval, the first after one interval.
+
+*-i*, *--interval* _DURATION_
+	The time between reports; 1s by default.
+
+*-n*, *--count* _COUNT_
+	Stop after this many.
+
+*--json*, *--csv*
+	One JSON object a report, or one CSV row a device.
+
+*--processes*, *--cgroups*, *--rings*
+	Show these as well. With *--csv*, the rows are of these.
+
+*--pid* _PID_, *--cgroup* _PATH_
+	List only this process, or this subtree of cgroups. May be repeated.
+
+*--block-rate* _HZ_
+	Samples a second of amdgpu's block registers while there is work; 100 by
+	default, and 0 for none.
+
+## list, info, doctor
+
+List the cards and whether each is supported; print every typed property of
+each; or try each source and say what would mend one that fails.
+
+*--json*
+	Print one JSON object.
+
+## capture
+
+Save the files that drmscope reads, without serial numbers, for *--sysroot* and
+for bug reports.
+
+*-o*, *--output* _FILE_
+	The .tar.gz to write; - for standard output.
+
+## run
+
+Run a program, and report on standard error what it cost on the GPU.
+
+*--scope* *tree*|*cgroup*|*device*
+	Count the program and its descendants (the default), the caller's cgroup,
+	or an estimate for the whole device.
+
+*--cgroup* _PATH_
+	Also count this subtree of cgroups. May be repeated.
+
+*--timeout* _DURATION_
+	Kill a run that takes longer.
+
+*--user* _NAME_
+	Run the program as this user.
+
+*--export-json* _FILE_
+	Write the result there too.
+
+## gate
+
+Pass or fail a program on its GPU cost. It takes the options of *run* too. The
+metrics are gpu_time, wall_time, jobs, errors, busy, job_p50, job_p99, job_max,
+wait_p50, wait_p99, energy, power_peak, temperature_peak and memory_peak.
+
+*--max* _METRIC_=_VALUE_, *--min* _METRIC_=_VALUE_
+	A budget, such as gpu_time=250ms or busy=80%. May be repeated.
+
+*--runs* _N_, *--warmup* _N_
+	The runs to measure, and those to discard first. The default is 1 run for
+	budgets, and 10 to save or compare.
+
+*--save* _FILE_
+	If the gate passes, store the runs as a baseline.
+
+*--baseline* _FILE_, *--baseline-command* _CMD_
+	Compare with a stored baseline, or with a shell command that is run in
+	turns with the program.
+
+*--compare* _METRIC_,...
+	What to compare; gpu_time by default.
+
+*--tolerance* _PERCENT_
+	The regression that still passes; 3 by default.
+
+*--inconclusive* *pass*|*fail*
+	Exit with 0 or 1, and not 3, when the runs cannot tell.
+
+*--allow-other-card*
+	Accept a baseline from another card.
+
+*--export-junit* _FILE_, *--export-markdown* _FILE_, *--export-bencher* _FILE_, *--export-github* _FILE_
+	Write JUnit XML, Markdown, the Bencher Metric Format, or the input of
+	github-action-benchmark.
+
+## serve
+
+Export metrics to Prometheus. It takes *--block-rate* too.
+
+*--listen* _ADDR_:_PORT_
+	Where to answer /metrics and /healthz; 127.0.0.1:9867 by default.
+
+*--textfile* _FILE_
+	Write the metrics there for node_exporter: once, unless *--interval* or
+	*--listen* is given.
+
+*-i*, *--interval* _DURATION_
+	The time between writes of that file.
+
+*--read-interval* _DURATION_
+	The time between readings of the hardware; 1s by default.
+
+*--processes*
+	Export series for each process too.
+
+*--max-tenants* _COUNT_, *--retain* _DURATION_
+	How many cgroups may have series of their own (1024), and how long those
+	stay after a cgroup has ended (5m).
+
+*--tls-cert* _FILE_, *--tls-key* _FILE_, *--token-file* _FILE_
+	Speak HTTPS with this PEM chain and key; ask scrapers for this bearer token.
+
+## attach, detach
+
+Pin the counting in the kernel, where it goes on with no process running; or
+remove it. Every other command uses the pinned counts when they are there.
+
+*--group* _NAME_
+	Let this group's members read the counts.
+
+*--replace*
+	Discard what is pinned, and count from zero.
+
+# EXIT STATUS
+
+0 is success, 1 failure (no GPU included), and 2 a usage error.
+
+*run*, and *record* with a program, exit as that does: with 128+_N_ after signal
+_N_. They give 125 if drmscope failed, 126 if the program cannot be run, and 127
+if it is not found.
+
+*gate* gives 0 for a pass, 1 for a fail, 2 for a usage error or a bad baseline,
+3 if the runs are inconclusive, 4 if it cannot measure, and 5 if the program
+failed.
+
+# FILES
+
+_/sys/fs/bpf/drmscope/_
+	The pinned counts. *cat*(1) reads _summary_, _jobs_ and _totals_ there, and
+	*bpftool*(8) the maps.
+
+_/etc/default/drmscope_
+	OPTIONS for the systemd unit drmscope-serve.service.
+
+# EXAMPLES
+
+Who uses the cards?
+
+```
+sudo drmscope stat --processes
+```
+
+Count from now on, and let the group video see it without privilege:
+
+```
+sudo drmscope attach --group video
+```
+
+Fail a build whose benchmark has become slower on the GPU:
+
+```
+drmscope gate --baseline main.json -- ./benchmark
+```
+
+# SEE ALSO
+
+*libdrmscope*(3), *bpftool*(8). The full manual is in the directory docs of the
+source, and Debian's package has it in _/usr/share/doc/drmscope_.

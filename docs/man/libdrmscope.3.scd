@@ -1,0 +1,94 @@
+libdrmscope(3)
+
+# NAME
+
+libdrmscope - how busy each GPU is, who used it and who had to wait
+
+# SYNOPSIS
+
+*#include <drmscope.h>*
+
+cc prog.c $(pkg-config --cflags --libs libdrmscope)
+
+# DESCRIPTION
+
+Open a *monitor*, and take a *snapshot* whenever you want figures. A snapshot
+is a tree of *records*: the report, its devices, and their rings, processes and
+cgroups. A record is a list of *values*. A value is a figure with its source,
+or a typed reason with a message, so that an unknown figure is never 0. A rate
+covers the time between two snapshots, and in the first has the reason
+*DRMSCOPE_NO_PREVIOUS_READING*.
+
+The header gives each function's arguments, errors and ownership. Those that
+return *int* give 0 or a negative errno.
+
+## Monitors
+
+*drmscope_open*(), *drmscope_close*(), *drmscope_version*()
+	A monitor's life. It uses the counts that *drmscope_attach*() has pinned,
+	or loads its own, or with no privilege falls back on the drivers' figures.
+
+*drmscope_select_device*(), *drmscope_device_selected*(), *drmscope_select_pid*(), *drmscope_select_cgroup*()
+	Limit what snapshots cover.
+
+*drmscope_start_counting*(), *drmscope_useful_capabilities*()
+	For a program that drops its privileges before the first snapshot.
+
+## Cards
+
+*drmscope_device_count*(), *drmscope_device_open*(), *drmscope_device_open_index*(), *drmscope_device_open_fd*(), *drmscope_device_close*()
+	A handle on a card, by index, PCI address, node or DRM file descriptor.
+
+*drmscope_device_property*(), *drmscope_device_find_property*()
+	Its typed properties, by index or by name.
+
+*drmscope_device_read*(), *drmscope_device_record*()
+	One of its figures in a snapshot, or all of them.
+
+## Snapshots
+
+*drmscope_snapshot*()
+	Read everything. The result is valid until the next call.
+
+*drmscope_record_first*(), *drmscope_record_next*(), *drmscope_record_values*(), *drmscope_record_get*()
+	Walk the tree.
+
+*drmscope_metric_info*(), *drmscope_reason_name*()
+	A metric's key, type, unit and meaning, and a reason's name.
+
+*drmscope_each_histogram*(), *drmscope_histogram_limit_ns*()
+	Each ring's histograms of job time and wait.
+
+## Job events
+
+*drmscope_watch_open*(), *drmscope_watch_begin*(), *drmscope_watch_fd*(), *drmscope_watch_poll*(), *drmscope_watch_dropped*(), *drmscope_watch_close*()
+	Receive each job as it ends.
+
+*drmscope_watch_become_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
+	Total the jobs of a tree of processes, or of cgroups.
+
+## The system
+
+*drmscope_attach*(), *drmscope_detach*()
+	Pin the counting in the kernel, and remove it.
+
+*drmscope_check_sources*(), *drmscope_capture*()
+	What *drmscope doctor* and *drmscope capture* do.
+
+# THREADS
+
+A monitor and its watches belong to one thread at a time, which need not be the
+one that opened it. Monitors are independent of each other. Any number of
+threads may read a report or a card's properties at once, for as long as those
+are valid.
+
+The library's own threads block all signals and never call back. They do not
+survive *fork*(2), so a child opens its own monitor.
+
+The library never prints or exits: messages go to the callback in the options.
+While it loads its BPF programs it replaces libbpf's print callback, which is
+global.
+
+# SEE ALSO
+
+*drmscope*(1)
