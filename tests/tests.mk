@@ -70,7 +70,7 @@ lab-tests: lab-programs $(LAB_TESTS)
 
 # Each file is linted by a rule of its own, so that -j helps and nothing unchanged is done again.
 
-C_FILES := $(shell find bpf include user tests -name '*.[ch]')
+C_FILES := $(shell find bpf docs include user tests -name '*.[ch]')
 HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci) scripts tests)
 

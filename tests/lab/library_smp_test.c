@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The manual's examples and the library's threading rules, on a card that is never idle. */
+#include "support/harness.h"
+
+#include <stdlib.h>
+
+#include "support/lab.h"
+
+static struct child start_load(void)
+{
+	lab_reset("");
+	return start("exec gpuload --count 0 --name render --job 20ms --batch 100");
+}
+
+TEST(the_examples_work_for_a_user_with_no_privilege)
+{
+	struct child load = start_load();
+	const char *busy, *walk, *jobs;
+
+	must("drmscope attach --group " LAB_GROUP " && chmod o+x /sys/fs/bpf");
+	must("cp -r build/examples build/lib /tmp");
+	busy = must(AS_USER "/tmp/examples/busy");
+	walk = must(AS_USER "/tmp/examples/walk");
+	jobs = must(AS_USER "/tmp/examples/jobs");
+
+	EXPECT_EQ(5, count_lines(busy));
+	EXPECT_TRUE(after_prefix(busy, "no_previous_reading: "));
+	busy = must("echo '%s' | tail -n 2", busy);
+	EXPECT_CONTAINS(busy, " % by the scheduler\n");
+	EXPECT_BETWEEN(1, 100, strtod(busy, NULL));
+
+	EXPECT_CONTAINS(walk, "  ring\n    name = " GFX "\n");
+	EXPECT_CONTAINS(walk, formatted("    pid = %d\n    name = render\n", load.pid));
+	EXPECT_CONTAINS(walk, "  cgroup\n");
+
+	EXPECT_EQ(10, count_lines(jobs));
+	EXPECT_CONTAINS(jobs, CARD0 " " GFX ": pid ");
+}
+
+TEST(monitors_that_load_their_own_programs_side_by_side_have_no_race)
+{
+	const char *users;
+
+	start_load();
+	users = must("setarch --addr-no-randomize build/threads/threads");
+	EXPECT_EQ(2, count_lines(users));
+	for (; *users; users = strchr(users, '\n') + 1) {
+		EXPECT_GT(number_at(parse_json(users), "/jobs"), 0);
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+#
+# The library as its users see it. make update-abi records an interface that has grown.
+
+ABIDW := abidw --no-corpus-path --no-comp-dir-path --no-show-locs --no-architecture --no-elf-needed \
+	--no-parameter-names --drop-undefined-syms --drop-private-types --headers-dir include \
+	--type-id-style hash --exported-interfaces-only
+EXAMPLES := $(patsubst docs/examples/%.c,$(O)/examples/%,$(wildcard docs/examples/*.c))
+
+.PHONY: update-abi
+
+$(O)/lib/libdrmscope.abi: $(SHARED)
+	$(call step,ABI)
+	$(Q)$(ABIDW) $< >$@
+
+update-abi: $(O)/lib/libdrmscope.abi
+	$(Q)cp $< tests/library
+
+$(O)/examples/%: docs/examples/%.c $(SHARED)
+	$(call step,CC)
+	$(Q)$(CC) -std=c99 -pedantic $(WARNINGS) -Iinclude $(CFLAGS) $< -L$(O)/lib -ldrmscope \
+		-Wl,-rpath,'$$ORIGIN/../lib' -o $@
+
+$(O)/threads/user/sched/objects.o: $(SKELETON)
+
+# gcc refuses fences under ThreadSanitizer. Ours only order reads of what the kernel writes.
+$(O)/threads/%.o: %.c
+	$(call step,CC)
+	$(Q)$(CLANG) $(BASE_FLAGS) $(CPPFLAGS) -fsanitize=thread -O1 -g -MMD -MP -c $< -o $@
+
+$(O)/threads/threads: $(patsubst %.c,$(O)/threads/%.o,tests/library/threads.c $(LIB_SOURCES))
+	$(call step,LD)
+	$(Q)$(CLANG) -fsanitize=thread $^ $(LIBS) -o $@
+
+check-programs: $(O)/lib/libdrmscope.abi $(EXAMPLES) $(O)/threads/threads manuals
+$(O)/lab/library_smp_test: | $(EXAMPLES) $(O)/threads/threads
