@@ -15,14 +15,22 @@ static const char *const scopes[SCOPE_KINDS] = {
 };
 
 static const outcome_writer sections[] = {
-	html_write_checks,     html_write_figures,   html_write_timeline,
-	html_write_histograms, html_write_processes, html_write_runs,
+	html_write_headlines, html_write_checks,  html_write_timeline, html_write_histograms,
+	html_write_processes, html_write_figures, html_write_runs,
 };
 
+/* The quotes show where an argument begins and ends. */
 static void put_command(FILE *out, const struct series *series)
 {
-	vec_for_each(word, &series->command)
-		html_wrap(out, word == series->command.items ? "" : " ", *word, "");
+	vec_for_each(word, &series->command) {
+		const char *quote = **word && !strchr(*word, ' ') ? "" :
+				    strchr(*word, '\'')		  ? "&quot;" :
+								    "&#39;";
+
+		if (word != series->command.items)
+			putc(' ', out);
+		html_wrap(out, quote, *word, quote);
+	}
 }
 
 static void put_head(FILE *out, const struct outcome *outcome, const char *subcommand)

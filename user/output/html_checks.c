@@ -96,14 +96,7 @@ static void put_chart(FILE *out, const struct outcome *outcome, const struct che
 	if (!new.count)
 		return;
 	runs = max_u64(old.count, new.count);
-	html_wrap(out, "<figure>\n<figcaption><b>", check_name(check).text, "</b>");
-	html_key(out, "command", "each run");
-	if (old.count)
-		html_key(out, "baseline", "baseline");
-	if (isfinite(check->limit))
-		html_key(out, "limit", "limit");
-	fputs("</figcaption>\n", out);
-
+	html_wrap(out, "<figure>\n<figcaption><b>", check_name(check).text, "</b></figcaption>\n");
 	plot = begin_chart(out, check, &old, &new);
 	step = round_step(fmax((double)runs / MOST_RUN_TICKS, 1));
 	for (size_t number = step; number <= runs; number += step)
@@ -115,6 +108,23 @@ static void put_chart(FILE *out, const struct outcome *outcome, const struct che
 	put_sample(&plot, &new, check->quantity, runs, 4);
 	plot_end(&plot);
 	fputs("</figure>\n", out);
+}
+
+/* The worst verdict comes first. */
+static void put_charts(FILE *out, const struct outcome *outcome)
+{
+	fputs("<p class=\"legend\"><small>A dot for each run, and a line at their median</small>",
+	      out);
+	html_key(out, "command", "command");
+	if (outcome->baseline.runs.count)
+		html_key(out, "baseline", "baseline");
+	html_key(out, "limit", "limit");
+	fputs("</p>\n<div class=\"charts\">\n", out);
+	for (enum verdict verdict = outcome->verdict; verdict; verdict--)
+		vec_for_each(check, &outcome->checks)
+			if (check->verdict == verdict)
+				put_chart(out, outcome, check);
+	fputs("</div>\n", out);
 }
 
 void html_write_checks(FILE *out, const struct outcome *outcome)
@@ -132,9 +142,7 @@ void html_write_checks(FILE *out, const struct outcome *outcome)
 	vec_for_each(check, &outcome->checks)
 		if (check->verdict != VERDICT_PASS && check->reason != outcome->reason)
 			html_wrap(out, "<p><small>", check->reason, "</small></p>\n");
-	fputs("<div class=\"charts\">\n", out);
 	if (outcome->series.runs.count > 1)
-		vec_for_each(check, &outcome->checks)
-			put_chart(out, outcome, check);
-	fputs("</div>\n</section>\n", out);
+		put_charts(out, outcome);
+	fputs("</section>\n", out);
 }

@@ -13,10 +13,11 @@ void html_write_page(FILE *out, const struct outcome *outcome, const char *subco
 
 /* Each writes a section, or nothing if the outcome has nothing for it. */
 void html_write_checks(FILE *out, const struct outcome *outcome);
-void html_write_figures(FILE *out, const struct outcome *outcome);
+void html_write_headlines(FILE *out, const struct outcome *outcome);
 void html_write_timeline(FILE *out, const struct outcome *outcome);
 void html_write_histograms(FILE *out, const struct outcome *outcome);
 void html_write_processes(FILE *out, const struct outcome *outcome);
+void html_write_figures(FILE *out, const struct outcome *outcome);
 void html_write_runs(FILE *out, const struct outcome *outcome);
 
 /* Untrusted bytes, as the text of an element or of a quoted attribute. */

@@ -242,7 +242,7 @@ static int export_page(struct html_recording *recording, const char *path, uint6
 
 	if (dropped_jobs)
 		outcome_note(outcome,
-			     "%" PRIu64 " jobs were dropped, and only `busy` includes them",
+			     "%" PRIu64 " jobs were dropped, and of the figures only busy has them",
 			     dropped_jobs);
 	if (recording->has_folded)
 		html_recording_add_note(recording,

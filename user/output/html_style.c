@@ -14,7 +14,7 @@ const char html_style[] =
 	"body{margin:0 auto;padding:28px 20px;max-width:1080px;background:var(--page);"
 	"color:var(--ink);font:15px/1.45 system-ui,sans-serif;overflow-wrap:anywhere}\n"
 	"h1,code{font-family:ui-monospace,monospace}\n"
-	"h1{margin:4px 0 10px;font-size:20px}\n"
+	"h1{margin:4px 0 10px;max-height:7.5em;overflow-y:auto;font-size:18px}\n"
 	"h2{margin:0 0 12px;font-size:17px}\n"
 	"p{margin:0}\n"
 	"header{margin-bottom:18px}\n"
@@ -39,8 +39,7 @@ const char html_style[] =
 	"#verdict h2{margin:0;font-size:26px;text-transform:uppercase;letter-spacing:.03em}\n"
 	"#verdict p{color:var(--ink)}\n"
 	".badge{padding:1px 9px;border:1px solid;border-radius:1em;font-size:13px;font-weight:600}\n"
-	".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(125px,1fr));"
-	"margin-bottom:14px}\n"
+	".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(125px,1fr))}\n"
 	".tiles data{font-size:26px;font-weight:600}\n"
 
 	".wide{overflow-x:auto}\n"
@@ -49,6 +48,8 @@ const char html_style[] =
 	"white-space:nowrap}\n"
 	"thead th{border:0}\n"
 	"tr>:first-child{padding-left:0;text-align:left}\n"
+	".aside{margin-left:8px}\n"
+	".legend{margin-top:18px}\n"
 	".words{text-align:left}\n"
 	"td .absent{white-space:normal;overflow-wrap:normal}\n"
 	".share{width:120px;height:8px;margin-left:8px;fill:currentColor}\n"
@@ -84,6 +85,8 @@ const char html_style[] =
 	".gap{fill:var(--dim);opacity:.15}\n"
 
 	"@media (max-width:600px){body{padding:16px 8px}section{padding:14px 12px}"
-	"h1{font-size:16px}table{font-size:13px}th,td{padding-left:10px}.share{display:none}}\n"
+	"h1{font-size:16px}table{font-size:13px}th,td{padding-left:10px}"
+	".share,.aside{display:none}}\n"
 	"@media print{body{max-width:none;padding:0;background:none;font-size:12px}"
-	"h2,summary{break-after:avoid}tr{break-inside:avoid}.wide{overflow:visible}}\n";
+	"h2,summary{break-after:avoid}tr{break-inside:avoid}"
+	"h1,.wide{max-height:none;overflow:visible}}\n";

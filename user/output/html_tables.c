@@ -11,6 +11,26 @@ static const enum quantity headlines[] = { GPU_TIME, WALL_TIME, BUSY, JOBS, ERRO
 static const enum quantity run_columns[] = { GPU_TIME, WALL_TIME,	JOBS,	   ERRORS, JOB_P99,
 					     ENERGY,   OTHERS_GPU_TIME, CLOCK_MEAN };
 
+static const char *const meanings[QUANTITY_COUNT] = {
+	[GPU_TIME] = "the jobs' time, summed over rings and cards",
+	[WALL_TIME] = "from start to end",
+	[JOBS] = "that ended",
+	[ERRORS] = "jobs that ended with one",
+	[BUSY] = "the share of the wall time with work",
+	[WAIT_TIME] = "the jobs' total time from queueing to start",
+	[JOB_P50] = "the median job",
+	[JOB_P99] = "one job in 100 took longer",
+	[JOB_MAX] = "the longest job",
+	[WAIT_P50] = "the median wait",
+	[WAIT_P99] = "one job in 100 waited longer",
+	[ENERGY] = "of the whole cards",
+	[POWER_PEAK] = "the sum of the cards' peaks",
+	[TEMPERATURE_PEAK] = "of the hottest card",
+	[MEMORY_PEAK] = "video memory in use, by anyone",
+	[OTHERS_GPU_TIME] = "other processes' time on the same cards",
+	[CLOCK_MEAN] = "the graphics clock while there was work",
+};
+
 /* Returns NULL, or why there is no spread; it is then NaN. */
 static const char *spread_in(const struct series *series, enum quantity quantity,
 			     struct interval *spread)
@@ -30,19 +50,24 @@ static void put_cell(FILE *out, enum quantity quantity, double value)
 	fputs("</td>", out);
 }
 
-static void put_headlines(FILE *out, const struct series *series)
+void html_write_headlines(FILE *out, const struct outcome *outcome)
 {
-	fputs("<dl class=\"tiles\">\n", out);
+	const struct series *series = &outcome->series;
+
+	if (!series->runs.count)
+		return;
+	fputs("<section id=\"headlines\">\n<dl class=\"tiles\">\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(headlines); i++) {
 		struct interval spread;
 
 		if (spread_in(series, headlines[i], &spread))
 			continue;
-		fprintf(out, "<div><dt>%s</dt><dd>", quantities[headlines[i]].name);
+		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[headlines[i]].name,
+			series->runs.count > 1 ? ", median" : "");
 		html_figure(out, headlines[i], spread.middle);
 		fputs("</dd></div>\n", out);
 	}
-	fputs("</dl>\n", out);
+	fputs("</dl>\n</section>\n", out);
 }
 
 static void put_quantity(FILE *out, const struct outcome *outcome, enum quantity quantity)
@@ -51,8 +76,8 @@ static void put_quantity(FILE *out, const struct outcome *outcome, enum quantity
 	struct interval new, old;
 	const char *absence = spread_in(&outcome->series, quantity, &new);
 
-	fprintf(out, "<tr id=\"%s\"><td><code>%s</code></td>", quantities[quantity].key,
-		quantities[quantity].name);
+	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
+		quantities[quantity].key, quantities[quantity].name, meanings[quantity]);
 	if (absence) {
 		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
 		html_absence(out, absence);
@@ -76,7 +101,6 @@ void html_write_figures(FILE *out, const struct outcome *outcome)
 	if (!outcome->series.runs.count)
 		return;
 	fputs("<section id=\"figures\">\n<h2>Figures</h2>\n", out);
-	put_headlines(out, &outcome->series);
 	fprintf(out, "<div class=\"wide\"><table>\n<thead><tr><th>Metric</th>%s%s</tr></thead>\n",
 		outcome->series.runs.count > 1 ? "<th>Median</th><th>Least</th><th>Most</th>" :
 						 "<th>Value</th>",
