@@ -61,6 +61,60 @@ TEST_F(card, a_signal_is_passed_on)
 	EXPECT_CONTAINS(result.err, "interrupted");
 }
 
+/* It says which signals it gets, and SIGALRM is the last. */
+static _Noreturn void report_signals(void)
+{
+	sigset_t signals;
+	siginfo_t info;
+
+	sigfillset(&signals);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	setlinebuf(stdout);
+	printf("%d\n", getppid());
+	do {
+		if (sigwaitinfo(&signals, &info) > 0)
+			printf("%s\n", sigabbrev_np(info.si_signo));
+	} while (info.si_signo != SIGALRM);
+	_exit(0);
+}
+
+/* This program is also the command: a shell would merge two signals that come close together. */
+__attribute__((constructor)) static void serve_as_command(void)
+{
+	if (getenv("REPORT_SIGNALS"))
+		report_signals();
+}
+
+TEST_F(card, a_signal_reaches_the_command_once_wherever_it_was_sent)
+{
+	static const char *const wrappers[] = { "", "setsid" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		struct child child = start("REPORT_SIGNALS=1 exec %s -- %s /proc/%d/exe", self->run,
+					   wrappers[i], getpid());
+		const char *reaper = next_line(&child) ?: "";
+		bool in_group = !*wrappers[i];
+
+		/* drmscope is stopped, so that a copy from it cannot merge with the original. */
+		kill(child.pid, SIGSTOP);
+		kill(-child.pid, SIGUSR1);
+		if (in_group)
+			ASSERT_STREQ("USR1", next_line(&child) ?: "");
+		kill(child.pid, SIGCONT);
+		kill(child.pid, SIGUSR2);
+		if (!in_group)
+			ASSERT_STREQ("USR1", next_line(&child) ?: "");
+		ASSERT_STREQ("USR2", next_line(&child) ?: "");
+		/* The group's signal has been answered for, and does not swallow this one. */
+		kill(child.pid, SIGUSR1);
+		ASSERT_STREQ("USR1", next_line(&child) ?: "");
+		/* A signal that is sent by name must find drmscope alone. */
+		EXPECT_EQ(NULL, strstr(must("cd /proc/%s && cat comm && head -zn1 cmdline", reaper),
+				       "drmscope"));
+		EXPECT_STREQ("ALRM\n", finish(&child, SIGALRM).out);
+	}
+}
+
 TEST_F(card, the_command_has_the_terminal_and_its_interrupt)
 {
 	struct child terminal;
@@ -75,6 +129,50 @@ TEST_F(card, the_command_has_the_terminal_and_its_interrupt)
 	ASSERT_STREQ("ready\r", next_line(&terminal) ?: "");
 	must("printf '\\003' >%s/keys", self->dir);
 	EXPECT_EQ(8, finish(&terminal, 0).status);
+}
+
+TEST_F(card, the_interrupt_key_ends_a_gate_whose_command_shrugs_it_off)
+{
+	struct child terminal;
+	struct result result;
+
+	put_file(self->dir, "job", "trap 'exit 0' INT; echo ready; while :; do sleep .05; done\n");
+	must("mkfifo %s/keys", self->dir);
+	terminal = start("cd %s; exec env --default-signal script -qec 'exec %s --save base "
+			 "--warmup 5 --export-json report -- sh job' /dev/null <>keys",
+			 self->dir, self->gate);
+	ASSERT_STREQ("ready\r", next_line(&terminal) ?: "");
+	must("printf '\\003' >%s/keys", self->dir);
+	result = finish(&terminal, 0);
+	EXPECT_EQ(5, result.status);
+	EXPECT_EQ(NULL, strstr(result.out, "ready"));
+	EXPECT_CONTAINS(must("cd %s && test ! -e base && cat report", self->dir),
+			"interrupted by signal 2");
+}
+
+TEST_F(card, each_run_of_a_gate_reads_a_file_afresh_and_only_the_first_a_pipe)
+{
+	const char *gate = formatted("%s --max wall_time=1h --warmup 2 -- cat", self->gate);
+
+	put_file(self->dir, "input", "skipped\nline\n");
+	EXPECT_STREQ("line\nline\nline\n",
+		     run("{ read -r x; %s; } <%s/input", gate, self->dir).out);
+	EXPECT_STREQ("line\n", run("echo line | %s", gate).out);
+}
+
+TEST_F(card, a_run_that_timed_out_never_has_status_0)
+{
+	/* The signal is ignored before drmscope starts, so no machine is too slow for it. */
+	const char *deaf = "env --ignore-signal=TERM";
+
+	EXPECT_EQ(128 + SIGTERM, run("%s --timeout 100ms -- sleep 999", self->run).status);
+	EXPECT_EQ(128 + SIGKILL, run("%s %s --timeout 100ms -- sleep 999", deaf, self->run).status);
+	EXPECT_EQ(128 + SIGTERM,
+		  run("%s --timeout 500ms -- sh -c 'trap \"exit 0\" TERM; sleep 999 & wait'",
+		      self->run)
+			  .status);
+	EXPECT_EQ(5, run("%s --max wall_time=1h --timeout 100ms -- sleep 999", self->gate).status);
+	EXPECT_EQ(0, run("%s --timeout 1h -- true", self->run).status);
 }
 
 TEST_F(card, a_timeout_kills_the_whole_tree)

@@ -66,14 +66,6 @@ void launcher_free(struct launcher *launcher)
 	free(launcher->identity.groups);
 }
 
-/* A terminal signals its whole foreground group, but tells only a session's leader of a hangup. */
-static bool command_had_it_too(const struct signalfd_siginfo *info)
-{
-	if (info->ssi_code != SI_KERNEL || info->ssi_signo == SIGALRM)
-		return false;
-	return info->ssi_signo != SIGHUP || getsid(0) != getpid();
-}
-
 void launcher_forward_signals(struct launcher *launcher, const struct command *command)
 {
 	struct signalfd_siginfo info;
@@ -81,7 +73,8 @@ void launcher_forward_signals(struct launcher *launcher, const struct command *c
 	while (read(launcher->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2)
 			launcher->interrupted = info.ssi_signo;
-		if (command && (!command_had_it_too(&info) || getpgid(command->pid) != getpgrp()))
+		if (command && !command->ended &&
+		    !reaper_relay(command->reaper, info.ssi_signo, info.ssi_pid))
 			command_signal(command, info.ssi_signo);
 	}
 }

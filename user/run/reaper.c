@@ -15,6 +15,9 @@
 #include "base/number.h"
 #include "base/util.h"
 
+#define NAME	     "reaper"
+#define RELAY_SIGNAL SIGRTMIN
+
 static void tell(int socket, struct reaper_message message)
 {
 	send(socket, &message, sizeof(message), MSG_NOSIGNAL);
@@ -60,15 +63,55 @@ static _Noreturn void become_command(const struct launch *launch, int socket, si
 	_exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-/* Reaps orphans until the command has ended, and leaves that a zombie. */
+bool reaper_relay(pid_t reaper, int signal, pid_t sender)
+{
+	return !sigqueue(reaper, RELAY_SIGNAL,
+			 (union sigval){ .sival_int = sender * NSIG + signal });
+}
+
+static bool take_pending(const sigset_t *signals, siginfo_t *info)
+{
+	return sigtimedwait(signals, info, &(struct timespec){ 0 }) > 0;
+}
+
+/*
+ * Nothing in a signal says that it went to a whole process group, as from a terminal or killpg().
+ * But we are in that group too and block every signal, so such a one is then pending here.
+ */
+static void relay(pid_t command, int signal, pid_t sender)
+{
+	siginfo_t ours;
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, signal);
+	if (!take_pending(&only, &ours) || ours.si_pid != sender || getpgid(command) != getpgrp())
+		kill(command, signal);
+}
+
+/* Were `pkill drmscope` to reach us as well, its signal would seem to be the whole group's. */
+static void change_name(void)
+{
+	strncpy(program_invocation_name, NAME, strlen(program_invocation_name));
+	prctl(PR_SET_NAME, NAME);
+}
+
+/* Reaps orphans and relays signals until the command has ended, and leaves that a zombie. */
 static int await(pid_t command)
 {
 	siginfo_t info;
+	sigset_t news;
 
-	while (!waitid(P_ALL, 0, &info, WEXITED | WNOWAIT)) {
+	sigemptyset(&news);
+	sigaddset(&news, SIGCHLD);
+	sigaddset(&news, RELAY_SIGNAL);
+	while (!waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG)) {
 		if (info.si_pid == command)
 			return info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL);
-		waitpid(info.si_pid, NULL, 0);
+		if (info.si_pid)
+			waitpid(info.si_pid, NULL, 0);
+		else if (sigwaitinfo(&news, &info) == RELAY_SIGNAL && info.si_code == SI_QUEUE)
+			relay(command, info.si_int % NSIG, info.si_int / NSIG);
 	}
 	return STATUS_OWN_FAILURE;
 }
@@ -125,6 +168,10 @@ void reaper_main(const struct launch *launch, int socket)
 	if (!command)
 		become_command(launch, socket, on_child);
 
+	change_name();
+	/* These may be from before the command was there to get them. */
+	while (take_pending(&all, NULL))
+		;
 	/* Copies of drmscope's descriptors would hold its watch slot, and perhaps a card. */
 	socket = dup2(socket, STDIN_FILENO);
 	close_range(socket + 1, ~0U, 0);

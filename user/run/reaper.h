@@ -2,7 +2,7 @@
 /*
  * The process between drmscope and the command. It is the root of the measured tree and adopts the
  * tree's orphans. drmscope cannot be that root itself: it may have children from before its exec,
- * and one run's daemons would be counted in the next.
+ * and one run's daemons would be counted in the next. It also passes signals on.
  */
 #ifndef RUN_REAPER_H
 #define RUN_REAPER_H
@@ -49,5 +49,8 @@ struct reaper_message {
  * If a byte comes before that, whatever is left of the tree is killed.
  */
 _Noreturn void reaper_main(const struct launch *launch, int socket);
+
+/* Has @reaper pass on a signal that we got from @sender, unless the command got it as well. */
+bool reaper_relay(pid_t reaper, int signal, pid_t sender);
 
 #endif
