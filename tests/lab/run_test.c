@@ -124,6 +124,51 @@ TEST_F(lab, jobs_still_running_at_exit_are_counted)
 	EXPECT_WITHIN_PERCENT(600e6, number_at(first_run(), "/gpu_time_ns"), 0.5);
 }
 
+TEST_F(lab, an_idle_orphan_does_not_cut_the_last_job_short)
+{
+	struct result result = run(GATE "--max jobs=1 -- sh -c 'sleep 999 >/dev/null 2>&1 & " LOAD
+					"--job 1800ms --no-wait'");
+
+	EXPECT_EQ(0, result.status) TH_LOG("%s", result.err);
+	EXPECT_NUMBER(1, number_at(first_run(), "/jobs"));
+	EXPECT_WITHIN_PERCENT(1800e6, number_at(first_run(), "/gpu_time_ns"), 0.5);
+}
+
+/* The exact value of the first figure that follows @mark in a page. */
+static double figure_after(const char *page, const char *mark)
+{
+	const char *place = strstr(page, mark), *value = place ? strstr(place, "value=\"") : NULL;
+
+	return value ? strtod(value + strlen("value=\""), NULL) : NAN;
+}
+
+TEST_F(lab, a_page_has_the_cards_own_counts)
+{
+	const char *out = must(RUN "--export-html /tmp/out/page -- sh -c 'gpuload --name \"<b>\" "
+				   "--job 4ms --count 100; gpuload --ring copy --count 20 --fail'");
+	const char *page = must("cat /tmp/out/page");
+
+	EXPECT_NUMBER(120, figure_after(page, "id=\"jobs\""));
+	EXPECT_NUMBER(20, figure_after(page, "id=\"errors\""));
+	EXPECT_NUMBER(120, figure_after(page, "id=\"job_times\""));
+	EXPECT_WITHIN_PERCENT(truth(out, "/busy_ns"), figure_after(page, "id=\"gpu_time_ns\""),
+			      0.5);
+	EXPECT_WITHIN_PERCENT(number_at(parse_json(out), "/busy_ns"),
+			      figure_after(page, "<bdi>&#60;b&#62;</bdi>"), 0.5);
+	EXPECT_CONTAINS(page, "<title>100 from 3.");
+	EXPECT_WITHIN_PERCENT(100 * truth(out, "/busy_ns") /
+				      number_at(first_run(), "/wall_time_ns"),
+			      figure_after(page, ">Busy</b>"), 15);
+	EXPECT_CONTAINS(page, CARD1 ", not used");
+
+	/* A warm-up is on the timeline, and in no figure. */
+	must(GATE "--export-html /tmp/out/page --max jobs=5 --warmup 1 --runs 2 -- " LOAD
+		  "--count 5");
+	page = must("cat /tmp/out/page");
+	EXPECT_NUMBER(10, figure_after(page, "id=\"job_times\""));
+	EXPECT_CONTAINS(page, "<title>warm-up 1</title>");
+}
+
 TEST_F(lab, a_daemon_is_named_and_not_waited_for)
 {
 	struct result result = run(RUN "-- sh -c 'setsid " LOAD
@@ -249,6 +294,20 @@ TEST_F(lab, a_container_without_bpf_is_measured_by_its_cgroup)
 	EXPECT_EQ(4,
 		  run("%s" GATE "--pin-dir /tmp/pins --max job_p99=1s -- " LOAD, container).status);
 	EXPECT_EQ(125, run("%s" RUN "--pin-dir /tmp/pins --scope tree -- true", container).status);
+}
+
+TEST_F(lab, without_bpf_busy_is_the_busiest_engines_and_the_last_job_is_awaited)
+{
+	const char *measure = formatted("%s" RUN "-- ", in_cgroup("docker/alone"));
+
+	deny_bpf();
+	must("%s" LOAD "--ring gfx --ring copy --job 2ms --period 8ms --count 50", measure);
+	EXPECT_STREQ("cgroup", text_at(read_json(RESULT), "/scope"));
+	EXPECT_WITHIN_PERCENT(200e6, number_at(first_run(), "/gpu_time_ns"), 1);
+	EXPECT_WITHIN_PERCENT(100 * 100e6 / number_at(first_run(), "/wall_time_ns"),
+			      number_at(first_run(), "/busy_percent"), 1);
+	must("%s sh -c 'sleep 999 >/dev/null 2>&1 & " LOAD "--job 1800ms --no-wait'", measure);
+	EXPECT_NUMBER(1, number_at(first_run(), "/jobs"));
 }
 
 TEST_F(lab, work_that_bypasses_the_scheduler_takes_scope_device)

@@ -56,6 +56,7 @@ struct run {
 	struct figure figures[QUANTITY_COUNT];
 	int status; /* as a shell gives it */
 	uint64_t lost_events;
+	double busiest_engine_ns; /* at least its time on any engine of one card; 0 if unknown */
 	VEC(struct run_card) cards;
 	VEC(struct run_process) processes; /* the busiest first, as in the next two */
 	share_list engines_ns;

@@ -99,8 +99,7 @@ static void follow_command(struct session *session)
 static void await_last_jobs(struct session *session)
 {
 	bool has_survivors = session->command.has_survivors;
-	uint64_t began_ns = monotonic_ns(),
-		 limit_ns = has_survivors ? SURVIVORS_JOBS_NS : LAST_JOBS_NS;
+	uint64_t began_ns = monotonic_ns();
 	struct tally *tally = session->meter->tally;
 
 	/* The last poll's events were older than its totals, and this one completes them. */
@@ -109,7 +108,9 @@ static void await_last_jobs(struct session *session)
 	while (!session->err && tally->ops->has_pending(tally)) {
 		uint64_t waited_ns = monotonic_ns() - began_ns;
 
-		if (waited_ns >= limit_ns) {
+		/* An orphan that has nothing to do with the GPU is no reason to stop waiting. */
+		if (waited_ns >= LAST_JOBS_NS || (waited_ns >= SURVIVORS_JOBS_NS && has_survivors &&
+						  tally->ops->has_living_user(tally))) {
 			session->err = has_survivors ? 0 : -EINPROGRESS;
 			session->cut_short = true;
 			return;
@@ -142,9 +143,9 @@ static void add_busy(struct run *run)
 	run->figures[BUSY] = run->figures[GPU_TIME];
 	vec_for_each(card, &run->cards)
 		busy_ns = fmax(busy_ns, card->gpu_time_ns);
-	/* An engine's time is summed over the cards, and a card's over its engines. */
-	if (run->engines_ns.count)
-		busy_ns = fmin(busy_ns, run->engines_ns.items[0].value);
+	/* A card's time is summed over its engines. */
+	if (run->busiest_engine_ns > 0)
+		busy_ns = fmin(busy_ns, run->busiest_engine_ns);
 	run->figures[BUSY].value = fmin(100 * busy_ns / run->figures[WALL_TIME].value, 100);
 }
 

@@ -14,6 +14,8 @@ struct tally_ops {
 	/* The command has ended: from now on only the jobs that were outstanding count. */
 	void (*end)(struct tally *tally, bool has_survivors);
 	bool (*has_pending)(const struct tally *tally);
+	/* Whether a process of the tree that has used the GPU is known to be alive. */
+	bool (*has_living_user)(struct tally *tally);
 	/* Gives @run its cards, its processes, and the figures that come from jobs. */
 	int (*report)(struct tally *tally, struct series *series, struct run *run);
 	void (*close)(struct tally *tally);

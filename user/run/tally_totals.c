@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <json.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/subtree.h"
@@ -28,12 +29,22 @@ static const struct {
 	[SUM_WAIT] = { WAIT_TIME, "wait_ns" },
 };
 
+#define MAX_ENGINES 16
+
+/* The time of a card's rings of one kind, whoever used them. */
+struct engine {
+	char name[16];
+	uint64_t before_ns;
+	uint64_t now_ns;
+};
+
 struct device {
 	char id[64];
 	uint64_t lost_before;
 	uint64_t lost;
 	uint64_t others_ns;
 	uint64_t gained[SUM_COUNT];
+	struct engine engines[MAX_ENGINES];
 };
 
 /* A cgroup on one device, as it was last seen. */
@@ -126,6 +137,27 @@ static int take_device(struct totals_tally *self, json_object *line)
 	if (self->phase == BEGINNING)
 		device->lost_before = lost;
 	device->lost = lost - device->lost_before;
+	for (size_t i = 0; i < MAX_ENGINES; i++)
+		device->engines[i].now_ns = 0;
+	return 0;
+}
+
+static int take_ring(struct totals_tally *self, json_object *line)
+{
+	struct device *device = find_device(self, text(line, "device"));
+
+	for (size_t i = 0; device && i < MAX_ENGINES; i++) {
+		struct engine *engine = &device->engines[i];
+
+		if (!engine->name[0])
+			copy_text(engine->name, sizeof(engine->name), text(line, "engine"));
+		if (!streq(engine->name, text(line, "engine")))
+			continue;
+		engine->now_ns += number(line, "busy_ns");
+		if (self->phase == BEGINNING)
+			engine->before_ns = engine->now_ns;
+		break;
+	}
 	return 0;
 }
 
@@ -198,6 +230,7 @@ static int take_line(struct totals_tally *self, const char *spelled)
 	} types[] = {
 		{ "{\"type\":\"header\"", take_header },
 		{ "{\"type\":\"device\"", take_device },
+		{ "{\"type\":\"ring\"", take_ring },
 		{ "{\"type\":\"cgroup\"", take_cgroup },
 	};
 
@@ -262,6 +295,27 @@ static bool has_pending(const struct tally *tally)
 	return ((const struct totals_tally *)tally)->pending;
 }
 
+/* A cgroup's line does not say whose its jobs are. */
+static bool has_living_user(struct tally *tally)
+{
+	(void)tally;
+	return false;
+}
+
+/*
+ * A cgroup's line has only the sum over engines, but it cannot have had more of an engine than
+ * everyone had. That is exact unless it used several engines and shared them with a neighbour.
+ */
+static uint64_t busiest_engine_ns(const struct device *device)
+{
+	uint64_t most_ns = 0;
+
+	for (size_t i = 0; i < MAX_ENGINES; i++)
+		most_ns = max_u64(most_ns,
+				  sub_u64(device->engines[i].now_ns, device->engines[i].before_ns));
+	return min_u64(most_ns, device->gained[SUM_BUSY]);
+}
+
 static int report(struct tally *tally, struct series *series, struct run *run)
 {
 	const struct totals_tally *self = whole(tally);
@@ -288,6 +342,7 @@ static int report(struct tally *tally, struct series *series, struct run *run)
 		for (size_t i = 0; i < SUM_COUNT; i++)
 			run->figures[sums[i].quantity].value += device->gained[i];
 		run->figures[OTHERS_GPU_TIME].value += device->others_ns;
+		run->busiest_engine_ns = fmax(run->busiest_engine_ns, busiest_engine_ns(device));
 		run->lost_events += device->lost;
 	}
 	return 0;
@@ -305,6 +360,7 @@ static const struct tally_ops ops = {
 	.poll = poll_totals,
 	.end = end,
 	.has_pending = has_pending,
+	.has_living_user = has_living_user,
 	.report = report,
 	.close = close_totals,
 };

@@ -60,10 +60,29 @@ static bool has_pending(const struct tally *tally)
 	return drmscope_watch_pending(tally->watch);
 }
 
+static bool is_alive(const struct drmscope_record *process)
+{
+	const struct drmscope_value *exited = valid_value(process, DRMSCOPE_EXITED);
+
+	return exited && !exited->u64;
+}
+
+static bool has_living_user(struct tally *tally)
+{
+	const struct drmscope_record *totals;
+
+	if (drmscope_watch_report(tally->watch, &totals))
+		return false;
+	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
+		for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+			if (is_alive(process))
+				return true;
+	return false;
+}
+
 static bool add_process(struct series *series, struct run *run, struct run_card *card,
 			const struct drmscope_record *record)
 {
-	const struct drmscope_value *exited = valid_value(record, DRMSCOPE_EXITED);
 	const struct run_process process = {
 		.name = arena_strdup(&series->arena, text_or_null(record, DRMSCOPE_NAME)),
 		.device = card->id,
@@ -81,7 +100,7 @@ static bool add_process(struct series *series, struct run *run, struct run_card 
 	for_each_member(engine, record, DRMSCOPE_ENGINES_NS)
 		series_add_share(series, &run->engines_ns, engine->label, engine->u64);
 	card->gpu_time_ns += process.gpu_time_ns;
-	if (exited && !exited->u64)
+	if (is_alive(record))
 		run->survivor = process.name;
 	return vec_append(&run->processes, process);
 }
@@ -139,6 +158,8 @@ static int report(struct tally *tally, struct series *series, struct run *run)
 	if (run->processes.count)
 		qsort(run->processes.items, run->processes.count, sizeof(struct run_process),
 		      busiest_first);
+	if (run->engines_ns.count)
+		run->busiest_engine_ns = run->engines_ns.items[0].value;
 	add_percentiles(whole(tally), series, run->figures);
 	return 0;
 }
@@ -154,6 +175,7 @@ static const struct tally_ops ops = {
 	.poll = poll_watch,
 	.end = end,
 	.has_pending = has_pending,
+	.has_living_user = has_living_user,
 	.report = report,
 	.close = close_watch,
 };
