@@ -140,6 +140,40 @@ TEST(a_report_reads_back_as_a_baseline)
 	EXPECT_STREQ("auto", series_card(series, "0000:03:00.0")->performance_level);
 }
 
+/* What a release saved is never edited, and must open in every later one. */
+TEST(a_baseline_of_the_first_release_loads_whole)
+{
+	const char *path = "tests/gate/baseline-0.1.0.json";
+	json_object *saved = parse_json(must("tr -d '\\n' <%s", path));
+	struct series *series = new_series();
+
+	ASSERT_EQ(NULL, baseline_read(path, series));
+	ASSERT_EQ(3, series->runs.count);
+	EXPECT_EQ(SCOPE_TREE, series->scope);
+	EXPECT_STREQ("6.12.122+deb12-amd64", series->kernel);
+	EXPECT_STREQ("gpuload --quiet --name render --job 2ms --count 100",
+		     series_join(series, &series->command, " "));
+	for (size_t i = 0; i < series->runs.count; i++) {
+		const struct run *run = &series->runs.items[i];
+		json_object *object = at(saved, formatted("/runs/%zu", i));
+		int figures = 0;
+
+		for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+			if (!figure_is_valid(&run->figures[quantity]))
+				continue;
+			EXPECT_NUMBER(number_at(object, formatted("/%s", quantities[quantity].key)),
+				      run->figures[quantity].value);
+			figures++;
+		}
+		EXPECT_EQ(17, figures);
+		ASSERT_EQ(1, run->cards.count);
+		EXPECT_STREQ("0000:00:10.0", run->cards.items->id);
+		EXPECT_STREQ("AMD Radeon RX 6800 XT", run->cards.items->name);
+		EXPECT_STREQ("amdgpu", run->cards.items->driver);
+		EXPECT_NUMBER(run->figures[GPU_TIME].value, run->cards.items->gpu_time_ns);
+	}
+}
+
 TEST(an_edited_baseline_reads_the_same)
 {
 	static const char *const texts[] = {

@@ -89,7 +89,8 @@ static const char *take_run(struct series *series, json_object *object)
 			return series_printf(series,
 					     "%s of run %zu must be a number from 0 up, not %.40s",
 					     quantities[quantity].key, number,
-					     json_object_to_json_string(value));
+					     json_object_to_json_string_ext(
+						     value, JSON_C_TO_STRING_NOSLASHESCAPE));
 		if (quantity == GPU_TIME && !figure)
 			return series_printf(series, "run %zu has no GPU time to compare with",
 					     number);
