@@ -38,9 +38,11 @@ const char html_style[] =
 	"#verdict{border-left:8px solid}\n"
 	"#verdict h2{margin:0;font-size:26px;text-transform:uppercase;letter-spacing:.03em}\n"
 	"#verdict p{color:var(--ink)}\n"
-	".badge{padding:1px 9px;border:1px solid;border-radius:1em;font-size:13px;font-weight:600}\n"
-	".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(125px,1fr))}\n"
-	".tiles data{font-size:26px;font-weight:600}\n"
+	".badge{padding:1px 9px;border:1px solid;border-radius:1em;font-size:13px;"
+	"font-weight:600}\n"
+	".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(110px,1fr));"
+	"gap:6px 16px}\n"
+	".tiles data{font-size:23px;font-weight:600}\n"
 
 	".wide{overflow-x:auto}\n"
 	"table{width:100%;border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
@@ -88,5 +90,5 @@ const char html_style[] =
 	"h1{font-size:16px}table{font-size:13px}th,td{padding-left:10px}"
 	".share,.aside{display:none}}\n"
 	"@media print{body{max-width:none;padding:0;background:none;font-size:12px}"
-	"h2,summary{break-after:avoid}tr{break-inside:avoid}"
+	"h2,summary{break-after:avoid}tr,details{break-inside:avoid}"
 	"h1,.wide{max-height:none;overflow:visible}}\n";
