@@ -7,6 +7,7 @@
 #include "output/output.h"
 
 #define MAX_BLOCK_RATE_HZ 10000
+#define OUTPUT_BYTES	  65536 /* so that most reports take one write */
 
 enum {
 	OPTION_JSON = 0x100,
@@ -163,11 +164,13 @@ static int report_until_stopped(struct stat_command *stat, struct drmscope *moni
 int stat_main(int argc, char **argv)
 {
 	struct stat_command stat = { .interval_ns = NS_PER_SEC };
+	static char output[OUTPUT_BYTES];
 	struct drmscope *monitor;
 	int status;
 
 	cli_parse(&argp, argc, argv, &stat);
 	settle_options(&stat);
+	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	ticker_catch_signals();
 	status = cli_open_monitor(&stat.cli, &monitor);
 	if (!status) {
