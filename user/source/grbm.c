@@ -23,7 +23,13 @@
 #define IDLE_AFTER_NS (300 * NS_PER_MS)
 /* Whoever asked for free sampling may not look again for minutes, and the card must not wait. */
 #define FREE_IDLE_NS (10 * NS_PER_SEC)
-#define IDLE_POLL_NS (100 * NS_PER_MS)
+/*
+ * The kernel cannot wake a reader when a job starts. So an idle card is looked at less often the
+ * longer it has been idle, and at once when a report finds that it has had work.
+ */
+#define IDLE_POLL_NS	 (100 * NS_PER_MS)
+#define MAX_IDLE_POLL_NS (500 * NS_PER_MS)
+#define IDLE_POLL_SHARE	 20
 
 struct tally {
 	uint32_t samples;
@@ -42,6 +48,7 @@ struct grbm {
 	void *probe_context;
 	enum grbm_generation generation;
 	struct tally tally;
+	bool dozing;
 	int open_err;	    /* outlasts a report, since opening is not tried again at once */
 	uint64_t active_ns; /* when free sampling was last asked for, or last saw a block at work */
 
@@ -174,9 +181,19 @@ static void take_sample(struct grbm *grbm, uint64_t now_ns)
 		grbm->tally.set[__builtin_ctzll(sample)]++;
 }
 
+static uint64_t idle_poll_ns(const struct grbm *grbm, uint64_t now_ns)
+{
+	uint64_t idle_ns = now_ns - grbm->work_seen_ns;
+
+	return min_u64(max_u64(idle_ns / IDLE_POLL_SHARE, IDLE_POLL_NS), MAX_IDLE_POLL_NS);
+}
+
 /* Returns when to be called next. */
 static uint64_t tick(struct grbm *grbm, uint64_t now_ns)
 {
+	uint64_t wait_ns = grbm->period_ns;
+
+	grbm->dozing = false;
 	if (has_work(grbm, now_ns)) {
 		if (grbm->gpu)
 			take_sample(grbm, now_ns);
@@ -186,10 +203,11 @@ static uint64_t tick(struct grbm *grbm, uint64_t now_ns)
 		disconnect_gpu(grbm);
 		if (grbm->mode == GRBM_OFF)
 			return THREAD_NO_DEADLINE;
-		return now_ns + (uint64_t)(IDLE_POLL_NS * (0.5 + erand48(grbm->seed)));
+		grbm->dozing = true;
+		wait_ns = idle_poll_ns(grbm, now_ns);
 	}
 	/* A fixed period would lock on to the frame rate, and see one part of each frame. */
-	return now_ns + (uint64_t)(grbm->period_ns * (0.5 + erand48(grbm->seed)));
+	return now_ns + (uint64_t)(wait_ns * (0.5 + erand48(grbm->seed)));
 }
 
 static void run(void *context)
@@ -216,16 +234,17 @@ static void release(void *context)
 struct grbm *grbm_new(const struct card *card, unsigned int rate_hz)
 {
 	struct grbm *grbm = calloc(1, sizeof(*grbm));
-	uint64_t seed = monotonic_ns();
+	uint64_t now_ns = monotonic_ns();
 	int err;
 
 	if (!grbm)
 		return NULL;
 	grbm->card = *card;
 	grbm->period_ns = NS_PER_SEC / rate_hz;
+	grbm->work_seen_ns = now_ns - IDLE_AFTER_NS;
 	grbm->device = dir_open("%s", card->path);
 	grbm->generation = discovered_generation(grbm->device);
-	memcpy(grbm->seed, &seed, sizeof(grbm->seed));
+	memcpy(grbm->seed, &now_ns, sizeof(grbm->seed));
 
 	err = thread_start(&grbm->thread, "drmscope-grbm", run, release, grbm);
 	if (err) {
@@ -300,6 +319,8 @@ void grbm_report(struct grbm *grbm, double job_percent, bool copied, struct drms
 	if (grbm->open_err)
 		tally.err = grbm->open_err;
 	grbm->tally = (struct tally){ 0 };
+	if (grbm->dozing && job_percent > 0)
+		pthread_cond_broadcast(&grbm->thread.changed);
 	pthread_mutex_unlock(&grbm->thread.lock);
 
 	/* With no job at all, every block is known to have been idle without a sample. */
