@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 #include "base/number.h"
+#include "base/subtree.h"
 #include "base/text.h"
 #include "model/cgroup_path.h"
 #include "model/percentile.h"
@@ -118,8 +119,8 @@ TEST(cgroup_paths_are_shown_as_a_namespace_sees_them)
 		bool inside = cgroup_path_relative(shown, sizeof(shown), cases[i][0], cases[i][1]);
 
 		EXPECT_STREQ(cases[i][2], shown);
-		EXPECT_EQ(inside, cgroup_path_within(shown, "/"));
-		EXPECT_EQ(inside, cgroup_path_within(cases[i][0], cases[i][1]));
+		EXPECT_EQ(inside, subtree_has("/", shown));
+		EXPECT_EQ(inside, subtree_has(cases[i][1], cases[i][0]));
 	}
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Processes and cgroups from the /proc, KFD and debugfs files of a sysroot. */
-#include "model/amend.h"
+#include "model/record.h"
 #include "monitor/roster.h"
 #include "output/output.h"
 #include "source/drm_debugfs.h"

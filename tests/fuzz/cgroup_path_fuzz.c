@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "base/subtree.h"
 #include "base/util.h"
 #include "model/cgroup_path.h"
 
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    strlen(owner.pod_uid) >= sizeof(owner.pod_uid) ||
 	    strlen(owner.slurm_job) >= sizeof(owner.slurm_job))
 		abort();
-	cgroup_path_within(path, root ? root : "/");
+	subtree_has(root ? root : "/", path);
 	cgroup_path_relative(relative, sizeof(relative), path, root ? root : "/");
 	if (strlen(relative) >= sizeof(relative))
 		abort();

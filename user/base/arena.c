@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "base/arena.h"
 
-#include <stdalign.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define CHUNK_BYTES    8192
+#define SPARE_BYTES    (256 * 1024UL)
 #define MAX_LINE_BYTES 512
 
 struct arena_chunk {
@@ -14,7 +15,7 @@ struct arena_chunk {
 	alignas(uint64_t) char bytes[];
 };
 
-static bool next_chunk(struct arena *arena, size_t size)
+bool arena_grow(struct arena *arena, size_t size)
 {
 	struct arena_chunk **link = arena->current ? &arena->current->next : &arena->first;
 
@@ -22,30 +23,18 @@ static bool next_chunk(struct arena *arena, size_t size)
 		size_t bytes = max_u64(size, CHUNK_BYTES);
 		struct arena_chunk *chunk = malloc(sizeof(*chunk) + bytes);
 
-		if (!chunk)
+		if (!chunk) {
+			arena->failed = true;
 			return false;
+		}
 		chunk->next = *link;
 		chunk->size = bytes;
 		*link = chunk;
 	}
 	arena->current = *link;
-	arena->used = 0;
+	arena->next = arena->current->bytes;
+	arena->left = arena->current->size;
 	return true;
-}
-
-void *arena_alloc(struct arena *arena, size_t size)
-{
-	void *memory;
-
-	size = (size + alignof(uint64_t) - 1) & ~(alignof(uint64_t) - 1);
-	if ((!arena->current || arena->current->size - arena->used < size) &&
-	    !next_chunk(arena, size)) {
-		arena->failed = true;
-		return NULL;
-	}
-	memory = arena->current->bytes + arena->used;
-	arena->used += size;
-	return memset(memory, 0, size);
 }
 
 const char *arena_strdup(struct arena *arena, const char *text)
@@ -64,24 +53,51 @@ const char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
 	char line[MAX_LINE_BYTES];
 
-	if (!strchr(format, '%'))
-		return arena_strdup(arena, format);
+	if (streq(format, "%s"))
+		return arena_strdup(arena, va_arg(args, const char *));
 	vsnprintf(line, sizeof(line), format, args);
 	return arena_strdup(arena, line);
 }
 
+static void free_chunks(struct arena_chunk **link)
+{
+	while (*link) {
+		struct arena_chunk *chunk = *link;
+
+		*link = chunk->next;
+		free(chunk);
+	}
+}
+
+static size_t bytes_from(const struct arena_chunk *chunk)
+{
+	size_t bytes = 0;
+
+	for (; chunk; chunk = chunk->next)
+		bytes += chunk->size;
+	return bytes;
+}
+
+/* One report of a table full of dead processes must not cost its megabytes for ever. */
+static void shed_surplus(struct arena *arena)
+{
+	size_t unused = bytes_from(arena->current->next);
+
+	if (unused <= SPARE_BYTES || unused <= bytes_from(arena->first) / 4)
+		return;
+	free_chunks(&arena->current->next);
+	malloc_trim(0); /* free() gives back only the end of the heap */
+}
+
 void arena_reset(struct arena *arena)
 {
+	if (arena->current)
+		shed_surplus(arena);
 	*arena = (struct arena){ .first = arena->first };
 }
 
 void arena_free(struct arena *arena)
 {
-	while (arena->first) {
-		struct arena_chunk *chunk = arena->first;
-
-		arena->first = chunk->next;
-		free(chunk);
-	}
-	arena_reset(arena);
+	free_chunks(&arena->first);
+	*arena = (struct arena){ 0 };
 }

@@ -2,11 +2,11 @@
 #include "base/dir.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -17,6 +17,8 @@
 
 /* Without O_NONBLOCK a FIFO in a capture would hang the reader. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+#define BLOCK_BYTES 4096
 
 struct open_file {
 	char name[60];
@@ -156,17 +158,35 @@ int dir_read_text(struct dir *dir, const char *name, char *buffer, size_t size)
 	return finish_text(buffer, size, dir_read_bytes(dir, name, buffer, size));
 }
 
+static ssize_t PRINTF_LIKE(3, 0)
+	read_formatted(void *buffer, size_t size, const char *format, va_list args)
+{
+	int fd = open_formatted(OPEN_FLAGS, format, args);
+	ssize_t got = fd < 0 ? -errno : read_all(fd, buffer, size);
+
+	close_fd(&fd);
+	return got;
+}
+
+ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...)
+{
+	va_list args;
+	ssize_t got;
+
+	va_start(args, format);
+	got = read_formatted(buffer, size, format, args);
+	va_end(args);
+	return got;
+}
+
 int read_text_file(char *buffer, size_t size, const char *format, ...)
 {
 	va_list args;
 	ssize_t got;
-	int fd;
 
 	va_start(args, format);
-	fd = open_formatted(OPEN_FLAGS, format, args);
+	got = read_formatted(buffer, size, format, args);
 	va_end(args);
-	got = fd < 0 ? -errno : read_all(fd, buffer, size);
-	close_fd(&fd);
 	return finish_text(buffer, size, got);
 }
 
@@ -216,6 +236,89 @@ int dir_each(const struct dir *dir, const char *name, const char *prefix,
 		free(entries[i]);
 	}
 	free(entries);
+	return result;
+}
+
+static int visit_entries(int fd, entry_fn visit, void *context)
+{
+	alignas(struct dirent64) char block[BLOCK_BYTES];
+	ssize_t got;
+
+	while ((got = getdents64(fd, block, sizeof(block))) > 0) {
+		for (ssize_t at = 0; at < got;) {
+			const struct dirent64 *entry = (const struct dirent64 *)(block + at);
+			int result = entry->d_name[0] == '.' ? 0 : visit(fd, entry, context);
+
+			if (result)
+				return result;
+			at += entry->d_reclen;
+		}
+	}
+	return got ? -errno : 0;
+}
+
+int each_entry(entry_fn visit, void *context, const char *format, ...)
+{
+	va_list args;
+	int fd, result;
+
+	va_start(args, format);
+	fd = open_formatted(OPEN_FLAGS | O_DIRECTORY, format, args);
+	va_end(args);
+	result = fd < 0 ? -errno : visit_entries(fd, visit, context);
+	close_fd(&fd);
+	return result;
+}
+
+/* Visits the @length bytes at @line, after which there must be room for one more. */
+static int visit_line(char *line, size_t length, line_fn visit, void *context)
+{
+	char next = line[length];
+	int result;
+
+	line[length] = '\0';
+	result = visit(line, context);
+	line[length] = next;
+	return result;
+}
+
+static int visit_lines(int fd, line_fn visit, void *context)
+{
+	char block[BLOCK_BYTES + 1] = "";
+	size_t used = 0;
+	ssize_t got;
+
+	do {
+		char *line = block, *end;
+
+		got = read(fd, block + used, BLOCK_BYTES - used);
+		if (got < 0)
+			return -errno;
+		used += got;
+		while ((end = memchr(line, '\n', used)) || (used && !got) || used == BLOCK_BYTES) {
+			size_t length = end ? (size_t)(end + 1 - line) : used;
+			int result = visit_line(line, length, visit, context);
+
+			if (result)
+				return result;
+			line += length;
+			used -= length;
+		}
+		memmove(block, line, used);
+	} while (got);
+	return 0;
+}
+
+int each_line(line_fn visit, void *context, const char *format, ...)
+{
+	va_list args;
+	int fd, result;
+
+	va_start(args, format);
+	fd = open_formatted(OPEN_FLAGS, format, args);
+	va_end(args);
+	result = fd < 0 ? -errno : visit_lines(fd, visit, context);
+	close_fd(&fd);
 	return result;
 }
 

@@ -9,6 +9,7 @@
 #ifndef BASE_DIR_H
 #define BASE_DIR_H
 
+#include <dirent.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -35,8 +36,22 @@ bool dir_has(const struct dir *dir, const char *name);
 int dir_each(const struct dir *dir, const char *name, const char *prefix,
 	     int (*visit)(const char *entry, void *context), void *context);
 
+/*
+ * The same for the directory that @format gives, but for all entries and in no order, so that it
+ * allocates nothing. @dir_fd is that directory's.
+ */
+typedef int (*entry_fn)(int dir_fd, const struct dirent64 *entry, void *context);
+int each_entry(entry_fn visit, void *context, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The same for each line of a file, with its newline. One that is too long comes in pieces. */
+typedef int (*line_fn)(const char *line, void *context);
+int each_line(line_fn visit, void *context, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /* As dir_read_text(), for a file that is read once and is named by @format. */
 int read_text_file(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* As dir_read_bytes(), likewise. */
+ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* An error of contents, as the end of a sentence that starts with the file; NULL for others. */
 const char *dir_strerror(int err);

@@ -9,6 +9,8 @@
 
 bool subtree_has(const char *top, const char *path)
 {
+	if (after_prefix(path, ".../")) /* only its end is known */
+		return false;
 	for (;;) {
 		size_t length;
 
@@ -16,8 +18,7 @@ bool subtree_has(const char *top, const char *path)
 		path += strspn(path, "/");
 		/* What is outside a cgroup namespace is shown as above its root. */
 		if (!*top)
-			return !streq(path, "..") && !after_prefix(path, "../") &&
-			       !after_prefix(path, ".../");
+			return !streq(path, "..") && !after_prefix(path, "../");
 		length = strcspn(top, "/");
 		if (strcspn(path, "/") != length || strncmp(top, path, length) != 0)
 			return false;

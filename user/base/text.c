@@ -75,3 +75,19 @@ size_t text_width(const char *text)
 	}
 	return width;
 }
+
+uint32_t text_hash(const char *text)
+{
+	size_t length = strlen(text);
+	uint64_t hash = 0, word;
+
+	for (size_t at = 0; at < length; at += sizeof(word)) {
+		word = 0;
+		if (length - at >= sizeof(word))
+			memcpy(&word, text + at, sizeof(word));
+		else
+			memcpy(&word, text + at, length - at);
+		hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	}
+	return hash >> 32;
+}

@@ -22,4 +22,7 @@ char *text_escape(char *buffer, size_t size, const char *text);
 /* The terminal columns that escaped text takes. */
 size_t text_width(const char *text);
 
+/* For tables of texts. It is quick, and no defence against chosen collisions. */
+uint32_t text_hash(const char *text);
+
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "device/card.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <strings.h>
@@ -227,26 +226,23 @@ int card_scan(const char *root, card_list *cards)
 	return err;
 }
 
-static uint64_t mix_entries(uint64_t fingerprint, const char *root, const char *name)
+/* sysfs gives a new inode number to each entry that it makes. */
+static int mix_entry(int dir_fd, const struct dirent64 *entry, void *context)
 {
-	const struct dirent *entry;
-	char path[PATH_MAX];
-	DIR *dir;
+	uint64_t *fingerprint = context;
 
-	snprintf(path, sizeof(path), "%s/%s", root, name);
-	dir = opendir(path);
-	if (!dir)
-		return fingerprint;
-	/* sysfs gives a new inode number to each entry that it makes. */
-	while ((entry = readdir(dir)))
-		fingerprint = fingerprint * 1000003 + entry->d_ino;
-	closedir(dir);
-	return fingerprint;
+	(void)dir_fd;
+	*fingerprint = *fingerprint * 1000003 + entry->d_ino;
+	return 0;
 }
 
 uint64_t card_fingerprint(const char *root)
 {
-	return mix_entries(mix_entries(0, root, "sys/class/drm"), root, NVIDIA_DRIVER_DIR);
+	uint64_t fingerprint = 0;
+
+	each_entry(mix_entry, &fingerprint, "%s/sys/class/drm", root);
+	each_entry(mix_entry, &fingerprint, "%s/" NVIDIA_DRIVER_DIR, root);
+	return fingerprint;
 }
 
 /* Each partition of an MI300 has a render node of its own. */

@@ -103,18 +103,6 @@ void cgroup_path_owner(const char *path, struct cgroup_owner *owner)
 		owner->runtime = "kubernetes";
 }
 
-bool cgroup_path_within(const char *path, const char *ancestor)
-{
-	size_t length = strlen(ancestor);
-
-	while (length && ancestor[length - 1] == '/')
-		length--;
-	if (strncmp(path, ancestor, length) || (path[length] && path[length] != '/'))
-		return false;
-	path += length;
-	return !streq(path, "/..") && !after_prefix(path, "/../");
-}
-
 bool cgroup_path_relative(char *buffer, size_t size, const char *path, const char *root)
 {
 	size_t used = 0;

@@ -19,9 +19,6 @@ struct cgroup_owner {
 
 void cgroup_path_owner(const char *path, struct cgroup_owner *owner);
 
-/* Whether @path is @ancestor or lies below it. */
-bool cgroup_path_within(const char *path, const char *ancestor);
-
 /*
  * Writes the host's @path as the kernel shows it in a namespace whose root is @root: one outside
  * the namespace starts with "/..". Returns whether it is inside.

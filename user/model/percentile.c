@@ -32,6 +32,8 @@ bool percentiles_since(const __u32 *buckets, __u32 *previous, uint64_t longest_n
 	uint32_t gained[HISTOGRAM_BUCKETS];
 	uint64_t total = 0;
 
+	if (!memcmp(buckets, previous, sizeof(gained)))
+		return false;
 	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
 		gained[i] = buckets[i] - previous[i];
 		previous[i] += gained[i];

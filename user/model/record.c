@@ -93,13 +93,16 @@ static struct drmscope_value *next_of(const struct drmscope_value *value)
 static struct drmscope_value *place(struct drmscope_record *record, enum drmscope_metric metric,
 				    const char *label, enum drmscope_reason reason)
 {
-	struct drmscope_value *before = NULL, *at = record->values, *value;
+	struct drmscope_value *before = record->cursor, *at, *value;
 
-	if (record->latest && record->latest->metric < metric)
-		at = record->latest;
-	for (; at && at->metric <= metric; before = at, at = next_of(at)) {
-		if (at->metric != metric)
-			continue;
+	if (before && before->metric >= metric)
+		before = NULL;
+	for (at = before ? next_of(before) : record->values; at && at->metric < metric;
+	     at = next_of(at))
+		before = at;
+	record->cursor = before;
+
+	for (; at && at->metric == metric; before = at, at = next_of(at)) {
 		if (same_label(at->label, label))
 			return replaces(reason, at) ? at : NULL;
 		/* A family is either absent as a whole or has members. */
@@ -117,7 +120,6 @@ static struct drmscope_value *place(struct drmscope_record *record, enum drmscop
 		before->next = value;
 	else
 		record->values = value;
-	record->latest = value;
 	return value;
 }
 
@@ -139,11 +141,14 @@ void record_put(struct drmscope_record *record, const struct drmscope_value *val
 	if (!slot)
 		return;
 	if (info->unit == DRMSCOPE_UNIT_PERCENT)
-		copy.real = fmin(fmax(copy.real, 0), 100);
+		copy.real = copy.real > 100 ? 100 : copy.real > 0 ? copy.real : 0;
 	copy.next = slot->next;
-	copy.label = arena_strdup(record->arena, copy.label);
-	copy.detail = arena_strdup(record->arena, copy.detail);
-	copy.text = arena_strdup(record->arena, copy.text);
+	if (copy.label)
+		copy.label = arena_strdup(record->arena, copy.label);
+	if (copy.detail)
+		copy.detail = arena_strdup(record->arena, copy.detail);
+	if (copy.text)
+		copy.text = arena_strdup(record->arena, copy.text);
 	*slot = copy;
 }
 
@@ -187,18 +192,29 @@ void record_empty_family(struct drmscope_record *record, enum drmscope_metric me
 	record_put(record, VALID(.label = NULL));
 }
 
+/* Where to write the detail of an absence, or NULL if the record has something better. */
+static const char **place_absence(struct drmscope_record *record, enum drmscope_metric metric,
+				  enum drmscope_reason reason)
+{
+	struct drmscope_value *slot = record ? place(record, metric, NULL, reason) : NULL;
+
+	if (!slot)
+		return NULL;
+	slot->metric = metric;
+	slot->reason = reason;
+	return &slot->detail;
+}
+
 void record_absent(struct drmscope_record *record, enum drmscope_metric metric,
 		   enum drmscope_reason reason, const char *format, ...)
 {
-	struct drmscope_value *slot = record ? place(record, metric, NULL, reason) : NULL;
+	const char **detail = place_absence(record, metric, reason);
 	va_list args;
 
-	if (!slot)
+	if (!detail)
 		return;
-	slot->metric = metric;
-	slot->reason = reason;
 	va_start(args, format);
-	slot->detail = arena_vprintf(record->arena, format, args);
+	*detail = strchr(format, '%') ? arena_vprintf(record->arena, format, args) : format;
 	va_end(args);
 }
 
@@ -208,14 +224,18 @@ void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
 	const struct drmscope_value *at = drmscope_record_values(record);
 	const struct drmscope_metric_info *info;
 
+	if (!record)
+		return;
+	detail = arena_strdup(record->arena, detail);
 	for (enum drmscope_metric metric = 0; (info = drmscope_metric_info(metric)); metric++) {
+		const char **slot;
+
 		while (at && at->metric < metric)
 			at = at->next;
 		if ((!at || at->metric != metric) && (info->scopes & 1U << scope) &&
-		    info->kind != DRMSCOPE_IDENTITY)
-			record_put(record, &(struct drmscope_value){ .metric = metric,
-								     .reason = reason,
-								     .detail = detail });
+		    info->kind != DRMSCOPE_IDENTITY &&
+		    (slot = place_absence(record, metric, reason)))
+			*slot = detail;
 	}
 }
 
@@ -229,6 +249,24 @@ void record_merge(struct drmscope_record *record, const struct drmscope_record *
 		for (const struct drmscope_record *child = from->first[scope]; child;
 		     child = child->next)
 			record_merge(record_add_child(record, scope), child);
+}
+
+void record_retract(struct drmscope_record *record, enum drmscope_metric metric)
+{
+	struct drmscope_value *before = NULL, *next;
+
+	if (!record)
+		return;
+	record->cursor = NULL;
+	for (struct drmscope_value *value = record->values; value; value = next) {
+		next = (struct drmscope_value *)value->next;
+		if (value->metric != metric)
+			before = value;
+		else if (before)
+			before->next = next;
+		else
+			record->values = next;
+	}
 }
 
 const struct drmscope_value *record_valid(const struct drmscope_record *record,
@@ -248,6 +286,27 @@ const struct drmscope_value *record_valid_member(const struct drmscope_record *r
 		if (same_label(value->label, label))
 			return value->reason == DRMSCOPE_VALID ? value : NULL;
 	return NULL;
+}
+
+uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_metric metric)
+{
+	const struct drmscope_value *value = record_valid(record, metric);
+
+	return value ? value->u64 : 0;
+}
+
+struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
+					  enum drmscope_metric metric, const char *text)
+{
+	struct drmscope_record *child = record_children(parent, scope);
+
+	for (; child; child = child->next) {
+		const struct drmscope_value *value = record_valid(child, metric);
+
+		if (value && streq(value->text, text))
+			break;
+	}
+	return child;
 }
 
 void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)

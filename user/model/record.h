@@ -6,8 +6,8 @@
  * one; and of two reasons the first stays, unless it is the weakest, no_such_reading. A value that
  * no card can have is stored as absent, and a percent is held to 0-100.
  *
- * Labels, texts and details are copied; a source's name must be a constant. When memory runs out
- * the arena remembers it, so writers need not check: all of these accept a NULL record.
+ * Labels, texts and details are copied; a source's name and a format must be constants. When memory
+ * runs out the arena remembers it, so writers need not check: all of these accept a NULL record.
  */
 #ifndef MODEL_RECORD_H
 #define MODEL_RECORD_H
@@ -20,7 +20,7 @@
 struct drmscope_record {
 	struct arena *arena;
 	struct drmscope_value *values;
-	struct drmscope_value *latest; /* where the search for the next value's place starts */
+	struct drmscope_value *cursor; /* the last value before the metric that was last put */
 	struct drmscope_record *next;
 	struct drmscope_record *first[SCOPE_COUNT];
 	struct drmscope_record *last[SCOPE_COUNT];
@@ -64,6 +64,8 @@ void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
 		 enum drmscope_reason reason, const char *detail);
 /* Puts all of @from's values, and copies of its children, into @record. */
 void record_merge(struct drmscope_record *record, const struct drmscope_record *from);
+/* Removes the metric's values, so that whatever is put next stays. */
+void record_retract(struct drmscope_record *record, enum drmscope_metric metric);
 
 /* The metric's first value if that is valid, else NULL. */
 const struct drmscope_value *record_valid(const struct drmscope_record *record,
@@ -72,6 +74,13 @@ const struct drmscope_value *record_valid(const struct drmscope_record *record,
 /* A family's member if that is valid, else NULL. A NULL @label means a single value. */
 const struct drmscope_value *record_valid_member(const struct drmscope_record *record,
 						 enum drmscope_metric metric, const char *label);
+
+/* The metric's whole number, or 0 if it has none. */
+uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_metric metric);
+
+/* The first child of @scope whose @metric reads @text, or NULL. */
+struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
+					  enum drmscope_metric metric, const char *text);
 
 void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
 	PRINTF_LIKE(3, 4);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "model/amend.h"
 #include "monitor/rings.h"
 
 #define KFD "kfd"

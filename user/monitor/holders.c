@@ -55,16 +55,53 @@ static void follow_cgroup(struct holders *holders, const struct proc_view *view,
 {
 	char path[PATH_MAX];
 
-	if (!procfs_cgroup(view->root, holder->pid, path, sizeof(path)))
+	if (!procfs_cgroup(view->root, holder->pid, path, sizeof(path)) &&
+	    !(holder->cgroup && streq(holder->cgroup->path, path)))
 		holder->cgroup = get_cgroup(holders, view, path);
+}
+
+/* The index of the first holder whose pid is not below @pid. */
+static size_t place_of(const struct holders *holders, uint32_t pid)
+{
+	size_t low = 0, high = holders->processes.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (holders->processes.items[middle].pid < pid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 struct holder *holders_find(struct holders *holders, uint32_t pid, bool outside)
 {
-	vec_for_each(holder, &holders->processes)
-		if (holder->pid == pid && holder->outside == outside && !holder->identity.ended)
+	for (size_t i = place_of(holders, pid); i < holders->processes.count; i++) {
+		struct holder *holder = &holders->processes.items[i];
+
+		if (holder->pid != pid)
+			break;
+		if (holder->outside == outside && !holder->identity.ended)
 			return holder;
+	}
 	return NULL;
+}
+
+static struct holder *insert(struct holders *holders, const struct holder *new)
+{
+	size_t place = place_of(holders, new->pid), after = holders->processes.count - place;
+	struct holder *holder;
+
+	if (!vec_extend(&holders->processes, holders->processes.count + 1)) {
+		holders->failed = true;
+		return NULL;
+	}
+	holder = &holders->processes.items[place];
+	memmove(holder + 1, holder, after * sizeof(*holder));
+	*holder = *new;
+	return holder;
 }
 
 struct holder *holders_get(struct holders *holders, const struct proc_view *view, uint32_t pid,
@@ -79,10 +116,7 @@ struct holder *holders_get(struct holders *holders, const struct proc_view *view
 		return NULL;
 	if (!outside)
 		follow_cgroup(holders, view, &new);
-	if (vec_append(&holders->processes, new))
-		return &holders->processes.items[holders->processes.count - 1];
-	holders->failed = true;
-	return NULL;
+	return insert(holders, &new);
 }
 
 static void follow_process(struct holders *holders, const struct proc_view *view,

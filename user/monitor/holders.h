@@ -60,7 +60,7 @@ struct holders {
 	bool requested;
 	bool files_requested;
 	struct ledger ledger;
-	VEC(struct holder) processes;
+	VEC(struct holder) processes; /* in order of pid */
 	VEC(struct holder_cgroup *) cgroups;
 	bool failed; /* memory has run out */
 

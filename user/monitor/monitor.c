@@ -176,6 +176,7 @@ void drmscope_close(struct drmscope *monitor)
 	if (!monitor)
 		return;
 	tracing_close(&monitor->tracing, &monitor->gpus);
+	discovery_free(&monitor->discovery);
 	free_gpus(&monitor->gpus);
 	vec_free(&monitor->legacies);
 	vec_free(&monitor->cards);

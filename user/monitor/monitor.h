@@ -2,6 +2,7 @@
 #ifndef MONITOR_MONITOR_H
 #define MONITOR_MONITOR_H
 
+#include "monitor/discovery.h"
 #include "monitor/selection.h"
 #include "monitor/tracing.h"
 
@@ -18,6 +19,7 @@ struct drmscope {
 	bool gpus_stale;
 	VEC(struct legacy) legacies;
 	struct tracing tracing;
+	struct discovery discovery;
 
 	struct arena snapshot;
 	uint64_t previous_ns;	    /* 0 before the first snapshot */

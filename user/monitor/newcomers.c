@@ -43,6 +43,7 @@ void newcomers_free(struct newcomers *newcomers)
 	vec_free(&newcomers->young);
 	vec_free(&newcomers->old);
 	vec_free(&newcomers->listed);
+	vec_free(&newcomers->spare);
 	*newcomers = (struct newcomers){ 0 };
 }
 
@@ -94,7 +95,8 @@ static int list_all(const struct pass *pass)
 	mark_watched(&known, newcomers->old.items, newcomers->old.count);
 	pid_list_sort(&known);
 
-	newcomers->listed = (pid_list){ 0 };
+	newcomers->listed = newcomers->spare;
+	newcomers->spare = known;
 	pid_list_read(&newcomers->listed, "", "/proc");
 	vec_for_each(pid, &newcomers->listed) {
 		while (at < known.count && known.items[at] < *pid)
@@ -103,7 +105,6 @@ static int list_all(const struct pass *pass)
 			err = welcome(pass, *pid, newcomers->listed_ns);
 	}
 	newcomers->listed_ns = pass->now_ns;
-	vec_free(&known);
 	return err;
 }
 

@@ -24,6 +24,7 @@ struct newcomers {
 	size_t turn; /* in `old` */
 	int64_t budget;
 	pid_list listed; /* all of /proc, when it was last listed */
+	pid_list spare;	 /* only to save allocating it */
 	uint64_t listed_ns;
 	uint64_t passed_ns;
 	uint32_t newest_pid;

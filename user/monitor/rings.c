@@ -8,6 +8,7 @@
 
 /* All that one ring's record is made from. */
 struct ring_report {
+	const struct counter *counter;
 	const struct counts *counts;
 	const struct ring_counts *ring;
 	size_t slot;
@@ -85,7 +86,7 @@ static void record_owner(const struct ring_report *report, const struct pid_view
 	const struct executing_job *job = report->ring->running ? oldest_job(report) : NULL;
 	const struct counts *counts = report->counts;
 	uint64_t started_ns = report->ring->started_ns;
-	const struct process_counts *owner;
+	struct process_counts owner;
 	char name[COMM_BYTES];
 	uint32_t pid;
 
@@ -93,15 +94,15 @@ static void record_owner(const struct ring_report *report, const struct pid_view
 		started_ns = job->started_ns;
 	record_u64(report->record, DRMSCOPE_RUNNING_FOR_NS, SCHEDULER,
 		   started_ns ? sub_u64(counts->now_ns, started_ns) : 0);
-	if (!job || job->tenant_slots[TABLE_PROCESSES] >= counts->tenant_count[TABLE_PROCESSES])
+	if (!job ||
+	    !counter_peek_process(report->counter, job->tenant_slots[TABLE_PROCESSES], &owner))
 		return;
 
-	owner = &counts->processes[job->tenant_slots[TABLE_PROCESSES]];
-	pid = pid_view_translate(pids, owner);
+	pid = pid_view_translate(pids, &owner);
 	if (pid)
 		record_u64(report->record, DRMSCOPE_OWNER_PID, NULL, pid);
 	copy_text(name, sizeof(name),
-		  owner->kind == TENANT_NAMED ? owner->name : tenant_kind_name(owner->kind));
+		  owner.kind == TENANT_NAMED ? owner.name : tenant_kind_name(owner.kind));
 	record_text(report->record, DRMSCOPE_OWNER_NAME, NULL, name);
 }
 
@@ -205,6 +206,7 @@ int rings_report(struct ring_history *history, const struct counts *counts, int 
 
 	for (size_t i = 0; i < counts->ring_count; i++) {
 		struct ring_report report = {
+			.counter = gpu->work.counter,
 			.counts = counts,
 			.ring = &counts->rings[i],
 			.slot = i,

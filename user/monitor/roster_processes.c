@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "model/amend.h"
 #include "monitor/holder_figures.h"
 #include "monitor/roster.h"
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "model/cgroup_path.h"
+#include "base/subtree.h"
 
 struct filter {
 	const struct selection *selection;
@@ -45,7 +45,7 @@ int selection_add_cgroup(struct selection *selection, const char *path)
 	static const char mount[] = "/sys/fs/cgroup";
 
 	/* A shell completes the directory, and a path's first slash is easily left out. */
-	if (cgroup_path_within(path, mount))
+	if (after_prefix(path, mount) && subtree_has(mount, path))
 		path += strlen(mount);
 	return add_text(&selection->cgroups, path[0] == '/' ? "" : "/", path);
 }
@@ -68,7 +68,7 @@ bool selection_has_device(const struct selection *selection, const char *id)
 static bool has_cgroup(const struct selection *selection, const struct drmscope_value *path)
 {
 	vec_for_each(selected, &selection->cgroups)
-		if (path && cgroup_path_within(path->text, *selected))
+		if (path && path->text[0] == '/' && subtree_has(*selected, path->text))
 			return true;
 	return !selection->cgroups.count;
 }

@@ -47,7 +47,7 @@ static void read_cards(struct drmscope *monitor, struct moment *moment, uint64_t
 	const struct tracing *tracing = &monitor->tracing;
 
 	vec_for_each(gpu, &monitor->gpus)
-		gpu_request_census(*gpu, &tracing->view, &tracing->discovery.rocm_pids, moment);
+		gpu_request_census(*gpu, &tracing->view, &monitor->discovery.rocm_pids, moment);
 	moment->deadline_ns = monotonic_ns() + wait_ns;
 	vec_for_each(gpu, &monitor->gpus)
 		holders_collect(&(*gpu)->holders, &tracing->view, moment->deadline_ns);
@@ -85,9 +85,10 @@ static int fill_report(struct drmscope *monitor, struct drmscope_record *report)
 
 	vec_for_each(gpu, &monitor->gpus)
 		gpu_begin(*gpu, record_add_child(report, DRMSCOPE_SCOPE_DEVICE));
-	err = tracing_report_rings(tracing, &monitor->gpus, &moment);
+	err = tracing_report_rings(tracing, &monitor->gpus, &moment,
+				   &monitor->discovery.submitters);
 	if (!err)
-		err = discovery_run(&tracing->discovery, &tracing->view, &monitor->gpus,
+		err = discovery_run(&monitor->discovery, &tracing->view, &monitor->gpus,
 				    moment.now_ns);
 	if (err)
 		return err;

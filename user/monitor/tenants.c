@@ -12,19 +12,6 @@
  */
 #define JITTER_NS NS_PER_MS
 
-struct tenant_past {
-	uint64_t key;
-	uint64_t jobs;
-	uint64_t engines_ns[ENGINE_COUNT]; /* with the jobs that were executing */
-	uint64_t gained_ns;		   /* in this interval, over all engines */
-	uint64_t busiest_ns;		   /* the same, on the busiest one */
-	double joules;
-	struct cgroup_name *name; /* a cgroup's, once it has been needed */
-	uint16_t generation;
-	uint8_t listings_since_gone;
-	bool gone;
-};
-
 struct pass {
 	struct tenant_history *history;
 	const struct tenant_context *context;
@@ -32,38 +19,10 @@ struct pass {
 	uint64_t gained_ns[MAX_DEVICES]; /* by all of a device's tenants */
 };
 
-void tenant_history_free(struct tenant_history *history)
-{
-	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
-		vec_for_each(past, &history->tables[table])
-			free(past->name);
-		vec_free(&history->tables[table]);
-	}
-}
-
-/* The slot's past, which starts afresh when the slot has changed hands. */
-static struct tenant_past *past_of(const struct pass *pass, enum tenant_table table, size_t slot)
-{
-	const struct tenant *tenant = counts_tenant(pass->context->counts, table, slot);
-	struct tenant_past *past = &pass->history->tables[table].items[slot];
-
-	if (past->key != tenant->key || past->generation != tenant->generation) {
-		struct cgroup_name *name = past->name;
-
-		memset(past, 0, sizeof(*past));
-		past->key = tenant->key;
-		past->generation = tenant->generation;
-		free(name);
-	}
-	return past;
-}
-
 /* The card of a slot that has something to show, else NULL. */
-static struct gpu *gpu_of(const struct pass *pass, const struct tenant *tenant)
+static struct gpu *gpu_of(const struct tenant_context *context, const struct tenant_slot *slot)
 {
-	if (!tenant->key || (tenant->kind != TENANT_NAMED && !tenant->jobs && !tenant->outstanding))
-		return NULL;
-	return pass->context->gpus[tenant->device_slot % MAX_DEVICES];
+	return slot->past ? context->gpus[slot->past->tenant.device_slot % MAX_DEVICES] : NULL;
 }
 
 /* Raises each engine's time to include the slot's executing jobs, unless it does so already. */
@@ -94,14 +53,14 @@ static void add_executing(const struct pass *pass, size_t slot, uint64_t *engine
 
 static void measure(struct pass *pass, size_t slot)
 {
-	const struct tenant *tenant = counts_tenant(pass->context->counts, pass->table, slot);
-	struct tenant_past *past = past_of(pass, pass->table, slot);
+	struct tenant_past *past = pass->history->tables[pass->table].items[slot].past;
+	const struct tenant *tenant = &past->tenant;
 	uint64_t engines_ns[ENGINE_COUNT];
 
 	past->gained_ns = past->busiest_ns = 0;
-	if (tenant->jobs == past->jobs && !tenant->outstanding)
+	if (!past->changed)
 		return;
-	past->jobs = tenant->jobs;
+	past->changed = false;
 	past->listings_since_gone = 0;
 
 	memcpy(engines_ns, tenant->engines_ns, sizeof(engines_ns));
@@ -178,7 +137,7 @@ static void record_counts(const struct pass *pass, const struct tenant *tenant,
 	if (!busy_ns)
 		record_empty_family(record, DRMSCOPE_ENGINES_NS, SCHEDULER);
 	record_u64(record, DRMSCOPE_BUSY_NS, SCHEDULER, busy_ns);
-	record_u64(record, DRMSCOPE_JOBS, SCHEDULER, past->jobs);
+	record_u64(record, DRMSCOPE_JOBS, SCHEDULER, tenant->jobs);
 	record_u64(record, DRMSCOPE_ERRORS, SCHEDULER, tenant->errors);
 	if (tenant->kind == TENANT_UNKNOWN) {
 		record_absent(record, DRMSCOPE_WAIT_NS, DRMSCOPE_NO_SUCH_READING,
@@ -195,10 +154,9 @@ static void record_counts(const struct pass *pass, const struct tenant *tenant,
 		record_u64(record, DRMSCOPE_WAIT_OTHERS_NS, SCHEDULER, tenant->wait_others_ns);
 }
 
-static const struct cgroup_name *cgroup_name_of(const struct pass *pass, size_t slot)
+static const struct cgroup_name *cgroup_name_of(const struct pass *pass, struct tenant_past *past)
 {
-	const struct cgroup_counts *cgroup = &pass->context->counts->cgroups[slot];
-	struct tenant_past *past = past_of(pass, TABLE_CGROUPS, slot);
+	const struct cgroup_counts *cgroup = cgroup_of(past);
 	char path[PATH_BYTES];
 
 	if (!past->name) {
@@ -211,14 +169,17 @@ static const struct cgroup_name *cgroup_name_of(const struct pass *pass, size_t 
 static void record_cgroup_of(const struct pass *pass, const struct process_counts *process,
 			     struct drmscope_record *record)
 {
-	const struct counts *counts = pass->context->counts;
+	const struct tenant_history *history = pass->history;
 	const struct cgroup_name *name = NULL;
+	struct tenant_past *cgroup = NULL;
 	size_t slot = process->cgroup_slot;
 
-	if (slot >= FIXED_SLOTS && slot < counts->tenant_count[TABLE_CGROUPS] &&
-	    counts->cgroups[slot].key &&
-	    counts->cgroups[slot].generation == process->cgroup_generation)
-		name = cgroup_name_of(pass, slot);
+	if (slot >= FIXED_SLOTS && slot < history->tables[TABLE_CGROUPS].count)
+		cgroup = history->tables[TABLE_CGROUPS].items[slot].past;
+	if (cgroup && cgroup->tenant.generation == process->cgroup_generation) {
+		cgroup->wanted = true;
+		name = cgroup_name_of(pass, cgroup);
+	}
 	if (name)
 		record_text(record, DRMSCOPE_CGROUP, NULL, cgroup_name_path(name));
 	else
@@ -226,9 +187,21 @@ static void record_cgroup_of(const struct pass *pass, const struct process_count
 			      "its cgroup has been folded into other");
 }
 
-static void identify_process(const struct pass *pass, const struct process_counts *process,
-			     struct tenant_past *past, struct drmscope_record *record)
+/* A process that holds the card has been looked at for this snapshot already. */
+static bool has_exited(const struct pid_view *pids, struct gpu *gpu, uint32_t pid,
+		       const struct process_counts *process)
 {
+	const struct holder *holder = holders_find(&gpu->holders, pid, false);
+
+	if (holder && pids->proc_is_ours)
+		return !pid_view_is_same(pids, &holder->identity, process->start_boottime_ns);
+	return pid_view_has_exited(pids, pid, process->start_boottime_ns);
+}
+
+static void identify_process(const struct pass *pass, struct tenant_past *past, struct gpu *gpu,
+			     struct drmscope_record *record)
+{
+	const struct process_counts *process = process_of(past);
 	uint32_t pid = pid_view_translate(pass->context->pids, process);
 	char name[COMM_BYTES];
 
@@ -242,27 +215,28 @@ static void identify_process(const struct pass *pass, const struct process_count
 			      "it is outside this pid namespace");
 		record_absent(record, DRMSCOPE_EXITED, DRMSCOPE_NO_SUCH_READING,
 			      "it is outside this pid namespace");
-		past->gone = true; /* for all that we can tell */
+		past->gone = true;
 		return;
 	}
-	past->gone = past->gone ||
-		     pid_view_has_exited(pass->context->pids, pid, process->start_boottime_ns);
+	past->gone = past->ended =
+		past->ended || has_exited(pass->context->pids, gpu, pid, process);
 	record_u64(record, DRMSCOPE_PID, NULL, pid);
 	record_u64(record, DRMSCOPE_EXITED, NULL, past->gone);
 }
 
-static int identify_cgroup(const struct pass *pass, size_t slot, struct tenant_past *past,
+static int identify_cgroup(const struct pass *pass, struct tenant_past *past,
 			   struct drmscope_record *record)
 {
-	const struct cgroup_name *name = cgroup_name_of(pass, slot);
+	const struct cgroup_name *name = cgroup_name_of(pass, past);
 	int removed;
 
 	if (!name)
 		return -ENOMEM;
 	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
 	cgroup_name_record(name, record);
-	removed = cgroup_name_removed(pass->context->cgroups, name);
+	removed = past->ended ? 1 : cgroup_name_removed(pass->context->cgroups, name);
 	past->gone = removed;
+	past->ended = removed > 0;
 	if (removed < 0)
 		record_absent(record, DRMSCOPE_REMOVED, DRMSCOPE_NO_SUCH_READING,
 			      "it is outside the cgroup tree that is mounted here");
@@ -290,47 +264,57 @@ void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
 	record_u64(record, DRMSCOPE_EXITED, NULL, false);
 }
 
-static int list(const struct pass *pass, size_t slot, struct gpu *gpu)
+static int list(const struct pass *pass, struct tenant_past *past, struct gpu *gpu)
 {
-	const struct counts *counts = pass->context->counts;
-	const struct tenant *tenant = counts_tenant(counts, pass->table, slot);
-	struct tenant_past *past = past_of(pass, pass->table, slot);
+	const struct tenant *tenant = &past->tenant;
 	bool is_process = pass->table == TABLE_PROCESSES;
 	struct drmscope_record *record;
 	int err = 0;
 
-	if (past->listings_since_gone >= LINGER_SNAPSHOTS &&
-	    counts->now_ns > tenant->last_done_ns + LINGER_NS)
-		return 0;
 	record = record_add_child(gpu->record,
 				  is_process ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP);
 	if (tenant->kind != TENANT_NAMED)
 		tenants_identify_fixed(pass->table, tenant->kind, record);
 	else if (is_process)
-		identify_process(pass, &counts->processes[slot], past, record);
+		identify_process(pass, past, gpu, record);
 	else
-		err = identify_cgroup(pass, slot, past, record);
+		err = identify_cgroup(pass, past, record);
 	record_counts(pass, tenant, past, gpu, record);
 	if (past->gone && past->listings_since_gone < LINGER_SNAPSHOTS)
 		past->listings_since_gone++;
 	return err;
 }
 
+static int list_or_retire(const struct pass *pass, struct tenant_slot *slot, struct gpu *gpu)
+{
+	struct tenant_past *past = slot->past;
+	bool wanted = past->wanted;
+
+	past->wanted = false;
+	if (past->listings_since_gone < LINGER_SNAPSHOTS ||
+	    pass->context->counts->now_ns <= past->tenant.last_done_ns + LINGER_NS)
+		return list(pass, past, gpu);
+	if (past->ended && !wanted)
+		tenant_history_retire(pass->history, slot);
+	return 0;
+}
+
 static int report_table(struct pass *pass)
 {
-	const struct counts *counts = pass->context->counts;
-	size_t count = counts->tenant_count[pass->table];
+	struct tenant_slot *slots = pass->history->tables[pass->table].items;
+	const slot_list *kept = &pass->history->kept[pass->table];
 	int err = 0;
 
 	/* Energy is shared out by busy time, so all of that must be known first. */
-	for (size_t slot = 0; slot < count; slot++)
-		if (gpu_of(pass, counts_tenant(counts, pass->table, slot)))
-			measure(pass, slot);
-	for (size_t slot = 0; slot < count && !err; slot++) {
-		struct gpu *gpu = gpu_of(pass, counts_tenant(counts, pass->table, slot));
+	vec_for_each(slot, kept)
+		if (gpu_of(pass->context, &slots[*slot]))
+			measure(pass, *slot);
+	for (size_t i = 0; i < kept->count && !err; i++) {
+		struct tenant_slot *slot = &slots[kept->items[i]];
+		struct gpu *gpu = gpu_of(pass->context, slot);
 
 		if (gpu)
-			err = list(pass, slot, gpu);
+			err = list_or_retire(pass, slot, gpu);
 	}
 	return err;
 }
@@ -338,20 +322,13 @@ static int report_table(struct pass *pass)
 int tenants_list_submitters(const struct tenant_history *history,
 			    const struct tenant_context *context, pid_list *pids)
 {
-	const struct counts *counts = context->counts;
-	size_t known = history->tables[TABLE_PROCESSES].count;
-
-	for (size_t slot = FIXED_SLOTS; slot < counts->tenant_count[TABLE_PROCESSES]; slot++) {
-		const struct process_counts *process = &counts->processes[slot];
-		const struct tenant_past *past =
-			slot < known ? &history->tables[TABLE_PROCESSES].items[slot] : NULL;
+	vec_for_each(index, &history->kept[TABLE_PROCESSES]) {
+		const struct tenant_slot *slot = &history->tables[TABLE_PROCESSES].items[*index];
 		uint32_t pid;
 
-		if (!process->key || !context->gpus[process->device_slot % MAX_DEVICES] ||
-		    (past && past->key == process->key && past->jobs == process->jobs &&
-		     !process->outstanding))
+		if (*index < FIXED_SLOTS || !gpu_of(context, slot) || !slot->past->changed)
 			continue;
-		pid = pid_view_translate(context->pids, process);
+		pid = pid_view_translate(context->pids, process_of(slot->past));
 		if (pid && !vec_append(pids, pid))
 			return -ENOMEM;
 	}
@@ -362,9 +339,6 @@ int tenants_report(struct tenant_history *history, const struct tenant_context *
 {
 	int err = 0;
 
-	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
-		if (!vec_extend(&history->tables[table], context->counts->tenant_count[table]))
-			return -ENOMEM;
 	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
 		err = report_table(
 			&(struct pass){ .history = history, .context = context, .table = table });

@@ -4,13 +4,8 @@
 #define MONITOR_TENANTS_H
 
 #include "monitor/gpu.h"
-#include "source/cgroup.h"
+#include "monitor/tenant_history.h"
 #include "source/process.h"
-
-/* What the previous snapshots saw, by slot. A zeroed one is ready for use. */
-struct tenant_history {
-	VEC(struct tenant_past) tables[TABLE_COUNT];
-};
 
 struct tenant_context {
 	const struct counts *counts;
@@ -19,8 +14,6 @@ struct tenant_context {
 	const struct cgroup_view *cgroups;
 	struct gpu *const *gpus; /* by device slot; NULL for one that is not reported */
 };
-
-void tenant_history_free(struct tenant_history *history);
 
 /* Appends each process that has had a job since the last report, once for each of its cards. */
 int tenants_list_submitters(const struct tenant_history *history,

@@ -6,7 +6,7 @@
 #include "sched/pins.h"
 #include "sched/rules.h"
 
-static void close_counter(struct tracing *tracing, const gpu_list *gpus)
+void tracing_close(struct tracing *tracing, const gpu_list *gpus)
 {
 	vec_for_each(gpu, gpus)
 		gpu_forget_counter(*gpu);
@@ -14,12 +14,6 @@ static void close_counter(struct tracing *tracing, const gpu_list *gpus)
 	tracing->counter = NULL;
 	ring_history_free(&tracing->rings);
 	tenant_history_free(&tracing->tenants);
-}
-
-void tracing_close(struct tracing *tracing, const gpu_list *gpus)
-{
-	close_counter(tracing, gpus);
-	discovery_free(&tracing->discovery);
 }
 
 static void init_view(struct tracing *tracing, const char *namespace_root)
@@ -67,10 +61,10 @@ void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 			return;
 		vec_for_each(gpu, gpus)
 			unseen_read_fences(&(*gpu)->unseen, &(*gpu)->card);
-		err = counter_read(tracing->counter, &tracing->counts);
+		err = counter_read_rings(tracing->counter, &tracing->counts);
 		if (!err)
 			return;
-		close_counter(tracing, gpus);
+		tracing_close(tracing, gpus);
 		tracing->tried = false;
 		absence_set(&tracing->absent, DRMSCOPE_QUERY_FAILED, "reading the counts: %s",
 			    strerror(-err));
@@ -118,19 +112,34 @@ static struct tenant_context context_of(const struct tracing *tracing, const str
 	};
 }
 
-int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const struct moment *moment)
+/* This comes first, so that the tenants are read at nearly the same moment as the rings. */
+static int read_tenants(struct tracing *tracing, const gpu_list *gpus)
 {
-	struct tenant_context context = context_of(tracing, moment);
-	int err = 0;
+	uint64_t devices = 0;
 
 	memset(tracing->gpus, 0, sizeof(tracing->gpus));
+	vec_for_each(gpu, gpus) {
+		int slot = device_slot_of(&tracing->counts, &(*gpu)->card);
+
+		if (slot >= 0) {
+			tracing->gpus[slot] = *gpu;
+			devices |= UINT64_C(1) << slot;
+		}
+	}
+	return tenant_history_read(&tracing->tenants, tracing->counter, &tracing->counts, devices);
+}
+
+int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const struct moment *moment,
+			 pid_list *submitters)
+{
+	struct tenant_context context = context_of(tracing, moment);
+	int err = tracing->counter ? read_tenants(tracing, gpus) : 0;
+
 	for (size_t i = 0; i < gpus->count && !err; i++) {
 		struct gpu *gpu = gpus->items[i];
 		int slot = tracing->counter ? device_slot_of(&tracing->counts, &gpu->card) : -1;
 
-		if (slot >= 0)
-			tracing->gpus[slot] = gpu;
-		else if (!silence_means_idle(tracing, &gpu->card, &gpu->work.untraced))
+		if (slot < 0 && !silence_means_idle(tracing, &gpu->card, &gpu->work.untraced))
 			continue;
 		gpu->work.counter = tracing->counter;
 		err = rings_report(&tracing->rings, &tracing->counts, slot, context.pids, moment,
@@ -139,7 +148,7 @@ int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const st
 	}
 	if (err || !tracing->counter)
 		return err;
-	return tenants_list_submitters(&tracing->tenants, &context, &tracing->discovery.submitters);
+	return tenants_list_submitters(&tracing->tenants, &context, submitters);
 }
 
 int tracing_report_tenants(struct tracing *tracing, const struct moment *moment)

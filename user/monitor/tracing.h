@@ -3,7 +3,6 @@
 #ifndef MONITOR_TRACING_H
 #define MONITOR_TRACING_H
 
-#include "monitor/discovery.h"
 #include "monitor/rings.h"
 #include "monitor/tenants.h"
 
@@ -24,7 +23,6 @@ struct tracing {
 	struct counts counts;
 	struct gpu *gpus[MAX_DEVICES];
 	struct proc_view view; /* from the first reading on */
-	struct discovery discovery;
 	struct ring_history rings;
 	struct tenant_history tenants;
 };
@@ -34,9 +32,9 @@ void tracing_close(struct tracing *tracing, const gpu_list *gpus);
 /* Opens the counts if they are not open and might now be had, and reads them. */
 void tracing_read(struct tracing *tracing, const gpu_list *gpus);
 
-/* Fills in each card's work and rings, and tells `discovery` who has had jobs. */
-int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus,
-			 const struct moment *moment);
+/* Fills in each card's work and rings, and appends to @submitters who has had jobs. */
+int tracing_report_rings(struct tracing *tracing, const gpu_list *gpus, const struct moment *moment,
+			 pid_list *submitters);
 int tracing_report_tenants(struct tracing *tracing, const struct moment *moment);
 void tracing_report_losses(const struct tracing *tracing, struct drmscope_record *report);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "monitor/unseen.h"
 
-#include "model/amend.h"
 #include "monitor/rings.h"
 #include "monitor/tenants.h"
 #include "sched/rules.h"
@@ -11,6 +10,7 @@
 void unseen_free(struct unseen *unseen)
 {
 	vec_free(&unseen->rings);
+	vec_free(&unseen->fences);
 	*unseen = (struct unseen){ 0 };
 }
 
@@ -42,23 +42,20 @@ static void add_ring(struct unseen *unseen, const struct ring_fences *fences)
 /* A job that is older than the counts is there at the first look, or never. */
 void unseen_read_fences(struct unseen *unseen, const struct card *card)
 {
-	fence_list rings = { 0 };
-
 	if (!source_is_amdgpu(card) || (unseen->looked && !unseen->device.running))
 		return;
-	debugfs_read_fences(card, &rings);
-	vec_for_each(fences, &rings)
+	debugfs_read_fences(card, &unseen->fences);
+	vec_for_each(fences, &unseen->fences)
 		if (!unseen->looked && fences_between(fences->signaled, fences->emitted))
 			add_ring(unseen, fences);
 	unseen->looked = true;
 
 	vec_for_each(ring, &unseen->rings) {
 		ring->left = 0;
-		vec_for_each(fences, &rings)
+		vec_for_each(fences, &unseen->fences)
 			if (streq(fences->name, ring->name))
 				ring->left = fences_between(fences->signaled, ring->last);
 	}
-	vec_free(&rings);
 }
 
 /* A ring that the kernel side has not met is one whose counts are all zero. */

@@ -35,6 +35,7 @@ struct unseen {
 	bool looked;
 	bool sifted;
 	VEC(struct unseen_ring) rings;
+	fence_list fences; /* only to save allocating it */
 	struct bridged_total device;
 };
 

@@ -14,6 +14,7 @@
 /* Under a stream of jobs there may be no quiet moment, and a torn reading is only a little low. */
 #define READ_ATTEMPTS 4
 #define READ_BYTES    4096
+#define WINDOW_SLOTS  128
 
 struct counter {
 	struct objects objects;
@@ -25,6 +26,7 @@ struct counter {
 	struct device_counts devices[MAX_DEVICES];
 	VEC(struct ring_counts) rings;
 	VEC(char) polled;
+	VEC(char) tenants[TABLE_COUNT]; /* for counter_read() */
 };
 
 static const struct {
@@ -37,6 +39,11 @@ static const struct {
 	[MAP_PROCESSES] = { sizeof(struct process_counts), PROCESS_SLOTS },
 	[MAP_CGROUPS] = { sizeof(struct cgroup_counts), CGROUP_SLOTS },
 	[MAP_STATE] = { sizeof(struct state), 1 },
+};
+
+static const enum object tenant_maps[TABLE_COUNT] = {
+	[TABLE_PROCESSES] = MAP_PROCESSES,
+	[TABLE_CGROUPS] = MAP_CGROUPS,
 };
 
 const char *counter_pin_dir(const struct counter *counter)
@@ -198,6 +205,8 @@ void counter_close(struct counter *counter)
 	close_objects(counter);
 	vec_free(&counter->rings);
 	vec_free(&counter->polled);
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		vec_free(&counter->tenants[table]);
 	free(counter);
 }
 
@@ -258,27 +267,19 @@ static int read_rings(struct counter *counter, struct counts *counts)
 static int view_the_rest(struct counter *counter, struct counts *counts)
 {
 	const __u32 *used = counts->state.tenants_used;
-	const void *histograms = NULL, *processes = NULL, *cgroups = NULL;
+	const void *histograms = NULL;
 	int err;
 
 	counts->tenant_count[TABLE_PROCESSES] =
 		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
 	counts->tenant_count[TABLE_CGROUPS] =
 		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
-	err = table_view(&counter->tables[MAP_HISTOGRAMS], counts->ring_count, &histograms);
-	if (!err)
-		err = table_copy_tenants(&counter->tables[MAP_PROCESSES], counts->device_count,
-					 counts->tenant_count[TABLE_PROCESSES], &processes);
-	if (!err)
-		err = table_copy_tenants(&counter->tables[MAP_CGROUPS], counts->device_count,
-					 counts->tenant_count[TABLE_CGROUPS], &cgroups);
+	err = table_view(&counter->tables[MAP_HISTOGRAMS], 0, counts->ring_count, &histograms);
 	counts->histograms = histograms;
-	counts->processes = processes;
-	counts->cgroups = cgroups;
 	return err;
 }
 
-int counter_read(struct counter *counter, struct counts *counts)
+int counter_read_rings(struct counter *counter, struct counts *counts)
 {
 	int err;
 
@@ -295,9 +296,82 @@ int counter_read(struct counter *counter, struct counts *counts)
 	return err ? err : view_the_rest(counter, counts);
 }
 
+static int visit_slots(struct table *table, size_t first, size_t end, tenant_fn visit,
+		       void *context)
+{
+	int err = 0;
+
+	for (; first < end && !err; first += WINDOW_SLOTS) {
+		size_t count = min_u64(end - first, WINDOW_SLOTS);
+		const void *window;
+
+		err = table_view(table, first, count, &window);
+		for (size_t i = 0; i < count && !err; i++)
+			err = visit(first + i,
+				    (const void *)((const char *)window + i * table->entry_size),
+				    context);
+	}
+	return err;
+}
+
+int counter_each_tenant(struct counter *counter, const struct counts *counts,
+			enum tenant_table table, tenant_fn visit, void *context)
+{
+	struct table *map = &counter->tables[tenant_maps[table]];
+	int err = visit_slots(map, 0, FIXED_SLOT(counts->device_count, 0), visit, context);
+
+	return err ? err :
+		     visit_slots(map, FIXED_SLOTS, counts->tenant_count[table], visit, context);
+}
+
+static int copy_tenants(struct counter *counter, const struct counts *counts,
+			enum tenant_table table)
+{
+	struct table *map = &counter->tables[tenant_maps[table]];
+	size_t count = counts->tenant_count[table];
+	char *copy;
+	int err;
+
+	if (!vec_extend(&counter->tenants[table], count * map->entry_size))
+		return -ENOMEM;
+	copy = counter->tenants[table].items;
+	err = table_copy(map, 0, FIXED_SLOT(counts->device_count, 0), copy);
+	return err ? err :
+		     table_copy(map, FIXED_SLOTS, count - FIXED_SLOTS,
+				copy + map->entry_size * (size_t)FIXED_SLOTS);
+}
+
+int counter_read(struct counter *counter, struct counts *counts)
+{
+	int err = counter_read_rings(counter, counts);
+
+	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
+		err = copy_tenants(counter, counts, table);
+	counts->processes = (const void *)counter->tenants[TABLE_PROCESSES].items;
+	counts->cgroups = (const void *)counter->tenants[TABLE_CGROUPS].items;
+	return err;
+}
+
+uint64_t counts_rest_mark(const struct counts *counts)
+{
+	uint64_t changes = changes_of(counts), lost = counts->state.lost_events;
+
+	if (changes == UINT64_MAX || has_jobs(counts))
+		return 0;
+	for (size_t i = 0; i < counts->device_count; i++)
+		lost += counts->devices[i].lost_events;
+	return 1 + changes + lost;
+}
+
 const char *counter_namespace_root(const struct counter *counter)
 {
 	return counter->header.namespace_root.text;
+}
+
+bool counter_peek_process(const struct counter *counter, size_t slot,
+			  struct process_counts *process)
+{
+	return slot < PROCESS_SLOTS && !table_get(&counter->tables[MAP_PROCESSES], slot, process);
 }
 
 bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,

@@ -24,6 +24,8 @@ struct counts {
 	const struct ring_counts *rings;
 	const struct executing_job *executing;
 	const struct ring_histograms *histograms; /* these may go on changing */
+
+	/* Only from counter_read(). */
 	const struct process_counts *processes;
 	const struct cgroup_counts *cgroups;
 };
@@ -36,7 +38,22 @@ int counter_open_private(const struct log *log, struct absence *why, struct coun
 void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */
+int counter_read_rings(struct counter *counter, struct counts *counts);
+/* The same, with a copy of both tables of tenants, which may take megabytes. */
 int counter_read(struct counter *counter, struct counts *counts);
+
+/*
+ * Calls @visit for each slot that has been used, until one call returns other than 0. @tenant is
+ * the start of the slot's whole entry, which may be changing.
+ */
+typedef int (*tenant_fn)(size_t slot, const struct tenant *tenant, void *context);
+int counter_each_tenant(struct counter *counter, const struct counts *counts,
+			enum tenant_table table, tenant_fn visit, void *context);
+bool counter_peek_process(const struct counter *counter, size_t slot,
+			  struct process_counts *process);
+
+/* 0 while there is work. Two readings that have the same other mark had no job between them. */
+uint64_t counts_rest_mark(const struct counts *counts);
 
 /* The directory of the pins that it reads, or NULL for a copy of our own. */
 const char *counter_pin_dir(const struct counter *counter);

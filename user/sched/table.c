@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "layout.h"
-
 int table_open(struct table *table, int fd, size_t entry_size, size_t entries)
 {
 	struct bpf_map_info info = { 0 };
@@ -42,43 +40,33 @@ void table_close(struct table *table)
 int table_copy(struct table *table, size_t first, size_t count, void *entries)
 {
 	__u32 before = first - 1, next, wanted = count;
-	size_t offset = first * table->entry_size;
 	int err;
 
 	if (!count)
 		return 0;
 	if (table->mapped) {
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		memcpy((char *)entries + offset, table->mapped + offset, count * table->entry_size);
+		memcpy(entries, table->mapped + first * table->entry_size,
+		       count * table->entry_size);
 		return 0;
 	}
 	if (!vec_extend(&table->keys, count))
 		return -ENOMEM;
 	err = bpf_map_lookup_batch(table->fd, first ? &before : NULL, &next, table->keys.items,
-				   (char *)entries + offset, &wanted, NULL);
+				   entries, &wanted, NULL);
 	return err == -ENOENT && wanted == count ? 0 : err;
 }
 
-int table_copy_tenants(struct table *table, size_t devices, size_t count, const void **entries)
+int table_view(struct table *table, size_t first, size_t count, const void **entries)
 {
-	int err;
-
-	if (!vec_extend(&table->copy, count * table->entry_size))
-		return -ENOMEM;
-	*entries = table->copy.items;
-	err = table_copy(table, 0, FIXED_SLOT(devices, 0), table->copy.items);
-	return err ? err : table_copy(table, FIXED_SLOTS, count - FIXED_SLOTS, table->copy.items);
-}
-
-int table_view(struct table *table, size_t count, const void **entries)
-{
-	*entries = table->mapped;
-	if (table->mapped)
+	if (table->mapped) {
+		*entries = table->mapped + first * table->entry_size;
 		return 0;
+	}
 	if (!vec_extend(&table->copy, count * table->entry_size))
 		return -ENOMEM;
 	*entries = table->copy.items;
-	return table_copy(table, 0, count, table->copy.items);
+	return table_copy(table, first, count, table->copy.items);
 }
 
 int table_get(const struct table *table, __u32 slot, void *entry)

@@ -21,12 +21,12 @@ struct table {
 int table_open(struct table *table, int fd, size_t entry_size, size_t entries);
 void table_close(struct table *table);
 
-/* Points @entries at the first @count, until the next call. They may go on changing meanwhile. */
-int table_view(struct table *table, size_t count, const void **entries);
-/* Copies @count entries from @first on, to the same places in @entries. */
+/*
+ * Points @entries at @count entries from @first on, until the next call. They may go on changing
+ * meanwhile.
+ */
+int table_view(struct table *table, size_t first, size_t count, const void **entries);
 int table_copy(struct table *table, size_t first, size_t count, void *entries);
-/* As table_view(), but a copy, and of the fixed slots only those of the first @devices. */
-int table_copy_tenants(struct table *table, size_t devices, size_t count, const void **entries);
 /* Copies one entry. Unlike the rest, this may be called from any thread. */
 int table_get(const struct table *table, __u32 slot, void *entry);
 

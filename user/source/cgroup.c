@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/dir.h"
+#include "base/subtree.h"
 #include "model/cgroup_path.h"
 
 #define DEFAULT_MOUNT		 "/sys/fs/cgroup"
@@ -151,7 +152,7 @@ struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 		return NULL;
 	name->id = id;
 	name->whole = host_path[0] == '/';
-	name->inside = inside && (!name->whole || cgroup_path_within(shown, "/"));
+	name->inside = inside && (!name->whole || subtree_has("/", shown));
 	memcpy(name->host_path, host_path, host_size);
 	name->shown = memcpy(name->host_path + host_size, shown, strlen(shown) + 1);
 
@@ -180,7 +181,7 @@ struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const 
 	struct stat status;
 
 	/* A path outside the namespace starts with a "/.." for each level that it climbs. */
-	for (; kept && !cgroup_path_within(path, "/"); path += strlen("/.."))
+	for (; kept && !subtree_has("/", path); path += strlen("/.."))
 		while (view->own_root[--kept] != '/')
 			;
 	snprintf(host_path, sizeof(host_path), "%.*s%s", (int)kept, view->own_root,
@@ -206,13 +207,12 @@ int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name
 		return -1;
 	if (!name->whole)
 		return 1; /* or the walk would have found it */
-	snprintf(path, sizeof(path), "%s/cgroup.controllers", view->mount);
-	if (access(path, F_OK))
-		return -1;
 	err = stat_cgroup(view, name, &status);
-	if (err)
-		return err == -ENOENT ? 1 : -1;
-	return status.st_ino != name->id;
+	if (!err && status.st_ino == name->id)
+		return 0;
+	/* Where no cgroup tree is mounted, every cgroup would seem to be gone. */
+	snprintf(path, sizeof(path), "%s/cgroup.controllers", view->mount);
+	return access(path, F_OK) || (err && err != -ENOENT) ? -1 : 1;
 }
 
 void cgroup_name_record(const struct cgroup_name *name, struct drmscope_record *record)

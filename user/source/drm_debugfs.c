@@ -2,7 +2,6 @@
 #include "source/drm_debugfs.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "base/dir.h"
 #include "base/number.h"
@@ -10,26 +9,12 @@
 #define DRI_DIR		"/sys/kernel/debug/dri"
 #define COMMAND_COLUMNS 20
 
-static int each_line(const struct card *card, const char *name,
-		     int (*visit)(const char *line, void *context), void *context)
+static int each_line_of(const struct card *card, const char *name, line_fn visit, void *context)
 {
 	const char *minor = after_prefix(card->node, "card");
-	char path[PATH_MAX], line[256];
-	int err = 0;
-	FILE *file;
 
-	if (!minor)
-		return -ENOENT;
-	snprintf(path, sizeof(path), "%s" DRI_DIR "/%s/%s", card->root, minor, name);
-	file = fopen(path, "re");
-	if (!file)
-		return -errno;
-	while (!err && fgets(line, sizeof(line), file))
-		err = visit(line, context);
-	if (!err && ferror(file))
-		err = -EIO;
-	fclose(file);
-	return err;
+	return minor ? each_line(visit, context, "%s" DRI_DIR "/%s/%s", card->root, minor, name) :
+		       -ENOENT;
 }
 
 struct client_parser {
@@ -60,7 +45,7 @@ int debugfs_read_clients(const struct card *card, pid_list *pids)
 	int err;
 
 	pids->count = 0;
-	err = each_line(card, "clients", add_client, &(struct client_parser){ .pids = pids });
+	err = each_line_of(card, "clients", add_client, &(struct client_parser){ .pids = pids });
 	pid_list_sort(pids);
 	return err;
 }
@@ -106,24 +91,20 @@ static int add_fence_line(const char *line, void *context)
 int debugfs_read_fences(const struct card *card, fence_list *rings)
 {
 	rings->count = 0;
-	return each_line(card, "amdgpu_fence_info", add_fence_line,
-			 &(struct fence_parser){ .rings = rings });
+	return each_line_of(card, "amdgpu_fence_info", add_fence_line,
+			    &(struct fence_parser){ .rings = rings });
 }
 
-static int stop_at_first(const char *entry, void *context)
+static int is_queue(int dir_fd, const struct dirent64 *entry, void *context)
 {
-	(void)entry;
+	(void)dir_fd;
 	(void)context;
-	return 1;
+	return after_prefix(entry->d_name, "queue") != NULL;
 }
 
 /* Each queue is a directory, queue-N or queue_N, in its client's. Only the names are read. */
 bool debugfs_has_user_queues(const struct card *card, uint64_t client_id)
 {
-	struct dir *client =
-		dir_open("%s" DRI_DIR "/client-%llu", card->root, (unsigned long long)client_id);
-	bool found = dir_each(client, ".", "queue", stop_at_first, NULL) > 0;
-
-	dir_close(client);
-	return found;
+	return each_entry(is_queue, NULL, "%s" DRI_DIR "/client-%llu", card->root,
+			  (unsigned long long)client_id) > 0;
 }

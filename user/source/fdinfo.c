@@ -179,13 +179,10 @@ void fdinfo_parse(char *text, struct fdinfo *info)
 
 int fdinfo_read(const char *root, uint32_t pid, int fd, struct fdinfo *info)
 {
-	struct dir *dir = dir_open("%s/proc/%u/fdinfo", root, pid);
-	char text[MAX_TEXT_BYTES], name[16];
-	ssize_t length;
+	char text[MAX_TEXT_BYTES];
+	ssize_t length =
+		read_file_bytes(text, sizeof(text) - 1, "%s/proc/%u/fdinfo/%d", root, pid, fd);
 
-	snprintf(name, sizeof(name), "%d", fd);
-	length = dir_read_bytes(dir, name, text, sizeof(text) - 1);
-	dir_close(dir);
 	if (length < 0)
 		return length;
 	text[length] = '\0';

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/util.h"
-#include "source/procfs.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
@@ -47,13 +46,19 @@ bool pid_view_is_host(const struct pid_view *view)
 	return view->namespace_inode == INITIAL_PID_NAMESPACE;
 }
 
-bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns)
+bool pid_view_is_same(const struct pid_view *view, const struct process_identity *identity,
+		      uint64_t start_boottime_ns)
 {
 	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK);
+
+	return identity->start_ticks == (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
+}
+
+bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns)
+{
 	struct process_identity identity;
 
 	if (!view->proc_is_ours || procfs_identify("", pid, &identity))
 		return kill(pid, 0) && errno == ESRCH; /* /proc may hide other users' processes */
-	return identity.ended ||
-	       identity.start_ticks != (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
+	return identity.ended || !pid_view_is_same(view, &identity, start_boottime_ns);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "layout.h"
+#include "source/procfs.h"
 
 struct pid_view {
 	uint32_t namespace_inode;
@@ -21,6 +21,10 @@ bool pid_view_is_host(const struct pid_view *view);
 
 /* Its pid in our namespace, or 0 if it is outside that. */
 uint32_t pid_view_translate(const struct pid_view *view, const struct process_counts *process);
+
+/* Whether @identity is that of the process that started at that time. */
+bool pid_view_is_same(const struct pid_view *view, const struct process_identity *identity,
+		      uint64_t start_boottime_ns);
 
 /* Whether the process that had @pid, and started at that time, has ended. */
 bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "source/procfs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,45 +17,56 @@
 #define STAT_THREADS	17
 #define STAT_START_TIME 19
 
-/* The next entry of @dir that is named by a number, or NULL. */
-static const char *next_numbered(DIR *dir, uint64_t *number)
+/* The number that names @entry, or -1. */
+static int number_of(const struct dirent64 *entry)
 {
-	const struct dirent *entry;
+	uint64_t number;
 
-	while ((entry = readdir(dir)))
-		if (!parse_u64(entry->d_name, number) && *number <= INT_MAX)
-			return entry->d_name;
-	return NULL;
+	return !parse_u64(entry->d_name, &number) && number <= INT_MAX ? (int)number : -1;
 }
 
-static int compare_pids(const void *left, const void *right)
+static void sift_down(uint32_t *heap, size_t count, size_t parent)
 {
-	const uint32_t *a = left, *b = right;
+	uint32_t sinking = heap[parent];
 
-	return (*a > *b) - (*a < *b);
+	for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
+		child += child + 1 < count && heap[child + 1] > heap[child];
+		if (heap[child] <= sinking)
+			break;
+		heap[parent] = heap[child];
+	}
+	heap[parent] = sinking;
 }
 
+/* A heapsort, because glibc's qsort() allocates for any list longer than 256. */
 void pid_list_sort(pid_list *pids)
 {
-	if (pids->count)
-		qsort(pids->items, pids->count, sizeof(*pids->items), compare_pids);
+	for (size_t parent = pids->count / 2; parent--;)
+		sift_down(pids->items, pids->count, parent);
+	for (size_t count = pids->count; count-- > 1;) {
+		uint32_t largest = pids->items[0];
+
+		pids->items[0] = pids->items[count];
+		pids->items[count] = largest;
+		sift_down(pids->items, count, 0);
+	}
+}
+
+static int add_pid(int dir_fd, const struct dirent64 *entry, void *context)
+{
+	pid_list *pids = context;
+	int pid = number_of(entry);
+
+	(void)dir_fd;
+	return pid < 0 || vec_append(pids, pid) ? 0 : -ENOMEM;
 }
 
 int pid_list_read(pid_list *pids, const char *root, const char *path)
 {
-	char whole[PATH_MAX];
-	uint64_t pid;
-	int err = 0;
-	DIR *dir;
+	int err;
 
 	pids->count = 0;
-	snprintf(whole, sizeof(whole), "%s%s", root, path);
-	dir = opendir(whole);
-	if (!dir)
-		return -errno;
-	while (!err && next_numbered(dir, &pid))
-		err = vec_append(pids, pid) ? 0 : -ENOMEM;
-	closedir(dir);
+	err = each_entry(add_pid, pids, "%s%s", root, path);
 	pid_list_sort(pids);
 	return err;
 }
@@ -161,29 +171,33 @@ static const char *files_path(char path[PATH_MAX], const char *root, uint32_t pi
 	return path;
 }
 
+struct file_search {
+	struct open_files *files;
+	bool live;
+};
+
+static int add_file(int dir_fd, const struct dirent64 *entry, void *context)
+{
+	struct open_node node = { .fd = number_of(entry), .minor = MINOR_UNKNOWN };
+	const struct file_search *search = context;
+	struct open_files *files = search->files;
+
+	if (node.fd < 0)
+		return 0;
+	if (search->live)
+		node.minor = minor_behind(dir_fd, entry->d_name, &files->has_kfd);
+	files->count++;
+	return node.minor < 0 || vec_append(&files->nodes, node) ? 0 : -ENOMEM;
+}
+
 int procfs_open_files(const char *root, uint32_t pid, struct open_files *files)
 {
+	struct file_search search = { .files = files, .live = !root[0] };
 	char path[PATH_MAX];
-	DIR *dir = opendir(files_path(path, root, pid));
-	const char *name;
-	int err = 0;
-	uint64_t fd;
 
 	files->nodes.count = files->count = 0;
 	files->has_kfd = false;
-	if (!dir)
-		return -errno;
-	while (!err && (name = next_numbered(dir, &fd))) {
-		struct open_node node = { .fd = fd, .minor = MINOR_UNKNOWN };
-
-		if (!root[0])
-			node.minor = minor_behind(dirfd(dir), name, &files->has_kfd);
-		if (node.minor >= 0 && !vec_append(&files->nodes, node))
-			err = -ENOMEM;
-		files->count++;
-	}
-	closedir(dir);
-	return err;
+	return each_entry(add_file, &search, "%s", files_path(path, root, pid));
 }
 
 int procfs_count_files(uint32_t pid)

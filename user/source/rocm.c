@@ -2,7 +2,6 @@
 #include "source/rocm.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "base/dir.h"
 #include "base/number.h"
@@ -20,7 +19,7 @@ static const struct {
 	[ROCM_COMPUTE_UNITS] = { "stats_", "/cu_occupancy" },
 };
 
-struct queue_search {
+struct process_search {
 	const char *root;
 	uint32_t pid;
 	const gpu_id_list *ids;
@@ -46,14 +45,15 @@ int rocm_read_gpu_ids(const struct card *card, gpu_id_list *ids)
 	return 0;
 }
 
-static int is_queue_of_card(const char *queue, void *context)
+static int is_queue_of_card(int dir_fd, const struct dirent64 *queue, void *context)
 {
-	const struct queue_search *search = context;
+	const struct process_search *search = context;
 	uint64_t queue_id;
 	char text[32];
 
+	(void)dir_fd;
 	if (read_text_file(text, sizeof(text), "%s" KFD_DIR "/proc/%u/queues/%s/gpuid",
-			   search->root, search->pid, queue) ||
+			   search->root, search->pid, queue->d_name) ||
 	    parse_u64(text, &queue_id))
 		return 0;
 	vec_for_each(id, search->ids)
@@ -62,18 +62,19 @@ static int is_queue_of_card(const char *queue, void *context)
 	return 0;
 }
 
-static void read_figure(struct dir *process, const gpu_id_list *ids, enum rocm_figure figure,
+static void read_figure(const struct process_search *search, enum rocm_figure figure,
 			struct rocm_usage *usage)
 {
 	usage->errs[figure] = -ENOENT;
-	vec_for_each(id, ids) {
-		char name[64];
-		uint64_t value;
-		int err;
+	vec_for_each(id, search->ids) {
+		uint64_t value = 0;
+		char text[32];
+		int err = read_text_file(text, sizeof(text), "%s" KFD_DIR "/proc/%u/%s%llu%s",
+					 search->root, search->pid, files[figure].before,
+					 (unsigned long long)*id, files[figure].after);
 
-		snprintf(name, sizeof(name), "%s%llu%s", files[figure].before,
-			 (unsigned long long)*id, files[figure].after);
-		err = dir_read_u64(process, name, &value);
+		if (!err && parse_u64(text, &value))
+			err = -EBADMSG;
 		if (err == -ENOENT)
 			continue; /* a partition that is hidden from the process */
 		usage->errs[figure] = err;
@@ -86,17 +87,16 @@ static void read_figure(struct dir *process, const gpu_id_list *ids, enum rocm_f
 void rocm_read_usage(const char *root, uint32_t pid, const gpu_id_list *ids, bool awake,
 		     struct rocm_usage *usage)
 {
-	struct queue_search search = { .root = root, .pid = pid, .ids = ids };
-	struct dir *process = dir_open("%s" KFD_DIR "/proc/%u", root, pid);
+	struct process_search search = { .root = root, .pid = pid, .ids = ids };
 
 	*usage = (struct rocm_usage){ .errs[ROCM_COMPUTE_UNITS] = -EAGAIN };
-	usage->has_queues = dir_each(process, "queues", "", is_queue_of_card, &search) > 0;
-	read_figure(process, ids, ROCM_VRAM_BYTES, usage);
+	usage->has_queues = each_entry(is_queue_of_card, &search, "%s" KFD_DIR "/proc/%u/queues",
+				       root, pid) > 0;
+	read_figure(&search, ROCM_VRAM_BYTES, usage);
 	/* The files are there for every GPU, even one that the process never touches. */
 	usage->uses_card = usage->has_queues || usage->figures[ROCM_VRAM_BYTES];
 	if (usage->uses_card)
-		read_figure(process, ids, ROCM_COPY_US, usage);
+		read_figure(&search, ROCM_COPY_US, usage);
 	if (usage->uses_card && awake)
-		read_figure(process, ids, ROCM_COMPUTE_UNITS, usage);
-	dir_close(process);
+		read_figure(&search, ROCM_COMPUTE_UNITS, usage);
 }
