@@ -211,6 +211,24 @@ TEST(a_capture_has_no_serial_number_and_keeps_the_processes)
 		  length_at(inquire("stat -n 1 -i 10ms -d card1", copy), "/devices/0/processes"));
 }
 
+TEST(a_capture_keeps_the_evidence_of_user_queues)
+{
+	json_object *report;
+	const char *copy;
+
+	make_machine();
+	put_file(root, "proc/43/comm", "game\n");
+	put_file(root, "proc/43/fdinfo/5",
+		 "drm-driver:\tamdgpu\ndrm-pdev:\t0000:c3:1f.0\ndrm-client-id:\t9\n");
+	put_file(root, "sys/kernel/debug/dri/1/clients", "");
+	put_file(root, "sys/kernel/debug/dri/client-9/queue-1/mqd_info", "8675309\n");
+
+	copy = recapture(root);
+	report = inquire("stat -n 1 -i 10ms -d card1", copy);
+	EXPECT_STREQ("true", text_at(report, "/devices/0/bypasses_scheduler"));
+	EXPECT_EQ(1, run("grep -r 8675309 %s", copy).status);
+}
+
 TEST(a_capture_that_cannot_be_written_leaves_the_old_file)
 {
 	const char *dir = scratch_dir();

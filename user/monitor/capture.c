@@ -10,6 +10,7 @@
 #include "device/power.h"
 #include "monitor/copier.h"
 #include "monitor/monitor.h"
+#include "source/drm_debugfs.h"
 
 #define KFD "sys/class/kfd/kfd"
 
@@ -271,6 +272,20 @@ static bool is_wanted_node(const struct capture *capture, const char *link)
 	return false;
 }
 
+/* Only that a client has queues is of use, so one empty entry stands for them all. */
+static void note_user_queues(struct copier *copier, char *fdinfo)
+{
+	char path[PATH_MAX];
+	struct fdinfo info;
+
+	fdinfo_parse(fdinfo, &info);
+	if (!info.has_client_id || !debugfs_has_user_queues(copier->root, info.client_id))
+		return;
+	snprintf(path, sizeof(path), "sys/kernel/debug/dri/client-%llu/queues",
+		 (unsigned long long)info.client_id);
+	copier_put(copier, path, "", 0);
+}
+
 static int copy_client(const char *fd, void *context)
 {
 	struct capture *capture = context;
@@ -284,6 +299,7 @@ static int copy_client(const char *fd, void *context)
 	    strstr(capture->copier.buffer, "drm-driver:")) {
 		copier_put(&capture->copier, path, capture->copier.buffer,
 			   strlen(capture->copier.buffer));
+		note_user_queues(&capture->copier, capture->copier.buffer);
 		copy_all(capture, process_files, "%s", capture->process);
 	}
 	return capture->copier.err;

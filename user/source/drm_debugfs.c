@@ -103,8 +103,8 @@ static int is_queue(int dir_fd, const struct dirent64 *entry, void *context)
 }
 
 /* Each queue is a directory, queue-N or queue_N, in its client's. Only the names are read. */
-bool debugfs_has_user_queues(const struct card *card, uint64_t client_id)
+bool debugfs_has_user_queues(const char *root, uint64_t client_id)
 {
-	return each_entry(is_queue, NULL, "%s" DRI_DIR "/client-%llu", card->root,
+	return each_entry(is_queue, NULL, "%s" DRI_DIR "/client-%llu", root,
 			  (unsigned long long)client_id) > 0;
 }

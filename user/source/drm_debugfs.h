@@ -24,6 +24,6 @@ int debugfs_read_clients(const struct card *card, pid_list *pids);
 int debugfs_read_fences(const struct card *card, fence_list *rings);
 
 /* Whether an amdgpu client has queues that it feeds from user space. */
-bool debugfs_has_user_queues(const struct card *card, uint64_t client_id);
+bool debugfs_has_user_queues(const char *root, uint64_t client_id);
 
 #endif
