@@ -3,6 +3,8 @@
 #include "support/devices.h"
 #include "support/harness.h"
 
+#include <signal.h>
+
 #define FULL "0000:e1:00.0"
 #define BARE "0000:e2:00.0"
 
@@ -49,6 +51,22 @@ TEST(a_card_with_no_drm_node_gives_all_of_nvml_s_figures)
 		     json_object_to_json_string(at(card, "/throttle_reasons")));
 	EXPECT_STREQ("no_such_reading", reason_of(card, "fan_percent"));
 	EXPECT_STREQ(must("grep -c ^init %s", log_path), must("grep -c ^shutdown %s", log_path));
+}
+
+TEST(pcie_traffic_is_read_without_being_waited_for)
+{
+	struct child stat;
+	json_object *card;
+	int reports = 0;
+
+	STAND_IN_OR_SKIP();
+	stat = start("exec drmscope stat --json -i 50ms -d " FULL);
+	do
+		card = at(parse_json(next_line(&stat)), "/devices/0");
+	while (is_null(card, "/pcie_bytes_per_second") && ++reports < 200);
+	finish(&stat, SIGTERM);
+	EXPECT_NUMBER(5000000 * 1024.0, number_at(card, "/pcie_bytes_per_second/received"));
+	EXPECT_NUMBER(300 * 1024, number_at(card, "/pcie_bytes_per_second/sent"));
 }
 
 TEST(each_process_is_listed_once_with_its_load_and_memory)

@@ -104,6 +104,11 @@ int nvmlDeviceGetCudaComputeCapability(nv_device card, int *major, int *minor)
 	return supported(card);
 }
 
+int nvmlDeviceGetPcieThroughput(nv_device card, int counter, unsigned int *rate)
+{
+	return answer(card, rate, counter == NV_PCIE_UTIL_RX_BYTES ? 5000000 : 300);
+}
+
 int nvmlDeviceGetUtilizationRates(nv_device card, struct nv_utilization *load)
 {
 	*load = (struct nv_utilization){ .gpu = 63, .memory = 21 };

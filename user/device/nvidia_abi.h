@@ -30,6 +30,8 @@ enum {
 	NV_MEMORY_ERROR_TYPE_CORRECTED = 0,
 	NV_MEMORY_ERROR_TYPE_UNCORRECTED = 1,
 	NV_VOLATILE_ECC = 0,
+	NV_PCIE_UTIL_TX_BYTES = 0,
+	NV_PCIE_UTIL_RX_BYTES = 1,
 	NV_PSTATE_UNKNOWN = 32,
 	NV_MEMORY_V2 = 0x02000028,
 	NV_TEMPERATURE_V1 = 0x0100000c,
@@ -136,6 +138,8 @@ typedef NV_TYPE(void *, nvmlDevice_t) nv_device;
 	F(old_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, nv_device, unsigned long long *) \
 	F(link_generation, nvmlDeviceGetCurrPcieLinkGeneration, nv_device, unsigned int *)         \
 	F(link_width, nvmlDeviceGetCurrPcieLinkWidth, nv_device, unsigned int *)                   \
+	F(throughput, nvmlDeviceGetPcieThroughput, nv_device, NV_TYPE(int, nvmlPcieUtilCounter_t), \
+	  unsigned int *)                                                                          \
 	F(max_link_generation, nvmlDeviceGetMaxPcieLinkGeneration, nv_device, unsigned int *)      \
 	F(max_link_width, nvmlDeviceGetMaxPcieLinkWidth, nv_device, unsigned int *)                \
 	F(compute_processes, nvmlDeviceGetComputeRunningProcesses_v3, nv_device, unsigned int *,   \

@@ -13,6 +13,7 @@ struct bound_source {
 struct reading {
 	struct arena arena;
 	const struct drmscope_record *record;
+	uint64_t began_ns;
 	uint64_t ended_ns;
 };
 
@@ -22,6 +23,7 @@ struct sensors {
 	struct dir *device;
 	VEC(struct bound_source) sources;
 	struct reading readings[2];
+	uint64_t period_ns; /* the least time from one reading's start to the next's */
 	unsigned int latest;
 	bool requested;
 };
@@ -44,6 +46,7 @@ static void read_sources(struct worker *worker)
 		bound->source->read(&context, record);
 	}
 	reading->record = record;
+	reading->began_ns = context.now_ns;
 	reading->ended_ns = monotonic_ns();
 }
 
@@ -96,6 +99,8 @@ struct sensors *sensors_new(const struct card *card, enum source_class class)
 	}
 	if (class != SOURCE_PASSIVE && card_is_live(card) && sensors->sources.count)
 		sensors->worker.name = "drmscope-sensor";
+	if (class == SOURCE_SLOW && card_is_live(card))
+		sensors->period_ns = SOURCE_SLOW_PERIOD_NS;
 	return sensors;
 }
 
@@ -113,10 +118,17 @@ static void take_reading(struct sensors *sensors, uint64_t deadline_ns)
 	}
 }
 
+static bool is_due(const struct sensors *sensors)
+{
+	uint64_t began_ns = sensors->readings[sensors->latest].began_ns;
+
+	return !sensors->period_ns || !began_ns || monotonic_ns() - began_ns >= sensors->period_ns;
+}
+
 void sensors_request(struct sensors *sensors)
 {
 	take_reading(sensors, 0);
-	if (sensors->requested)
+	if (sensors->requested || !is_due(sensors))
 		return;
 	sensors->requested = true;
 	worker_request(&sensors->worker);

@@ -14,7 +14,7 @@ struct sensors;
 struct sensors *sensors_new(const struct card *card, enum source_class class);
 void sensors_free(struct sensors *sensors);
 
-/* Starts a reading, unless one is still under way. */
+/* Starts a reading, unless one is still under way or, of slow sources, is recent. */
 void sensors_request(struct sensors *sensors);
 
 /*

@@ -209,6 +209,14 @@ static bool open_library(struct reader *reader, const struct source_context *con
 	return true;
 }
 
+/* An open library holds the card's node. But starting it is slow, so on a card that cannot sleep
+ * anyway it stays open. */
+static void let_sleep(struct reader *reader, const struct source_context *context)
+{
+	if (power_read(context->device).may_sleep)
+		nvml_close(&reader->nvml);
+}
+
 static void read_card(const struct source_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = { .source = SOURCE, .per_joule = 1000 };
@@ -227,16 +235,36 @@ static void read_card(const struct source_context *context, struct drmscope_reco
 		if (got(nvml, NVML_GET(nvml, energy, &millijoules), DRMSCOPE_ENERGY_JOULES, record))
 			energy.counter = "NVML's counter";
 		energy.count = millijoules;
-		/* An open library holds the card's node. But starting it is slow, so on a card that
-		 * cannot sleep anyway it stays open. */
-		if (power_read(context->device).may_sleep)
-			nvml_close(nvml);
+		let_sleep(reader, context);
 	} else {
 		for (size_t i = 0; i < ARRAY_SIZE(offered); i++)
 			record_absent(record, offered[i], reader->closed.reason, "%s",
 				      reader->closed.detail);
 	}
 	energy_update(&reader->meter, context, &energy, record);
+}
+
+/* Each call measures for 20 ms. NVML's KB is taken as 1,024 bytes, as nvtop takes it. */
+static void read_traffic(const struct source_context *context, struct drmscope_record *record)
+{
+	static const char *const directions[] = {
+		[NV_PCIE_UTIL_TX_BYTES] = "sent",
+		[NV_PCIE_UTIL_RX_BYTES] = "received",
+	};
+	const enum drmscope_metric metric = DRMSCOPE_PCIE_BYTES_PER_SECOND;
+	struct reader *reader = context->state;
+	const struct nvml *nvml = &reader->nvml;
+	unsigned int kib = 0;
+
+	if (!open_library(reader, context)) {
+		record_absent(record, metric, reader->closed.reason, "%s", reader->closed.detail);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(directions); i++)
+		if (got(nvml, NVML_GET(nvml, throughput, i, &kib), metric, record))
+			record_member_u64(record, metric, directions[i], SOURCE,
+					  kib * UINT64_C(1024));
+	let_sleep(reader, context);
 }
 
 static void release(void *state)
@@ -256,5 +284,14 @@ const struct source nvml_source = {
 	.state_size = sizeof(struct reader),
 	.serves = card_is_nvidia,
 	.read = read_card,
+	.release = release,
+};
+
+/* It has no name, since whatever doctor could say of it has been said of the source above. */
+const struct source nvml_traffic_source = {
+	.class = SOURCE_SLOW,
+	.state_size = sizeof(struct reader),
+	.serves = card_is_nvidia,
+	.read = read_traffic,
 	.release = release,
 };

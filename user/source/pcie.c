@@ -2,7 +2,6 @@
 /* The PCIe link between a card and its slot, and the traffic on it. */
 #include <errno.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 #include "device/describe.h"
 #include "device/link.h"
@@ -10,12 +9,6 @@
 #include "source/source.h"
 
 #define SOURCE "sysfs"
-
-/*
- * A process cannot end while one of its threads is in the second that pcie_bw takes. So a short
- * command never starts that read, and a long one is in it only part of the time.
- */
-#define TRAFFIC_PERIOD_NS (3 * NS_PER_SEC)
 
 #define FIRST_NAVI_TARGET 100100
 
@@ -144,11 +137,10 @@ static void read_traffic(const struct source_context *context, struct drmscope_r
 		traffic->began_ns = context->now_ns;
 		traffic->err = dir_has(context->device, "pcie_bw") ? -EINPROGRESS : -ENOENT;
 	}
-	if (context->now_ns - traffic->began_ns >= TRAFFIC_PERIOD_NS ||
-	    !card_is_live(context->card)) {
-		traffic->began_ns = context->now_ns;
+	/* A short command never starts the read, which would hold up its end for a second. */
+	if (context->now_ns - traffic->began_ns >= SOURCE_SLOW_PERIOD_NS ||
+	    !card_is_live(context->card))
 		traffic->err = read_packets(context->device, traffic->bytes);
-	}
 
 	if (traffic->err == -EINPROGRESS) {
 		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,

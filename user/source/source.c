@@ -48,11 +48,27 @@ static const struct source no_load_source = {
 
 const struct source *const sources[] = {
 	&gfxoff_source, /* before another read can change what it shows */
-	&hwmon_source,	  &amdgpu_load_source,	    &amdgpu_memory_source, &topology_source,
-	&cpufreq_source,  &pcie_link_source,	    &gpu_metrics_source,   &clock_table_source,
-	&ecc_source,	  &pcie_bw_source,	    &intel_gt_source,	   &rapl_source,
-	&i915_pmu_source, &xe_pmu_source,	    &nvml_source,	   &devfreq_source,
-	&thermal_source,  &main_temperature_source, &no_load_source,	   NULL,
+	&hwmon_source,
+	&amdgpu_load_source,
+	&amdgpu_memory_source,
+	&topology_source,
+	&cpufreq_source,
+	&pcie_link_source,
+	&gpu_metrics_source,
+	&clock_table_source,
+	&ecc_source,
+	&pcie_bw_source,
+	&intel_gt_source,
+	&rapl_source,
+	&i915_pmu_source,
+	&xe_pmu_source,
+	&nvml_source,
+	&nvml_traffic_source,
+	&devfreq_source,
+	&thermal_source,
+	&main_temperature_source,
+	&no_load_source,
+	NULL,
 };
 
 bool source_is_amdgpu(const struct card *card)

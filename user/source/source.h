@@ -3,6 +3,7 @@
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
+#include "base/clock.h"
 #include "base/dir.h"
 #include "device/card.h"
 #include "model/record.h"
@@ -15,6 +16,12 @@ enum source_class {
 	SOURCE_CLASS_COUNT
 };
 
+/*
+ * Slow sources are read no more often than this. A process cannot end while one of its threads is
+ * in such a read, so it should be in one only part of the time.
+ */
+#define SOURCE_SLOW_PERIOD_NS (3 * NS_PER_SEC)
+
 struct source_context {
 	const struct card *card;
 	struct dir *device; /* the bus device's directory */
@@ -24,7 +31,7 @@ struct source_context {
 
 /* The sources of one class are read in turn, never two at once. */
 struct source {
-	const char *name; /* of the interface, for doctor; NULL if it only derives figures */
+	const char *name; /* of the interface, for doctor; NULL if it has nothing to check */
 	const char *
 		remedy; /* for a lack of permission or of a library; NULL if root is the only one */
 	enum source_class class;
@@ -49,6 +56,7 @@ extern const struct source hwmon_source;
 extern const struct source i915_pmu_source;
 extern const struct source intel_gt_source;
 extern const struct source nvml_source;
+extern const struct source nvml_traffic_source;
 extern const struct source pcie_bw_source;
 extern const struct source pcie_link_source;
 extern const struct source rapl_source;
