@@ -29,6 +29,7 @@ struct stat_command {
 	unsigned int scopes; /* a bit for each kind of row that was asked for */
 	VEC(int) pids;
 	VEC(const char *) cgroups;
+	row_list rows;
 };
 
 static const struct argp_option options[] = {
@@ -122,8 +123,7 @@ static int select_tenants(const struct stat_command *stat, struct drmscope *moni
 	return err;
 }
 
-static int write_report(const struct stat_command *stat, const struct drmscope_record *report,
-			bool first)
+static int write_report(struct stat_command *stat, const struct drmscope_record *report, bool first)
 {
 	enum drmscope_scope rows =
 		stat->scopes ? __builtin_ctz(stat->scopes) : DRMSCOPE_SCOPE_DEVICE;
@@ -135,7 +135,7 @@ static int write_report(const struct stat_command *stat, const struct drmscope_r
 			csv_write_header(stdout, rows);
 		csv_write_report(stdout, report, rows);
 	} else {
-		return table_write_report(stdout, report, stat->scopes);
+		return table_write_report(stdout, report, stat->scopes, &stat->rows);
 	}
 	return 0;
 }
@@ -179,5 +179,6 @@ int stat_main(int argc, char **argv)
 	}
 	vec_free(&stat.pids);
 	vec_free(&stat.cgroups);
+	vec_free(&stat.rows);
 	return status;
 }

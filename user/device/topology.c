@@ -2,6 +2,7 @@
 #include "device/topology.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/dir.h"
 #include "base/number.h"
@@ -56,29 +57,37 @@ static bool parse_node(const char *text, struct topology_node *node)
 	return true;
 }
 
-static uint64_t read_number(struct dir *dir, const char *name)
+static uint64_t read_number(const char *dir, const char *name)
 {
 	uint64_t value;
+	char text[32];
 
-	return dir_read_u64(dir, name, &value) ? TOPOLOGY_UNKNOWN : value;
+	return read_text_file(text, sizeof(text), "%s/%s", dir, name) || parse_u64(text, &value) ?
+		       TOPOLOGY_UNKNOWN :
+		       value;
 }
 
 static int keep_if_ours(struct topology_node *node, const struct walk *walk)
 {
 	struct topology *topology = walk->topology;
-	struct dir *dir;
-	char text[512];
+	char dir[PATH_MAX], text[512];
+	size_t place;
 
 	if (node->address != walk->address || topology->count == MAX_PARTITIONS)
 		return 0;
-	dir = dir_open("%s/" TOPOLOGY_DIR "/%u", walk->root, (unsigned int)node->number);
-	dir_read_text(dir, "mem_banks/0/properties", text, sizeof(text));
+	snprintf(dir, sizeof(dir), "%s/" TOPOLOGY_DIR "/%u", walk->root,
+		 (unsigned int)node->number);
+	read_text_file(text, sizeof(text), "%s/mem_banks/0/properties", dir);
 	node->memory_bytes = property(text, "size_in_bytes");
 	node->memory_bus_bits = property(text, "width");
 	node->memory_used_bytes = read_number(dir, "mem_banks/0/used_memory");
 	node->gpu_id = read_number(dir, "gpu_id");
-	dir_close(dir);
-	topology->nodes[topology->count++] = *node;
+
+	/* The directory is in no order. */
+	for (place = topology->count++; place && topology->nodes[place - 1].number > node->number;
+	     place--)
+		topology->nodes[place] = topology->nodes[place - 1];
+	topology->nodes[place] = *node;
 	return 0;
 }
 
@@ -94,15 +103,16 @@ static int add_as_card(struct topology_node *node, const struct walk *walk)
 	return 0;
 }
 
-static int visit_node(const char *entry, void *context)
+static int visit_node(int dir_fd, const struct dirent64 *entry, void *context)
 {
 	const struct walk *walk = context;
 	struct topology_node node = { 0 };
 	char text[4097];
 
-	if (parse_u64(entry, &node.number) ||
+	(void)dir_fd;
+	if (parse_u64(entry->d_name, &node.number) ||
 	    read_text_file(text, sizeof(text), "%s/" TOPOLOGY_DIR "/%s/properties", walk->root,
-			   entry) ||
+			   entry->d_name) ||
 	    !parse_node(text, &node))
 		return 0;
 	return walk->visit(&node, walk);
@@ -110,10 +120,8 @@ static int visit_node(const char *entry, void *context)
 
 static int walk_nodes(struct walk *walk)
 {
-	struct dir *nodes = dir_open("%s/" TOPOLOGY_DIR, walk->root);
-	int err = dir_each(nodes, ".", "", visit_node, walk);
+	int err = each_entry(visit_node, walk, "%s/" TOPOLOGY_DIR, walk->root);
 
-	dir_close(nodes);
 	return err == -ENOMEM ? err : 0;
 }
 

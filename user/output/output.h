@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/vec.h"
 #include "drmscope.h"
 
 /* One line. */
@@ -14,7 +15,11 @@ void json_write_report(FILE *out, const struct drmscope_record *report);
 void csv_write_header(FILE *out, enum drmscope_scope scope);
 void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
 
+/* Room that one report leaves for the next. Zero it first, and vec_free() it in the end. */
+typedef VEC(struct table_row) row_list;
+
 /* @scopes has a bit for each of the optional sections, those of processes and cgroups. */
-int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes);
+int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes,
+		       row_list *rows);
 
 #endif

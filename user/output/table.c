@@ -26,12 +26,10 @@ struct section {
 	struct column columns[MAX_COLUMNS]; /* after that of the device */
 };
 
-struct row {
+struct table_row {
 	const struct drmscope_record *device;
 	const struct drmscope_record *record;
 };
-
-typedef VEC(struct row) row_list;
 
 #define COLUMN(heading, metric)                   \
 	{                                         \
@@ -95,7 +93,7 @@ static const struct section sections[] = {
 
 static const struct column device_column = COLUMN("DEVICE", ID);
 
-static const char *cell_text(char *buffer, const struct row *row, const struct column *column)
+static const char *cell_text(char *buffer, const struct table_row *row, const struct column *column)
 {
 	const struct drmscope_value *value = drmscope_record_get(
 		column == &device_column ? row->device : row->record, column->metric);
@@ -121,7 +119,7 @@ static const struct column *column_at(const struct section *section, size_t inde
 
 /* A NULL @row is the headings. */
 static void write_row(FILE *out, const struct section *section, const size_t *widths,
-		      const struct row *row)
+		      const struct table_row *row)
 {
 	const struct column *column;
 	char buffer[CELL_BYTES];
@@ -165,7 +163,7 @@ static double figure_of(const struct drmscope_record *record, enum drmscope_metr
 
 static int busiest_first(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct table_row *a = left, *b = right;
 	double lead = figure_of(b->record, DRMSCOPE_BUSY_PERCENT) -
 		      figure_of(a->record, DRMSCOPE_BUSY_PERCENT);
 
@@ -178,39 +176,39 @@ static int busiest_first(const void *left, const void *right)
 static int add_row(row_list *rows, const struct drmscope_record *device,
 		   const struct drmscope_record *record)
 {
-	struct row row = { .device = device, .record = record };
+	struct table_row row = { .device = device, .record = record };
 
 	return vec_append(rows, row) ? 0 : -ENOMEM;
 }
 
 static int write_section(FILE *out, const struct drmscope_record *report,
-			 const struct section *section)
+			 const struct section *section, row_list *rows)
 {
 	const struct drmscope_record *device = drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE);
-	row_list rows = { 0 };
 	int err = 0;
 
+	rows->count = 0;
 	for (; device && !err; device = drmscope_record_next(device)) {
 		const struct drmscope_record *record =
 			drmscope_record_first(device, section->scope);
 
 		if (section->scope == DRMSCOPE_SCOPE_DEVICE)
-			err = add_row(&rows, device, device);
+			err = add_row(rows, device, device);
 		for (; record && !err; record = drmscope_record_next(record))
-			err = add_row(&rows, device, record);
+			err = add_row(rows, device, record);
 	}
-	if (section->optional && rows.count)
-		qsort(rows.items, rows.count, sizeof(*rows.items), busiest_first);
-	if (!err && (rows.count || section->scope != DRMSCOPE_SCOPE_RING)) {
+	if (section->optional && rows->count)
+		qsort(rows->items, rows->count, sizeof(*rows->items), busiest_first);
+	if (!err && (rows->count || section->scope != DRMSCOPE_SCOPE_RING)) {
 		if (section->scope != DRMSCOPE_SCOPE_DEVICE)
 			putc('\n', out);
-		write_rows(out, section, &rows);
+		write_rows(out, section, rows);
 	}
-	vec_free(&rows);
 	return err;
 }
 
-int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes)
+int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes,
+		       row_list *rows)
 {
 	char buffer[FORMAT_BYTES];
 	int err = 0;
@@ -219,7 +217,7 @@ int table_write_report(FILE *out, const struct drmscope_record *report, unsigned
 	for (size_t i = 0; i < ARRAY_SIZE(sections) && !err; i++) {
 		if (sections[i].optional && !(scopes & 1U << sections[i].scope))
 			continue;
-		err = write_section(out, report, &sections[i]);
+		err = write_section(out, report, &sections[i], rows);
 		if (sections[i].scope == DRMSCOPE_SCOPE_DEVICE)
 			notes_write(out, report);
 	}
