@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/harness.h"
 
+#include "base/dir.h"
 #include "base/number.h"
 #include "base/subtree.h"
 #include "base/text.h"
 #include "model/cgroup_path.h"
 #include "model/percentile.h"
+#include "output/json_writer.h"
 #include "source/grbm_blocks.h"
+#include "source/procfs.h"
+#include "support/command.h"
+#include "support/tree.h"
 
 TEST(durations_read_with_or_without_a_unit)
 {
@@ -103,6 +108,70 @@ TEST(cgroup_owners_are_recognised_at_any_depth)
 		EXPECT_STREQ(cases[i].container, owner.container_id);
 		EXPECT_STREQ(cases[i].pod, owner.pod_uid);
 		EXPECT_STREQ(cases[i].job, owner.slurm_job);
+	}
+}
+
+static int join_line(const char *line, void *context)
+{
+	return fprintf(context, "%zu ", strlen(line)) < 0;
+}
+
+TEST(lines_come_whole_across_reads_and_a_long_one_in_pieces)
+{
+	const char *dir = scratch_dir();
+	char lengths[64] = "";
+	FILE *out = fmemopen(lengths, sizeof(lengths), "w");
+
+	put_file(dir, "lines", formatted("%4000s\n%200s\n\n%5000s\nend", "", "", ""));
+	EXPECT_EQ(0, each_line(join_line, out, "%s/lines", dir));
+	fclose(out);
+	EXPECT_STREQ("4001 201 1 4096 905 3 ", lengths);
+	EXPECT_EQ(-ENOENT, each_line(join_line, NULL, "%s/none", dir));
+}
+
+TEST(pids_are_sorted_whatever_their_number)
+{
+	pid_list pids = { 0 };
+
+	for (size_t count = 0; count < 70; count++) {
+		uint64_t sum = 0;
+
+		pids.count = 0;
+		for (size_t i = 0; i < count; i++) {
+			ASSERT_TRUE(vec_append(&pids, (i * 37 + count) % 23));
+			sum += pids.items[i];
+		}
+		pid_list_sort(&pids);
+		for (size_t i = 0; i < count; i++) {
+			ASSERT_TRUE(!i || pids.items[i - 1] <= pids.items[i]);
+			sum -= pids.items[i];
+		}
+		EXPECT_EQ(0, sum);
+	}
+	vec_free(&pids);
+}
+
+static const char *as_json(const char *text)
+{
+	char *written = NULL;
+	size_t size;
+	struct json_writer json = { .out = open_memstream(&written, &size) };
+
+	json_string(&json, text);
+	fclose(json.out);
+	return kept(written);
+}
+
+TEST(a_byte_is_escaped_alike_at_each_place_in_a_json_string)
+{
+	for (int byte = 1; byte < 256; byte++) {
+		const char *alone = as_json(formatted("%c", byte));
+
+		for (int before = 0; before < 19; before++)
+			ASSERT_STREQ(
+				formatted("\"%*s%.*s%*s\"", before, "", (int)strlen(alone) - 2,
+					  alone + 1, 18 - before, ""),
+				as_json(formatted("%*s%c%*s", before, "", byte, 18 - before, "")));
 	}
 }
 

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/lab/allocations.so: tests/cost/allocations.c
+	$(call step,CC)
+	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) -O1 -g -shared -fPIC $< -o $@
+
+$(O)/lab/cost_test: | $(O)/lab/allocations.so
