@@ -147,14 +147,10 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 	return lane->uuid;
 }
 
-/* @begin has a category if it has any text at all. */
-static void add_slice(struct packets *packets, struct group *group, Perfetto__TrackEvent *begin,
+static void add_slice(struct packets *packets, struct group *group, Perfetto__BeginEvent *begin,
 		      uint64_t start_ns, uint64_t end_ns)
 {
-	Perfetto__TrackEvent end = PERFETTO__TRACK_EVENT__INIT;
-
-	/* A job that the driver skips ends while an older one runs, and must not push that aside.
-	 */
+	/* A job that the driver skips ends while an older one runs, and needs no lane. */
 	if (end_ns <= start_ns) {
 		begin->type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
 		begin->track_uuid = group->first_uuid;
@@ -162,18 +158,12 @@ static void add_slice(struct packets *packets, struct group *group, Perfetto__Tr
 		begin->type = PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN;
 		begin->track_uuid = take_lane(packets, group, start_ns, end_ns);
 	}
-	if (begin->categories)
-		packets_add_event(packets, start_ns, begin);
-	else
-		packets_add_short_event(packets, start_ns, begin);
-	if (end_ns <= start_ns || end_ns == NO_END)
-		return;
-	end.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_END;
-	end.track_uuid = begin->track_uuid;
-	packets_add_short_event(packets, end_ns, &end);
+	packets_add_begin(packets, start_ns, begin);
+	if (start_ns < end_ns && end_ns != NO_END)
+		packets_add_end(packets, end_ns, begin->track_uuid);
 }
 
-static void set_arguments(Perfetto__TrackEvent *event, struct arguments *arguments)
+static void set_arguments(Perfetto__BeginEvent *event, struct arguments *arguments)
 {
 	event->n_debug_annotations = arguments->count;
 	event->debug_annotations = arguments->list;
@@ -189,7 +179,7 @@ static void begin_arguments(struct arguments *arguments, const struct trace_owne
 static void add_job(struct perfetto *trace, struct track_state *ring,
 		    const struct trace_event *event)
 {
-	Perfetto__TrackEvent wait = PERFETTO__TRACK_EVENT__INIT, job = PERFETTO__TRACK_EVENT__INIT;
+	Perfetto__BeginEvent wait = PERFETTO__BEGIN_EVENT__INIT, job = PERFETTO__BEGIN_EVENT__INIT;
 	struct owner_state *owner = find_owner(trace, &event->owner);
 	uint64_t started_ns = event->job.started_ns;
 	struct arguments arguments;
@@ -217,7 +207,7 @@ static void add_job(struct perfetto *trace, struct track_state *ring,
 static void add_running(struct perfetto *trace, struct track_state *ring,
 			const struct trace_event *event)
 {
-	Perfetto__TrackEvent job = PERFETTO__TRACK_EVENT__INIT;
+	Perfetto__BeginEvent job = PERFETTO__BEGIN_EVENT__INIT;
 	char name[PACKET_TEXT_BYTES];
 	struct arguments arguments;
 
@@ -239,14 +229,14 @@ static void add_sample(struct perfetto *trace, struct track_state *counter,
 	sample.track_uuid = counter->group.first_uuid;
 	sample.has_double_counter_value = true;
 	sample.double_counter_value = event->sample;
-	packets_add_short_event(&trace->packets, event->time_ns, &sample);
+	packets_add_event(&trace->packets, event->time_ns, &sample);
 }
 
 static void add_mark(struct perfetto *trace, struct track_state *track,
 		     const struct trace_event *event)
 {
 	char detail[PACKET_TEXT_BYTES], process[PACKET_TEXT_BYTES];
-	Perfetto__TrackEvent mark = PERFETTO__TRACK_EVENT__INIT;
+	Perfetto__BeginEvent mark = PERFETTO__BEGIN_EVENT__INIT;
 	struct arguments arguments;
 
 	mark.type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
@@ -262,7 +252,7 @@ static void add_mark(struct perfetto *trace, struct track_state *track,
 	if (event->mark.count)
 		arguments_add_number(&arguments, ARGUMENT_COUNT, event->mark.count);
 	set_arguments(&mark, &arguments);
-	packets_add_event(&trace->packets, event->time_ns, &mark);
+	packets_add_begin(&trace->packets, event->time_ns, &mark);
 }
 
 void perfetto_add(struct perfetto *trace, const struct trace_event *event)

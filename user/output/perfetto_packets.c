@@ -10,8 +10,9 @@
 #define SEQUENCE_ID 100
 /* Above the uuids that are counted out, which appear in each event and so had better be short. */
 #define PROCESS_UUIDS (UINT64_C(1) << 62)
-/* An event with every number that it can have, each as long as can be, is half of this. */
-#define SHORT_EVENT_BYTES 512
+/* Measuring a packet costs as much as packing it. No end of a slice, nor start, exceeds this. */
+#define SLICE_BYTES ((MAX_ARGUMENTS + 3) * (PACKET_TEXT_BYTES + 32))
+#define NEEDS_STATE PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE
 
 static const char *const argument_names[ARGUMENT_END] = {
 	[ARGUMENT_PID] = "pid",	    [ARGUMENT_CONTEXT] = "context", [ARGUMENT_SEQNO] = "seqno",
@@ -19,12 +20,11 @@ static const char *const argument_names[ARGUMENT_END] = {
 	[ARGUMENT_COUNT] = "count", [ARGUMENT_DETAIL] = "detail",   [ARGUMENT_PROCESS] = "process",
 };
 
-static Perfetto__DebugAnnotation *add_argument(struct arguments *arguments, enum argument name)
+static Perfetto__Argument *add_argument(struct arguments *arguments, enum argument name)
 {
-	Perfetto__DebugAnnotation *argument = &arguments->items[arguments->count];
+	Perfetto__Argument *argument = &arguments->items[arguments->count];
 
-	*argument = (Perfetto__DebugAnnotation)PERFETTO__DEBUG_ANNOTATION__INIT;
-	argument->has_name_iid = true;
+	*argument = (Perfetto__Argument)PERFETTO__ARGUMENT__INIT;
 	argument->name_iid = name;
 	arguments->list[arguments->count++] = argument;
 	return argument;
@@ -32,18 +32,15 @@ static Perfetto__DebugAnnotation *add_argument(struct arguments *arguments, enum
 
 void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number)
 {
-	Perfetto__DebugAnnotation *argument = add_argument(arguments, name);
+	Perfetto__Argument *argument = add_argument(arguments, name);
 
-	argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_UINT_VALUE;
+	argument->has_uint_value = true;
 	argument->uint_value = number;
 }
 
 void arguments_add_text(struct arguments *arguments, enum argument name, const char *text)
 {
-	Perfetto__DebugAnnotation *argument = add_argument(arguments, name);
-
-	argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_STRING_VALUE;
-	argument->string_value = (char *)text;
+	add_argument(arguments, name)->string_value = (char *)text;
 }
 
 static bool make_room(struct packets *packets, size_t size)
@@ -63,18 +60,16 @@ static bool make_room(struct packets *packets, size_t size)
 	return true;
 }
 
-/* @most_bytes is 0 if no bound is known. */
-static void pack(struct packets *packets, Perfetto__TracePacket *packet, size_t most_bytes)
+static void pack(struct packets *packets, Perfetto__TracePacket *packet)
 {
 	Perfetto__Trace trace = PERFETTO__TRACE__INIT;
 
 	packet->trusted_packet_sequence_id = SEQUENCE_ID;
 	if (!packet->sequence_flags)
-		packet->sequence_flags =
-			PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE;
+		packet->sequence_flags = NEEDS_STATE;
 	trace.n_packet = 1;
 	trace.packet = &packet;
-	if (make_room(packets, most_bytes ? most_bytes : perfetto__trace__get_packed_size(&trace)))
+	if (make_room(packets, perfetto__trace__get_packed_size(&trace)))
 		packets->size += perfetto__trace__pack(&trace, packets->bytes + packets->size);
 }
 
@@ -104,7 +99,7 @@ static void pack_clocks(struct packets *packets, Perfetto__TracePacket *packet,
 	/* Converting to another clock would move the ends of jobs by the error of this reading. */
 	snapshot.primary_trace_clock = PERFETTO__BUILTIN_CLOCK__MONOTONIC;
 	packet->clock_snapshot = &snapshot;
-	pack(packets, packet, 0);
+	pack(packets, packet);
 	packet->clock_snapshot = NULL;
 }
 
@@ -147,7 +142,7 @@ uint64_t packets_add_name(struct packets *packets, const char *name)
 	interned.n_event_names = 1;
 	interned.event_names = &list;
 	packet.interned_data = &interned;
-	pack(packets, &packet, 0);
+	pack(packets, &packet);
 	return entry.iid;
 }
 
@@ -156,7 +151,7 @@ static uint64_t describe(struct packets *packets, Perfetto__TrackDescriptor *tra
 	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
 
 	packet.track_descriptor = track;
-	pack(packets, &packet, 0);
+	pack(packets, &packet);
 	return track->uuid;
 }
 
@@ -190,23 +185,44 @@ uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *
 	return describe(packets, &track);
 }
 
-static void pack_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event,
-		       size_t most_bytes)
+void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event)
 {
 	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
 
 	packet.has_timestamp = true;
 	packet.timestamp = time_ns;
 	packet.track_event = event;
-	pack(packets, &packet, most_bytes);
+	pack(packets, &packet);
 }
 
-void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event)
+void packets_add_begin(struct packets *packets, uint64_t time_ns, Perfetto__BeginEvent *event)
 {
-	pack_event(packets, time_ns, event, 0);
+	Perfetto__BeginPacket packet = PERFETTO__BEGIN_PACKET__INIT;
+	Perfetto__BeginTrace trace = PERFETTO__BEGIN_TRACE__INIT;
+
+	packet.timestamp = time_ns;
+	packet.trusted_packet_sequence_id = SEQUENCE_ID;
+	packet.sequence_flags = NEEDS_STATE;
+	packet.track_event = event;
+	trace.packet = &packet;
+	if (make_room(packets, SLICE_BYTES))
+		packets->size +=
+			perfetto__begin_trace__pack(&trace, packets->bytes + packets->size);
 }
 
-void packets_add_short_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event)
+void packets_add_end(struct packets *packets, uint64_t time_ns, uint64_t track_uuid)
 {
-	pack_event(packets, time_ns, event, SHORT_EVENT_BYTES);
+	Perfetto__EndPacket packet = PERFETTO__END_PACKET__INIT;
+	Perfetto__EndEvent event = PERFETTO__END_EVENT__INIT;
+	Perfetto__EndTrace trace = PERFETTO__END_TRACE__INIT;
+
+	event.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_END;
+	event.track_uuid = track_uuid;
+	packet.timestamp = time_ns;
+	packet.trusted_packet_sequence_id = SEQUENCE_ID;
+	packet.sequence_flags = NEEDS_STATE;
+	packet.track_event = &event;
+	trace.packet = &packet;
+	if (make_room(packets, SLICE_BYTES))
+		packets->size += perfetto__end_trace__pack(&trace, packets->bytes + packets->size);
 }

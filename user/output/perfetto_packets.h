@@ -9,6 +9,7 @@
 
 /* Room for a text that has been escaped, and so made UTF-8. A longer one is cut. */
 #define PACKET_TEXT_BYTES 512
+#define MAX_ARGUMENTS	  4
 
 /* The names of the arguments that jobs have, which are sent only once. */
 enum argument {
@@ -37,8 +38,8 @@ struct packets {
 /* A few arguments of one event. Set `count` to 0 to begin. */
 struct arguments {
 	size_t count;
-	Perfetto__DebugAnnotation items[4];
-	Perfetto__DebugAnnotation *list[4];
+	Perfetto__Argument items[MAX_ARGUMENTS];
+	Perfetto__Argument *list[MAX_ARGUMENTS];
 };
 
 void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number);
@@ -56,9 +57,9 @@ uint64_t packets_add_track(struct packets *packets, uint64_t parent_uuid, const 
 uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *name);
 
 void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event);
-/* The same without measuring it first, which costs as much as packing: for one with no texts. */
-void packets_add_short_event(struct packets *packets, uint64_t time_ns,
-			     Perfetto__TrackEvent *event);
+/* The start of a slice, or an instant. No text of it may be longer than PACKET_TEXT_BYTES. */
+void packets_add_begin(struct packets *packets, uint64_t time_ns, Perfetto__BeginEvent *event);
+void packets_add_end(struct packets *packets, uint64_t time_ns, uint64_t track_uuid);
 
 /* An instant whose arguments are the known properties of a card. */
 void packets_add_properties(struct packets *packets, uint64_t time_ns, uint64_t track_uuid,
