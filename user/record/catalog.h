@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The tracks of a recording. They are made when first met, and stay where they are until the end.
- */
+/* The tracks of a recording. They are made when first met, and stay in place until the end. */
 #ifndef RECORD_CATALOG_H
 #define RECORD_CATALOG_H
 
@@ -34,10 +33,10 @@ struct catalog_card {
 
 /* What one counter track is made from, and called. */
 struct counter_kind {
-	enum drmscope_metric metric;
 	const char *name;
 	const char *unit;
 	double divisor;
+	enum drmscope_metric metric;
 	bool of_interval; /* it is a mean since the previous snapshot */
 };
 

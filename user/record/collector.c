@@ -12,8 +12,10 @@ void collector_init(struct collector *collector, struct drmscope *monitor,
 		.monitor = monitor,
 		.progress = progress,
 		.journal.most_batches = settings->buffer_bytes / sizeof(struct batch),
-		.sampler = { &collector->catalog, &collector->journal, progress,
-			     settings->hang_ns },
+		.sampler = { .catalog = &collector->catalog,
+			     .journal = &collector->journal,
+			     .progress = progress,
+			     .hang_ns = settings->hang_ns },
 		.clock_offset_ns = time_namespace_offset_ns("monotonic"),
 	};
 	catalog_init(&collector->catalog, monitor);
@@ -58,7 +60,12 @@ int collector_open(struct collector *collector, bool with_jobs)
 			return -ENOMEM;
 		needed |= has_jobs_to_miss(device);
 	}
-	return with_jobs && needed ? drmscope_watch_open(collector->monitor, &collector->watch) : 0;
+	if (with_jobs && needed)
+		return drmscope_watch_open(collector->monitor, &collector->watch);
+	collector->sampler.why_unwatched =
+		with_jobs ? "no card had a scheduler when the recording began" :
+			    "--counters-only was given";
+	return 0;
 }
 
 int collector_begin(struct collector *collector)
@@ -190,7 +197,9 @@ void collector_mark_drops(struct collector *collector)
 {
 	uint64_t dropped = collector_dropped(collector);
 
-	if (dropped > collector->dropped_marked)
-		add_note(collector, "dropped jobs", NULL, dropped - collector->dropped_marked);
+	if (dropped == collector->dropped_marked ||
+	    (collector->journal.refused && !collector->journal.urgent))
+		return;
+	add_note(collector, "dropped jobs", NULL, dropped - collector->dropped_marked);
 	collector->dropped_marked = dropped;
 }

@@ -43,7 +43,7 @@ void collector_end(struct collector *collector);
 
 int collector_take_jobs(struct collector *collector);
 int collector_take_snapshot(struct collector *collector);
-/* Marks the drops that have no mark yet. */
+/* Marks the drops that have no mark yet, unless the writer is still behind and more may follow. */
 void collector_mark_drops(struct collector *collector);
 uint64_t collector_dropped(const struct collector *collector);
 

@@ -72,6 +72,13 @@ int control_start_command(struct control *control, char *const *argv)
 {
 	int ends[2], err;
 
+	/* A command that did not exist yet has not had the terminal's signal. */
+	control_wait(control, 0, -1);
+	if (control->interrupted) {
+		control->command.ended = true;
+		control->command.status = STATUS_SIGNAL + control->interrupted;
+		return 0;
+	}
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
 	err = command_start(&control->command, &control->launcher, argv, NULL);
@@ -92,8 +99,10 @@ static void take_signals(struct control *control)
 	struct signalfd_siginfo info;
 
 	while (read(control->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		control->asked_to_write |= info.ssi_signo == SIGUSR1;
-		control->interrupted |= info.ssi_signo != SIGUSR1;
+		if (info.ssi_signo == SIGUSR1)
+			control->asked_to_write = true;
+		else
+			control->interrupted = info.ssi_signo;
 	}
 }
 
@@ -101,7 +110,8 @@ static void pass_on_signals(struct control *control)
 {
 	launcher_forward_signals(&control->launcher,
 				 control->has_command ? &control->command : NULL);
-	control->interrupted |= control->launcher.interrupted != 0;
+	if (control->launcher.interrupted)
+		control->interrupted = control->launcher.interrupted;
 	control->launcher.interrupted = 0;
 }
 

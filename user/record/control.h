@@ -13,7 +13,7 @@ struct control {
 	int exec_fd; /* open from the command's start until it has been executed, or could not be */
 	bool has_command;
 	/* For the caller to clear: */
-	bool interrupted;
+	int interrupted; /* the last signal that asked us to end, or 0 */
 	bool asked_to_write;
 };
 
@@ -21,12 +21,12 @@ struct control {
 int control_open(struct control *control, const struct record_settings *settings);
 void control_close(struct control *control);
 
+/* After a signal to end, the command is not started, and seems to have died of that. */
 int control_start_command(struct control *control, char *const *argv);
 /* Whether the command has been executed, though it may have ended since. */
 bool control_command_began(const struct control *control);
 
-/* Sleeps until the monotonic @until_ns, until there is news, or until @fd, unless -1, is readable.
- */
+/* Sleeps until the monotonic @until_ns, or there is news, or @fd (unless -1) is readable. */
 void control_wait(struct control *control, uint64_t until_ns, int fd);
 
 #endif

@@ -16,18 +16,29 @@ static uint64_t time_of(const struct batch *batch)
 	return batch->events[batch->count - 1].time_ns;
 }
 
+/* The notes stay, as they tell what else the trace lacks. */
+static void drop(struct journal *journal, struct batch *batch)
+{
+	size_t kept = 0;
+
+	journal->dropped_jobs += batch_jobs(batch, batch->count);
+	for (size_t i = 0; i < batch->count && kept < BATCH_EVENTS / 2; i++)
+		if (batch->events[i].track->kind == TRACK_NOTES)
+			batch->events[kept++] = batch->events[i];
+	batch->count = kept;
+}
+
 void journal_flush(struct journal *journal)
 {
 	struct batch *batch = journal->open;
 
 	if (!journal->writer || !batch || !batch->count)
 		return;
-	if (writer_push(journal->writer, batch, journal->urgent)) {
+	journal->refused = !writer_push(journal->writer, batch, journal->urgent);
+	if (!journal->refused)
 		journal->open = NULL;
-	} else if (batch->count == BATCH_EVENTS) {
-		journal->dropped_jobs += batch_jobs(batch, batch->count);
-		batch->count = 0;
-	}
+	else if (batch->count == BATCH_EVENTS)
+		drop(journal, batch);
 }
 
 static void remember(struct journal *journal)

@@ -12,6 +12,7 @@ struct journal {
 	bool urgent; /* the writer is to take batches whatever its backlog */
 
 	struct batch *open;
+	bool refused; /* the writer would not take the latest batch */
 	struct batch_queue past;
 	uint64_t crowded_out_ns; /* the latest time that `past` has forgotten for want of room */
 	uint64_t dropped_jobs;	 /* for which there was no room on the way to the writer */

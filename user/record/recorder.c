@@ -257,7 +257,8 @@ static void take_last_jobs(struct recorder *recorder)
 
 	beat(recorder, true);
 	last_job = sampler->ended_jobs + sampler->outstanding_jobs;
-	recorder->control.interrupted &= !waiting;
+	if (waiting)
+		recorder->control.interrupted = 0;
 	while (waiting && can_go_on(recorder)) {
 		waiting = sampler->outstanding_jobs && sampler->ended_jobs < last_job &&
 			  now_ns(recorder) < end_ns && !recorder->control.interrupted;

@@ -8,14 +8,14 @@
 
 /* The first six have the names and units that rocprofiler-systems gives them. */
 static const struct counter_kind counter_kinds[] = {
-	{ DRMSCOPE_BUSY_PERCENT, "GFX Busy", "%", 1, true },
-	{ DRMSCOPE_MEMORY_BUSY_PERCENT, "UMC Busy", "%", 1, false },
-	{ DRMSCOPE_MEDIA_BUSY_PERCENT, "MM Busy", "%", 1, false },
-	{ DRMSCOPE_TEMPERATURE_CELSIUS, "Temperature", "deg C", 1, false },
-	{ DRMSCOPE_POWER_WATTS, "Current Power", "watts", 1, false },
-	{ DRMSCOPE_MEMORY_USED_BYTES, "Memory Usage", "megabytes", 1e6, false },
-	{ DRMSCOPE_CLOCKS_HERTZ, "Clock", "MHz", 1e6, false },
-	{ DRMSCOPE_BLOCKS_PERCENT, "Block", "%", 1, true },
+	{ "GFX Busy", "%", 1, DRMSCOPE_BUSY_PERCENT, true },
+	{ "UMC Busy", "%", 1, DRMSCOPE_MEMORY_BUSY_PERCENT, false },
+	{ "MM Busy", "%", 1, DRMSCOPE_MEDIA_BUSY_PERCENT, false },
+	{ "Temperature", "deg C", 1, DRMSCOPE_TEMPERATURE_CELSIUS, false },
+	{ "Current Power", "watts", 1, DRMSCOPE_POWER_WATTS, false },
+	{ "Memory Usage", "megabytes", 1e6, DRMSCOPE_MEMORY_USED_BYTES, false },
+	{ "Clock", "MHz", 1e6, DRMSCOPE_CLOCKS_HERTZ, false },
+	{ "Block", "%", 1, DRMSCOPE_BLOCKS_PERCENT, true },
 };
 
 void sampler_free(struct sampler *sampler)
@@ -130,6 +130,8 @@ static void follow_state(struct sampler *sampler, struct catalog_card *card,
 			 const struct drmscope_record *device, uint64_t time_ns)
 {
 	const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
+	const char *why =
+		jobs && jobs->reason != DRMSCOPE_VALID ? jobs->detail : sampler->why_unwatched;
 	bool suspended = streq(text_of(device, DRMSCOPE_STATE), "suspended");
 	bool bypassed = count_of(device, DRMSCOPE_BYPASSES_SCHEDULER);
 
@@ -139,8 +141,10 @@ static void follow_state(struct sampler *sampler, struct catalog_card *card,
 			 NULL);
 	card->suspended = suspended;
 
-	if (jobs && jobs->reason != DRMSCOPE_VALID && !card->why_no_jobs) {
-		card->why_no_jobs = arena_strdup(&sampler->catalog->arena, jobs->detail);
+	if (!why) {
+		card->why_no_jobs = NULL;
+	} else if (!card->why_no_jobs) {
+		card->why_no_jobs = arena_strdup(&sampler->catalog->arena, why);
 		add_mark(sampler->journal, card, time_ns, NO_JOBS, card->why_no_jobs);
 		progress_say(sampler->progress, "%s has counters but no jobs in the trace: %s",
 			     card->id, card->why_no_jobs);

@@ -6,12 +6,13 @@
 #include "record/catalog.h"
 #include "record/progress.h"
 
-/* Zero it, then set the first four members. */
+/* Zero it, then set the first five members. */
 struct sampler {
 	struct catalog *catalog;
 	struct journal *journal;
 	struct progress *progress;
 	uint64_t hang_ns;
+	const char *why_unwatched; /* NULL if there is a stream of jobs */
 
 	uint64_t previous_ns; /* 0 before the first snapshot */
 	uint64_t lost_before;

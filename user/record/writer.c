@@ -17,6 +17,7 @@ struct writer {
 	struct writer_status status;
 	bool committed;
 	bool ended;
+	bool encoding; /* and so looking at the owner's tracks */
 	/* The thread's own: */
 	struct writer_settings settings;
 	struct trace_file file;
@@ -49,8 +50,7 @@ static void follow_clocks(struct writer *writer)
 	perfetto_add_clocks(writer->trace, &clocks);
 }
 
-/* The lock is held except for this, so that an owner who has let go knows that its tracks are free.
- */
+/* The owner must never have to wait for the lock. */
 #define UNLOCKED(writer, statement)                           \
 	do {                                                  \
 		pthread_mutex_unlock(&(writer)->thread.lock); \
@@ -70,17 +70,27 @@ static int flush(struct writer *writer, size_t *written)
 	return err;
 }
 
+/* Sets @ends[n] to the size of the first n events. */
+static void encode(struct writer *writer, const struct batch *batch, size_t *ends)
+{
+	follow_clocks(writer);
+	for (size_t i = 0; i < batch->count; i++) {
+		perfetto_add(writer->trace, &batch->events[i]);
+		ends[i + 1] = perfetto_size(writer->trace);
+	}
+}
+
 /* If the disk fills up, the file ends with the last event that fitted. */
 static int write_batch(struct writer *writer, const struct batch *batch)
 {
 	size_t ends[BATCH_EVENTS + 1] = { 0 }, whole = batch->count, written;
 	int err;
 
-	follow_clocks(writer);
-	for (size_t i = 0; i < batch->count; i++) {
-		perfetto_add(writer->trace, &batch->events[i]);
-		ends[i + 1] = perfetto_size(writer->trace);
-	}
+	writer->encoding = true;
+	UNLOCKED(writer, encode(writer, batch, ends));
+	writer->encoding = false;
+	if (writer->thread.stopping)
+		pthread_cond_broadcast(&writer->thread.changed);
 	err = flush(writer, &written);
 	while (ends[whole] > written)
 		whole--;
@@ -194,8 +204,14 @@ int writer_start(const struct writer_settings *settings, struct writer **started
 
 void writer_free(struct writer *writer)
 {
-	if (writer)
-		thread_stop(&writer->thread);
+	if (!writer)
+		return;
+	pthread_mutex_lock(&writer->thread.lock);
+	writer->thread.stopping = true;
+	while (writer->encoding)
+		thread_wait(&writer->thread, THREAD_NO_DEADLINE);
+	pthread_mutex_unlock(&writer->thread.lock);
+	thread_stop(&writer->thread);
 }
 
 static void unlock_and_wake(struct writer *writer)
