@@ -10,7 +10,7 @@
 #define ESCAPE_WIDTH 4 /* \xNN */
 
 static const wchar_t unicode_glyphs[GLYPH_COUNT + 1] = L"─■▒··…▲▼▁▂▃▄▅▆▇█";
-static const char ascii_glyphs[GLYPH_COUNT + 1] = "-|?. ~^v...:::##";
+static const unsigned char ascii_glyphs[GLYPH_COUNT + 1] = "-|?. ~^v...:::##";
 
 struct area area_take(struct area *area, int lines)
 {
@@ -67,7 +67,8 @@ static int next_character(const struct pen *pen, const char **text, uint32_t *co
 	int width;
 
 	if (byte >= ' ' && byte <= '~') {
-		*code = *(*text)++;
+		*code = byte;
+		++*text;
 		return 1;
 	}
 	length = pen->unicode ? utf8_decode(*text, code) : 0;
@@ -155,7 +156,7 @@ void pen_right(struct pen *pen, unsigned int style, const char *text)
 
 void pen_glyphs(struct pen *pen, unsigned int style, enum glyph glyph, int count)
 {
-	uint32_t code = pen->unicode ? unicode_glyphs[glyph] : ascii_glyphs[glyph];
+	uint32_t code = pen->unicode ? (uint32_t)unicode_glyphs[glyph] : ascii_glyphs[glyph];
 
 	for (count = min_int(count, pen_room(pen)); count > 0; count--)
 		put(pen, style, code);

@@ -47,7 +47,7 @@ static void put_title(struct pen *pen, const struct view *view)
 {
 	static const char *const pages[] = { " 1 Overview ", " 2 Cards ", " 3 Card ", " 4 Table ",
 					     " 5 Figures " };
-	const int tabs_width = 49, rest_width = view->replay ? 72 : 31;
+	const int tabs_width = 49, rest_width = view->replay ? 72 : view->origin ? 48 : 31;
 	char buffer[FORMAT_BYTES];
 
 	if (pen_room(pen) >= tabs_width + rest_width)

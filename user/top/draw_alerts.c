@@ -11,7 +11,7 @@
 
 static bool say_asleep(char *text, const struct node *card)
 {
-	copy_text(text, ALERT_BYTES, "ASLEEP");
+	snprintf(text, ALERT_BYTES, "ASLEEP");
 	return card_sleeps(card);
 }
 
@@ -52,7 +52,7 @@ static bool say_throttled(char *text, const struct node *card)
 
 	if (!node_flag(card, DRMSCOPE_THROTTLED))
 		return false;
-	copy_text(text, ALERT_BYTES, "THROTTLED");
+	snprintf(text, ALERT_BYTES, "THROTTLED");
 	for_each_member(reason, card, DRMSCOPE_THROTTLE_REASONS) {
 		size_t used = strlen(text);
 

@@ -25,19 +25,19 @@ enum {
 };
 
 static const struct column columns[CARD_COLUMNS] = {
-	[CARD_NUMBER] = { "CARD", 4, 0 },
+	[CARD_NUMBER] = { "CARD", 4, 0, 0, false },
 	[CARD_ID] = { "ADDRESS", 12, 8, 0, true },
 	[CARD_NAME] = { "NAME", 16, 5, 32, true },
-	[CARD_BUSY] = { "BUSY", 4, 0 },
-	[CARD_GAUGE] = { "", 6, 3, 20 },
+	[CARD_BUSY] = { "BUSY", 4, 0, 0, false },
+	[CARD_GAUGE] = { "", 6, 3, 20, false },
 	[CARD_HISTORY] = { "HISTORY", 10, 6, COLUMN_UNLIMITED, true },
-	[CARD_MEMORY] = { "MEMORY", 7, 4 },
-	[CARD_MEMORY_SHARE] = { "MEM", 4, 1 },
-	[CARD_POWER] = { "PWR", 5, 2 },
-	[CARD_TEMPERATURE] = { "TEMP", 4, 2 },
-	[CARD_CLOCK] = { "CLOCK", 7, 9 },
-	[CARD_FAN] = { "FAN", 7, 10 },
-	[CARD_QUEUED] = { "QUEUED", 6, 9 },
+	[CARD_MEMORY] = { "MEMORY", 7, 4, 0, false },
+	[CARD_MEMORY_SHARE] = { "MEM", 4, 1, 0, false },
+	[CARD_POWER] = { "PWR", 5, 2, 0, false },
+	[CARD_TEMPERATURE] = { "TEMP", 4, 2, 0, false },
+	[CARD_CLOCK] = { "CLOCK", 7, 9, 0, false },
+	[CARD_FAN] = { "FAN", 7, 10, 0, false },
+	[CARD_QUEUED] = { "QUEUED", 6, 9, 0, false },
 	[CARD_STATUS] = { "STATE", 6, 0, 30, true },
 };
 

@@ -29,16 +29,16 @@ enum {
 
 static const struct column columns[RING_COLUMNS] = {
 	[RING_NAME] = { "RING", 10, 0, 14, true },
-	[RING_BUSY] = { "BUSY", 4, 0 },
-	[RING_GAUGE] = { "", 7, 2, 24 },
-	[RING_QUEUED] = { "QUEUE", 5, 1 },
-	[RING_RUNNING] = { "RUN", 3, 1 },
-	[RING_WAIT_P50] = { "WAIT50", 6, 1 },
-	[RING_WAIT_P99] = { "WAIT99", 6, 3 },
-	[RING_JOB_P50] = { "JOB50", 6, 4 },
-	[RING_JOB_P99] = { "JOB99", 6, 7 },
-	[RING_JOBS] = { "JOBS", 9, 8 },
-	[RING_ERRORS] = { "ERR", 3, 3 },
+	[RING_BUSY] = { "BUSY", 4, 0, 0, false },
+	[RING_GAUGE] = { "", 7, 2, 24, false },
+	[RING_QUEUED] = { "QUEUE", 5, 1, 0, false },
+	[RING_RUNNING] = { "RUN", 3, 1, 0, false },
+	[RING_WAIT_P50] = { "WAIT50", 6, 1, 0, false },
+	[RING_WAIT_P99] = { "WAIT99", 6, 3, 0, false },
+	[RING_JOB_P50] = { "JOB50", 6, 4, 0, false },
+	[RING_JOB_P99] = { "JOB99", 6, 7, 0, false },
+	[RING_JOBS] = { "JOBS", 9, 8, 0, false },
+	[RING_ERRORS] = { "ERR", 3, 3, 0, false },
 	[RING_OWNER] = { "RUNNING NOW", 16, 5, 24, true },
 };
 

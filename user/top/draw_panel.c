@@ -15,14 +15,14 @@
 
 static const struct {
 	const char *name;
-	enum drmscope_metric metric;
 	const char *unit; /* NULL if it is scaled */
+	enum drmscope_metric metric;
 	unsigned int style;
 } meters[SERIES_COUNT] = {
-	[SERIES_BUSY] = { "Busy", DRMSCOPE_BUSY_PERCENT, "%", STYLE_GREEN },
-	[SERIES_MEMORY] = { "Mem", DRMSCOPE_MEMORY_USED_BYTES, NULL, STYLE_CYAN },
-	[SERIES_POWER] = { "Power", DRMSCOPE_POWER_WATTS, "W", STYLE_YELLOW },
-	[SERIES_TEMPERATURE] = { "Temp", DRMSCOPE_TEMPERATURE_CELSIUS, "C", STYLE_RED },
+	[SERIES_BUSY] = { "Busy", "%", DRMSCOPE_BUSY_PERCENT, STYLE_GREEN },
+	[SERIES_MEMORY] = { "Mem", NULL, DRMSCOPE_MEMORY_USED_BYTES, STYLE_CYAN },
+	[SERIES_POWER] = { "Power", "W", DRMSCOPE_POWER_WATTS, STYLE_YELLOW },
+	[SERIES_TEMPERATURE] = { "Temp", "C", DRMSCOPE_TEMPERATURE_CELSIUS, STYLE_RED },
 };
 
 /* In the order in which they get room. Of a family, so many members come at this point. */

@@ -5,29 +5,31 @@
 
 #include "top/draw.h"
 
-#define STYLE_CURSOR STYLE_REVERSE
+#define STYLE_CURSOR	STYLE_REVERSE
+#define SMALL_WIDTH	80
+#define MAX_NAME_GROWTH 24
 
 static const struct column all_columns[FIELD_COUNT] = {
-	[FIELD_PID] = { "PID", 7, 1 },
+	[FIELD_PID] = { "PID", 7, 1, 0, false },
 	[FIELD_USER] = { "USER", 7, 4, 10, true },
-	[FIELD_CARD] = { "CARD", 4, 2 },
-	[FIELD_BUSY] = { "BUSY", 6, 1 },
-	[FIELD_GAUGE] = { "", 10, 9, 16 },
-	[FIELD_ENGINE] = { "GFX", 4, 5 },
-	[FIELD_ENGINE + 1] = { "COMP", 4, 5 },
-	[FIELD_ENGINE + 2] = { "COPY", 4, 7 },
-	[FIELD_ENGINE + 3] = { "DEC", 4, 6 },
-	[FIELD_ENGINE + 4] = { "ENC", 4, 6 },
-	[FIELD_ENGINE + 5] = { "VID", 4, 6 },
-	[FIELD_ENGINE + 6] = { "MISC", 4, 7 },
-	[FIELD_MEMORY] = { "MEMORY", 7, 2 },
-	[FIELD_GTT] = { "GTT", 7, 12 },
-	[FIELD_WAIT] = { "WAIT", 6, 3 },
-	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, 3 },
-	[FIELD_JOB_RATE] = { "JOBS/s", 6, 10 },
-	[FIELD_ERRORS] = { "ERR", 4, 11 },
-	[FIELD_TIME] = { "TIME", 7, 11 },
-	[FIELD_ENERGY] = { "~ENERGY", 7, 13 },
+	[FIELD_CARD] = { "CARD", 4, 2, 0, false },
+	[FIELD_BUSY] = { "BUSY", 6, 1, 0, false },
+	[FIELD_GAUGE] = { "", 10, 9, 16, false },
+	[FIELD_ENGINE] = { "GFX", 4, 5, 0, false },
+	[FIELD_ENGINE + 1] = { "COMP", 4, 5, 0, false },
+	[FIELD_ENGINE + 2] = { "COPY", 4, 7, 0, false },
+	[FIELD_ENGINE + 3] = { "DEC", 4, 6, 0, false },
+	[FIELD_ENGINE + 4] = { "ENC", 4, 6, 0, false },
+	[FIELD_ENGINE + 5] = { "VID", 4, 6, 0, false },
+	[FIELD_ENGINE + 6] = { "MISC", 4, 7, 0, false },
+	[FIELD_MEMORY] = { "MEMORY", 7, 2, 0, false },
+	[FIELD_GTT] = { "GTT", 7, 12, 0, false },
+	[FIELD_WAIT] = { "WAIT", 6, 3, 0, false },
+	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, 3, 0, false },
+	[FIELD_JOB_RATE] = { "JOBS/s", 6, 10, 0, false },
+	[FIELD_ERRORS] = { "ERR", 4, 11, 0, false },
+	[FIELD_TIME] = { "TIME", 7, 11, 0, false },
+	[FIELD_ENERGY] = { "~ENERGY", 7, 13, 0, false },
 	[FIELD_NAME] = { "COMMAND", 16, 1, COLUMN_UNLIMITED, true },
 };
 
@@ -62,7 +64,7 @@ static bool uses_engine(const struct table *table, int engine)
 }
 
 /* Columns that would be empty make way for the rest. */
-static void choose_columns(const struct view *view, struct column *columns)
+static void choose_columns(const struct view *view, int width, struct column *columns)
 {
 	const struct table *table = &view->table;
 
@@ -75,6 +77,8 @@ static void choose_columns(const struct view *view, struct column *columns)
 		columns[FIELD_GTT].rank = all_columns[FIELD_MEMORY].rank;
 		columns[FIELD_MEMORY].rank = all_columns[FIELD_GTT].rank;
 	}
+	/* Of the room beyond a small terminal's, half goes to names. */
+	columns[FIELD_NAME].width += clamp_int((width - SMALL_WIDTH) / 2, 0, MAX_NAME_GROWTH);
 	if (view->model.frame.cards.count < 2)
 		columns[FIELD_CARD].width = 0;
 	if (view->replay)
@@ -82,7 +86,8 @@ static void choose_columns(const struct view *view, struct column *columns)
 	if (table->scope == DRMSCOPE_SCOPE_CGROUP) {
 		columns[FIELD_PID].width = columns[FIELD_USER].width = 0;
 		columns[FIELD_NAME].heading = "CGROUP";
-		columns[FIELD_NAME].width = 30;
+		columns[FIELD_NAME].width +=
+			all_columns[FIELD_PID].width + all_columns[FIELD_USER].width;
 	}
 	columns[table->sort].rank = 0;
 }
@@ -232,7 +237,7 @@ void draw_table(struct view *view, const struct canvas *canvas, struct area area
 	struct column columns[FIELD_COUNT];
 	int widths[FIELD_COUNT], count = table->rows.count;
 
-	choose_columns(view, columns);
+	choose_columns(view, area.width, columns);
 	/* The last column needs no blank after it. */
 	columns_fit(columns, FIELD_COUNT, area.width + 1, widths);
 	table->fields = 0;

@@ -10,7 +10,7 @@
 #define FAR	    (1 << 30)
 #define LONG_STEP   60
 #define SHIFT_STEP  8
-#define MAX_ALIASES 5
+#define MAX_ALIASES 4
 
 static bool page_is_text(const struct view *view)
 {

@@ -176,7 +176,8 @@ int owners_start(const char *sysroot, int wake_fd, struct owners **started)
 
 	if (!owners)
 		return -ENOMEM;
-	copy_text(owners->sysroot, sizeof(owners->sysroot), sysroot ? sysroot : "");
+	if (sysroot)
+		copy_text(owners->sysroot, sizeof(owners->sysroot), sysroot);
 	owners->sees_our_pids = sysroot || proc_is_ours();
 	owners->sees_hosts_pids = sysroot || (!stat("/proc/self/ns/pid", &namespace) &&
 					      namespace.st_ino == INITIAL_PID_NAMESPACE);

@@ -133,7 +133,8 @@ static int parse_line(struct replay *replay, size_t number, struct frame_verdict
 	char *text, *end;
 
 	if (length > MAX_LINE_BYTES) {
-		copy_text(verdict->problem, sizeof(verdict->problem), "it is longer than 64 MiB");
+		snprintf(verdict->problem, sizeof(verdict->problem), "it is longer than %d MiB",
+			 MAX_LINE_BYTES >> 20);
 		return -EBADMSG;
 	}
 	if (!vec_extend(&replay->text, length + 1))

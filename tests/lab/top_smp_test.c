@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* `drmscope top` on the simulated cards, under load. */
+#include "support/harness.h"
+
+#include <signal.h>
+
+#include "support/lab.h"
+#include "support/screen.h"
+
+#define SHOWS(pattern) ASSERT_TRUE(screen_shows(&screen, pattern))
+#define LOAD	       "gpuload --quiet --job 20ms --period 100ms --count 0"
+
+TEST(load_is_shown_and_a_process_is_signalled_only_after_a_yes)
+{
+	struct child load, hang;
+	struct screen screen;
+
+	lab_reset("timeout_ms=0");
+	must("drmscope attach");
+	load = start("exec " LOAD " --vram 1G");
+	screen = screen_open(160, 40, "drmscope top -d 0 --block-rate 20");
+	SHOWS(formatted("^ +%d root +[1-9][0-9].[0-9]%% .* [1-9][0-9]%% 1.00GiB .* gpuload --quiet",
+			load.pid));
+	SHOWS("^" GFX " +[1-9][0-9]% .* graphics pipe +[1-9][0-9]%");
+
+	screen_press(&screen, "F9 Tab");
+	SHOWS(formatted("Send SIGKILL to %d \\(gpuload\\)\\?", load.pid));
+	screen_press(&screen, "n");
+	SHOWS("No signal was sent");
+	screen_press(&screen, "F9 y");
+	SHOWS(formatted("Sent SIGTERM to %d", load.pid));
+	EXPECT_EQ(0, finish(&load, 0).status);
+	screen_press(&screen, "d 5s Enter");
+	SHOWS("\\(exited\\) gpuload");
+	screen_press(&screen, "F9");
+	SHOWS("No signal can be sent: it has gone");
+
+	screen_press(&screen, "d 1s Enter");
+	start("exec " LOAD " --bypass --name rocm");
+	SHOWS("% unattributed");
+	SHOWS("\\(direct\\) rocm");
+	hang = start("exec gpuload --name hog --ring copy --hang");
+	SHOWS("STUCK [0-9.]+s: hog on sdma0");
+	SHOWS(formatted("^ +%d .* STUCK hog", hang.pid));
+}
+
+TEST(a_process_of_another_namespace_is_not_signalled)
+{
+	struct screen screen;
+
+	start("exec " LOAD " --card 1 --name outsider");
+	screen = screen_open(100, 24, "unshare --pid --fork --mount-proc drmscope top -d 1");
+	SHOWS("^ +- - .* outsider");
+	screen_press(&screen, "F9");
+	SHOWS("No signal can be sent: it is in another pid namespace");
+}
+
+/* A key that waited for the sensor would find its figure there. */
+TEST(keys_are_answered_while_a_sensor_blocks_and_advice_waits_for_the_end)
+{
+	struct screen screen;
+
+	must("echo 120000 >/sys/module/simgpu/parameters/sensor_delay_ms");
+	screen = screen_open(100, 24, AS_USER "drmscope top -d 1");
+	SHOWS("CAP_BPF|root");
+	screen_press(&screen, "?");
+	SHOWS("^drmscope .*\n─ Keys");
+	screen_press(&screen, "q");
+	SHOWS("Power - ");
+	must("echo 0 >/sys/module/simgpu/parameters/sensor_delay_ms");
+	screen_press(&screen, "q");
+	SHOWS("^drmscope: .*(CAP_BPF|root)");
+}
+
+TEST_HARNESS_MAIN
