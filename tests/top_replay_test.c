@@ -185,7 +185,7 @@ TEST(bad_lines_are_named_and_passed_over)
 	screen_press(&screen, "End q");
 	SHOWS("status 0, modes kept");
 	SHOWS("^drmscope: skipped line 7, the last of .*: it is cut off");
-	SHOWS("^drmscope: skipped line 1 of .*: it is not JSON");
+	SHOWS("^drmscope: skipped line 1 of .*: it is no JSON object");
 	SHOWS("^drmscope: skipped line 4 of .*: it is not JSON");
 	SHOWS("^drmscope: skipped line 5 of .*: \"power_watts\" is not a number");
 	LACKS("line 3");
@@ -222,7 +222,7 @@ TEST(a_file_with_no_report_is_refused_in_one_line)
 {
 	static const char *const cases[][2] = {
 		{ "", "it is empty" },
-		{ "time,id\n1,2\n", "line 1: it is not JSON" },
+		{ "time,id\n1,2\n", "line 1: it is no JSON object" },
 		{ "\n{\"schema\":1,\"ti", "line 2: it is cut off" },
 		{ "{\"runs\":[]}\n", "line 1: it has no \"schema\"" },
 		{ "{\n \"schema\": 1\n}\n", "jq -c" },

@@ -25,7 +25,7 @@ void draw_panel(const struct view *view, const struct canvas *canvas, struct are
 double series_limit(const struct node *card, enum series series);
 
 /* draw_engines.c: rings, and blocks beside them. */
-int engines_height(const struct node *card, int width);
+int engines_height(const struct node *card, int width, bool all_blocks);
 void draw_engines(const struct canvas *canvas, struct area area, const struct node *card);
 
 /* draw_table.c */

@@ -6,6 +6,7 @@
 #include "top/draw.h"
 
 #define MAX_ITEMS	  128
+#define BUSY_BLOCK_ROWS	  6 /* most blocks are idle under any one load */
 #define BLOCK_WIDTH	  25
 #define WIDE_BLOCK_WIDTH  34
 #define LEAST_RINGS_WIDTH 50
@@ -123,7 +124,7 @@ static int block_lists(int width, int rings, int blocks)
 	return blocks ? max_int(0, room / block_width(width)) : 0;
 }
 
-int engines_height(const struct node *card, int width)
+int engines_height(const struct node *card, int width, bool all_blocks)
 {
 	struct list rings, blocks;
 	int lists, rows;
@@ -131,7 +132,8 @@ int engines_height(const struct node *card, int width)
 	list_rings(&rings, card);
 	list_blocks(&blocks, card);
 	lists = block_lists(width, rings.count, blocks.count);
-	rows = max_int(rings.count, lists ? (blocks.count + lists - 1) / lists : 0);
+	rows = lists ? (blocks.count + lists - 1) / lists : 0;
+	rows = max_int(rings.count, all_blocks ? rows : min_int(rows, BUSY_BLOCK_ROWS));
 	return rows ? rows + 1 : 0;
 }
 

@@ -249,7 +249,7 @@ static int sensors_height(int width)
 
 int panel_height(const struct node *card, int width, int plot_height)
 {
-	return 2 + plot_height + sensors_height(width) + engines_height(card, width);
+	return 2 + plot_height + sensors_height(width) + engines_height(card, width, false);
 }
 
 void draw_panel(const struct view *view, const struct canvas *canvas, struct area area,
@@ -259,7 +259,8 @@ void draw_panel(const struct view *view, const struct canvas *canvas, struct are
 	/* After a line of gauges, one of sensors and the least of plots. */
 	int spare = area.height - 2 - LEAST_PLOT;
 	int share = clamp_int(area.height / 2 - 1, min_int(spare, GOOD_ENGINES), spare);
-	int engines = spare < LEAST_ENGINES ? 0 : min_int(share, engines_height(card, area.width));
+	int wanted = engines_height(card, area.width, view->page == PAGE_CARD);
+	int engines = spare < LEAST_ENGINES ? 0 : min_int(share, wanted);
 	int sensor_lines = spare > engines + 2 ? sensors_height(area.width) : 1;
 
 	put_title(&title, view, card);

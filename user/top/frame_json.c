@@ -225,10 +225,11 @@ int frame_parse(struct frame *frame, const char *text, size_t length, struct fra
 		return -ENOMEM;
 	report = json_tokener_parse_ex(tokener, text, length);
 	error = json_tokener_get_error(tokener);
-	/* After a crash, a file system may leave zeros where the end of a file was to go. */
-	if (error == json_tokener_continue || error == json_tokener_error_parse_eof) {
+	if (text[strspn(text, " \t")] != '{') {
+		reject(&parser, "it is no JSON object");
+	} else if (error == json_tokener_continue || error == json_tokener_error_parse_eof) {
+		/* The second is the zeros that a crash can leave where the rest was to go. */
 		reject(&parser, "it is cut off");
-		err = -ENODATA;
 	} else if (error != json_tokener_success) {
 		reject(&parser, "it is not JSON (%s)", json_tokener_error_desc(error));
 	} else if (json_tokener_get_parse_end(tokener) < length) {

@@ -13,8 +13,8 @@ struct frame_verdict {
 };
 
 /*
- * Replaces the frame's contents. @text has a NUL after its @length bytes. Returns 0 or -ENOMEM; or,
- * with a problem in @verdict, -ENODATA if the text ends too soon and -EBADMSG for any other fault.
+ * Replaces the frame's contents. @text has a NUL after its @length bytes. Returns 0 or -ENOMEM; or
+ * -EBADMSG, with a problem in @verdict.
  */
 int frame_parse(struct frame *frame, const char *text, size_t length,
 		struct frame_verdict *verdict);

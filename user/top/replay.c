@@ -149,7 +149,7 @@ static int parse_line(struct replay *replay, size_t number, struct frame_verdict
 	/* Files that were joined have a mark at the start of each. */
 	if (after_prefix(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
-	return text == end ? -ENODATA : frame_parse(&replay->scratch, text, end - text, verdict);
+	return text == end ? -EBADMSG : frame_parse(&replay->scratch, text, end - text, verdict);
 }
 
 /* Reads a line into the scratch frame. Returns 1, 0 if it has no report, or an error. */
@@ -162,7 +162,7 @@ static int load(struct replay *replay, size_t number)
 	if (line->state == LINE_SKIPPED)
 		return 0;
 	err = parse_line(replay, number, &verdict);
-	if (err && err != -EBADMSG && err != -ENODATA)
+	if (err && err != -EBADMSG)
 		return fail(replay, err);
 	if (verdict.schema > FRAME_SCHEMA && !replay->warned_of_schema) {
 		cli_say("schema %" PRId64
