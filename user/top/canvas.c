@@ -9,8 +9,8 @@
 
 #define ESCAPE_WIDTH 4 /* \xNN */
 
-static const wchar_t unicode_glyphs[GLYPH_COUNT + 1] = L"─■▒··…▲▼▁▂▃▄▅▆▇█";
-static const unsigned char ascii_glyphs[GLYPH_COUNT + 1] = "-|?. ~^v...:::##";
+static const wchar_t unicode_glyphs[GLYPH_COUNT + 1] = L"─■▒··_z…▲▼▁▂▃▄▅▆▇█";
+static const unsigned char ascii_glyphs[GLYPH_COUNT + 1] = "-|?. _z~^v...:::##";
 
 struct area area_take(struct area *area, int lines)
 {
@@ -24,7 +24,7 @@ struct area area_take(struct area *area, int lines)
 
 struct pen canvas_pen(const struct canvas *canvas, struct area area, int line)
 {
-	struct pen pen = { .at = canvas->cells, .end = canvas->cells, .unicode = canvas->unicode };
+	struct pen pen = { .at = canvas->cells, .end = canvas->cells, .canvas = canvas };
 	int y = area.y + line;
 
 	if (line >= 0 && line < area.height && y >= 0 && y < canvas->height && area.x >= 0 &&
@@ -53,10 +53,39 @@ struct pen pen_take_right(struct pen *pen, int width)
 	return part;
 }
 
+static struct cell cell_of(const struct pen *pen, unsigned int style, uint32_t code)
+{
+	return (struct cell){ .code = code, .style = pen->style ? pen->style : style };
+}
+
+static struct cell glyph_cell(const struct pen *pen, unsigned int style, enum glyph glyph)
+{
+	return cell_of(pen, style,
+		       pen->canvas->unicode ? (uint32_t)unicode_glyphs[glyph] :
+					      ascii_glyphs[glyph]);
+}
+
 static void put(struct pen *pen, unsigned int style, uint32_t code)
 {
-	*pen->at++ = (struct cell){ .code = code == ' ' ? 0 : code,
-				    .style = pen->style ? pen->style : style };
+	*pen->at++ = cell_of(pen, style, code);
+}
+
+static bool is_plain(unsigned char byte)
+{
+	return byte >= ' ' && byte <= '~';
+}
+
+/* Writes the printable ASCII at the start of @text, which is nearly always all of it. */
+static const char *put_plain(struct pen *pen, unsigned int style, const char *text)
+{
+	struct cell cell = cell_of(pen, style, 0), *at = pen->at, *end = pen->end;
+
+	for (; at < end && is_plain(*text); text++) {
+		cell.code = (unsigned char)*text;
+		*at++ = cell;
+	}
+	pen->at = at;
+	return text;
 }
 
 /* Moves past a character and gives its width; or past a byte that must be escaped, and gives -1. */
@@ -66,12 +95,12 @@ static int next_character(const struct pen *pen, const char **text, uint32_t *co
 	size_t length;
 	int width;
 
-	if (byte >= ' ' && byte <= '~') {
+	if (is_plain(byte)) {
 		*code = byte;
 		++*text;
 		return 1;
 	}
-	length = pen->unicode ? utf8_decode(*text, code) : 0;
+	length = pen->canvas->unicode ? utf8_decode(*text, code) : 0;
 	if (length && !text_is_control(*code) && (width = wcwidth(*code)) >= 0) {
 		*text += length;
 		return width;
@@ -85,6 +114,8 @@ int pen_measure(const struct pen *pen, const char *text)
 {
 	int total = 0;
 
+	for (; is_plain(*text); text++)
+		total++;
 	while (*text) {
 		uint32_t code;
 		int width = next_character(pen, &text, &code);
@@ -107,9 +138,10 @@ static void put_more(struct pen *pen, unsigned int style, struct cell *last)
 
 void pen_text(struct pen *pen, unsigned int style, const char *text)
 {
-	struct cell *last = NULL;
+	const char *rest = put_plain(pen, style, text);
+	struct cell *last = rest > text ? pen->at - 1 : NULL;
 
-	while (*text) {
+	for (text = rest; *text;) {
 		uint32_t code;
 		int width = next_character(pen, &text, &code);
 
@@ -156,10 +188,27 @@ void pen_right(struct pen *pen, unsigned int style, const char *text)
 
 void pen_glyphs(struct pen *pen, unsigned int style, enum glyph glyph, int count)
 {
-	uint32_t code = pen->unicode ? (uint32_t)unicode_glyphs[glyph] : ascii_glyphs[glyph];
+	const struct cell cell = glyph_cell(pen, style, glyph);
+	struct cell *at = pen->at, *end = at + clamp_int(count, 0, pen_room(pen));
 
-	for (count = min_int(count, pen_room(pen)); count > 0; count--)
-		put(pen, style, code);
+	while (at < end)
+		*at++ = cell;
+	pen->at = at;
+}
+
+void pen_bar(struct pen *pen, unsigned int style, int eighths)
+{
+	const struct cell full = glyph_cell(pen, style, GLYPH_COUNT - 1);
+	struct cell *cells = pen->canvas->cells;
+	int width = pen->canvas->width, at = pen->at - cells;
+
+	if (!pen_room(pen))
+		return;
+	for (; eighths >= 8 && at >= 0; eighths -= 8, at -= width)
+		cells[at] = full;
+	if (eighths > 0 && at >= 0)
+		cells[at] = glyph_cell(pen, style, GLYPH_EIGHTH + eighths - 1);
+	pen->at++;
 }
 
 void pen_wash(const struct pen *pen, unsigned int style)

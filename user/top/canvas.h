@@ -27,6 +27,8 @@ enum glyph {
 	GLYPH_UNATTRIBUTED,
 	GLYPH_EMPTY,
 	GLYPH_UNKNOWN,
+	GLYPH_ZERO,
+	GLYPH_ASLEEP,
 	GLYPH_MORE,
 	GLYPH_UP,
 	GLYPH_DOWN,
@@ -60,7 +62,7 @@ struct area {
 struct pen {
 	struct cell *at;
 	struct cell *end;
-	bool unicode;
+	const struct canvas *canvas;
 	unsigned int style; /* if not 0, it replaces that of whatever is written */
 };
 
@@ -104,6 +106,8 @@ void pen_printf(struct pen *pen, unsigned int style, const char *format, ...) PR
 /* Writes at the right end, and leaves the pen what is before it. */
 void pen_right(struct pen *pen, unsigned int style, const char *text);
 void pen_glyphs(struct pen *pen, unsigned int style, enum glyph glyph, int count);
+/* A column of so many eighths of a line, from the pen upwards. */
+void pen_bar(struct pen *pen, unsigned int style, int eighths);
 /* Gives the rest of the line a background, without moving the pen. */
 void pen_wash(const struct pen *pen, unsigned int style);
 

@@ -82,7 +82,7 @@ static void put_cell(struct pen *pen, const struct model *model, const struct no
 		put_plot(pen,
 			 &(struct plot){ history_track(&model->history, card), model->report,
 					 SERIES_BUSY, 100, STYLE_GREEN },
-			 0, 1);
+			 1);
 		break;
 	case CARD_MEMORY:
 		put_figure(pen, memory, node_number(card, memory));

@@ -70,8 +70,8 @@ static double find_ceiling(const struct plot *plot, double limit, int width)
 	for (int age = 0; age < width; age++) {
 		const struct sample *sample = track_sample(plot->track, sub_u64(plot->report, age));
 
-		if (sample)
-			ceiling = fmax(ceiling, sample->figures[plot->series]);
+		if (sample && (isnan(ceiling) || sample->figures[plot->series] > ceiling))
+			ceiling = sample->figures[plot->series];
 	}
 	return ceiling;
 }
@@ -137,10 +137,8 @@ static void draw_series(const struct model *model, const struct canvas *canvas, 
 
 	put_meter(&pen, card, series);
 	plot.ceiling = find_ceiling(&plot, series_limit(card, series), area.width);
-	for (int line = 0; line < area.height; line++) {
-		pen = canvas_pen(canvas, area, area.height - 1 - line);
-		put_plot(&pen, &plot, line, area.height);
-	}
+	pen = canvas_pen(canvas, area, area.height - 1);
+	put_plot(&pen, &plot, area.height);
 	if (area.height < LEAST_PLOT || !(plot.ceiling > 0))
 		return;
 	top = spell_series(buffer, series, plot.ceiling);

@@ -66,10 +66,3 @@ const struct track *history_track(const struct history *history, const struct no
 {
 	return find_track(history, card);
 }
-
-const struct sample *track_sample(const struct track *track, size_t report)
-{
-	const struct sample *sample = track ? &track->samples[report % HISTORY_REPORTS] : NULL;
-
-	return sample && report && sample->report == report ? sample : NULL;
-}

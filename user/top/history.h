@@ -42,6 +42,12 @@ void history_free(struct history *history);
 
 /* These give NULL for what is not known. A track lasts until the next report is added. */
 const struct track *history_track(const struct history *history, const struct node *card);
-const struct sample *track_sample(const struct track *track, size_t report);
+
+static inline const struct sample *track_sample(const struct track *track, size_t report)
+{
+	const struct sample *sample = track ? &track->samples[report % HISTORY_REPORTS] : NULL;
+
+	return sample && report && sample->report == report ? sample : NULL;
+}
 
 #endif

@@ -16,7 +16,8 @@ struct sampler {
 	int wake_fd;
 	uint64_t interval_ns;
 	bool paused;
-	bool ready; /* the frame and its result are the owner's to take */
+	bool ready;   /* the frame and its result are the owner's to take */
+	bool held_up; /* a snapshot is due, and the thread waits for its owner */
 	int result;
 	struct frame frame;
 };
@@ -51,7 +52,9 @@ static void sample(void *context)
 		if (now_ns < due_ns) {
 			thread_wait(&sampler->thread, due_ns);
 		} else if (sampler->paused || sampler->ready) {
+			sampler->held_up = true;
 			thread_wait(&sampler->thread, THREAD_NO_DEADLINE);
+			sampler->held_up = false;
 		} else {
 			/* After a pause or a stop, carry on from here and do not catch up. */
 			last_ns = now_ns - due_ns < step_ns / 2 ? due_ns : now_ns;
@@ -116,7 +119,8 @@ int sampler_take(struct sampler *sampler, struct frame *frame)
 		sampler->frame = spent;
 		sampler->ready = false;
 		err = sampler->result;
-		pthread_cond_broadcast(&sampler->thread.changed);
+		if (sampler->held_up)
+			pthread_cond_broadcast(&sampler->thread.changed);
 	}
 	pthread_mutex_unlock(&sampler->thread.lock);
 	return err;

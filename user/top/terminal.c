@@ -261,7 +261,6 @@ const struct canvas *terminal_begin(void)
 		canvas->height = LINES;
 		clear();
 	}
-	memset(canvas->cells, 0, count * sizeof(struct cell));
 	return canvas;
 }
 
@@ -279,20 +278,29 @@ static void show_cell(int y, int x, const struct cell *cell)
 }
 
 /* ncurses spends hundreds of instructions on a cell, so it gets only those that have changed. */
+static void show_line(int y, const struct cell *wanted, struct cell *shown, int width)
+{
+	for (int x = 0; x < width; x++) {
+		if (!memcmp(&wanted[x], &shown[x], sizeof(*shown)))
+			continue;
+		shown[x] = wanted[x];
+		if (!wanted[x].covered)
+			show_cell(y, x, &wanted[x]);
+	}
+}
+
 void terminal_show(void)
 {
 	const struct canvas *canvas = &terminal.canvas;
+	size_t bytes = canvas->width * sizeof(struct cell);
 
 	for (int y = 0; y < canvas->height; y++) {
-		const struct cell *wanted = &canvas->cells[y * canvas->width];
+		struct cell *wanted = &canvas->cells[y * canvas->width];
 		struct cell *shown = &terminal.shown[y * canvas->width];
 
-		if (!memcmp(wanted, shown, canvas->width * sizeof(*shown)))
-			continue;
-		for (int x = 0; x < canvas->width; x++)
-			if (memcmp(&wanted[x], &shown[x], sizeof(*shown)) && !wanted[x].covered)
-				show_cell(y, x, &wanted[x]);
-		memcpy(shown, wanted, canvas->width * sizeof(*shown));
+		if (memcmp(wanted, shown, bytes))
+			show_line(y, wanted, shown, canvas->width);
+		memset(wanted, 0, bytes);
 	}
 	refresh();
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "top/widgets.h"
 
+#include <limits.h>
 #include <math.h>
 
 #define LARGEST_FIGURE 1e19
@@ -52,7 +53,10 @@ void put_whole(struct pen *pen, double number, const char *unit)
 /* @share of @steps, where anything above nothing takes a step. */
 static int steps_of(double share, int steps)
 {
-	return share > 0 ? max_int(1, lround(fmin(share, 1) * steps)) : 0;
+	if (!(share > 0))
+		return 0;
+	/* In half steps, which rounds to the nearest. */
+	return share < 1 ? max_int(1, ((int)(2 * share * steps) + 1) / 2) : steps;
 }
 
 void put_gauge(struct pen *pen, unsigned int style, double share, double unattributed)
@@ -72,40 +76,50 @@ unsigned int load_style(double share)
 	return share >= 0.9 ? STYLE_RED : share >= 0.7 ? STYLE_YELLOW : STYLE_GREEN;
 }
 
-/* The lowest line tells apart a card that slept, a figure of zero, and one that was absent. */
-static void put_sample(struct pen *pen, const struct plot *plot, const struct sample *sample,
-		       int line, int height)
+/* The foot of a column tells apart a card that slept, a figure of zero, and one that was absent. */
+static void put_sample(struct pen *foot, const struct plot *plot, const struct sample *sample,
+		       int height)
 {
 	double figure = sample ? sample->figures[plot->series] : NAN;
-	int eighths = steps_of(figure / plot->ceiling, 8 * height) - 8 * line;
+	int eighths = steps_of(figure / plot->ceiling, 8 * height);
 
-	if (eighths > 0)
-		pen_glyphs(pen, plot->style, GLYPH_EIGHTH + min_int(eighths, 8) - 1, 1);
-	else if (line)
-		pen->at++;
+	if (eighths)
+		pen_bar(foot, plot->style, eighths);
 	else if (sample && sample->asleep)
-		pen_text(pen, STYLE_BLUE, "z");
+		pen_glyphs(foot, STYLE_BLUE, GLYPH_ASLEEP, 1);
 	else if (isnan(figure))
-		pen_glyphs(pen, STYLE_DIM, GLYPH_UNKNOWN, 1);
+		pen_glyphs(foot, STYLE_DIM, GLYPH_UNKNOWN, 1);
 	else
-		pen_text(pen, plot->style, "_");
+		pen_glyphs(foot, plot->style, GLYPH_ZERO, 1);
 }
 
-void put_plot(struct pen *pen, const struct plot *plot, int line, int height)
+void put_plot(struct pen *foot, const struct plot *plot, int height)
 {
-	for (size_t age = pen_room(pen); age--;)
-		put_sample(pen, plot, track_sample(plot->track, sub_u64(plot->report, age)), line,
+	for (size_t age = pen_room(foot); age--;)
+		put_sample(foot, plot, track_sample(plot->track, sub_u64(plot->report, age)),
 			   height);
 }
 
+static int growth_left(const struct column *column, int width)
+{
+	if (!width)
+		return 0;
+	return column->most == COLUMN_UNLIMITED ? INT_MAX : max_int(0, column->most - width);
+}
+
+/* Gives an equal part of @spare to each column that can grow, and returns what is left. */
 static int grow_columns(const struct column *columns, int count, int spare, int *widths)
 {
-	for (int i = 0; i < count && spare > 0; i++) {
-		if (widths[i] &&
-		    (widths[i] < columns[i].most || columns[i].most == COLUMN_UNLIMITED)) {
-			widths[i]++;
-			spare--;
-		}
+	int growing = 0, part;
+
+	for (int i = 0; i < count; i++)
+		growing += growth_left(&columns[i], widths[i]) > 0;
+	part = growing ? max_int(1, spare / growing) : 0;
+	for (int i = 0; i < count && part; i++) {
+		int growth = min_int(min_int(part, spare), growth_left(&columns[i], widths[i]));
+
+		widths[i] += growth;
+		spare -= growth;
 	}
 	return spare;
 }

@@ -35,8 +35,8 @@ struct plot {
 	unsigned int style;
 };
 
-/* Fills the pen with one line of a plot that is @height lines high; line 0 is the lowest. */
-void put_plot(struct pen *pen, const struct plot *plot, int line, int height);
+/* Draws a plot of @height lines, of which @foot is the lowest. */
+void put_plot(struct pen *foot, const struct plot *plot, int height);
 
 /* Where there is no room for all columns, those of the highest rank are left out. */
 struct column {
