@@ -59,7 +59,9 @@ static struct screen replay(const char *text)
 {
 	return screen_open(
 		120, 30,
-		formatted("env TZ=UTC NO_COLOR=1 drmscope top -i 10ms --replay %s", file_of(text)));
+		formatted(
+			"env -C $(dirname %s) TZ=UTC NO_COLOR=1 drmscope top -i 10ms --replay night",
+			file_of(text)));
 }
 
 TEST(it_steps_jumps_and_plays)

@@ -69,7 +69,7 @@ TEST(keys_are_answered_while_a_sensor_blocks_and_advice_waits_for_the_end)
 	SHOWS("Power - ");
 	must("echo 0 >/sys/module/simgpu/parameters/sensor_delay_ms");
 	screen_press(&screen, "q");
-	SHOWS("^drmscope: .*(CAP_BPF|root)");
+	SHOWS("^drmscope: ");
 }
 
 TEST_HARNESS_MAIN

@@ -74,24 +74,10 @@ bool text_matches(const char *text, const char *pattern)
 	return found;
 }
 
-/* Without the blanks at the ends of its lines. */
-static const char *trimmed(const char *text)
-{
-	char *copy = kept(strdup(text)), *end = copy;
-
-	for (; *text; text++) {
-		while (*text == '\n' && end > copy && end[-1] == ' ')
-			end--;
-		*end++ = *text;
-	}
-	*end = '\0';
-	return copy;
-}
-
 static bool await(struct screen *screen, const char *pattern, bool wanted)
 {
 	for (int looks = 0; looks < MAX_LOOKS; looks++) {
-		screen->text = trimmed(must("%s capture-pane -p -J", screen->tmux));
+		screen->text = must("%s capture-pane -p", screen->tmux);
 		if (text_matches(screen->text, pattern) == wanted)
 			return true;
 		sleep_ms(LOOK_MS);

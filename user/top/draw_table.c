@@ -124,7 +124,7 @@ static void put_name(struct pen *pen, const struct tenant *tenant, int shift)
 	else if (tenant->bypasses)
 		pen_text(pen, STYLE_MAGENTA, "(direct) ");
 	/* A process can name itself, and its command line then need not say what it is called. */
-	if (!shift && name != tenant->name && !strstr(name, tenant->name)) {
+	if (!shift && !after_prefix(name, tenant->name)) {
 		pen_text(pen, STYLE_BOLD, tenant->name);
 		pen_text(pen, STYLE_PLAIN, ": ");
 	}
