@@ -28,15 +28,11 @@ stop()
 }
 
 # Starts $1 processes of the unprivileged user's, each with 16 open files.
-crowd()
+add_crowd()
 {
 	local leader
 
-	# shellcheck disable=SC2016
-	read -r leader < <(exec setsid "${as_user[@]}" perl -e '
-		open $files[$_], "<", "/dev/null" or die for 3 .. 15;
-		(fork // die) or sleep, exit for 1 .. $ARGV[0];
-		syswrite STDOUT, "$$\n"; 1 while wait > 0' "$1")
+	read -r leader < <(ulimit -u unlimited && exec setsid "${as_user[@]}" crowd "$1")
 	crowds+=("-$leader")
 }
 
@@ -56,18 +52,18 @@ read_cpu()
 	done
 }
 
-# observe PID [SECONDS]: sets `rate` to its instructions a second once it has settled, and
+# observe PID: sets `rate` to its instructions a second once it has settled, and
 # `anonymous_kb` to its memory after that.
 observe()
 {
-	local seconds=${2:-$window_s} before key value
+	local before key value
 
 	pause "$settle_s"
 	read_cpu "$1"
 	before=$cpu_ns
-	pause "$seconds"
+	pause "$window_s"
 	read_cpu "$1"
-	rate=$(((cpu_ns - before) / seconds))
+	rate=$(((cpu_ns - before) / window_s))
 	while read -r key value _; do
 		[[ $key != RssAnon: ]] || anonymous_kb=$value
 	done <"/proc/$1/status"
@@ -90,7 +86,7 @@ observe_nvtop()
 {
 	tmux -L cost new-session -d -x 150 -y 50 'exec nvtop --delay 10'
 	until tmux -L cost capture-pane -p | grep -q 'PID.*GPU'; do pause 1; done
-	observe "$(tmux -L cost display-message -p '#{pane_pid}')" "$@"
+	observe "$(tmux -L cost display-message -p '#{pane_pid}')"
 	tmux -L cost kill-server
 }
 
@@ -104,7 +100,7 @@ observe_nvtop_each_second()
 	for file in "${files[@]}"; do
 		mount --bind /tmp/pcie_bw "$file"
 	done
-	observe_nvtop "$@"
+	observe_nvtop
 	umount --lazy "${files[@]}"
 }
 
@@ -199,7 +195,7 @@ observe_clients()
 	load=$!
 	observe_writer drmscope stat --json --block-rate 0
 	traced=$rate
-	observe_nvtop_each_second 10
+	settle_s=2 window_s=6 observe_nvtop_each_second
 	peer=$rate
 	stop $load
 
@@ -215,11 +211,11 @@ crowded()
 {
 	local few_traced few_fallback
 
-	crowd 1000
+	add_crowd 1000
 	observe_clients
 	share "under load, blocks off, beside 1,000 processes" "$traced" nvtop "$peer" 0.02
 	few_traced=$traced few_fallback=$fallback
-	crowd 9000
+	add_crowd 9000
 	observe_clients
 	share "the same beside 10,000" "$traced" nvtop "$peer" 0.02
 	target "growth from 1,000 to 10,000" \
