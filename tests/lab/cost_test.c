@@ -28,10 +28,13 @@ static uint64_t allocations(void)
 	return count;
 }
 
-/* A report may have any number of lines. */
+/* A report may have any number of lines, and the guest's clock may leap. */
 static void read_for(struct child *stat, unsigned int seconds)
 {
-	for (uint64_t end_ns = monotonic_ns() + seconds * NS_PER_SEC; monotonic_ns() < end_ns;)
+	uint64_t end_ns = monotonic_ns() + seconds * NS_PER_SEC;
+
+	skip_reports(stat, seconds);
+	while (monotonic_ns() < end_ns)
 		skip_reports(stat, 1);
 }
 
