@@ -122,6 +122,22 @@ int monitor_follow_cards(struct drmscope *monitor)
 	return err || !monitor->gpus_stale ? err : match_gpus(monitor);
 }
 
+void monitor_read_counts(struct drmscope *monitor)
+{
+	struct tracing *tracing = &monitor->tracing;
+	struct proc_view *view = &monitor->view;
+
+	tracing_read(tracing, &monitor->gpus);
+	/* Only the kernel side can tell where the root of our cgroup namespace is. */
+	if (view->root && !(tracing->fresh && tracing->counter))
+		return;
+	view->root = monitor->root;
+	pid_view_init(&view->pids);
+	view->sees_all = pid_view_is_host(&view->pids) && !procfs_is_denied("", 1);
+	cgroup_view_init(&view->cgroups, monitor->root, tracing->cgroup_root,
+			 tracing->counter ? counter_namespace_root(tracing->counter) : "");
+}
+
 static int check_directory(const struct log *log, const char *what, const char *path)
 {
 	struct stat status;
@@ -153,6 +169,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 	monitor->tracing.pin_dir = arena_strdup(&monitor->settings, options.pin_dir);
 	monitor->tracing.cgroup_root = arena_strdup(&monitor->settings, options.cgroup_root);
 	monitor->tracing.log = &monitor->log;
+	monitor->tracing.view = &monitor->view;
 	return monitor->settings.failed ? -ENOMEM : 0;
 }
 

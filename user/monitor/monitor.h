@@ -18,6 +18,7 @@ struct drmscope {
 	gpu_list gpus; /* the selected ones, from the first snapshot on */
 	bool gpus_stale;
 	VEC(struct legacy) legacies;
+	struct proc_view view; /* from the first reading of the counts on */
 	struct tracing tracing;
 	struct discovery discovery;
 
@@ -28,5 +29,8 @@ struct drmscope {
 
 /* Brings `cards` and `gpus` up to date with cards that have come, gone or been bound anew. */
 int monitor_follow_cards(struct drmscope *monitor);
+
+/* Opens the counts if they might now be had, and reads them. */
+void monitor_read_counts(struct drmscope *monitor);
 
 #endif

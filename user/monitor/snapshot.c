@@ -20,7 +20,7 @@ static struct moment begin_report(struct drmscope *monitor, struct drmscope_reco
 
 	if (!previous_ns)
 		monitor->since_realtime_ns = realtime_ns;
-	moment.sees_all_processes = tracing->view.sees_all;
+	moment.sees_all_processes = monitor->view.sees_all;
 
 	/* Rates of the counts are over the very times at which those were read. */
 	monitor->previous_ns = tracing->counter ? tracing->counts.read_ns : moment.now_ns;
@@ -44,13 +44,11 @@ static struct moment begin_report(struct drmscope *monitor, struct drmscope_reco
 /* Each step is taken for all cards before the next, so that they are all waited for at once. */
 static void read_cards(struct drmscope *monitor, struct moment *moment, uint64_t wait_ns)
 {
-	const struct tracing *tracing = &monitor->tracing;
-
 	vec_for_each(gpu, &monitor->gpus)
-		gpu_request_census(*gpu, &tracing->view, &monitor->discovery.rocm_pids, moment);
+		gpu_request_census(*gpu, &monitor->view, &monitor->discovery.rocm_pids, moment);
 	moment->deadline_ns = monotonic_ns() + wait_ns;
 	vec_for_each(gpu, &monitor->gpus)
-		holders_collect(&(*gpu)->holders, &tracing->view, moment->deadline_ns);
+		holders_collect(&(*gpu)->holders, &monitor->view, moment->deadline_ns);
 
 	vec_for_each(gpu, &monitor->gpus)
 		gpu_request_sensors(*gpu, moment);
@@ -67,8 +65,8 @@ static int add_tenants(struct drmscope *monitor, const struct moment *moment)
 		struct gpu *gpu = monitor->gpus.items[i];
 
 		unseen_amend_tenants(gpu, moment);
-		roster_add_processes(gpu, &monitor->tracing.view, moment);
-		roster_add_cgroups(gpu, &monitor->tracing.view, moment);
+		roster_add_processes(gpu, &monitor->view, moment);
+		roster_add_cgroups(gpu, &monitor->view, moment);
 		err = gpu->holders.failed ? -ENOMEM : 0;
 		gpu->holders.failed = false;
 		selection_apply(&monitor->selection, gpu->record);
@@ -80,15 +78,14 @@ static int fill_report(struct drmscope *monitor, struct drmscope_record *report)
 {
 	uint64_t wait_ns = monitor->previous_ns ? WAIT_NS : FIRST_WAIT_NS;
 	struct moment moment = begin_report(monitor, report);
-	struct tracing *tracing = &monitor->tracing;
 	int err;
 
 	vec_for_each(gpu, &monitor->gpus)
 		gpu_begin(*gpu, record_add_child(report, DRMSCOPE_SCOPE_DEVICE));
-	err = tracing_report_rings(tracing, &monitor->gpus, &moment,
+	err = tracing_report_rings(&monitor->tracing, &monitor->gpus, &moment,
 				   &monitor->discovery.submitters);
 	if (!err)
-		err = discovery_run(&monitor->discovery, &tracing->view, &monitor->gpus,
+		err = discovery_run(&monitor->discovery, &monitor->view, &monitor->gpus,
 				    moment.now_ns);
 	if (err)
 		return err;
@@ -103,7 +100,7 @@ int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **r
 
 	if (err)
 		return err;
-	tracing_read(&monitor->tracing, &monitor->gpus);
+	monitor_read_counts(monitor);
 
 	arena_reset(&monitor->snapshot);
 	record = record_new(&monitor->snapshot);

@@ -8,7 +8,7 @@
 void drmscope_start_counting(struct drmscope *monitor)
 {
 	if (!monitor->previous_ns)
-		tracing_read(&monitor->tracing, &monitor->gpus);
+		monitor_read_counts(monitor);
 }
 
 uint64_t drmscope_useful_capabilities(const struct drmscope *monitor)

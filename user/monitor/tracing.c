@@ -16,15 +16,6 @@ void tracing_close(struct tracing *tracing, const gpu_list *gpus)
 	tenant_history_free(&tracing->tenants);
 }
 
-static void init_view(struct tracing *tracing, const char *namespace_root)
-{
-	tracing->view.root = tracing->root;
-	pid_view_init(&tracing->view.pids);
-	tracing->view.sees_all = pid_view_is_host(&tracing->view.pids) && !procfs_is_denied("", 1);
-	cgroup_view_init(&tracing->view.cgroups, tracing->root, tracing->cgroup_root,
-			 namespace_root);
-}
-
 static void try_to_open(struct tracing *tracing)
 {
 	uint64_t pin_identity = pins_identity(tracing->pin_dir);
@@ -38,14 +29,11 @@ static void try_to_open(struct tracing *tracing)
 
 	tracing->fresh = true;
 	tracing->rivals = schedulers_are_rivals();
-	init_view(tracing, counter_namespace_root(tracing->counter));
 }
 
 void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 {
 	tracing->fresh = false;
-	if (!tracing->view.root)
-		init_view(tracing, "");
 	if (tracing->root[0]) {
 		absence_set(&tracing->absent, DRMSCOPE_NO_SUCH_READING,
 			    "a capture has no scheduler events");
@@ -106,8 +94,8 @@ static struct tenant_context context_of(const struct tracing *tracing, const str
 	return (struct tenant_context){
 		.counts = &tracing->counts,
 		.moment = moment,
-		.pids = &tracing->view.pids,
-		.cgroups = &tracing->view.cgroups,
+		.pids = &tracing->view->pids,
+		.cgroups = &tracing->view->cgroups,
 		.gpus = tracing->gpus,
 	};
 }

@@ -6,12 +6,13 @@
 #include "monitor/rings.h"
 #include "monitor/tenants.h"
 
-/* Zero it, then set the first four members. */
+/* Zero it, then set the first five members. */
 struct tracing {
 	const char *root; /* the sysroot; empty on the live system */
 	const char *pin_dir;
 	const char *cgroup_root;
 	const struct log *log;
+	const struct proc_view *view;
 
 	struct counter *counter; /* NULL while there are no counts */
 	struct absence absent;	 /* why */
@@ -22,7 +23,6 @@ struct tracing {
 	uint64_t pin_identity;
 	struct counts counts;
 	struct gpu *gpus[MAX_DEVICES];
-	struct proc_view view; /* from the first reading on */
 	struct ring_history rings;
 	struct tenant_history tenants;
 };
