@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
-void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
-void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
+void *libc_calloc(size_t nmemb, size_t size) __asm__("__libc_calloc");
+void *libc_realloc(void *ptr, size_t size) __asm__("__libc_realloc");
 
 static uint64_t *allocations;
 
@@ -36,12 +36,12 @@ void *malloc(size_t size)
 	return counted(libc_malloc(size));
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return counted(libc_calloc(count, size));
+	return counted(libc_calloc(nmemb, size));
 }
 
-void *realloc(void *memory, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	return counted(libc_realloc(memory, size));
+	return counted(libc_realloc(ptr, size));
 }
