@@ -14,7 +14,7 @@ as_user=(setpriv --reuid 1000 --regid 1000 --clear-groups)
 frames=(gpuload --job 4ms --period 16666667ns --count 0 --quiet)
 
 # Waits with a builtin, since the guest's clock leaps whenever a program starts.
-mkfifo /tmp/never
+[[ -p /tmp/never ]] || mkfifo /tmp/never
 exec {never}<>/tmp/never
 pause()
 {

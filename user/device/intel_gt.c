@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "device/intel_gt.h"
 
+#include <stdio.h>
+
 #define MAX_TILES 2
 
 static const struct gt_files xe_files = {
@@ -43,6 +45,7 @@ static struct gt open_gt(const struct card *card, unsigned int number)
 
 size_t gts_open(const struct card *card, struct gt gts[MAX_GTS])
 {
+	char path[PATH_MAX];
 	size_t count = 0;
 
 	for (unsigned int number = 0; number < MAX_GTS; number++) {
@@ -51,11 +54,12 @@ size_t gts_open(const struct card *card, struct gt gts[MAX_GTS])
 	}
 	if (count || !streq(card->driver, "i915"))
 		return count;
+	snprintf(path, sizeof(path), "%s/drm/%s/%s", card->path, card->node,
+		 old_i915_files.actual_mhz);
+	if (access(path, F_OK))
+		return 0;
 	gts[0] = (struct gt){ dir_open("%s/drm/%s", card->path, card->node), &old_i915_files };
-	if (dir_has(gts[0].dir, old_i915_files.actual_mhz))
-		return 1;
-	dir_close(gts[0].dir);
-	return 0;
+	return gts[0].dir != NULL;
 }
 
 void gts_close(struct gt *gts, size_t count)

@@ -89,26 +89,22 @@ void card_explain_no_load(const struct card *card, struct absence *why)
 		card_explain_absence(card, why);
 }
 
-static int has_northbridge_rail(const char *hwmon, void *context)
+static int has_northbridge_rail(int dir_fd, const struct dirent64 *hwmon, void *context)
 {
 	const struct card *card = context;
 	char label[32];
 
-	return !read_text_file(label, sizeof(label), "%s/hwmon/%s/in1_label", card->path, hwmon) &&
+	(void)dir_fd;
+	return !read_text_file(label, sizeof(label), "%s/hwmon/%s/in1_label", card->path,
+			       hwmon->d_name) &&
 	       streq(label, "vddnb");
 }
 
 bool card_is_integrated(const struct card *card)
 {
-	struct dir *device;
-	int found;
-
 	if (!card->is_pci)
 		return card->kind != CARD_VIRTUAL;
 	if (card_is_intel(card))
 		return streq(card->id, "0000:00:02.0");
-	device = dir_open("%s", card->path);
-	found = dir_each(device, "hwmon", "hwmon", has_northbridge_rail, (void *)card);
-	dir_close(device);
-	return found > 0;
+	return each_entry(has_northbridge_rail, (void *)card, "%s/hwmon", card->path) > 0;
 }
