@@ -32,7 +32,7 @@ add_crowd()
 {
 	local leader
 
-	read -r leader < <(ulimit -u unlimited && exec setsid "${as_user[@]}" crowd "$1")
+	read -r leader < <(exec setsid "${as_user[@]}" crowd "$1")
 	crowds+=("-$leader")
 }
 
@@ -211,6 +211,7 @@ crowded()
 {
 	local few_traced few_fallback
 
+	ulimit -u unlimited
 	add_crowd 1000
 	observe_clients
 	share "under load, blocks off, beside 1,000 processes" "$traced" nvtop "$peer" 0.02
