@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/dir.h"
@@ -18,7 +19,7 @@
 #define NODE_EXPORTER_PORT 9100
 #define SCRAPE_PERIOD_MS   15000
 #define CHURN		   10000
-#define CHURN_PERIOD_MS	   250
+#define CHURN_PERIOD_MS	   100
 #define MAX_ANONYMOUS	   8e6
 
 static const char *verdict(bool met)
@@ -112,6 +113,8 @@ static double cost_of(const struct server *server, int scrapes, unsigned int per
 
 static void measure_cost(void)
 {
+	static const char *const thrifty[] = { "--block-rate 0",
+					       "--block-rate 0 --read-interval 15s" };
 	struct server ours, node = { .port = NODE_EXPORTER_PORT };
 	double our_cost[2], node_cost[2];
 	int fd = -1;
@@ -142,6 +145,13 @@ static void measure_cost(void)
 	printf("serve: with all the readings between scrapes 15 s apart, %.2f M, node_exporter's "
 	       "%.2f M (at most half): %s\n",
 	       our_cost[1], node_cost[1], verdict(our_cost[1] <= node_cost[1] / 2));
+
+	for (size_t i = 0; i < ARRAY_SIZE(thrifty); i++) {
+		finish(&ours.child, SIGTERM);
+		ours = serve("drmscope serve %s", thrifty[i]);
+		printf("serve: the same with %s: %.2f M\n", thrifty[i],
+		       cost_of(&ours, 20, SCRAPE_PERIOD_MS));
+	}
 }
 
 static void measure_growth(void)
@@ -149,11 +159,16 @@ static void measure_growth(void)
 	static const int cgroups[] = { 100, 400, 1000 };
 	double cost[3], series[3];
 	struct server server;
+	int polls = 0;
 
 	fleet_create(8, 100);
 	server = serve("drmscope serve --block-rate 0 --pin-dir " FLEET_PINS);
 	for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
 		fleet_set_cgroups(cgroups[i]);
+		/* Naming the new pods happens once, and is no part of a scrape's cost. */
+		while (sample(scrape(&server), "drmscope_cgroup_info", "") != cgroups[i] &&
+		       ++polls < 100)
+			sleep_ms(1000);
 		sleep_ms(3000);
 		cost[i] = cost_of(&server, 2, 1000);
 		if (sample(scrape(&server), "drmscope_cgroup_info", "") != cgroups[i])
@@ -169,16 +184,21 @@ static void measure_growth(void)
 	       1000 * (cost[2] - cost[1]) / (cgroups[2] - cgroups[1]));
 }
 
-/* One job from a cgroup that then goes. A process for each would take the emulator too long. */
+/* One job from a process and a cgroup that then go. An exec would take the emulator too long. */
 static void visit_as_tenant(int node, int number)
 {
 	const char *cgroup = cgroup_create(formatted("/system.slice/job-%d.scope", number));
 	struct simgpu_submit job = { .duration_ns = NS_PER_MS };
+	pid_t child = fork();
+	int status;
 
-	cgroup_enter(cgroup);
-	if (ioctl(node, DRM_IOCTL_SIMGPU_SUBMIT, &job) || ioctl(node, DRM_IOCTL_SIMGPU_WAIT))
+	if (!child) {
+		cgroup_enter(cgroup);
+		_exit(ioctl(node, DRM_IOCTL_SIMGPU_SUBMIT, &job) ||
+		      ioctl(node, DRM_IOCTL_SIMGPU_WAIT));
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
 		give_up("a tenant's job failed");
-	cgroup_enter("/");
 	cgroup_delete(cgroup);
 }
 
@@ -220,7 +240,7 @@ static void measure_churn(void)
 
 	attach_afresh();
 	/* Readings are what takes the emulator longest. Fewer make none smaller. */
-	server = serve("drmscope serve --block-rate 0 --read-interval 30s");
+	server = serve("drmscope serve --read-interval 10s");
 	node = open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC);
 	next_ns = monotonic_ns();
 	for (int tenant = 0; tenant < CHURN; tenant++) {
