@@ -159,16 +159,11 @@ static void measure_growth(void)
 	static const int cgroups[] = { 100, 400, 1000 };
 	double cost[3], series[3];
 	struct server server;
-	int polls = 0;
 
 	fleet_create(8, 100);
 	server = serve("drmscope serve --block-rate 0 --pin-dir " FLEET_PINS);
 	for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
 		fleet_set_cgroups(cgroups[i]);
-		/* Naming the new pods happens once, and is no part of a scrape's cost. */
-		while (sample(scrape(&server), "drmscope_cgroup_info", "") != cgroups[i] &&
-		       ++polls < 100)
-			sleep_ms(1000);
 		sleep_ms(3000);
 		cost[i] = cost_of(&server, 2, 1000);
 		if (sample(scrape(&server), "drmscope_cgroup_info", "") != cgroups[i])
