@@ -171,8 +171,10 @@ static const char *spell_sensor(char *buffer, const struct node *card,
 {
 	char lanes[FORMAT_BYTES];
 
+	if (value->text)
+		return value->text;
 	if (value->metric != DRMSCOPE_PCIE_GENERATION)
-		return format_short(buffer, value);
+		return spell(buffer, value->metric, value_number(value));
 	snprintf(buffer, FORMAT_BYTES, "gen%u x%.8s", (unsigned int)value->u64,
 		 spell_whole(lanes, node_number(card, DRMSCOPE_PCIE_LANES), ""));
 	return buffer;

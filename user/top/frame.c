@@ -14,6 +14,7 @@ void frame_reset(struct frame *frame)
 	arena_reset(&frame->arena);
 	frame->report = (struct node){ 0 };
 	frame->cards.count = 0;
+	frame->last_text = NULL;
 }
 
 void frame_free(struct frame *frame)
@@ -35,22 +36,32 @@ struct node *frame_add_node(struct frame *frame, struct node *parent, enum drmsc
 	return node;
 }
 
+/* Neighbours mostly have one source, or one reason for being absent. */
+static const char *keep(struct frame *frame, const char *text)
+{
+	if (!text)
+		return NULL;
+	if (!frame->last_text || !streq(frame->last_text, text))
+		frame->last_text = arena_strdup(&frame->arena, text);
+	return frame->last_text;
+}
+
 void frame_add_value(struct frame *frame, struct node *node, const struct drmscope_value *value)
 {
-	struct arena *arena = &frame->arena;
+
 	struct drmscope_value *copy, *last;
 
 	if (!node || value->metric >= FRAME_METRICS)
 		return;
-	copy = arena_alloc(arena, sizeof(*copy));
+	copy = arena_alloc(&frame->arena, sizeof(*copy));
 	if (!copy)
 		return;
 	*copy = *value;
 	copy->next = NULL;
-	copy->label = arena_strdup(arena, value->label);
-	copy->source = arena_strdup(arena, value->source);
-	copy->detail = arena_strdup(arena, value->detail);
-	copy->text = arena_strdup(arena, value->text);
+	copy->label = keep(frame, value->label);
+	copy->source = keep(frame, value->source);
+	copy->detail = keep(frame, value->detail);
+	copy->text = keep(frame, value->text);
 
 	for (last = node->values[value->metric]; last && last->next;)
 		last = (struct drmscope_value *)last->next;

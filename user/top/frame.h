@@ -26,7 +26,8 @@ struct frame {
 	struct arena arena;
 	struct node report;
 	VEC(const struct node *) cards;
-	uint64_t boottime_ns; /* when a live snapshot was taken */
+	const char *last_text; /* the latest that was copied into the arena */
+	uint64_t boottime_ns;  /* when a live snapshot was taken */
 };
 
 #define for_each_child(child, parent, scope) \
