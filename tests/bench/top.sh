@@ -8,7 +8,7 @@ set -eu
 in_lab 6.12 --icount
 
 export LC_ALL=C.UTF-8
-seconds=20
+settle=2 seconds=20
 top=(drmscope top --block-rate 0)
 
 # Starts $1 processes, each with 16 open files. The lab is very slow to end so many itself.
@@ -59,7 +59,7 @@ compare()
 {
 	local peer text
 
-	settle=2 cost "$2" "$3" nvtop --delay 10
+	cost "$2" "$3" nvtop --delay 10
 	peer=$total
 	# Plots cost most once they have filled.
 	settle=50 cost "$2" "$3" "${top[@]}"
