@@ -49,6 +49,8 @@ ftrace=$(($(cost_per_job trace-cmd record -b 16384 -e gpu_scheduler -o /tmp/trac
 fresh_cards 10000
 ours=$(($(cost_per_job drmscope record -o /tmp/trace --) - untraced))
 
+# The one CPU is the card too. A deep ring makes that cheap enough to leave room for this rate.
+simgpu load depth=64
 load=$(drmscope record -o /tmp/trace -- \
 	gpuload --job 1us --batch 100 --period 2ms --count $flood 2>/tmp/log)
 [[ $(</tmp/log) =~ wrote\ ([0-9]+)\ jobs.*\ ([0-9]+)\ dropped ]]

@@ -73,7 +73,7 @@ int control_start_command(struct control *control, char *const *argv)
 	int ends[2], err;
 
 	/* A command that did not exist yet has not had the terminal's signal. */
-	control_wait(control, 0, -1);
+	control_wait(control, 0);
 	if (control->interrupted) {
 		control->command.ended = true;
 		control->command.status = STATUS_SIGNAL + control->interrupted;
@@ -125,7 +125,7 @@ static void take_news(struct control *control)
 		close_fd(&control->exec_fd);
 }
 
-void control_wait(struct control *control, uint64_t until_ns, int fd)
+void control_wait(struct control *control, uint64_t until_ns)
 {
 	struct timespec timeout = to_timespec(sub_u64(until_ns, monotonic_ns()));
 	bool running = control->has_command && !control->command.ended;
@@ -134,7 +134,6 @@ void control_wait(struct control *control, uint64_t until_ns, int fd)
 		{ .fd = control->launcher.signal_fd, .events = POLLIN },
 		{ .fd = control->exec_fd, .events = POLLIN },
 		{ .fd = running ? control->command.fd : -1, .events = POLLIN },
-		{ .fd = fd, .events = POLLIN },
 	};
 
 	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);

@@ -26,7 +26,7 @@ int control_start_command(struct control *control, char *const *argv);
 /* Whether the command has been executed, though it may have ended since. */
 bool control_command_began(const struct control *control);
 
-/* Sleeps until the monotonic @until_ns, or there is news, or @fd (unless -1) is readable. */
-void control_wait(struct control *control, uint64_t until_ns, int fd);
+/* Sleeps until the monotonic @until_ns, or until there is a signal or news of the command. */
+void control_wait(struct control *control, uint64_t until_ns);
 
 #endif

@@ -67,7 +67,7 @@ static struct writer_status await_writer(struct recorder *recorder, struct write
 		if (status.bytes != bytes)
 			stalled_ns = monotonic_ns();
 		bytes = status.bytes;
-		control_wait(&recorder->control, 0, -1);
+		control_wait(&recorder->control, 0);
 		if (recorder->control.interrupted && monotonic_ns() - stalled_ns > PATIENCE_NS) {
 			status.err = -ECANCELED;
 			return status;
@@ -212,12 +212,10 @@ static void draw_progress(struct recorder *recorder)
 	progress_draw(&recorder->progress, line);
 }
 
+/* The library holds far more than a beat's jobs, so there is no need to be woken for them. */
 static void pause_until(struct recorder *recorder, uint64_t until_ns)
 {
-	const struct collector *collector = &recorder->collector;
-
-	control_wait(&recorder->control, until_ns + collector->clock_offset_ns,
-		     collector->watch ? drmscope_watch_fd(collector->watch) : -1);
+	control_wait(&recorder->control, until_ns + recorder->collector.clock_offset_ns);
 }
 
 static bool can_go_on(const struct recorder *recorder)
@@ -351,7 +349,7 @@ static int await_command(struct recorder *recorder)
 	const struct command *command = &recorder->control.command;
 
 	while (recorder->control.has_command && !command->ended)
-		control_wait(&recorder->control, monotonic_ns() + 3600 * NS_PER_SEC, -1);
+		control_wait(&recorder->control, monotonic_ns() + 3600 * NS_PER_SEC);
 	if (command->setup_error)
 		fail(recorder, "starting the command", -command->setup_error);
 	else if (command->exec_error)
