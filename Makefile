@@ -65,7 +65,7 @@ step = @mkdir -p $(@D); $(call say,$(1),$@)
 
 all: $(O)/drmscope $(SHARED) $(STATIC)
 
-$(O)/bpf/%.o: bpf/%.c
+$(O)/bpf/%.o: bpf/%.c Makefile
 	$(call step,BPF)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
@@ -93,7 +93,7 @@ $(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS)
 # objcopy cannot hide the symbols of an object that is left to link-time optimisation.
 $(LIB_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto
 
-$(O)/user/%.o: user/%.c
+$(O)/user/%.o: user/%.c Makefile
 	$(call step,CC)
 	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
