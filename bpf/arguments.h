@@ -91,10 +91,9 @@ static __always_inline struct outcome outcome_of(struct argument a)
 		return outcome;
 	if (likely(!outcome.error))
 		outcome.error = READ_MEMBER(a.typed, parent, error);
-	/* The timestamp is in a union with a list, so the verifier would take a plain load for a
-	 * pointer. */
+	/* The timestamp is in a union with a list, so the verifier takes it for a pointer. */
 	if (likely(READ_MEMBER(a.typed, parent, flags) & FENCE_FLAG(TIMESTAMP)))
-		outcome.done_ns = BPF_CORE_READ(parent, timestamp);
+		outcome.done_ns = as_number(READ_MEMBER(a.typed, parent, timestamp));
 	return outcome;
 }
 

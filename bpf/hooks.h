@@ -87,7 +87,7 @@ static __always_inline bool admit_job(struct subject *s, __u64 key, __u32 ring_s
 static __always_inline void on_queue(struct argument a)
 {
 	__u64 now_ns = bpf_ktime_get_ns(), key = key_of(a);
-	__u64 ring_slot = hinted_ring(hint_hash(key, low_half(sched_of(a))));
+	__u64 ring_slot = hinted_ring(hint_hash(key, as_number((__u64)sched_of(a))));
 	struct task_struct *task;
 	struct subject s;
 

@@ -152,15 +152,13 @@ struct bpf_iter__bpf_map_elem {
 #define FENCE_FLAG(name) \
 	(1UL << bpf_core_enum_value(enum dma_fence_flag_bits, DMA_FENCE_FLAG_##name##_BIT))
 
-/* The verifier allows no arithmetic on a typed pointer, but takes half of one for a number. */
-static __always_inline __u32 low_half(const void *pointer)
+/* The verifier allows no arithmetic on a typed pointer, but takes its negation for a number. */
+static __always_inline __u64 as_number(__u64 word)
 {
-	__u32 half = (__u64)pointer;
-
 #ifdef __bpf__
-	__asm__("%0 = %1" : "=w"(half) : "w"(half));
+	__asm__("%0 = -%0; %0 = -%0" : "+r"(word));
 #endif
-	return half;
+	return word;
 }
 
 #endif

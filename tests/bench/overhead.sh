@@ -65,6 +65,11 @@ untraced=$(instructions_per_job)
 
 drmscope attach 2>/dev/null
 typed=$(($(instructions_per_job) - untraced))
+echo 1 >/proc/sys/kernel/bpf_stats_enabled
+elapsed_ns 5000 >/dev/null
+echo 0 >/proc/sys/kernel/bpf_stats_enabled
+by_program=$(bpftool -j prog show |
+	jq -r '[.[] | select(.run_cnt > 0) | "\(.name) \(.run_time_ns / .run_cnt | round)"] | join(", ")')
 drmscope detach
 
 echo 1 >$tracing/events/gpu_scheduler/enable
@@ -76,6 +81,7 @@ for share in 0.75 0.6; do
 	target "instructions added a job: at most $share of ftrace's" \
 		"$typed beside $ftrace: $(calc "$typed / $ftrace | round(2)")" "$typed <= $share * $ftrace"
 done
+figure "  by program, with the kernel's timing of each" "$by_program"
 
 if script=$(with_bpftrace); then
 	figure "  added by a bpftrace script" "$((script - untraced))"
