@@ -8,6 +8,8 @@
 /* NVIDIA's driver keeps a timer of its own and does not show it, so allow it plenty. */
 #define NVIDIA_DELAY_MS 20000
 
+#define SPELLS_PER_TRUCE 4
+
 struct power_state power_read(struct dir *device)
 {
 	struct power_state state = { 0 };
@@ -36,8 +38,19 @@ struct power_state power_read(struct dir *device)
 	return state;
 }
 
-bool power_had_time_to_sleep(const struct power_state *state, uint64_t quiet_ns)
+/*
+ * Each reading restarts the autosuspend timer. So an idle card is read again only when it has
+ * stayed awake for longer than its delay, which shows that something else keeps it so. That may be
+ * another monitor that reasons alike, so all of them also hold off during the same spells of the
+ * clock, each long enough to fall asleep in.
+ */
+bool power_allows_reading(const struct power_state *state, uint64_t quiet_ns, uint64_t now_ns)
 {
 	/* The kernel lets the timer run up to a quarter late, to batch it with others. */
-	return !state->may_sleep || quiet_ns > state->delay_ns * 5 / 4 + 500 * NS_PER_MS;
+	uint64_t spell_ns = state->delay_ns * 5 / 4 + 500 * NS_PER_MS;
+
+	/* A monitor whose interval is in step with the spells must still get its turn. */
+	if (!state->may_sleep || quiet_ns > 2 * SPELLS_PER_TRUCE * spell_ns)
+		return true;
+	return quiet_ns > spell_ns && now_ns / spell_ns % SPELLS_PER_TRUCE;
 }

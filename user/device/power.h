@@ -14,7 +14,7 @@ struct power_state {
 /* Safe at any time. A card with no runtime power management is awake for good. */
 struct power_state power_read(struct dir *device);
 
-/* Whether a card that has had no work and no read for @quiet_ns had its chance to fall asleep. */
-bool power_had_time_to_sleep(const struct power_state *state, uint64_t quiet_ns);
+/* Whether to read a card that is awake, and has had no work and no read of ours for @quiet_ns. */
+bool power_allows_reading(const struct power_state *state, uint64_t quiet_ns, uint64_t now_ns);
 
 #endif

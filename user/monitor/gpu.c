@@ -97,10 +97,6 @@ static bool shows_work(const struct gpu *gpu)
 	       holders->usage.gained_ns || holders_need_reading(holders);
 }
 
-/*
- * Each reading restarts the autosuspend timer. So an idle card is read again only when it has
- * stayed awake for longer than its delay, which shows that something else keeps it so.
- */
 static bool may_disturb(struct gpu *gpu, uint64_t now_ns)
 {
 	if (gpu->power.suspended)
@@ -110,7 +106,7 @@ static bool may_disturb(struct gpu *gpu, uint64_t now_ns)
 	for (enum source_class class = SOURCE_SENSOR; class <= SOURCE_SLOW; class ++)
 		gpu->disturbed_ns = max_u64(gpu->disturbed_ns,
 					    sensors_quiet_since(gpu->sensors[class], now_ns));
-	return power_had_time_to_sleep(&gpu->power, sub_u64(now_ns, gpu->disturbed_ns));
+	return power_allows_reading(&gpu->power, sub_u64(now_ns, gpu->disturbed_ns), now_ns);
 }
 
 void gpu_request_census(struct gpu *gpu, const struct proc_view *view, const pid_list *rocm_pids,
