@@ -52,6 +52,15 @@ three.
 
 # COMMANDS
 
+## top
+
+Show the cards and their processes live in the terminal; *?* there lists the
+keys. It takes *--interval* and *--block-rate* as *stat* does, and honours
+*NO_COLOR*.
+
+*--replay* _FILE_
+	Step through the saved output of *stat --json*.
+
 ## stat
 
 Print a report at each interval, the first after one interval.
@@ -108,8 +117,8 @@ Run a program, and report on standard error what it cost on the GPU.
 *--user* _NAME_
 	Run the program as this user.
 
-*--export-json* _FILE_
-	Write the result there too.
+*--export-json* _FILE_, *--export-html* _FILE_
+	Write the result as JSON too, or as a web page that fetches nothing.
 
 ## gate
 
@@ -146,6 +155,37 @@ wait_p50, wait_p99, energy, power_peak, temperature_peak and memory_peak.
 *--export-junit* _FILE_, *--export-markdown* _FILE_, *--export-bencher* _FILE_, *--export-github* _FILE_
 	Write JUnit XML, Markdown, the Bencher Metric Format, or the input of
 	github-action-benchmark.
+
+## record
+
+Write a Perfetto trace of every job, with counter tracks: for a time, around a
+program, or until SIGINT. It takes *--block-rate* and *--export-html* too.
+
+*-o*, *--output* _FILE_
+	The trace; - for standard output.
+
+*-t*, *--time* _DURATION_
+	Stop recording after this long.
+
+*-i*, *--interval* _DURATION_
+	The time between samples of the counters; 100ms by default.
+
+*--counters-only*
+	Record no jobs, which needs no privilege.
+
+*--buffer* _MIB_
+	The most memory for events that are not yet written; 64 by default.
+
+*--last* _DURATION_
+	Keep only this much of the past, and write it on SIGUSR1 or when a job
+	hangs or fails.
+
+*--hang-after* _DURATION_
+	Call a job hung once it has run for this long; 2s by default.
+
+*--max-incidents* _COUNT_, *--overwrite*
+	With *--last*: the most files that hangs and failures may write (20); and
+	replace the file each time instead of numbering the files.
 
 ## serve
 

@@ -45,14 +45,14 @@ int cli_flush(void);
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int stat_main(int argc, char **argv);
-int top_main(int argc, char **argv) __attribute__((weak));
-int record_main(int argc, char **argv) __attribute__((weak));
+int top_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int capture_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int gate_main(int argc, char **argv);
+int record_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int attach_main(int argc, char **argv);
 int detach_main(int argc, char **argv);

@@ -28,11 +28,24 @@ static int print_help(void)
 	     "Show how busy each GPU is, who used it and who had to wait.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
-	puts("\n`drmscope COMMAND --help` lists a command's options. With no command, it is `stat -n 1`.");
+	puts("\n`drmscope COMMAND --help` lists a command's options. With no command, it is `top`\n"
+	     "on a terminal and `stat -n 1` elsewhere.");
 	return cli_flush() ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run_default(int argc, char **argv)
+static bool can_show_top(void)
+{
+#ifdef HAVE_NCURSESW
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal && *terminal &&
+	       !streq(terminal, "dumb");
+#else
+	return false;
+#endif
+}
+
+static int print_one_report(int argc, char **argv)
 {
 	static const char *const first[] = { "stat", "-n", "1" };
 	char **arguments = calloc(ARRAY_SIZE(first) + argc, sizeof(*arguments));
@@ -57,7 +70,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run && streq(word, commands[i].name))
+		if (streq(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 	if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
 		return print_help();
@@ -67,5 +80,8 @@ int main(int argc, char **argv)
 	}
 	if (word[0] != '-' || argc < 1)
 		cli_usage_error("there is no command '%s'; `drmscope --help` lists them", word);
-	return run_default(argc, argv);
+	if (!can_show_top())
+		return print_one_report(argc, argv);
+	argv[0] = "top";
+	return top_main(argc, argv);
 }
