@@ -211,6 +211,9 @@ Export metrics to Prometheus. It takes *--block-rate* too.
 	How many cgroups may have series of their own (1024), and how long those
 	stay after a cgroup has ended (5m).
 
+*--state-dir* _DIR_
+	Where sampled busy time is kept over a restart; /run/drmscope by default.
+
 *--tls-cert* _FILE_, *--tls-key* _FILE_, *--token-file* _FILE_
 	Speak HTTPS with this PEM chain and key; ask scrapers for this bearer token.
 

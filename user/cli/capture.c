@@ -5,11 +5,9 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-#include <sys/stat.h>
 #include <time.h>
+
+#include "output/file.h"
 
 struct request {
 	struct cli cli;
@@ -63,7 +61,7 @@ static int add_entry(void *context, const struct drmscope_capture_entry *file)
 	return written ? 0 : error_of(archive);
 }
 
-static int write_archive(const struct drmscope *monitor, int fd)
+static int write_archive(FILE *out, const void *monitor)
 {
 	struct archive *archive = archive_write_new();
 	int err;
@@ -71,7 +69,8 @@ static int write_archive(const struct drmscope *monitor, int fd)
 	if (!archive)
 		return -ENOMEM;
 	if (archive_write_add_filter_gzip(archive) || archive_write_set_format_gnutar(archive) ||
-	    archive_write_set_bytes_in_last_block(archive, 1) || archive_write_open_fd(archive, fd))
+	    archive_write_set_bytes_in_last_block(archive, 1) ||
+	    archive_write_open_fd(archive, fileno(out)))
 		err = error_of(archive);
 	else
 		err = drmscope_capture(monitor, add_entry, archive);
@@ -79,49 +78,6 @@ static int write_archive(const struct drmscope *monitor, int fd)
 		err = error_of(archive);
 	archive_write_free(archive);
 	return err;
-}
-
-static int write_and_close(const struct drmscope *monitor, int fd)
-{
-	int err = fd < 0 ? -errno : write_archive(monitor, fd);
-
-	return fd >= 0 && close(fd) && !err ? -errno : err;
-}
-
-/* A signal waits until the temporary file has been renamed or removed. */
-static int replace_file(const struct drmscope *monitor, const char *file)
-{
-	char temporary[PATH_MAX];
-	sigset_t all, saved;
-	int fd, err;
-
-	if (snprintf(temporary, sizeof(temporary), "%s.%d.tmp", file, getpid()) >=
-	    (int)sizeof(temporary))
-		return -ENAMETOOLONG;
-	sigfillset(&all);
-	signal(SIGXFSZ, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &all, &saved);
-	fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	err = write_and_close(monitor, fd);
-	if (!err && rename(temporary, file))
-		err = -errno;
-	if (err && fd >= 0)
-		unlink(temporary);
-	sigprocmask(SIG_SETMASK, &saved, NULL);
-	return err;
-}
-
-static int save(const struct drmscope *monitor, const char *file)
-{
-	char real[PATH_MAX];
-	struct stat status;
-
-	if (streq(file, "-"))
-		return write_archive(monitor, STDOUT_FILENO);
-	/* Renaming would replace a pipe, a device or a link instead of writing to it. */
-	if (!stat(file, &status) && !S_ISREG(status.st_mode))
-		return write_and_close(monitor, open(file, O_WRONLY | O_CLOEXEC));
-	return replace_file(monitor, realpath(file, real) ? real : file);
 }
 
 int capture_main(int argc, char **argv)
@@ -136,7 +92,7 @@ int capture_main(int argc, char **argv)
 	status = cli_open_monitor(&request.cli, &monitor);
 	if (status)
 		return status;
-	err = save(monitor, request.file);
+	err = output_file_save(request.file, write_archive, monitor);
 	drmscope_close(monitor);
 	if (err)
 		cli_say("writing %s: %s", request.file, strerror(-err));

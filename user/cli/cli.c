@@ -7,10 +7,13 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#define MAX_BLOCK_RATE_HZ 10000
+
 enum {
 	OPTION_PIN_DIR = 0x1000,
 	OPTION_SYSROOT,
-	OPTION_CGROUP_ROOT
+	OPTION_CGROUP_ROOT,
+	OPTION_BLOCK_RATE
 };
 
 static void PRINTF_LIKE(1, 0) say(const char *format, va_list args)
@@ -148,6 +151,35 @@ const struct argp cli_monitor_argp = {
 		},
 	.parser = parse_monitor_option,
 	.children = (const struct argp_child[]){ { .argp = &cli_pin_argp }, { 0 } },
+};
+
+static error_t parse_sampling_option(int key, char *argument, struct argp_state *state)
+{
+	struct cli *cli = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = cli;
+		return 0;
+	case OPTION_BLOCK_RATE:
+		cli->options.block_rate_hz =
+			cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
+		cli->options.flags = cli->options.block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp cli_sampling_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0,
+			  "Register samples a second (100); 0 for none", 0 },
+			{ 0 },
+		},
+	.parser = parse_sampling_option,
+	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
 };
 
 static error_t parse_outermost(int key, char *argument, struct argp_state *state)

@@ -20,8 +20,9 @@ struct cli {
 };
 
 /* Children for a command's parser. Their input is its struct cli. */
-extern const struct argp cli_pin_argp;	   /* --pin-dir, --verbose */
-extern const struct argp cli_monitor_argp; /* those, and -d, --sysroot, --cgroup-root */
+extern const struct argp cli_pin_argp;	    /* --pin-dir, --verbose */
+extern const struct argp cli_monitor_argp;  /* those, and -d, --sysroot, --cgroup-root */
+extern const struct argp cli_sampling_argp; /* those, and --block-rate */
 
 /* Parses a command's arguments, or exits with EXIT_USAGE after one line on what is wrong. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);

@@ -222,7 +222,7 @@ static void check_runs(const struct gate *gate)
 
 static void check_writable(const char *path)
 {
-	int err = path ? export_check(path) : 0;
+	int err = path ? output_file_check(path) : 0;
 
 	if (err)
 		cli_usage_error("cannot write %s: %s", path, strerror(-err));
@@ -239,7 +239,7 @@ static void check_files(const struct gate *gate)
 
 		check_writable(path);
 		for (size_t i = 0; path && i < ARRAY_SIZE(baselines); i++)
-			if (baselines[i] && export_is_same(path, baselines[i]))
+			if (baselines[i] && output_file_is_same(path, baselines[i]))
 				cli_usage_error("a report would overwrite the baseline %s", path);
 	}
 }

@@ -5,16 +5,14 @@
 #ifdef HAVE_LIBPROTOBUF_C
 
 #include "base/clock.h"
+#include "output/file.h"
 #include "record/recorder.h"
-#include "record/trace_file.h"
 #include "run/export.h"
 
-#define MAX_BLOCK_RATE_HZ 10000
-#define MIB		  (UINT64_C(1) << 20)
+#define MIB (UINT64_C(1) << 20)
 
 enum {
-	OPTION_BLOCK_RATE = 0x100,
-	OPTION_COUNTERS_ONLY,
+	OPTION_COUNTERS_ONLY = 0x100,
 	OPTION_HANG_AFTER,
 	OPTION_BUFFER,
 	OPTION_LAST,
@@ -33,8 +31,6 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Where to write the trace; - for stdout", 0 },
 	{ "time", 't', "DURATION", 0, "Stop recording after this long", 0 },
 	{ "interval", 'i', "DURATION", 0, "Time between samples of the counters (100ms)", 0 },
-	{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0, "Register samples a second (100); 0 for none",
-	  0 },
 	{ "counters-only", OPTION_COUNTERS_ONLY, NULL, 0,
 	  "Record no jobs, which needs no privilege", 0 },
 	{ "hang-after", OPTION_HANG_AFTER, "DURATION", 0,
@@ -54,7 +50,6 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct request *request = state->input;
-	struct drmscope_options *library = &request->cli.options;
 	struct record_settings *settings = &request->settings;
 
 	switch (key) {
@@ -70,10 +65,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'i':
 		settings->interval_ns =
 			min_u64(cli_duration_ns("--interval", argument, NS_PER_MS), INT64_MAX);
-		return 0;
-	case OPTION_BLOCK_RATE:
-		library->block_rate_hz = cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
-		library->flags = library->block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
 		return 0;
 	case OPTION_COUNTERS_ONLY:
 		settings->counters_only = true;
@@ -112,7 +103,7 @@ static const struct argp argp = {
 	.args_doc = "-o FILE [-- COMMAND [ARG...]]",
 	.doc = "Write a Perfetto trace of every job, with counter tracks: for a time, around a "
 	       "command, or until SIGINT.",
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
 };
 
 static void check_request(const struct request *request)
@@ -123,11 +114,11 @@ static void check_request(const struct request *request)
 		cli_usage_error("record needs -o FILE");
 	if (settings->argv && !settings->argv[0])
 		cli_usage_error("there is no command after --");
-	if (settings->html_path && export_is_same(settings->html_path, settings->path))
+	if (settings->html_path && output_file_is_same(settings->html_path, settings->path))
 		cli_usage_error("-o and --export-html name the same file");
 	if (request->flight_option && !settings->last_ns)
 		cli_usage_error("%s needs --last", request->flight_option);
-	if (settings->last_ns && trace_file_is_stream(settings->path))
+	if (settings->last_ns && output_file_is_stream(settings->path))
 		cli_usage_error("--last writes a file for each incident, and %s is not a file",
 				settings->path);
 	if (streq(settings->path, "-") && settings->argv)

@@ -27,7 +27,7 @@ static bool succeeded(const char *path, int err)
 
 static bool can_write(const char *path)
 {
-	return !path || succeeded(path, export_check(path));
+	return !path || succeeded(path, output_file_check(path));
 }
 
 static bool write_file(const char *path, outcome_writer write, const struct outcome *outcome)

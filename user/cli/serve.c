@@ -17,14 +17,12 @@
 #define DEFAULT_MAX_TENANTS 1024
 #define LEAST_INTERVAL_NS   (10 * NS_PER_MS)
 #define LONGEST_READING_NS  (30 * NS_PER_SEC)
-#define MAX_BLOCK_RATE_HZ   10000
 #define LARGE_BLOCK_BYTES   (128 * 1024)
 
 enum {
 	OPTION_LISTEN = 0x100,
 	OPTION_TEXTFILE,
 	OPTION_READ_INTERVAL,
-	OPTION_BLOCK_RATE,
 	OPTION_PROCESSES,
 	OPTION_MAX_TENANTS,
 	OPTION_RETAIN,
@@ -59,8 +57,6 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "read-interval", OPTION_READ_INTERVAL, "DURATION", 0,
 	  "Time between readings of the hardware (1s)", 0 },
-	{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0, "Register samples a second (100); 0 for none",
-	  0 },
 	{ "processes", OPTION_PROCESSES, NULL, 0, "Export series for each process too", 0 },
 	{ "max-tenants", OPTION_MAX_TENANTS, "COUNT", 0,
 	  "Cgroups that may have series of their own, and likewise processes (1024)", 0 },
@@ -78,7 +74,6 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct serve_command *serve = state->input;
-	struct drmscope_options *library = &serve->cli.options;
 	struct service *service = &serve->service;
 
 	switch (key) {
@@ -98,10 +93,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_READ_INTERVAL:
 		service->readings.interval_ns =
 			cli_duration_ns("--read-interval", argument, LEAST_INTERVAL_NS);
-		return 0;
-	case OPTION_BLOCK_RATE:
-		library->block_rate_hz = cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
-		library->flags = library->block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
 		return 0;
 	case OPTION_PROCESSES:
 		serve->exporter.processes = true;
@@ -133,7 +124,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.doc = "Export metrics to Prometheus, at /metrics or through a file.",
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
 };
 
 /* Two exporters do not sample alike, so each has a file, named after where its page goes. */

@@ -6,13 +6,11 @@
 #include "cli/ticker.h"
 #include "output/output.h"
 
-#define MAX_BLOCK_RATE_HZ 10000
-#define OUTPUT_BYTES	  65536 /* so that most reports take one write */
+#define OUTPUT_BYTES 65536 /* so that most reports take one write */
 
 enum {
 	OPTION_JSON = 0x100,
 	OPTION_CSV,
-	OPTION_BLOCK_RATE,
 	OPTION_RINGS,
 	OPTION_PROCESSES,
 	OPTION_CGROUPS,
@@ -37,8 +35,6 @@ static const struct argp_option options[] = {
 	{ "count", 'n', "COUNT", 0, "Stop after this many reports", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "One JSON object a report, with every list", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "One CSV row a device, or a ring, process or cgroup", 0 },
-	{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0, "Register samples a second (100); 0 for none",
-	  0 },
 	{ "rings", OPTION_RINGS, NULL, 0, "With --csv, a row for each ring", 0 },
 	{ "processes", OPTION_PROCESSES, NULL, 0, "Show processes", 0 },
 	{ "cgroups", OPTION_CGROUPS, NULL, 0, "Show cgroups", 0 },
@@ -64,7 +60,6 @@ static void settle_options(struct stat_command *stat)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct stat_command *stat = state->input;
-	struct drmscope_options *library = &stat->cli.options;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -81,10 +76,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_CSV:
 		stat->csv = true;
-		return 0;
-	case OPTION_BLOCK_RATE:
-		library->block_rate_hz = cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
-		library->flags = library->block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
 		return 0;
 	case OPTION_RINGS:
 		stat->scopes |= 1U << DRMSCOPE_SCOPE_RING;
@@ -109,7 +100,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.doc = "Print a report at each interval: busy time, rings, sensors and blocks.",
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
 };
 
 static int select_tenants(const struct stat_command *stat, struct drmscope *monitor)

@@ -3,11 +3,8 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 
-#define MAX_BLOCK_RATE_HZ 10000
-
 enum {
-	OPTION_BLOCK_RATE = 0x100,
-	OPTION_REPLAY,
+	OPTION_REPLAY = 0x100,
 };
 
 struct top_command {
@@ -18,8 +15,6 @@ struct top_command {
 
 static const struct argp_option options[] = {
 	{ "interval", 'i', "DURATION", 0, "Time between reports (1s)", 0 },
-	{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0, "Register samples a second (100); 0 for none",
-	  0 },
 	{ "replay", OPTION_REPLAY, "FILE", 0, "Step through the saved output of `stat --json`", 0 },
 	{ 0 },
 };
@@ -35,10 +30,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'i':
 		top->interval_ns = cli_duration_ns("--interval", argument, NS_PER_MS);
-		return 0;
-	case OPTION_BLOCK_RATE:
-		library->block_rate_hz = cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
-		library->flags = library->block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
 		return 0;
 	case OPTION_REPLAY:
 		if (!*argument)
@@ -59,7 +50,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.doc = "Show the cards and their processes in the terminal. Press ? there for the keys.",
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
 };
 
 int top_main(int argc, char **argv)

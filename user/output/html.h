@@ -10,7 +10,7 @@ void outcome_write_html(FILE *out, const struct outcome *outcome);
 
 /*
  * What the page of `record` shows: all the machine's work, for any length of time, in bounded
- * memory. Check the path with export_check() first, and then:
+ * memory. Check the path with output_file_check() first, and then:
  *
  *	recording = html_recording_new(argv);
  *	after each drmscope_snapshot():		html_recording_add_report(recording, report);

@@ -360,7 +360,7 @@ static int await_command(struct recorder *recorder)
 
 static void check_path(struct recorder *recorder, const char *path)
 {
-	int err = path && !streq(path, "-") ? export_check(path) : 0;
+	int err = path ? output_file_check(path) : 0;
 
 	if (err && !recorder->failed)
 		fail_to_write(recorder, path, err);

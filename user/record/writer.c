@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/util.h"
-#include "record/trace_file.h"
+#include "output/file.h"
 
 /* More than this between two clocks' progress, and the machine has slept. */
 #define CLOCK_JUMP_NS (50 * NS_PER_MS)
@@ -20,7 +20,7 @@ struct writer {
 	bool encoding; /* and so looking at the owner's tracks */
 	/* The thread's own: */
 	struct writer_settings settings;
-	struct trace_file file;
+	struct output_file file;
 	struct perfetto *trace;
 	int64_t monotonic_offset_ns;
 	int64_t boottime_offset_ns;
@@ -66,7 +66,7 @@ static int flush(struct writer *writer, size_t *written)
 
 	*written = 0;
 	if (!err)
-		UNLOCKED(writer, err = trace_file_write(&writer->file, bytes, size, written));
+		UNLOCKED(writer, err = output_file_write(&writer->file, bytes, size, written));
 	return err;
 }
 
@@ -97,7 +97,7 @@ static int write_batch(struct writer *writer, const struct batch *batch)
 	writer->status.jobs += batch_jobs(batch, whole);
 	writer->status.bytes += err ? ends[whole] : written;
 	if (err)
-		UNLOCKED(writer, trace_file_cut(&writer->file, writer->status.bytes));
+		UNLOCKED(writer, output_file_cut(&writer->file, writer->status.bytes));
 	return err;
 }
 
@@ -107,7 +107,7 @@ static int begin(struct writer *writer)
 	size_t written;
 	int err;
 
-	UNLOCKED(writer, err = trace_file_open(&writer->file, writer->settings.path));
+	UNLOCKED(writer, err = output_file_open(&writer->file, writer->settings.path));
 	if (err)
 		return err;
 	writer->slept_ns = clocks.boottime_ns - clocks.monotonic_ns;
@@ -123,7 +123,7 @@ static int publish(struct writer *writer)
 {
 	int err;
 
-	UNLOCKED(writer, err = trace_file_publish(&writer->file, writer->settings.replace));
+	UNLOCKED(writer, err = output_file_publish(&writer->file, writer->settings.replace));
 	writer->status.published = !err;
 	return err;
 }
@@ -141,7 +141,7 @@ static int write_batches(struct writer *writer)
 			err = write_batch(writer, batch);
 			free(batch);
 		} else if (writer->ended) {
-			UNLOCKED(writer, err = trace_file_sync(&writer->file));
+			UNLOCKED(writer, err = output_file_sync(&writer->file));
 			return err;
 		} else {
 			thread_wait(&writer->thread, THREAD_NO_DEADLINE);
@@ -167,7 +167,7 @@ static void run(void *context)
 
 		err = err ? err : publish_err;
 	}
-	UNLOCKED(writer, trace_file_close(&writer->file));
+	UNLOCKED(writer, output_file_close(&writer->file));
 	writer->status.err = err;
 	writer->status.stage = WRITER_DONE;
 }

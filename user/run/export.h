@@ -3,13 +3,9 @@
 #ifndef RUN_EXPORT_H
 #define RUN_EXPORT_H
 
+#include "output/file.h"
 #include "output/outcome.h"
 
-/* Whether export_write() can be expected to work, so that nobody finds out after an hour's runs. */
-int export_check(const char *path);
 int export_write(const char *path, outcome_writer write, const struct outcome *outcome);
-
-/* Whether two paths, which need not exist, name the same regular file. */
-bool export_is_same(const char *a, const char *b);
 
 #endif

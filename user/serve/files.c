@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/util.h"
+#include "output/file.h"
 
 #define MAX_SECRET_BYTES 65536
 
@@ -34,41 +34,19 @@ int secret_read(const char *path, char **text)
 	return *text ? 0 : -ENOMEM;
 }
 
-static int fill(int fd, const char *bytes, size_t length)
-{
-	while (length) {
-		ssize_t written = write(fd, bytes, length);
-
-		if (written < 0)
-			return -errno;
-		bytes += written;
-		length -= written;
-	}
-	return fchmod(fd, 0644) ? -errno : 0;
-}
-
 int textfile_write(const char *path, const char *bytes, size_t length)
 {
-	char temporary[PATH_MAX];
-	struct stat status;
-	int fd, err;
+	struct output_file file;
+	size_t written;
+	int err = output_file_open_shared(&file, path);
 
-	/* Renaming would replace even /dev/null. */
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOTSUP;
-	/* node_exporter reads only names that end in .prom. */
-	if (snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path) >= (int)sizeof(temporary))
-		return -ENAMETOOLONG;
-	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	err = fill(fd, bytes, length);
-	if (close(fd) && !err)
+	if (!err)
+		err = output_file_write(&file, (const uint8_t *)bytes, length, &written);
+	if (!err && fchmod(file.fd, 0644))
 		err = -errno;
-	if (!err && rename(temporary, path))
-		err = -errno;
-	if (err)
-		unlink(temporary);
+	if (!err)
+		err = output_file_publish(&file, true);
+	output_file_close(&file);
 	return err;
 }
 
