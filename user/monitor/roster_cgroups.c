@@ -151,10 +151,14 @@ static bool sum_up(struct roster *roster)
 void roster_add_cgroups(struct gpu *gpu, const struct proc_view *view, const struct moment *moment)
 {
 	struct roster roster = { .gpu = gpu, .view = view, .moment = moment };
+	struct kubelet_query *queries = NULL;
 	struct drmscope_record *record;
 
 	if (!sum_up(&roster))
 		return;
+	vec_for_each(cgroup, &gpu->holders.cgroups)
+		cgroup_name_add_query((*cgroup)->name, &queries);
+	kubelet_answer(view->cgroups.root, queries);
 	vec_for_each(cgroup, &gpu->holders.cgroups)
 		add_cgroup(&roster, *cgroup);
 	for (record = record_children(gpu->record, DRMSCOPE_SCOPE_CGROUP); record;

@@ -15,7 +15,7 @@ struct tenant_past {
 	uint64_t gained_ns;		   /* in this interval, over all engines */
 	uint64_t busiest_ns;		   /* the same, on the busiest one */
 	double joules;
-	struct cgroup_name *name; /* a cgroup's, once it has been needed */
+	struct cgroup_name *name; /* a cgroup's, from its first report on */
 	uint8_t listings_since_gone;
 	bool changed; /* or has jobs; for whoever measures it to clear */
 	bool gone;    /* for all that we can tell */

@@ -154,16 +154,27 @@ static void record_counts(const struct pass *pass, const struct tenant *tenant,
 		record_u64(record, DRMSCOPE_WAIT_OTHERS_NS, SCHEDULER, tenant->wait_others_ns);
 }
 
-static const struct cgroup_name *cgroup_name_of(const struct pass *pass, struct tenant_past *past)
+static int name_new_cgroups(struct tenant_history *history, const struct tenant_context *context)
 {
-	const struct cgroup_counts *cgroup = cgroup_of(past);
-	char path[PATH_BYTES];
+	struct kubelet_query *queries = NULL;
+	int err = 0;
 
-	if (!past->name) {
-		copy_text(path, sizeof(path), cgroup->path);
-		past->name = cgroup_name_new(pass->context->cgroups, cgroup->id, path);
+	vec_for_each(index, &history->kept[TABLE_CGROUPS]) {
+		const struct tenant_slot *slot = &history->tables[TABLE_CGROUPS].items[*index];
+		struct tenant_past *past = slot->past;
+		char path[PATH_BYTES];
+
+		if (!gpu_of(context, slot) || past->name || past->tenant.kind != TENANT_NAMED)
+			continue;
+		copy_text(path, sizeof(path), cgroup_of(past)->path);
+		past->name = cgroup_name_new(context->cgroups, cgroup_of(past)->id, path);
+		if (past->name)
+			cgroup_name_add_query(past->name, &queries);
+		else
+			err = -ENOMEM;
 	}
-	return past->name;
+	kubelet_answer(context->cgroups->root, queries);
+	return err;
 }
 
 static void record_cgroup_of(const struct pass *pass, const struct process_counts *process,
@@ -178,7 +189,7 @@ static void record_cgroup_of(const struct pass *pass, const struct process_count
 		cgroup = history->tables[TABLE_CGROUPS].items[slot].past;
 	if (cgroup && cgroup->tenant.generation == process->cgroup_generation) {
 		cgroup->wanted = true;
-		name = cgroup_name_of(pass, cgroup);
+		name = cgroup->name;
 	}
 	if (name)
 		record_text(record, DRMSCOPE_CGROUP, NULL, cgroup_name_path(name));
@@ -224,17 +235,13 @@ static void identify_process(const struct pass *pass, struct tenant_past *past, 
 	record_u64(record, DRMSCOPE_EXITED, NULL, past->gone);
 }
 
-static int identify_cgroup(const struct pass *pass, struct tenant_past *past,
-			   struct drmscope_record *record)
+static void identify_cgroup(const struct pass *pass, struct tenant_past *past,
+			    struct drmscope_record *record)
 {
-	const struct cgroup_name *name = cgroup_name_of(pass, past);
-	int removed;
+	int removed = past->ended ? 1 : cgroup_name_removed(pass->context->cgroups, past->name);
 
-	if (!name)
-		return -ENOMEM;
 	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
-	cgroup_name_record(name, record);
-	removed = past->ended ? 1 : cgroup_name_removed(pass->context->cgroups, name);
+	cgroup_name_record(past->name, record);
 	past->gone = removed;
 	past->ended = removed > 0;
 	if (removed < 0)
@@ -242,7 +249,6 @@ static int identify_cgroup(const struct pass *pass, struct tenant_past *past,
 			      "it is outside the cgroup tree that is mounted here");
 	else
 		record_u64(record, DRMSCOPE_REMOVED, NULL, removed);
-	return 0;
 }
 
 void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
@@ -264,12 +270,11 @@ void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
 	record_u64(record, DRMSCOPE_EXITED, NULL, false);
 }
 
-static int list(const struct pass *pass, struct tenant_past *past, struct gpu *gpu)
+static void list(const struct pass *pass, struct tenant_past *past, struct gpu *gpu)
 {
 	const struct tenant *tenant = &past->tenant;
 	bool is_process = pass->table == TABLE_PROCESSES;
 	struct drmscope_record *record;
-	int err = 0;
 
 	record = record_add_child(gpu->record,
 				  is_process ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP);
@@ -278,14 +283,13 @@ static int list(const struct pass *pass, struct tenant_past *past, struct gpu *g
 	else if (is_process)
 		identify_process(pass, past, gpu, record);
 	else
-		err = identify_cgroup(pass, past, record);
+		identify_cgroup(pass, past, record);
 	record_counts(pass, tenant, past, gpu, record);
 	if (past->gone && past->listings_since_gone < LINGER_SNAPSHOTS)
 		past->listings_since_gone++;
-	return err;
 }
 
-static int list_or_retire(const struct pass *pass, struct tenant_slot *slot, struct gpu *gpu)
+static void list_or_retire(const struct pass *pass, struct tenant_slot *slot, struct gpu *gpu)
 {
 	struct tenant_past *past = slot->past;
 	bool wanted = past->wanted;
@@ -293,30 +297,26 @@ static int list_or_retire(const struct pass *pass, struct tenant_slot *slot, str
 	past->wanted = false;
 	if (past->listings_since_gone < LINGER_SNAPSHOTS ||
 	    pass->context->counts->now_ns <= past->tenant.last_done_ns + LINGER_NS)
-		return list(pass, past, gpu);
-	if (past->ended && !wanted)
+		list(pass, past, gpu);
+	else if (past->ended && !wanted)
 		tenant_history_retire(pass->history, slot);
-	return 0;
 }
 
-static int report_table(struct pass *pass)
+static void report_table(struct pass *pass)
 {
 	struct tenant_slot *slots = pass->history->tables[pass->table].items;
 	const slot_list *kept = &pass->history->kept[pass->table];
-	int err = 0;
 
 	/* Energy is shared out by busy time, so all of that must be known first. */
 	vec_for_each(slot, kept)
 		if (gpu_of(pass->context, &slots[*slot]))
 			measure(pass, *slot);
-	for (size_t i = 0; i < kept->count && !err; i++) {
-		struct tenant_slot *slot = &slots[kept->items[i]];
-		struct gpu *gpu = gpu_of(pass->context, slot);
+	vec_for_each(slot, kept) {
+		struct gpu *gpu = gpu_of(pass->context, &slots[*slot]);
 
 		if (gpu)
-			err = list_or_retire(pass, slot, gpu);
+			list_or_retire(pass, &slots[*slot], gpu);
 	}
-	return err;
 }
 
 int tenants_list_submitters(const struct tenant_history *history,
@@ -337,10 +337,10 @@ int tenants_list_submitters(const struct tenant_history *history,
 
 int tenants_report(struct tenant_history *history, const struct tenant_context *context)
 {
-	int err = 0;
+	int err = name_new_cgroups(history, context);
 
 	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
-		err = report_table(
+		report_table(
 			&(struct pass){ .history = history, .context = context, .table = table });
 	return err;
 }

@@ -7,23 +7,19 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/dir.h"
 #include "base/subtree.h"
-#include "model/cgroup_path.h"
 
 #define DEFAULT_MOUNT		 "/sys/fs/cgroup"
 #define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
 #define ROOT_CGROUP_ID		 1
-#define SHORT_ID_LENGTH		 12
 
 struct cgroup_name {
 	uint64_t id;
 	bool whole;  /* the path is not just an end */
 	bool inside; /* of the namespace */
+	bool asked;  /* of the kubelet */
 	struct cgroup_owner owner;
-	char pod_namespace[64];
-	char pod[256];
-	char container[64];
+	struct kubelet_query kubelet;
 	const char *shown;
 	char host_path[];
 };
@@ -82,54 +78,6 @@ void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cg
 			 root_known ? namespace_root : "/");
 }
 
-/* The kubelet keeps each pod's logs in NAMESPACE_NAME_UID, and no name has an underscore. */
-static int match_pod_logs(const char *entry, void *context)
-{
-	const char *first = strchr(entry, '_'), *last = strrchr(entry, '_');
-	struct cgroup_name *name = context;
-
-	if (first == last || !streq(last + 1, name->owner.pod_uid))
-		return 0;
-	copy_text(name->pod_namespace, min_u64(first - entry + 1, sizeof(name->pod_namespace)),
-		  entry);
-	copy_text(name->pod, min_u64(last - first, sizeof(name->pod)), first + 1);
-	return 1;
-}
-
-/* It links each container's as POD_NAMESPACE_CONTAINER-ID.log, cutting the id if that is too long.
- */
-static int match_container_log(const char *entry, void *context)
-{
-	const char *first = strchr(entry, '_'), *last = strrchr(entry, '_'),
-		   *id = strrchr(entry, '-');
-	struct cgroup_name *name = context;
-	size_t id_length;
-
-	if (first == last || !id || id < last || !has_suffix(id, ".log"))
-		return 0;
-	id_length = strcspn(id + 1, ".");
-	if (id_length < SHORT_ID_LENGTH ||
-	    strncmp(id + 1, name->owner.container_id, id_length) != 0)
-		return 0;
-	copy_text(name->container, min_u64(id - last, sizeof(name->container)), last + 1);
-	if (!name->pod[0]) {
-		copy_text(name->pod, min_u64(first - entry + 1, sizeof(name->pod)), entry);
-		copy_text(name->pod_namespace, min_u64(last - first, sizeof(name->pod_namespace)),
-			  first + 1);
-	}
-	return 1;
-}
-
-static void find_kubernetes_names(const struct cgroup_view *view, struct cgroup_name *name)
-{
-	struct dir *logs = dir_open("%s/var/log", view->root);
-
-	dir_each(logs, "pods", "", match_pod_logs, name);
-	if (name->owner.container_id[0])
-		dir_each(logs, "containers", "", match_container_log, name);
-	dir_close(logs);
-}
-
 struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 				    const char *host_path)
 {
@@ -157,10 +105,18 @@ struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 	name->shown = memcpy(name->host_path + host_size, shown, strlen(shown) + 1);
 
 	cgroup_path_owner(host_path, &name->owner);
-	copy_text(name->container, SHORT_ID_LENGTH + 1, name->owner.container_id);
-	if (name->owner.pod_uid[0])
-		find_kubernetes_names(view, name);
+	copy_text(name->kubelet.container, SHORT_ID_LENGTH + 1, name->owner.container_id);
 	return name;
+}
+
+void cgroup_name_add_query(struct cgroup_name *name, struct kubelet_query **queries)
+{
+	if (name->asked || !name->owner.pod_uid[0])
+		return;
+	name->asked = true;
+	name->kubelet.owner = &name->owner;
+	name->kubelet.next = *queries;
+	*queries = &name->kubelet;
 }
 
 static int stat_cgroup(const struct cgroup_view *view, const struct cgroup_name *name,
@@ -225,10 +181,10 @@ void cgroup_name_record(const struct cgroup_name *name, struct drmscope_record *
 		{ DRMSCOPE_UNIT, name->owner.unit },
 		{ DRMSCOPE_RUNTIME, name->owner.runtime },
 		{ DRMSCOPE_CONTAINER_ID, name->owner.container_id },
-		{ DRMSCOPE_CONTAINER, name->container },
+		{ DRMSCOPE_CONTAINER, name->kubelet.container },
 		{ DRMSCOPE_POD_UID, name->owner.pod_uid },
-		{ DRMSCOPE_POD, name->pod },
-		{ DRMSCOPE_NAMESPACE, name->pod_namespace },
+		{ DRMSCOPE_POD, name->kubelet.pod },
+		{ DRMSCOPE_NAMESPACE, name->kubelet.pod_namespace },
 		{ DRMSCOPE_SLURM_JOB, name->owner.slurm_job },
 	};
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 
 #include "model/record.h"
+#include "source/kubelet.h"
 
 struct cgroup_view {
 	const char *root;	       /* the sysroot, for the kubelet's files; borrowed */
@@ -29,6 +30,9 @@ struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 
 /* The same for a @path that /proc/PID/cgroup gave. */
 struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path);
+
+/* A pod has only its ids until kubelet_answer() has had @queries. Each is added only once. */
+void cgroup_name_add_query(struct cgroup_name *name, struct kubelet_query **queries);
 
 const char *cgroup_name_path(const struct cgroup_name *name);
 
