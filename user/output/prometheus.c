@@ -206,35 +206,57 @@ static void introduce(struct prom_page *page)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		prom_append(&page->text, words[i]);
+	page->name_length = strlen(family->name);
 	page->introduced = true;
 }
 
-void prom_part(struct prom_page *page, const char *suffix, const char *labels, const char *member,
-	       double value)
+static inline void begin_line(struct prom_page *page)
 {
-	struct prom_text *text = &page->text;
-
 	if (!page->introduced)
 		introduce(page);
-	prom_append(text, page->family->name);
-	prom_append(text, suffix);
-	if (*labels || member) {
-		append_char(text, '{');
-		prom_append(text, labels);
-		if (member)
-			append_label(text, !*labels, page->family->member, member);
-		append_char(text, '}');
-	}
+	append_bytes(&page->text, page->family->name, page->name_length);
+}
+
+static inline void end_line(struct prom_text *text, double value)
+{
 	append_char(text, ' ');
 	prom_number(text, value);
 	append_char(text, '\n');
 }
 
+void prom_part(struct prom_page *page, const char *suffix, const struct prom_text *labels,
+	       const struct prom_text *more, double value)
+{
+	struct prom_text *text = &page->text;
+
+	begin_line(page);
+	prom_append(text, suffix);
+	append_char(text, '{');
+	append_bytes(text, prom_string(labels), labels->length);
+	if (more) {
+		append_char(text, ',');
+		append_bytes(text, prom_string(more), more->length);
+	}
+	append_char(text, '}');
+	end_line(text, value);
+}
+
 void prom_sample(struct prom_page *page, const char *labels, const char *member, double value)
 {
 	const struct prom_family *family = page->family;
+	struct prom_text *text = &page->text;
 
-	if (family->type != PROM_INFO || value)
-		prom_part(page, "", labels, family->member ? member : NULL,
-			  family->type == PROM_INFO ? 1 : value * family->scale);
+	if (family->type == PROM_INFO && !value)
+		return;
+	if (!family->member)
+		member = NULL;
+	begin_line(page);
+	if (*labels || member) {
+		append_char(text, '{');
+		prom_append(text, labels);
+		if (member)
+			append_label(text, !*labels, family->member, member);
+		append_char(text, '}');
+	}
+	end_line(text, family->type == PROM_INFO ? 1 : value * family->scale);
 }

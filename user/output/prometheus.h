@@ -67,6 +67,7 @@ const struct prom_family *prom_integral_of(enum drmscope_metric metric);
 struct prom_page {
 	struct prom_text text;
 	const struct prom_family *family;
+	size_t name_length; /* the family's, once it has been introduced */
 	bool introduced;
 };
 
@@ -74,8 +75,8 @@ struct prom_page {
 void prom_begin(struct prom_page *page, const struct prom_family *family);
 /* @member is the value of the family's own label, or NULL. @value is in the metric's unit. */
 void prom_sample(struct prom_page *page, const char *labels, const char *member, double value);
-/* A histogram's "_bucket", "_sum" or "_count", in the family's unit. */
-void prom_part(struct prom_page *page, const char *suffix, const char *labels, const char *member,
-	       double value);
+/* A histogram's "_bucket", "_sum" or "_count", in the family's unit. @more may be NULL. */
+void prom_part(struct prom_page *page, const char *suffix, const struct prom_text *labels,
+	       const struct prom_text *more, double value);
 
 #endif

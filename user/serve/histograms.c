@@ -12,21 +12,19 @@ static const struct prom_family job_family = {
 	.name = JOB_HISTOGRAM,
 	.type = PROM_HISTOGRAM,
 	.help = "The busy time of each job that has ended.",
-	.member = "le",
 };
 
 static const struct prom_family wait_family = {
 	.name = WAIT_HISTOGRAM,
 	.type = PROM_HISTOGRAM,
 	.help = "The time from queueing to start of each job that has ended.",
-	.member = "le",
 };
 
 struct writer {
 	struct histograms *histograms;
 	struct prom_page *page;
 	struct prom_text labels;
-	struct prom_text limits[DRMSCOPE_HISTOGRAM_BUCKETS / MERGED_BUCKETS];
+	struct prom_text limits[DRMSCOPE_HISTOGRAM_BUCKETS / MERGED_BUCKETS]; /* as labels */
 };
 
 void histogram_widen(struct wide_counts *wide, const struct drmscope_histogram *histogram)
@@ -38,16 +36,16 @@ void histogram_widen(struct wide_counts *wide, const struct drmscope_histogram *
 static void write_ring(struct writer *writer, const struct drmscope_ring_histograms *ring,
 		       const struct drmscope_histogram *histogram, struct wide_counts *wide)
 {
-	const char *labels =
-		labels_of(&writer->labels, ring->device, ring->ring, DRMSCOPE_SCOPE_RING);
+	struct prom_text *labels = &writer->labels;
 	uint64_t count = 0;
 
+	labels_of(labels, ring->device, ring->ring, DRMSCOPE_SCOPE_RING);
 	histogram_widen(wide, histogram);
 	for (size_t i = 0; i < DRMSCOPE_HISTOGRAM_BUCKETS; i++) {
 		count += wide->buckets[i];
 		if ((i + 1) % MERGED_BUCKETS == 0)
 			prom_part(writer->page, "_bucket", labels,
-				  prom_string(&writer->limits[i / MERGED_BUCKETS]), count);
+				  &writer->limits[i / MERGED_BUCKETS], count);
 	}
 	prom_part(writer->page, "_sum", labels, NULL, histogram->sum_ns / 1e9);
 	prom_part(writer->page, "_count", labels, NULL, count);
@@ -82,10 +80,12 @@ void histograms_write(struct histograms *histograms, const struct drmscope *moni
 	for (size_t i = 0; i < ARRAY_SIZE(writer.limits); i++) {
 		uint64_t limit_ns = drmscope_histogram_limit_ns((i + 1) * MERGED_BUCKETS - 1);
 
+		prom_append(&writer.limits[i], "le=\"");
 		if (limit_ns == UINT64_MAX)
 			prom_append(&writer.limits[i], "+Inf");
 		else
 			prom_number(&writer.limits[i], limit_ns / 1e9);
+		prom_append(&writer.limits[i], "\"");
 	}
 	prom_begin(page, &job_family);
 	failed = drmscope_each_histogram(monitor, write_jobs, &writer);
