@@ -31,7 +31,7 @@ void fleet_create(int cards, int rings_each)
 	struct state *state;
 
 	pods_init();
-	must("mkdir /tmp/bpf && mount -t bpf bpf /tmp/bpf && drmscope attach --pin-dir " FLEET_PINS);
+	must("mkdir -p /tmp/bpf && mount -t bpf bpf /tmp/bpf && drmscope attach --pin-dir " FLEET_PINS);
 	state = mapped("state", sizeof(*state));
 	devices = mapped("devices", MAX_DEVICES * sizeof(*devices));
 	rings = mapped("rings", MAX_RINGS * sizeof(*rings));
@@ -63,9 +63,11 @@ void fleet_create(int cards, int rings_each)
 void fleet_set_cgroups(int count)
 {
 	struct cgroup_counts *cgroups = mapped("cgroups", CGROUP_SLOTS * sizeof(*cgroups));
+	struct device_counts *devices = mapped("devices", MAX_DEVICES * sizeof(*devices));
 	struct state *state = mapped("state", sizeof(*state));
+	int first = state->tenants_used[TABLE_CGROUPS];
 
-	for (int i = state->tenants_used[TABLE_CGROUPS]; i < count; i++) {
+	for (int i = first; i < count; i++) {
 		struct cgroup_counts *cgroup = &cgroups[FIXED_SLOTS + i];
 		const char *path = pod_create("team", i);
 
@@ -82,4 +84,7 @@ void fleet_set_cgroups(int count)
 		copy_text(cgroup->path, sizeof(cgroup->path), path);
 	}
 	state->tenants_used[TABLE_CGROUPS] = count;
+	/* A reader does not look at the tenants again until some card has had a job. */
+	for (int i = first; i < count; i++)
+		devices[i % state->devices_used].jobs += JOBS;
 }

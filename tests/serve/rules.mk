@@ -12,6 +12,7 @@ $(O)/lab/daemonset.json: scripts/deploy/daemonset.yaml
 
 $(O)/check/serve_test: | $(O)/nvidia/libnvidia-ml.so.1
 $(O)/lab/serve_test: | $(O)/lab/daemonset.json
+$(O)/lab/fleet_test: $(O)/tests/serve/fleet.o
 $(O)/lab/prometheus_test: | $(DRMSCOPE_CACHE)/bin/promtool
 
 $(O)/lab/serve_bench: $(O)/tests/serve/bench.o $(O)/tests/serve/fleet.o \
