@@ -2,9 +2,12 @@
 /* The exporter's targets. It runs in the guest under --icount, where CPU time is instructions. */
 #include <fcntl.h>
 #include <math.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -19,7 +22,8 @@
 #define NODE_EXPORTER_PORT 9100
 #define SCRAPE_PERIOD_MS   15000
 #define CHURN		   10000
-#define CHURN_PERIOD_MS	   100
+#define WAVE		   100
+#define WAVE_PERIOD_S	   10
 #define MAX_ANONYMOUS	   8e6
 
 static const char *verdict(bool met)
@@ -113,7 +117,7 @@ static double cost_of(const struct server *server, int scrapes, unsigned int per
 
 static void measure_cost(void)
 {
-	static const char *const thrifty[] = { "--block-rate 0",
+	static const char *const thrifty[] = { "--block-rate 0", "--read-interval 5s",
 					       "--block-rate 0 --read-interval 15s" };
 	struct server ours, node = { .port = NODE_EXPORTER_PORT };
 	double our_cost[2], node_cost[2];
@@ -157,18 +161,29 @@ static void measure_cost(void)
 static void measure_growth(void)
 {
 	static const int cgroups[] = { 100, 400, 1000 };
-	double cost[3], series[3];
+	double cost[3], series[3], megabytes[3], meeting[3];
 	struct server server;
 
 	fleet_create(8, 100);
 	server = serve("drmscope serve --block-rate 0 --pin-dir " FLEET_PINS);
 	for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
+		const char *page;
+
+		/* New pods are named once, by the next reading. That is no part of a scrape. */
+		kill(server.child.pid, SIGSTOP);
 		fleet_set_cgroups(cgroups[i]);
-		sleep_ms(3000);
-		cost[i] = cost_of(&server, 2, 1000);
-		if (sample(scrape(&server), "drmscope_cgroup_info", "") != cgroups[i])
+		sleep_ms(5000);
+		meeting[i] = instructions_of(server.child.pid);
+		kill(server.child.pid, SIGCONT);
+		scrape(&server);
+		meeting[i] = (instructions_of(server.child.pid) - meeting[i]) / 1e6;
+
+		cost[i] = cost_of(&server, 2, 900);
+		page = scrape(&server);
+		if (sample(page, "drmscope_cgroup_info", "pod=\"pod-") != cgroups[i])
 			give_up("the page lacks some cgroups");
-		series[i] = count_series(scrape(&server));
+		series[i] = count_series(page);
+		megabytes[i] = strlen(page) / 1e6;
 	}
 	printf("serve: 800 rings with 100 and 1,000 cgroups: %.0f and %.0f series (x%.2f), %.1f and "
 	       "%.1f M instructions (x%.2f) (no faster than the series): %s\n",
@@ -177,24 +192,11 @@ static void measure_growth(void)
 	printf("serve: each cgroup adds %.0f k instructions up to 400, and %.0f k from there on\n",
 	       1000 * (cost[1] - cost[0]) / (cgroups[1] - cgroups[0]),
 	       1000 * (cost[2] - cost[1]) / (cgroups[2] - cgroups[1]));
-}
-
-/* One job from a process and a cgroup that then go. An exec would take the emulator too long. */
-static void visit_as_tenant(int node, int number)
-{
-	const char *cgroup = cgroup_create(formatted("/system.slice/job-%d.scope", number));
-	struct simgpu_submit job = { .duration_ns = NS_PER_MS };
-	pid_t child = fork();
-	int status;
-
-	if (!child) {
-		cgroup_enter(cgroup);
-		_exit(ioctl(node, DRM_IOCTL_SIMGPU_SUBMIT, &job) ||
-		      ioctl(node, DRM_IOCTL_SIMGPU_WAIT));
-	}
-	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
-		give_up("a tenant's job failed");
-	cgroup_delete(cgroup);
+	printf("serve: the page grows from %.2f to %.2f MB (x%.2f)\n", megabytes[0], megabytes[2],
+	       megabytes[2] / megabytes[0]);
+	printf("serve: meeting %d new pods takes %.0f k each, once, and %d more %.0f k each\n",
+	       cgroups[1] - cgroups[0], 1000 * (meeting[1] - cost[1]) / (cgroups[1] - cgroups[0]),
+	       cgroups[2] - cgroups[1], 1000 * (meeting[2] - cost[2]) / (cgroups[2] - cgroups[1]));
 }
 
 struct footprint {
@@ -226,26 +228,71 @@ static void scrape_and_weigh(const struct server *server, struct footprint *peak
 	peak->series = max_u64(peak->series, series);
 }
 
+struct visit {
+	struct server server;
+	struct footprint *peak; /* NULL unless this visit weighs the server */
+	int node;
+	int members; /* the cgroup's list of them */
+};
+
+/* The tenant itself scrapes, so that a reading finds it alive and with the card open. */
+static int work_and_scrape(void *context)
+{
+	struct simgpu_submit job = { .duration_ns = NS_PER_MS / 10 };
+	const struct visit *visit = context;
+
+	if (write(visit->members, "0", 1) != 1 ||
+	    ioctl(visit->node, DRM_IOCTL_SIMGPU_SUBMIT, &job) ||
+	    ioctl(visit->node, DRM_IOCTL_SIMGPU_WAIT))
+		return 1;
+	/* HEAD is the same work, but spares the emulator from sending a megabyte. */
+	if (!visit->peak)
+		return exchange(visit->server.port, "HEAD /metrics HTTP/1.0\r\n\r\n").status != 200;
+	scrape_and_weigh(&visit->server, visit->peak);
+	return 0;
+}
+
+/* A process and a cgroup that come and go. The emulator is slow to copy page tables. */
+static void visit_as_tenant(struct visit *visit, int number)
+{
+	static alignas(max_align_t) char stack[1 << 20];
+	const char *cgroup = formatted(CGROUPS "/system.slice/job-%d.scope", number);
+	pid_t child;
+	int status;
+
+	if (mkdir(cgroup, 0755))
+		give_up("%s cannot be made", cgroup);
+	visit->members = open(formatted("%s/cgroup.procs", cgroup), O_WRONLY | O_CLOEXEC);
+	child = clone(work_and_scrape, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+		      visit);
+	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
+		give_up("a tenant's job or scrape failed");
+	close_fd(&visit->members);
+	if (rmdir(cgroup))
+		give_up("%s cannot be removed", cgroup);
+}
+
+/* Tenants come in waves, since a guest that never rests spends its time on timer ticks. */
 static void measure_churn(void)
 {
 	struct footprint peaks[4] = { 0 }, *third = &peaks[2], *last = &peaks[3];
-	struct server server;
+	struct visit visit;
 	uint64_t next_ns;
-	int node;
 
 	attach_afresh();
-	/* Readings are what takes the emulator longest. Fewer make none smaller. */
-	server = serve("drmscope serve --read-interval 10s");
-	node = open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC);
+	/* One for each wave. More would find nothing new, and none would be smaller. */
+	visit.server = serve("drmscope serve --read-interval %ds", WAVE_PERIOD_S);
+	visit.node = open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC);
+	cgroup_create("/system.slice");
 	next_ns = monotonic_ns();
 	for (int tenant = 0; tenant < CHURN; tenant++) {
-		visit_as_tenant(node, tenant);
-		/* HEAD makes the page too, and spares the emulator from sending a megabyte. */
-		if (tenant % 125 == 124)
-			scrape_and_weigh(&server, &peaks[tenant * ARRAY_SIZE(peaks) / CHURN]);
-		else if (exchange(server.port, "HEAD /metrics HTTP/1.0\r\n\r\n").status != 200)
-			give_up("a scrape failed");
-		next_ns = max_u64(next_ns + CHURN_PERIOD_MS * NS_PER_MS, monotonic_ns());
+		bool ends_wave = tenant % WAVE == WAVE - 1;
+
+		visit.peak = ends_wave ? &peaks[tenant * ARRAY_SIZE(peaks) / CHURN] : NULL;
+		visit_as_tenant(&visit, tenant);
+		if (!ends_wave)
+			continue;
+		next_ns = max_u64(next_ns + WAVE_PERIOD_S * NS_PER_SEC, monotonic_ns());
 		sleep_ms(sub_u64(next_ns, monotonic_ns()) / NS_PER_MS);
 	}
 	printf("serve: %d scrapes and tenants, peaks of each quarter:", CHURN);
