@@ -67,6 +67,29 @@ const char *format_exact(char buffer[FORMAT_BYTES], const struct drmscope_value 
 	}
 }
 
+/* As "%.*f%s" would write it, for up to three places. */
+static const char *format_fixed(char *buffer, double number, int places, const char *unit)
+{
+	static const unsigned int scales[] = { 1, 10, 100, 1000 };
+	char *at = buffer + FORMAT_BYTES - strlen(unit) - 1;
+	uint64_t steps;
+
+	if (!(fabs(number) < 1e15)) {
+		snprintf(buffer, FORMAT_BYTES, "%.3g%s", number, unit);
+		return buffer;
+	}
+	steps = llrint(fabs(number) * scales[places]);
+	memcpy(at, unit, strlen(unit) + 1);
+	if (places) {
+		at = put_digits(at, steps % scales[places], places);
+		*--at = '.';
+	}
+	at = put_digits(at, steps / scales[places], 1);
+	if (number < 0 && steps)
+		*--at = '-';
+	return at;
+}
+
 /* Three significant digits, in the largest of @units that leaves at least one before the point. */
 static const char *format_scaled(char *buffer, double number, double step, const char *const *units)
 {
@@ -76,8 +99,7 @@ static const char *format_scaled(char *buffer, double number, double step, const
 		number /= step;
 		places = number < 9.995 ? 2 : number < 99.95 ? 1 : 0;
 	}
-	snprintf(buffer, FORMAT_BYTES, "%.*f%s", places, number, *units);
-	return buffer;
+	return format_fixed(buffer, number, places, *units);
 }
 
 const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value *value)
@@ -103,12 +125,11 @@ const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value 
 	double number = info->type == DRMSCOPE_TYPE_REAL ? value->real : value->u64;
 	enum drmscope_unit unit = info->unit;
 
-	if (unit == DRMSCOPE_UNIT_NONE)
+	if (!*units[unit].symbols)
 		return format_exact(buffer, value);
 	if (unit == DRMSCOPE_UNIT_NS && !value->u64)
 		return "0";
 	if (units[unit].step)
 		return format_scaled(buffer, number, units[unit].step, units[unit].symbols);
-	snprintf(buffer, FORMAT_BYTES, "%.*f%s", units[unit].places, number, *units[unit].symbols);
-	return buffer;
+	return format_fixed(buffer, number, units[unit].places, *units[unit].symbols);
 }

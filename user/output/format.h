@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Spelling a valid value. */
+/* Spelling a valid value. A result need not begin where its buffer does. */
 #ifndef OUTPUT_FORMAT_H
 #define OUTPUT_FORMAT_H
 

@@ -5,31 +5,16 @@
 #include <math.h>
 
 #define LARGEST_FIGURE 1e19
-#define RECENT_BITS    10
-#define GOLDEN_RATIO   UINT64_C(0x9e3779b97f4a7c15) /* spreads keys over the high bits */
 
-/* printf() takes 2,000 instructions for a real, and most figures are what they were last time. */
 const char *spell(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number)
 {
-	static struct spelling {
-		double number;
-		enum drmscope_metric metric;
-		char text[FORMAT_BYTES];
-	} recent[1 << RECENT_BITS];
 	struct drmscope_value value = { .metric = metric, .real = number };
-	struct spelling *known;
-	uint64_t bits;
 
 	if (isnan(number))
 		return ABSENT;
-	memcpy(&bits, &number, sizeof(bits));
-	known = &recent[(bits ^ bits >> 32 ^ metric) * GOLDEN_RATIO >> (64 - RECENT_BITS)];
-	if (known->metric != metric || known->number != number) {
-		value.u64 = fmin(fmax(number + 0.5, 0), LARGEST_FIGURE);
-		*known = (struct spelling){ .number = number, .metric = metric };
-		copy_text(known->text, sizeof(known->text), format_short(buffer, &value));
-	}
-	return memcpy(buffer, known->text, FORMAT_BYTES);
+	if (number > 0)
+		value.u64 = number < LARGEST_FIGURE ? number + 0.5 : LARGEST_FIGURE;
+	return format_short(buffer, &value);
 }
 
 const char *spell_whole(char buffer[FORMAT_BYTES], double number, const char *unit)
