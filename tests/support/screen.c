@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/screen.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <regex.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "support/tree.h"
@@ -9,6 +12,43 @@
 /* Patience is counted in looks and not by the clock, which leaps in the lab. */
 #define MAX_LOOKS 1000
 #define LOOK_MS	  20
+
+static void kill_session(pid_t session)
+{
+	DIR *proc = opendir("/proc");
+
+	for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		/* The whole group, for a child that is started meanwhile. */
+		if (pid > 0 && getsid(pid) == session && (pid = getpgid(pid)) > 1)
+			kill(-pid, SIGKILL);
+	}
+}
+
+/*
+ * The end of tmux only hangs the terminal up. That sends SIGCONT, which can cancel the stop that
+ * LeakSanitizer waits for as a program exits, and the program then spins for good. So a guard kills
+ * all that is on the terminal when the test's end closes its pipe.
+ */
+static void guard_session(pid_t session)
+{
+	int ends[2];
+	char byte;
+
+	if (session <= 1 || pipe2(ends, O_CLOEXEC))
+		give_up("the terminal's session cannot be guarded");
+	if (fork()) {
+		close(ends[0]);
+		return;
+	}
+	setsid(); /* the harness kills the group of a test that takes too long */
+	dup2(ends[0], STDIN_FILENO);
+	close_range(STDIN_FILENO + 1, ~0U, 0);
+	if (read(STDIN_FILENO, &byte, 1) <= 0)
+		kill_session(session);
+	_exit(0);
+}
 
 struct screen screen_open(int width, int height, const char *command)
 {
@@ -34,6 +74,7 @@ struct screen screen_open(int width, int height, const char *command)
 			give_up("tmux did not start");
 		sleep_ms(LOOK_MS);
 	}
+	guard_session(strtol(screen_query(&screen, "#{pane_pid}"), NULL, 10));
 	return screen;
 }
 

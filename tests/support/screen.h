@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A command on a terminal of tmux's, with a server of its own that ends with the test. */
+/* A command on a terminal of tmux's, with a server of its own. Both end with the test. */
 #ifndef TESTS_SCREEN_H
 #define TESTS_SCREEN_H
 
