@@ -10,6 +10,7 @@ in_lab 6.12 --icount
 export LC_ALL=C.UTF-8
 settle=2 seconds=20
 top=(drmscope top --block-rate 0)
+nvtop=(nvtop --delay 10)
 
 # Starts $1 processes, each with 16 open files. The lab is very slow to end so many itself.
 crowd()
@@ -54,12 +55,28 @@ cost()
 	tmux kill-session
 }
 
+# nvtop waits out the second that each card's pcie_bw takes, and so draws only every third second.
+# With a plain file in its place it makes one report a second, as top does.
+cost_of_nvtop_each_second()
+{
+	local file files=(/sys/class/drm/card?/device/pcie_bw)
+
+	echo 0 0 256 >/tmp/pcie_bw
+	for file in "${files[@]}"; do
+		mount --bind /tmp/pcie_bw "$file"
+	done
+	cost "$1" "$2" "${nvtop[@]}"
+	umount --lazy "${files[@]}"
+}
+
 # compare NAME COLUMNS LINES [FRACTION]
 compare()
 {
-	local peer text
+	local peer held_up text
 
-	cost "$2" "$3" nvtop --delay 10
+	cost "$2" "$3" "${nvtop[@]}"
+	held_up=$total
+	cost_of_nvtop_each_second "$2" "$3"
 	peer=$total
 	# Plots cost most once they have filled.
 	settle=50 cost "$2" "$3" "${top[@]}"
@@ -70,6 +87,7 @@ compare()
 		figure "top, $1, $2x$3" "$text"
 	fi
 	figure "  of that, drawing; snapshots" "$drawing; $((total - drawing))"
+	figure "  nvtop when pcie_bw holds it up" "$held_up"
 }
 
 mkfifo /tmp/silence
