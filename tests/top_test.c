@@ -3,6 +3,7 @@
 #include "support/harness.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "support/screen.h"
 #include "top/owners.h"
@@ -10,6 +11,8 @@
 #define SHOWS(pattern) ASSERT_TRUE(screen_shows(&screen, pattern))
 #define LACKS(pattern) ASSERT_TRUE(screen_lacks(&screen, pattern))
 #define COLOUR	       "\033\\[([0-9]+;)*[34][1-6]m"
+/* A SIGCONT, as from a hangup or a shell's `kill`, can make the leak check spin for good. */
+#define NO_LEAK_CHECK "ASAN_OPTIONS=detect_leaks=0"
 
 FIXTURE(machine)
 {
@@ -252,9 +255,105 @@ TEST_F(machine, it_ends_with_its_terminal_even_if_it_ignores_hangups)
 
 	must("mkfifo %s", fifo);
 	reader = start("exec timeout 120 cat %s", fifo);
-	screen = screen_open(80, 24, formatted("env --ignore-signal=HUP %s 2>%s", self->top, fifo));
+	screen = screen_open(
+		80, 24,
+		formatted("env --ignore-signal=HUP " NO_LEAK_CHECK " %s 2>%s", self->top, fifo));
 	SHOWS("37.0%");
 	must("%s kill-server", screen.tmux);
+	EXPECT_EQ(0, finish(&reader, 0).status);
+}
+
+TEST_F(machine, it_can_be_killed_in_the_background)
+{
+	static const char *const scripts[] = { "$top & wait $!", "$top; bg; wait %1" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) {
+		struct screen screen;
+
+		/* With job control, `wait` returns when the job stops. */
+		put_file(self->root, "script",
+			 formatted(
+				 "set -m; top='env " NO_LEAK_CHECK " %s'; %s\n"
+				 "pid=$(jobs -p); kill %%1; kill -CONT $pid\n"
+				 "while kill -0 $pid; do sleep 0.1; done 2>/dev/null; echo ended\n",
+				 self->top, scripts[i]));
+		screen = screen_open(80, 24,
+				     formatted("env --default-signal bash %s/script", self->root));
+		if (i) {
+			SHOWS("37.0%");
+			screen_press(&screen, "C-z");
+		}
+		SHOWS("^ended\nstatus 0, modes kept");
+	}
+}
+
+/* A reader in the background that ignores SIGTTIN gets EIO, as an orphan does. */
+TEST_F(machine, it_ends_when_keys_cannot_be_read)
+{
+	struct screen screen;
+
+	put_file(self->root, "script",
+		 formatted("set -m; env --ignore-signal=TTIN,TTOU %s & wait $!\n", self->top));
+	screen = screen_open(80, 24, formatted("bash %s/script", self->root));
+	SHOWS("37.0%");
+	screen_press(&screen, "a");
+	SHOWS("status 0, modes kept");
+}
+
+TEST_F(machine, keys_come_from_the_terminal_when_stdin_is_at_its_end)
+{
+	struct screen screen = screen_open(80, 24, formatted("%s </dev/null", self->top));
+
+	SHOWS("37.0%");
+	screen_press(&screen, "q");
+	SHOWS("status 0, modes kept");
+}
+
+TEST_F(machine, a_key_that_terminfo_lacks_is_not_taken_for_escape)
+{
+	struct screen screen = screen_open(80, 24, formatted("env TERM=screen %s", self->top));
+
+	SHOWS("37.0%");
+	screen_press(&screen, "C-Right S-F3 c");
+	SHOWS("Cgroups 2");
+}
+
+TEST_F(machine, with_no_command_it_is_top_on_a_terminal_and_one_report_elsewhere)
+{
+	static const char *const elsewhere[] = { "env TERM=dumb", "env -u TERM", "</dev/null" };
+	const char *bare = formatted("drmscope --sysroot %s -i 10ms", self->root);
+	struct screen screen = screen_open(80, 24, bare);
+	struct result piped = run("%s --json", bare);
+
+	SHOWS("Busy .* 37.0%");
+	screen_press(&screen, "q");
+	SHOWS("status 0, modes kept");
+	EXPECT_EQ(0, piped.status);
+	EXPECT_EQ(1, count_lines(piped.out));
+	EXPECT_CONTAINS(piped.out, "\"busy_percent\":37");
+	for (size_t i = 0; i < ARRAY_SIZE(elsewhere); i++) {
+		screen = screen_open(160, 40, formatted("%s %s", elsewhere[i], bare));
+		SHOWS("37.0%(.*\n)+status 0, modes kept");
+	}
+}
+
+TEST(nothing_on_a_terminal_outlives_its_test)
+{
+	const char *dir = scratch_dir();
+	struct child reader;
+	pid_t test;
+
+	must("mkfifo %s/held", dir);
+	put_file(dir, "script",
+		 "set -m; trap '' HUP; { echo started >&2; exec sleep 300; } >held & wait\n");
+	reader = start("exec timeout 120 cat %s/held", dir);
+	test = fork();
+	if (!test) {
+		struct screen screen = screen_open(80, 24, formatted("env -C %s bash script", dir));
+
+		_exit(!screen_shows(&screen, "started"));
+	}
+	ASSERT_EQ(test, waitpid(test, NULL, 0));
 	EXPECT_EQ(0, finish(&reader, 0).status);
 }
 

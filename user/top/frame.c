@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 
@@ -31,7 +32,10 @@ struct node *frame_add_node(struct frame *frame, struct node *parent, enum drmsc
 		return NULL;
 	*(parent->last[scope] ? &parent->last[scope]->next : &parent->first[scope]) = node;
 	parent->last[scope] = node;
-	if (scope == DRMSCOPE_SCOPE_DEVICE && !vec_append(&frame->cards, node))
+	if (scope != DRMSCOPE_SCOPE_DEVICE)
+		return node;
+	snprintf(node->place, sizeof(node->place), "#%hu", (unsigned short)frame->cards.count);
+	if (!vec_append(&frame->cards, node))
 		frame->arena.failed = true;
 	return node;
 }
@@ -48,7 +52,6 @@ static const char *keep(struct frame *frame, const char *text)
 
 void frame_add_value(struct frame *frame, struct node *node, const struct drmscope_value *value)
 {
-
 	struct drmscope_value *copy, *last;
 
 	if (!node || value->metric >= FRAME_METRICS)
@@ -148,7 +151,7 @@ const char *card_number(const struct node *card)
 {
 	const char *number = after_prefix(node_text(card, DRMSCOPE_CARD), "card");
 
-	return number ? number : "-";
+	return number ? number : card->place;
 }
 
 bool ring_is_stuck(const struct node *ring)

@@ -19,6 +19,7 @@ struct node {
 	struct node *first[FRAME_SCOPES];
 	struct node *last[FRAME_SCOPES];
 	struct drmscope_value *values[FRAME_METRICS];
+	char place[8]; /* a card's in the report, as "#0" */
 };
 
 /* A zeroed frame is empty. */
@@ -63,7 +64,7 @@ static inline bool node_flag(const struct node *node, enum drmscope_metric metri
 bool card_sleeps(const struct node *card);
 /* The product, or else the driver. */
 const char *card_name(const struct node *card);
-/* The number of its DRM node, which unlike its index does not depend on --device. */
+/* The number of its DRM node, which does not depend on --device; with no node, its place. */
 const char *card_number(const struct node *card);
 bool ring_is_stuck(const struct node *ring);
 /* The ring that one job has held for longest, if that counts as stuck; or NULL. */

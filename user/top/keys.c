@@ -5,7 +5,6 @@
 #include "top/terminal.h"
 #include "top/view.h"
 
-#define ESCAPE	    27
 #define CONTROL_L   12
 #define FAR	    (1 << 30)
 #define LONG_STEP   60
@@ -50,7 +49,7 @@ static void choose_card(struct view *view, int step)
 	int count = view->model.frame.cards.count;
 
 	if (count)
-		view->card = (view->card + step + count) % count;
+		view_choose_card(view, (view->card + step + count) % count);
 }
 
 static void move_by(struct view *view, int rows)
@@ -58,8 +57,7 @@ static void move_by(struct view *view, int rows)
 	if (page_is_text(view))
 		view->page_line = clamp_int(view->page_line + rows, 0, FAR / 2);
 	else if (view->page == PAGE_CARDS || view->page == PAGE_CARD)
-		view->card =
-			clamp_int(view->card + rows, 0, (int)view->model.frame.cards.count - 1);
+		view_choose_card(view, view->card + rows);
 	else
 		table_move_cursor(&view->table, rows);
 }
@@ -161,7 +159,7 @@ static const struct binding replay_bindings[] = {
 
 static const struct binding bindings[] = {
 	{ { 'q', 'Q', KEY_F(10) }, quit, 0 },
-	{ { ESCAPE }, escape, 0 },
+	{ { TERMINAL_ESCAPE }, escape, 0 },
 	{ { '?', 'h', KEY_F(1) }, turn_to, PAGE_HELP },
 	{ { '1' }, turn_to, PAGE_OVERVIEW },
 	{ { '2' }, turn_to, PAGE_CARDS },

@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "top/terminal.h"
 #include "top/view.h"
 #include "top/widgets.h"
 
-#define ESCAPE	  27
 #define DELETE	  127
 #define CONTROL_U 21
 
@@ -142,10 +142,10 @@ void prompt_press(struct view *view, int key)
 		answer_signal(view, key);
 		return;
 	}
-	edit(view->input, key == ESCAPE ? CONTROL_U : key);
+	edit(view->input, key == TERMINAL_ESCAPE ? CONTROL_U : key);
 	if (prompt == PROMPT_FILTER)
 		copy_text(view->table.filter, sizeof(view->table.filter), view->input);
-	if (key != ESCAPE && key != '\r' && key != '\n' && key != KEY_ENTER)
+	if (key != TERMINAL_ESCAPE && key != '\r' && key != '\n' && key != KEY_ENTER)
 		return;
 	view->prompt = PROMPT_NONE;
 	if (*view->input && prompt == PROMPT_INTERVAL)

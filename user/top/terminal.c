@@ -29,6 +29,7 @@ static struct {
 	SCREEN *screen;
 	FILE *keyboard;
 	bool coloured;
+	bool lost; /* it can no longer be read */
 	sigset_t waiting_mask;
 	struct termios modes; /* the shell's */
 	char farewell[256];   /* what endwin() would write */
@@ -148,7 +149,8 @@ static void start_colours(void)
 
 int terminal_open(void)
 {
-	if (tcgetattr(STDOUT_FILENO, &terminal.modes))
+	/* In the background tcdrain() stops us, while a signal can still end us. */
+	if (tcdrain(STDOUT_FILENO) || tcgetattr(STDOUT_FILENO, &terminal.modes))
 		return -errno;
 	catch_signals();
 	use_tioctl(true); /* LINES and COLUMNS in the environment may be out of date */
@@ -173,13 +175,19 @@ int terminal_open(void)
 
 void terminal_close(void)
 {
-	endwin();
+	if (!isendwin())
+		endwin();
 	*terminal.farewell = '\0';
 	delscreen(terminal.screen);
 	free(terminal.canvas.cells);
 	free(terminal.shown);
 	if (terminal.keyboard != stdin)
 		fclose(terminal.keyboard);
+}
+
+static bool must_quit(void)
+{
+	return noted[SIGINT] || noted[SIGTERM] || noted[SIGHUP] || terminal.lost;
 }
 
 static void suspend(void)
@@ -190,6 +198,9 @@ static void suspend(void)
 	signal(SIGTSTP, SIG_DFL);
 	pthread_sigmask(SIG_SETMASK, &terminal.waiting_mask, &mask);
 	raise(SIGTSTP);
+	/* After `bg` this stops us again, and unlike a drawing lets the signal of `kill %1` in. */
+	while (!must_quit() && tcdrain(STDOUT_FILENO))
+		terminal.lost = errno != EINTR;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	catch_signal(SIGTSTP, note_signal, 0);
 }
@@ -211,6 +222,8 @@ unsigned int terminal_wait(int fd, uint64_t deadline_ns)
 	unsigned int events = 0;
 	bool stopped;
 
+	if (terminal.lost)
+		return TERMINAL_QUIT;
 	/* With a descriptor ready, ppoll() lets no signal in; a busy view must still get them. */
 	if (ppoll(fds, ARRAY_SIZE(fds), deadline_ns == TERMINAL_NO_DEADLINE ? NULL : &left,
 		  &terminal.waiting_mask) > 0)
@@ -218,7 +231,7 @@ unsigned int terminal_wait(int fd, uint64_t deadline_ns)
 	stopped = take_signal(SIGTSTP);
 	if (stopped)
 		suspend();
-	if (noted[SIGINT] || noted[SIGTERM] || noted[SIGHUP] || fds[0].revents & ~POLLIN)
+	if (must_quit() || fds[0].revents & ~POLLIN)
 		return TERMINAL_QUIT;
 	/* After a SIGSTOP, the shell has put its own modes back. */
 	if (take_signal(SIGCONT) && !stopped) {
@@ -233,10 +246,42 @@ unsigned int terminal_wait(int fd, uint64_t deadline_ns)
 	       (fds[1].revents ? TERMINAL_WOKEN : 0);
 }
 
+/* For an orphan in the background, input polls as readable and every read fails. */
+static int read_key(void)
+{
+	int key;
+
+	errno = 0;
+	key = getch();
+	if (key == ERR && errno == EIO)
+		terminal.lost = true;
+	return key;
+}
+
+/* After an escape: takes the rest of a control sequence, if one follows. */
+static bool skip_sequence(void)
+{
+	int key = read_key();
+
+	if (key != '[' && key != 'O') {
+		if (key != ERR)
+			ungetch(key);
+		return false;
+	}
+	do
+		key = read_key();
+	while (key >= ' ' && key < '@');
+	return true;
+}
+
 int terminal_key(void)
 {
-	int key = getch();
+	int key;
 
+	/* A key that terminfo lacks, such as Ctrl-Right, must not be taken for Esc and quit. */
+	do
+		key = read_key();
+	while (key == TERMINAL_ESCAPE && skip_sequence());
 	return key == ERR ? TERMINAL_NO_KEY : key;
 }
 

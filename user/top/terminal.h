@@ -6,6 +6,7 @@
 #include "top/canvas.h"
 
 #define TERMINAL_NO_KEY	     (-1)
+#define TERMINAL_ESCAPE	     27
 #define TERMINAL_NO_DEADLINE UINT64_MAX
 
 enum terminal_event {

@@ -33,7 +33,7 @@ static void check(struct view *view, const char *what, int err)
 /* The rows point at tenants, which any report may move. */
 static void arrange(struct view *view)
 {
-	view->card = clamp_int(view->card, 0, (int)view->model.frame.cards.count - 1);
+	view_find_card(view);
 	check(view, "listing the processes", table_arrange(view));
 }
 

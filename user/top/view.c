@@ -17,6 +17,30 @@ void view_notice(struct view *view, const char *format, ...)
 	view->notice_until_ns = monotonic_ns() + NOTICE_NS;
 }
 
+void view_choose_card(struct view *view, int index)
+{
+	view->card = clamp_int(index, 0, (int)view->model.frame.cards.count - 1);
+	if (view_card(view))
+		copy_text(view->card_id, sizeof(view->card_id),
+			  node_text(view_card(view), DRMSCOPE_ID));
+}
+
+/* While the chosen card is away, a neighbour stands in for it. */
+void view_find_card(struct view *view)
+{
+	const struct frame *frame = &view->model.frame;
+
+	if (!*view->card_id)
+		view_choose_card(view, view->card);
+	for (size_t i = 0; i < frame->cards.count; i++) {
+		if (streq(node_text(frame->cards.items[i], DRMSCOPE_ID), view->card_id)) {
+			view->card = i;
+			return;
+		}
+	}
+	view->card = clamp_int(view->card, 0, (int)frame->cards.count - 1);
+}
+
 void view_set_pace(struct view *view, uint64_t interval_ns, bool paused)
 {
 	view->interval_ns = interval_ns;

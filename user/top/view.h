@@ -67,6 +67,7 @@ struct view {
 	enum page page_before; /* that of figures or help */
 	int page_line;	       /* how far those are scrolled */
 	int card;
+	char card_id[64]; /* the choice stays with this card as others come and go */
 	int first_card;
 	struct table table;
 
@@ -86,6 +87,8 @@ static inline const struct node *view_card(const struct view *view)
 
 /* view.c */
 void view_notice(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
+void view_choose_card(struct view *view, int index);
+void view_find_card(struct view *view);
 void view_set_pace(struct view *view, uint64_t interval_ns, bool paused);
 void view_move_replay(struct view *view, long lines);
 
