@@ -139,6 +139,110 @@ TEST(a_reused_pid_gets_a_row_of_its_own)
 	SHOWS(" 40% +7% .* heir\n.* \\(gone\\) old$");
 }
 
+/* A file of two reports, with these processes. */
+static struct screen second_of(const char *before, const char *after)
+{
+	struct screen screen = replay(
+		formatted("%s\n%s\n", report_with(1, formatted("\"processes\":[%s]", before)),
+			  report_with(2, formatted("\"processes\":[%s]", after))));
+
+	if (screen_shows(&screen, "line 1 of 2"))
+		screen_press(&screen, "Right");
+	return screen;
+}
+
+/* Each of its jobs took 1 ms. */
+static const char *tenant(const char *identity, int busy_percent, long long jobs)
+{
+	return formatted(
+		"{%s,\"busy_percent\":%d,\"engines_ns\":{\"graphics\":%lld},\"jobs\":%lld}",
+		identity, busy_percent, jobs * 1000000, jobs);
+}
+
+TEST(totals_of_other_intervals_give_no_rates)
+{
+	struct screen screen = second_of(
+		formatted("{\"kind\":\"other\",\"jobs\":5},%s", process(7, "held", 5, false)),
+		formatted("{\"kind\":\"other\",\"jobs\":905},%s,%s,%s",
+			  process(7, "held", 5, false), process(8, "veteran", 50, false),
+			  process(9, "ancient", 5, true)));
+
+	SHOWS("line 2 of 2");
+	SHOWS("^ +7 +40.0% [^ ]+ +- +- .* held");
+	SHOWS("^ +8 +40.0% [^ ]+[ -]+ veteran");
+	SHOWS("^[ -]+\\[other\\]");
+	LACKS("ancient");
+}
+
+TEST(no_engine_is_busier_than_its_process)
+{
+	struct screen screen =
+		second_of(process(7, "late", 1, false), process(7, "late", 3, false));
+
+	SHOWS("^ +7 +40.0% [^ ]+ +40% .* late");
+}
+
+TEST(namesakes_with_no_pid_keep_their_own_totals)
+{
+	const char *python = "\"name\":\"python\",\"outside_namespace\":true";
+	struct screen screen =
+		second_of(formatted("%s,%s", tenant(python, 30, 100), tenant(python, 0, 350)),
+			  formatted("%s,%s", tenant(python, 30, 400), tenant(python, 0, 350)));
+
+	SHOWS(" 30.0% [^ ]+ +30% [ -]+ 300 .* python\n.* 0.0% [^ ]+ +0% [ -]+ 0 .* python");
+}
+
+TEST(a_process_does_not_go_when_the_counts_begin_again)
+{
+	const char *again =
+		report_with(2, formatted("\"processes\":[%s]", process(7, "steady", 1, false)));
+	struct screen screen = replay(formatted(
+		"%s\n{\"counting_since\":\"2026-01-05T00:00:01.500Z\",%s\n", report(2), again + 1));
+
+	SHOWS("Processes 2 ");
+	screen_press(&screen, "Right");
+	SHOWS("Processes 1 ");
+}
+
+/* Its cards have no DRM node, and each has a process. Both are named after a letter of @ids. */
+static const char *report_of_cards(const char *ids)
+{
+	const char *cards = "";
+
+	for (; *ids; ids++)
+		cards = formatted("%s{\"id\":\"%c\",\"name\":\"Model %c\",\"processes\":[%s]}%s",
+				  cards, *ids, *ids,
+				  process(*ids, formatted("user_%c", *ids), 1, false),
+				  ids[1] ? "," : "");
+	return formatted("{\"schema\":1,\"time\":\"2026-01-05T00:00:00Z\",\"devices\":[%s]}\n",
+			 cards);
+}
+
+TEST(cards_with_no_node_are_told_apart)
+{
+	struct screen screen = replay(report_of_cards("ab"));
+
+	SHOWS("^ +98 +#1 .* user_b");
+	screen_press(&screen, "Tab a");
+	SHOWS("Processes 1 on card#1 .*\n.*\n.* user_b");
+}
+
+TEST(the_choice_stays_with_its_card_as_others_come_and_go)
+{
+	static const char *const steps[][2] = {
+		{ "Tab 3", "b" }, { "Right", "b" }, { "Right", "c" }, { "Right", "b" }
+	};
+	struct screen screen =
+		replay(formatted("%s%s%s%s", report_of_cards("abc"), report_of_cards("bc"),
+				 report_of_cards("c"), report_of_cards("abc")));
+
+	SHOWS("line 1 of");
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		screen_press(&screen, steps[i][0]);
+		SHOWS(formatted("line %zu of .*\n.* Model %s ", i + 1, steps[i][1]));
+	}
+}
+
 TEST(trouble_is_told_in_words)
 {
 	struct screen screen = replay(report_with(

@@ -8,7 +8,8 @@
 
 #include "base/clock.h"
 
-#define NAME_BYTES (PATH_MAX + 256)
+#define NAME_BYTES    (PATH_MAX + 256)
+#define SLACK_PERCENT 1
 
 static const char *const engines[ENGINE_COUNT] = { "graphics", "compute", "copy", "decode",
 						   "encode",   "video",	  "other" };
@@ -66,22 +67,65 @@ static int by_key(const void *left, const void *right)
 	return (a->key > b->key) - (a->key < b->key);
 }
 
-/* A pid is reused, so several tenants can have one key. None revives, or loses jobs. */
+/* A total falls when a charge is corrected. Unlike fmax(), this keeps a NAN. */
+static double growth(double now, double before)
+{
+	return now < before ? 0 : now - before;
+}
+
+/* An engine can have several rings, and their times add up. */
+static double engine_percent(const struct tenant *now, const struct tenant_totals *before,
+			     int engine, double span_ns)
+{
+	double gain_ns = growth(now->totals.engines_ns[engine], before->engines_ns[engine]);
+
+	return gain_ns > span_ns ? 100 : 100 * gain_ns / span_ns;
+}
+
+static double busiest_percent(const struct tenant *now, const struct tenant_totals *before,
+			      double span_ns)
+{
+	double most = NAN;
+
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		most = fmax(most, engine_percent(now, before, engine, span_ns));
+	return most;
+}
+
+/* How far the growth since @before is from the busy share in the report; NAN if not known. */
+static double misfit(const struct tenant *now, const struct tenant_totals *before, double span_ns)
+{
+	double busy = now->figures[FIELD_BUSY];
+
+	return fabs(busiest_percent(now, before, span_ns) - (busy > 100 ? 100 : busy));
+}
+
+/*
+ * A pid is reused, and a process of another namespace has only its name, so several tenants can
+ * have one key. None revives, or loses jobs.
+ */
 static struct tenant *find_earlier(const struct update *update, const struct tenant *now)
 {
 	struct tenant *first = update->tenants->all.items, *found = NULL, *old;
+	double least = NAN;
 
 	old = update->known ? bsearch(now, first, update->known, sizeof(*now), by_key) : NULL;
 	if (!old)
 		return NULL;
 	while (old > first && old[-1].key == now->key)
 		old--;
-	for (; old < first + update->known && old->key == now->key; old++) {
+	for (; old < first + update->known && old->key == now->key && least != 0; old++) {
+		double points;
+
 		if (old->listed || old->totals.jobs > now->totals.jobs ||
 		    (old->presence == TENANT_ENDED && now->presence != TENANT_ENDED))
 			continue;
-		if (!found || old->totals.jobs > found->totals.jobs)
+		points = misfit(now, &old->totals, update->span_ns);
+		if (!found || points < least ||
+		    (!(points > least) && old->totals.jobs > found->totals.jobs)) {
 			found = old;
+			least = points;
+		}
 	}
 	return found;
 }
@@ -138,27 +182,38 @@ static void read_tenant(struct tenant *tenant, const struct node *node, const st
 	figures[FIELD_ENERGY] = node_number(node, DRMSCOPE_ESTIMATED_ENERGY_JOULES);
 }
 
-/* A total falls when a charge is corrected. Unlike fmax(), this keeps a NAN. */
-static double growth(double now, double before)
+static void work_out_engines(struct tenant *tenant, const struct tenant_totals *before,
+			     double span_ns)
 {
-	return now < before ? 0 : now - before;
+	double busy = tenant->figures[FIELD_BUSY];
+
+	/* Without a figure for the whole, as for ROCm, the engines' would be only a part. */
+	if (isnan(busy))
+		return;
+	/* While fdinfo blocks, reports repeat the share and the totals. Then the totals leap. */
+	if (busy > 0 && busiest_percent(tenant, before, span_ns) == 0)
+		return;
+	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
+		double share = engine_percent(tenant, before, engine, span_ns);
+
+		tenant->figures[FIELD_ENGINE + engine] = share > busy ? busy : share;
+	}
 }
 
-static void work_out_rates(struct tenant *tenant, const struct tenant_totals *before,
-			   double span_ns)
+static void work_out_rates(struct tenant *tenant, const struct tenant *earlier, double span_ns)
 {
+	static const struct tenant_totals nothing;
 	const struct tenant_totals *now = &tenant->totals;
+	const struct tenant_totals *before = earlier ? &earlier->totals : &nothing;
 	double *figures = tenant->figures, jobs = growth(now->jobs, before->jobs);
 
 	if (isnan(span_ns))
 		return;
-	/* Without a figure for the whole, as for ROCm, the engines' would be only a part. */
-	for (int i = 0; i < ENGINE_COUNT && !isnan(figures[FIELD_BUSY]); i++) {
-		double share = 100 * growth(now->engines_ns[i], before->engines_ns[i]) / span_ns;
-
-		/* An engine can have several rings, and their times add up. */
-		figures[FIELD_ENGINE + i] = share > 100 ? 100 : share;
-	}
+	/* One that the previous report lacked may have a past, as when its card has come back. */
+	if ((!earlier || earlier->presence == TENANT_LEFT) &&
+	    !(misfit(tenant, before, span_ns) <= SLACK_PERCENT))
+		return;
+	work_out_engines(tenant, before, span_ns);
 	figures[FIELD_JOB_RATE] = jobs * NS_PER_SEC / span_ns;
 	if (jobs > 0) {
 		figures[FIELD_WAIT] = growth(now->wait_ns, before->wait_ns) / jobs;
@@ -175,7 +230,6 @@ static void free_tenant(struct tenant *tenant)
 
 static int take_tenant(struct update *update, const struct node *node, enum drmscope_scope scope)
 {
-	static const struct tenant_totals nothing;
 	struct tenant now = { .scope = scope, .listed = true }, *tenant;
 	char buffer[NAME_BYTES];
 	const char *name = name_of(buffer, node, scope);
@@ -185,7 +239,9 @@ static int take_tenant(struct update *update, const struct node *node, enum drms
 	now.key = hash_text(scope, node_text(update->card, DRMSCOPE_ID));
 	now.key = now.pid ? now.key + now.pid : hash_text(now.key, name);
 	tenant = find_earlier(update, &now);
-	work_out_rates(&now, tenant ? &tenant->totals : &nothing, update->span_ns);
+	/* What is folded into "other" belongs to no interval. */
+	if (!streq(node_text(node, DRMSCOPE_KIND), "other"))
+		work_out_rates(&now, tenant, update->span_ns);
 
 	/* The counts also hold those that ended long before we came, which never show. */
 	active = now.figures[FIELD_BUSY] > 0 || now.figures[FIELD_JOB_RATE] > 0 || now.stuck;
@@ -209,8 +265,7 @@ static int take_tenant(struct update *update, const struct node *node, enum drms
 	return 0;
 }
 
-/* Lets a tenant linger that the report no longer lists. False once it has done so for long enough.
- */
+/* Lets a tenant linger that the report no longer lists. False once its time is up. */
 static bool linger(struct tenant *tenant)
 {
 	if (tenant->presence == TENANT_PRESENT)
@@ -234,17 +289,28 @@ static double span_since(uint64_t before_ns, uint64_t now_ns, const struct frame
 	return interval_ns;
 }
 
+static uint64_t time_of(const struct frame *frame, enum drmscope_metric metric)
+{
+	const struct drmscope_value *time = frame->report.values[metric];
+
+	return time ? time->u64 : 0;
+}
+
 int tenants_update(struct tenants *tenants, const struct frame *frame)
 {
-	const struct drmscope_value *time = frame->report.values[DRMSCOPE_TIME];
-	uint64_t now_ns = time ? time->u64 : 0;
-	struct update update = { .tenants = tenants,
-				 .known = tenants->all.count,
-				 .span_ns = span_since(tenants->time_ns, now_ns, frame) };
+	uint64_t now_ns = time_of(frame, DRMSCOPE_TIME);
+	uint64_t since_ns = time_of(frame, DRMSCOPE_COUNTING_SINCE);
+	struct update update = { .tenants = tenants };
 	size_t kept = 0;
 	bool grown;
 
+	/* The counts have begun again, and their totals say nothing of the earlier ones. */
+	if (since_ns != tenants->since_ns)
+		tenants_clear(tenants);
+	update.known = tenants->all.count;
+	update.span_ns = span_since(tenants->time_ns, now_ns, frame);
 	tenants->time_ns = now_ns;
+	tenants->since_ns = since_ns;
 	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE) {
 		update.card = card;
 		for (int scope = DRMSCOPE_SCOPE_PROCESS; scope <= DRMSCOPE_SCOPE_CGROUP; scope++) {

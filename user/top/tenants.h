@@ -66,6 +66,7 @@ struct tenant {
 struct tenants {
 	VEC(struct tenant) all; /* in order of key */
 	uint64_t time_ns;	/* of the latest report; 0 before the first */
+	uint64_t since_ns;	/* its counting_since */
 };
 
 /* Takes in the next report, which moves the tenants. Returns 0 or -ENOMEM. */
