@@ -458,7 +458,9 @@ TEST(every_figure_has_a_family_of_its_own_name)
 		EXPECT_TRUE(named || info->kind == DRMSCOPE_IDENTITY) TH_LOG("%s", info->key);
 	}
 	/* To Prometheus a misspelt name is no error: the alert just never fires. */
-	names = formatted("%s drmscope_unplaced_lost_events_total ", names);
+	ASSERT_TRUE(
+		prom_family_of(DRMSCOPE_UNPLACED_LOST_EVENTS, DRMSCOPE_SCOPE_REPORT, "", &family));
+	names = formatted("%s%s ", names, family.name);
 	for (const char *used = must("grep -o 'drmscope_[a-z_]*' scripts/deploy/alerts.yml"); *used;
 	     used = strchr(used, '\n') + 1)
 		EXPECT_CONTAINS(names, formatted(" %.*s ", (int)strcspn(used, "\n"), used));

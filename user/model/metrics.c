@@ -61,6 +61,8 @@ static const struct drmscope_metric_info metrics[] = {
 	METRIC(SLURM_JOB, "slurm_job", CGROUP, TEXT, NONE, IDENTITY, "The Slurm job's id."),
 	METRIC(LOST_EVENTS, "lost_events", REPORT | DEVICE, U64, NONE, COUNTER,
 	       "Scheduler events that could not be counted in full."),
+	METRIC(UNPLACED_LOST_EVENTS, "unplaced_lost_events", REPORT, U64, NONE, COUNTER,
+	       "Lost scheduler events that belong to no known device."),
 	METRIC(BUSY_PERCENT, "busy_percent", DEVICE | RING | TENANT, REAL, PERCENT, GAUGE,
 	       "The busy share of the interval; for a tenant, that of its busiest engine."),
 	METRIC(BUSY_NS, "busy_ns", DEVICE | RING | TENANT, U64, NS, COUNTER,

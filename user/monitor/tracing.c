@@ -153,6 +153,7 @@ void tracing_report_losses(const struct tracing *tracing, struct drmscope_record
 	/* With no counting there is none to lose from; each device says that it is not traced. */
 	if (tracing->counter) {
 		lost = tracing->counts.state.lost_events;
+		record_u64(report, DRMSCOPE_UNPLACED_LOST_EVENTS, SCHEDULER, lost);
 		for (size_t slot = 0; slot < tracing->counts.device_count; slot++)
 			lost += tracing->counts.devices[slot].lost_events;
 	}

@@ -54,7 +54,7 @@ static void write_exporter(struct writer *writer)
 {
 	const struct exporter *exporter = writer->exporter;
 	const struct drmscope_record *report = exporter->report;
-	double lost = figure_in(report, DRMSCOPE_LOST_EVENTS);
+	struct prom_family unplaced;
 
 	prom_begin(&writer->page,
 		   PROM_FAMILY("drmscope_build_info", PROM_INFO, "The exporter's version."));
@@ -80,12 +80,9 @@ static void write_exporter(struct writer *writer)
 			"drmscope_hidden_tenants", PROM_GAUGE,
 			"Tenants that count as other, because there is no room for their series."),
 		exporter->cgroups.hidden + exporter->processes.hidden);
-	vec_for_each(device, &writer->devices)
-		lost -= figure_in(device->record, DRMSCOPE_LOST_EVENTS);
-	write_single(writer,
-		     PROM_FAMILY("drmscope_unplaced_lost_events_total", PROM_COUNTER,
-				 "Lost scheduler events that belong to no device on this page."),
-		     lost > 0 ? lost : 0);
+	prom_family_of(DRMSCOPE_UNPLACED_LOST_EVENTS, DRMSCOPE_SCOPE_REPORT, "", &unplaced);
+	if (drmscope_record_get(report, DRMSCOPE_UNPLACED_LOST_EVENTS))
+		write_single(writer, &unplaced, figure_in(report, DRMSCOPE_UNPLACED_LOST_EVENTS));
 }
 
 static void write_identities(struct writer *writer, const row_list *rows, enum drmscope_scope scope)
