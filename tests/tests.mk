@@ -63,7 +63,7 @@ $(O)/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
 
 $(O)/lab/%_test: $(O)/tests/lab/%_test.o $(SUPPORT_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
 	$(call step,LD)
-	$(Q)$(CC) $(LDFLAGS) $^ -Wl,--as-needed $(TEST_LIBS) -o $@
+	$(Q)$(CC) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(TEST_LIBS) -o $@
 
 lab-programs: $(O)/drmscope $(O)/lab/gpuload
 lab-tests: lab-programs $(LAB_TESTS)

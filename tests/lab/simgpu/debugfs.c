@@ -7,6 +7,10 @@
 
 static struct dentry *root;
 
+/* Summed over the rings of the cards that have been unbound and released. */
+static u64 retired_jobs, retired_busy_ns;
+static DEFINE_MUTEX(retired_lock);
+
 static void show_engine(struct seq_file *m, const char *name, const struct simgpu_engine *engine,
 			u64 now_ns)
 {
@@ -78,9 +82,21 @@ void simgpu_debugfs_remove(struct simgpu_card *card)
 	debugfs_remove(card->counts_file);
 }
 
+void simgpu_debugfs_retire(struct simgpu_card *card)
+{
+	mutex_lock(&retired_lock);
+	for (int i = 0; i < SIMGPU_RING_COUNT; i++) {
+		retired_jobs += card->engines[i].jobs;
+		retired_busy_ns += simgpu_meter_total_ns(&card->engines[i].busy, ktime_get_ns());
+	}
+	mutex_unlock(&retired_lock);
+}
+
 void simgpu_debugfs_init(void)
 {
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_u64("retired_jobs", 0444, root, &retired_jobs);
+	debugfs_create_u64("retired_busy_ns", 0444, root, &retired_busy_ns);
 }
 
 void simgpu_debugfs_exit(void)

@@ -107,6 +107,7 @@ static void card_release(struct drm_device *drm, void *unused)
 {
 	simgpu_scheds_fini(to_card(drm));
 	simgpu_engines_fini(to_card(drm));
+	simgpu_debugfs_retire(to_card(drm));
 	if (atomic_dec_and_test(&live_cards))
 		wake_up_var(&live_cards);
 }

@@ -218,6 +218,7 @@ void simgpu_debugfs_init(void);
 void simgpu_debugfs_exit(void);
 void simgpu_debugfs_add(struct simgpu_card *card);
 void simgpu_debugfs_remove(struct simgpu_card *card);
+void simgpu_debugfs_retire(struct simgpu_card *card);
 
 /* kfd.c */
 int simgpu_kfd_init(void);
