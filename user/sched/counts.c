@@ -24,9 +24,11 @@ struct counter {
 	int64_t clock_offset_ns;
 	struct poll_header header;
 	struct device_counts devices[MAX_DEVICES];
-	VEC(struct ring_counts) rings;
 	VEC(char) polled;
 	VEC(char) tenants[TABLE_COUNT]; /* for counter_read() */
+	/* Never moved, as a snapshot's counts point here while a watch reads. Most is never
+	 * touched. */
+	struct ring_counts rings[MAX_RINGS];
 };
 
 static const struct {
@@ -203,7 +205,6 @@ void counter_close(struct counter *counter)
 	if (!counter)
 		return;
 	close_objects(counter);
-	vec_free(&counter->rings);
 	vec_free(&counter->polled);
 	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
 		vec_free(&counter->tenants[table]);
@@ -251,11 +252,9 @@ static int read_rings(struct counter *counter, struct counts *counts)
 		uint64_t changes = changes_of(counts);
 
 		counts->ring_count = min_u64(counts->state.rings_used, MAX_RINGS);
-		if (!vec_extend(&counter->rings, counts->ring_count))
-			return -ENOMEM;
-		counts->rings = counter->rings.items;
+		counts->rings = counter->rings;
 		err = table_copy(&counter->tables[MAP_RINGS], 0, counts->ring_count,
-				 counter->rings.items);
+				 counter->rings);
 		if (!err)
 			err = read_devices(counter, counts);
 		if (changes != UINT64_MAX && changes == changes_of(counts))
@@ -264,23 +263,9 @@ static int read_rings(struct counter *counter, struct counts *counts)
 	return err;
 }
 
-static int view_the_rest(struct counter *counter, struct counts *counts)
+static int read_all_but_tenants(struct counter *counter, struct counts *counts)
 {
 	const __u32 *used = counts->state.tenants_used;
-	const void *histograms = NULL;
-	int err;
-
-	counts->tenant_count[TABLE_PROCESSES] =
-		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
-	counts->tenant_count[TABLE_CGROUPS] =
-		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
-	err = table_view(&counter->tables[MAP_HISTOGRAMS], 0, counts->ring_count, &histograms);
-	counts->histograms = histograms;
-	return err;
-}
-
-int counter_read_rings(struct counter *counter, struct counts *counts)
-{
 	int err;
 
 	if (counter->pin_identity && counter->pin_identity != pins_identity(counter->pin_dir))
@@ -293,7 +278,23 @@ int counter_read_rings(struct counter *counter, struct counts *counts)
 		err = poll_kernel(counter, counts);
 	if (!err)
 		err = read_rings(counter, counts);
-	return err ? err : view_the_rest(counter, counts);
+	counts->tenant_count[TABLE_PROCESSES] =
+		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
+	counts->tenant_count[TABLE_CGROUPS] =
+		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
+	return err;
+}
+
+int counter_read_rings(struct counter *counter, struct counts *counts)
+{
+	const void *histograms = NULL;
+	int err = read_all_but_tenants(counter, counts);
+
+	if (!err)
+		err = table_view(&counter->tables[MAP_HISTOGRAMS], 0, counts->ring_count,
+				 &histograms);
+	counts->histograms = histograms;
+	return err;
 }
 
 static int visit_slots(struct table *table, size_t first, size_t end, tenant_fn visit,
@@ -343,7 +344,7 @@ static int copy_tenants(struct counter *counter, const struct counts *counts,
 
 int counter_read(struct counter *counter, struct counts *counts)
 {
-	int err = counter_read_rings(counter, counts);
+	int err = read_all_but_tenants(counter, counts);
 
 	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
 		err = copy_tenants(counter, counts, table);

@@ -23,7 +23,7 @@ struct counts {
 	const struct device_counts *devices;
 	const struct ring_counts *rings;
 	const struct executing_job *executing;
-	const struct ring_histograms *histograms; /* these may go on changing */
+	const struct ring_histograms *histograms; /* from counter_read_rings(); they change */
 
 	/* Only from counter_read(). */
 	const struct process_counts *processes;
@@ -39,7 +39,7 @@ void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */
 int counter_read_rings(struct counter *counter, struct counts *counts);
-/* The same, with a copy of both tables of tenants, which may take megabytes. */
+/* The same without the histograms, but with a copy of both tables of tenants: up to megabytes. */
 int counter_read(struct counter *counter, struct counts *counts);
 
 /*
