@@ -12,6 +12,7 @@
  * that opened it. Monitors are independent of each other. Any number of threads may read a report
  * or a device's properties at once, for as long as those are valid. The library's own threads block
  * all signals and never call back. They do not survive fork(), so a child opens its own monitor.
+ * A callback must not call into the monitor or the watches on whose behalf it was called.
  */
 #ifndef DRMSCOPE_H
 #define DRMSCOPE_H
@@ -321,7 +322,7 @@ int drmscope_select_cgroup(struct drmscope *monitor, const char *path);
  *
  * A figure that cannot be read is no error: its value has the reason.
  *
- * Return: 0 or -ENOMEM.
+ * Return: 0, or a negative errno such as -ENOMEM or -EMFILE. Either way the earlier report is gone.
  */
 int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report);
 
@@ -491,8 +492,8 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @ring:       the name of its ring
  * @engine:     the kind of that ring
  * @name:       the name of its process, as untrusted bytes; with no @pid, its owner's kind
- * @context:    of its fence
- * @seqno:      of its fence
+ * @context:    of its fence, modulo 2^32 or a higher power of two
+ * @seqno:      of its fence, likewise
  * @queued_ns:  when it was submitted
  * @started_ns: when it got the ring
  * @done_ns:    when it ended
@@ -506,8 +507,8 @@ struct drmscope_job {
 	const char *ring;
 	const char *engine;
 	const char *name;
-	uint32_t context;
-	uint32_t seqno;
+	uint64_t context;
+	uint64_t seqno;
 	uint64_t queued_ns;
 	uint64_t started_ns;
 	uint64_t done_ns;
@@ -610,8 +611,8 @@ struct drmscope_ring_histograms {
 	const struct drmscope_record *device;
 	const struct drmscope_record *ring;
 	size_t index;
-	struct drmscope_histogram job;
-	struct drmscope_histogram wait;
+	const struct drmscope_histogram *job;
+	const struct drmscope_histogram *wait;
 };
 
 /**

@@ -28,19 +28,18 @@ int drmscope_each_histogram(const struct drmscope *monitor, drmscope_histograms_
 	for (size_t slot = 0; slot < counts->ring_count && !result; slot++) {
 		const struct ring_counts *ring = &counts->rings[slot];
 		size_t device = ring->device_slot % MAX_DEVICES;
-		struct drmscope_ring_histograms histograms;
+		struct drmscope_histogram job, wait;
+		struct drmscope_ring_histograms histograms = { .job = &job, .wait = &wait };
 
 		if (!ring->name[0] || !next[device])
 			continue;
 		histograms.device = tracing->gpus[device]->record;
 		histograms.ring = next[device];
 		histograms.index = slot;
-		histograms.job.sum_ns = ring->busy_ns;
-		histograms.wait.sum_ns = ring->wait_ns;
-		memcpy(histograms.job.counts, counts->histograms[slot].job,
-		       sizeof(histograms.job.counts));
-		memcpy(histograms.wait.counts, counts->histograms[slot].wait,
-		       sizeof(histograms.wait.counts));
+		job.sum_ns = ring->busy_ns;
+		wait.sum_ns = ring->wait_ns;
+		memcpy(job.counts, counts->histograms[slot].job, sizeof(job.counts));
+		memcpy(wait.counts, counts->histograms[slot].wait, sizeof(wait.counts));
 		next[device] = next[device]->next;
 		result = visit(context, &histograms);
 	}

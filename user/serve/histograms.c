@@ -57,7 +57,7 @@ static int write_jobs(void *context, const struct drmscope_ring_histograms *ring
 
 	if (!vec_extend(&writer->histograms->jobs, ring->index + 1))
 		return -ENOMEM;
-	write_ring(writer, ring, &ring->job, &writer->histograms->jobs.items[ring->index]);
+	write_ring(writer, ring, ring->job, &writer->histograms->jobs.items[ring->index]);
 	return 0;
 }
 
@@ -67,7 +67,7 @@ static int write_waits(void *context, const struct drmscope_ring_histograms *rin
 
 	if (!vec_extend(&writer->histograms->waits, ring->index + 1))
 		return -ENOMEM;
-	write_ring(writer, ring, &ring->wait, &writer->histograms->waits.items[ring->index]);
+	write_ring(writer, ring, ring->wait, &writer->histograms->waits.items[ring->index]);
 	return 0;
 }
 
