@@ -243,7 +243,8 @@ static void identify_cgroup(const struct pass *pass, struct tenant_past *past,
 	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
 	cgroup_name_record(past->name, record);
 	past->gone = removed;
-	past->ended = removed > 0;
+	/* One whose path could not be completed may only be out of this user's reach. */
+	past->ended = removed > 0 && past->name->whole;
 	if (removed < 0)
 		record_absent(record, DRMSCOPE_REMOVED, DRMSCOPE_NO_SUCH_READING,
 			      "it is outside the cgroup tree that is mounted here");
