@@ -34,6 +34,18 @@ installs()
 	none find "$work/root/etc/systemd" -name 'drmscope*'
 }
 
+# No systemd runs here, so this reads what the package would tell it.
+upgrades_and_removes_gently()
+{
+	local scripts=$work/root/var/lib/dpkg/info/drmscope
+
+	grep 'invoke stop .*drmscope-attach' "$scripts.prerm"
+	grep 'invoke stop .*drmscope-serve' "$scripts.prerm"
+	grep '_dh_action .*drmscope-serve' "$scripts.postinst"
+	none grep '_dh_action .*drmscope-attach' "$scripts.postinst"
+	[[ ! -e $scripts.preinst ]]
+}
+
 names_a_card()
 {
 	small_sysroot "$work/empty/root"
@@ -46,6 +58,7 @@ if [[ ! -e .git && -z ${DEBEMAIL-} ]]; then
 fi
 check "lintian accepts the packages that are built from the tarball" builds
 check "apt installs them with their user, and enables no service" installs
+check "an upgrade keeps the counts, and removal stops the services" upgrades_and_removes_gently
 check "their dependencies are enough to name a card" names_a_card
 check "the packaged program counts jobs where there is no checkout" \
 	scripts/lab --no-build --icount tests/install/counts-jobs \
