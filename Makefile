@@ -26,7 +26,8 @@ OPTIONAL := $(foreach p,libarchive libmicrohttpd ncursesw libprotobuf-c, \
 LEFT_OUT := $(if $(filter ncursesw,$(OPTIONAL)),,user/top/%) \
 	$(if $(filter libprotobuf-c,$(OPTIONAL)),,user/record/% user/output/perfetto%)
 CLI_PACKAGES := json-c $(OPTIONAL)
-AMDGPU_IDS ?= $(shell $(PKG_CONFIG) --variable=prefix libdrm)/share/libdrm/amdgpu.ids
+AMDGPU_IDS ?= \
+	$(shell env -u PKG_CONFIG_SYSROOT_DIR $(PKG_CONFIG) --variable=prefix libdrm)/share/libdrm/amdgpu.ids
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # The skeleton is generated, and the libraries' headers are not ours to warn about.
@@ -88,7 +89,13 @@ $(O)/proto/%.o: $(O)/proto/%.c
 	$(call step,CC)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-$(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS)
+# Its name changes when an optional library comes or goes.
+FOUND := $(O)/found/$(subst $() ,+,$(strip with $(OPTIONAL)))
+
+$(FOUND):
+	$(Q)rm -rf $(@D) && mkdir -p $(@D) && touch $@
+
+$(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS) $(FOUND)
 
 # objcopy cannot hide the symbols of an object that is left to link-time optimisation.
 $(LIB_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto

@@ -59,6 +59,9 @@ $(O)/man/%: docs/man/%.scd
 
 manuals: $(MANUALS)
 
+# So that `sudo make install` has nothing left to write under $(O).
+all: $(if $(shell command -v $(SCDOC)),manuals)
+
 install: all manuals
 	$(call each_file,put)
 	$(refresh_loader)

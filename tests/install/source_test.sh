@@ -61,6 +61,9 @@ builds_without_the_optional_libraries()
 		grep -F "${command%% *}" <("$clone/build/bare/drmscope" ${command#* } \
 			--sysroot "$scratch/root" 2>&1)
 	done
+
+	make -s -C "$clone" O=build/bare OPTIONAL=libarchive CFLAGS=-O0 WERROR=1 build/bare/drmscope
+	"$clone/build/bare/drmscope" capture -o "$scratch/capture.tar.gz" --sysroot "$scratch/root"
 }
 
 links_through_pkg_config()

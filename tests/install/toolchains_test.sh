@@ -22,6 +22,7 @@ cross_builds()
 	PKG_CONFIG_SYSROOT_DIR=$root \
 		PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig:$root/usr/share/pkgconfig \
 		make -s O="$scratch/arm64" CC="aarch64-linux-gnu-gcc --sysroot=$root" WERROR=1
+	grep -x /usr/share/libdrm/amdgpu.ids <(strings "$scratch/arm64/drmscope")
 	grep AArch64 <(readelf -h "$scratch/arm64/lib/libdrmscope.so")
 }
 
