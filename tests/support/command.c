@@ -65,6 +65,7 @@ static void guard_group(pid_t group)
 		close(ends[0]);
 		return;
 	}
+	setsid(); /* or what kills the test's process group would kill its guard */
 	dup2(ends[0], STDIN_FILENO);
 	close_range(STDIN_FILENO + 1, ~0U, 0);
 	if (read(STDIN_FILENO, &byte, 1) <= 0)
