@@ -244,7 +244,7 @@ static void identify_cgroup(const struct pass *pass, struct tenant_past *past,
 	cgroup_name_record(past->name, record);
 	past->gone = removed;
 	/* One whose path could not be completed may only be out of this user's reach. */
-	past->ended = removed > 0 && past->name->whole;
+	past->ended = removed > 0 && cgroup_name_is_whole(past->name);
 	if (removed < 0)
 		record_absent(record, DRMSCOPE_REMOVED, DRMSCOPE_NO_SUCH_READING,
 			      "it is outside the cgroup tree that is mounted here");

@@ -148,6 +148,11 @@ struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const 
 	return name;
 }
 
+bool cgroup_name_is_whole(const struct cgroup_name *name)
+{
+	return name->whole;
+}
+
 const char *cgroup_name_path(const struct cgroup_name *name)
 {
 	return name->shown;

@@ -35,6 +35,7 @@ struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const 
 void cgroup_name_add_query(struct cgroup_name *name, struct kubelet_query **queries);
 
 const char *cgroup_name_path(const struct cgroup_name *name);
+bool cgroup_name_is_whole(const struct cgroup_name *name);
 
 /* 1 if the cgroup has been removed, 0 if not, or -1 if it is out of sight. */
 int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name *name);
