@@ -62,7 +62,7 @@ say = $(if $(SILENT),:,printf '  %-8s%s\n' $(1) $(2))
 step = @mkdir -p $(@D); $(call say,$(1),$@)
 
 .DELETE_ON_ERROR:
-.PHONY: all clean
+.PHONY: all clean FORCE
 
 all: $(O)/drmscope $(SHARED) $(STATIC)
 
@@ -89,13 +89,11 @@ $(O)/proto/%.o: $(O)/proto/%.c
 	$(call step,CC)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-# Its name changes when an optional library comes or goes.
-FOUND := $(O)/found/$(subst $() ,+,$(strip with $(OPTIONAL)))
+# Is touched only when an optional library comes or goes.
+$(O)/optional: FORCE
+	@mkdir -p $(@D); echo $(OPTIONAL) | cmp -s - $@ || echo $(OPTIONAL) >$@
 
-$(FOUND):
-	$(Q)rm -rf $(@D) && mkdir -p $(@D) && touch $@
-
-$(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS) $(FOUND)
+$(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS) $(O)/optional
 
 # objcopy cannot hide the symbols of an object that is left to link-time optimisation.
 $(LIB_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto

@@ -8,6 +8,8 @@
 # shellcheck source=scripts/lib/packages.sh
 . "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
+build_tools="base-files bash coreutils dash diffutils findutils grep sed"
+
 # make_root RELEASE OPTION...: into the current directory. Going through tar makes the files the
 # caller's, whichever ids mmdebstrap has used.
 make_root()
@@ -39,11 +41,11 @@ fetch_build_root()
 {
 	say "fetching $1's compilers and libraries"
 	make_root "$1" --variant=extract \
-		--include="base-files bash coreutils dash findutils grep sed $(packages_of debian build | xargs)"
+		--include="$build_tools $(packages_of debian build | xargs)"
 }
 
 # The entries are named after what they hold, so that a new dependency makes new ones.
-build_list=$(packages_of debian build | cksum | cut -d ' ' -f 1)
+build_list=$({ echo "$build_tools" && packages_of debian build; } | cksum | cut -d ' ' -f 1)
 
 # Sets $root to Debian 12's arm64 libraries and their headers.
 need_arm64_root()
