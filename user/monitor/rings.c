@@ -23,6 +23,13 @@ const char *engine_name(enum engine engine)
 	return names[engine < ENGINE_COUNT ? engine : ENGINE_OTHER];
 }
 
+const char *cause_name(enum cause cause)
+{
+	static const char *const names[CAUSE_COUNT] = { "timeout", "canceled", "fault", "other" };
+
+	return cause < CAUSE_COUNT ? names[cause] : NULL;
+}
+
 const char *tenant_kind_name(enum tenant_kind kind)
 {
 	return kind == TENANT_KERNEL ? "kernel" : kind == TENANT_OTHER ? "other" : "unknown";
@@ -57,20 +64,18 @@ static uint64_t span_total_ns(const struct span *span, uint64_t busy_ns, uint64_
 	return busy_ns + (span->active ? sub_u64(now_ns, span->started_ns) : 0);
 }
 
-/* Some drivers give several rings one name. The second and later get a number. */
-static void record_name(const struct ring_report *report)
+char *ring_name(char name[RING_NAME_BYTES], const struct counts *counts, size_t slot)
 {
-	const struct ring_counts *ring = report->ring;
-	char name[NAME_BYTES + 16];
+	const struct ring_counts *ring = &counts->rings[slot];
 	unsigned int number = 1;
 
-	for (size_t i = 0; (ring->flags & RING_SAME_NAMES) && i < report->slot; i++)
-		number += report->counts->rings[i].device_slot == ring->device_slot &&
-			  !strncmp(report->counts->rings[i].name, ring->name, NAME_BYTES);
+	for (size_t i = 0; (ring->flags & RING_SAME_NAMES) && i < slot; i++)
+		number += counts->rings[i].device_slot == ring->device_slot &&
+			  !strncmp(counts->rings[i].name, ring->name, NAME_BYTES);
 	copy_text(name, NAME_BYTES, ring->name);
 	if (number > 1)
-		snprintf(name + strlen(name), sizeof(name) - NAME_BYTES, "#%u", number);
-	record_text(report->record, DRMSCOPE_NAME, NULL, name);
+		snprintf(name + strlen(name), RING_NAME_BYTES - NAME_BYTES, "#%u", number);
+	return name;
 }
 
 static const struct executing_job *oldest_job(const struct ring_report *report)
@@ -134,7 +139,6 @@ static void record_percentiles(struct drmscope_record *record, enum drmscope_met
 static bool record_ring(const struct ring_report *report, const struct pid_view *pids,
 			uint64_t interval_ns)
 {
-	static const char *const causes[CAUSE_COUNT] = { "timeout", "canceled", "fault", "other" };
 	const struct ring_histograms *histograms = &report->counts->histograms[report->slot];
 	struct drmscope_record *record = report->record;
 	const struct ring_counts *ring = report->ring;
@@ -142,8 +146,9 @@ static bool record_ring(const struct ring_report *report, const struct pid_view 
 	uint64_t running_ns =
 		ring->started_ns ? sub_u64(report->counts->now_ns, ring->started_ns) : 0;
 	uint64_t gained_ns = advance(&past->busy_ns, ring->busy_ns + running_ns);
+	char name[RING_NAME_BYTES];
 
-	record_name(report);
+	record_text(record, DRMSCOPE_NAME, NULL, ring_name(name, report->counts, report->slot));
 	record_text(record, DRMSCOPE_ENGINE, NULL, engine_name(ring->engine));
 	if (interval_ns)
 		record_real(record, DRMSCOPE_BUSY_PERCENT, SCHEDULER,
@@ -157,7 +162,7 @@ static bool record_ring(const struct ring_report *report, const struct pid_view 
 	record_u64(record, DRMSCOPE_JOBS, SCHEDULER, ring->jobs);
 	record_u64(record, DRMSCOPE_ERRORS, SCHEDULER, ring->errors);
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		record_member_u64(record, DRMSCOPE_ERRORS_BY_CAUSE, causes[cause], SCHEDULER,
+		record_member_u64(record, DRMSCOPE_ERRORS_BY_CAUSE, cause_name(cause), SCHEDULER,
 				  ring->causes[cause]);
 	record_u64(record, DRMSCOPE_QUEUED, SCHEDULER, ring->queued);
 	record_u64(record, DRMSCOPE_RUNNING, SCHEDULER, ring->running);

@@ -6,6 +6,8 @@
 #include "monitor/gpu.h"
 #include "source/process.h"
 
+#define RING_NAME_BYTES (NAME_BYTES + 16)
+
 struct ring_past {
 	uint64_t busy_ns;
 	struct ring_histograms histograms;
@@ -30,7 +32,12 @@ int device_slot_of(const struct counts *counts, const struct card *card);
 int rings_report(struct ring_history *history, const struct counts *counts, int slot,
 		 const struct pid_view *pids, const struct moment *moment, struct gpu *gpu);
 
+/* Some drivers give several rings one name. The second and later get a number. Returns @name. */
+char *ring_name(char name[RING_NAME_BYTES], const struct counts *counts, size_t slot);
+
 const char *engine_name(enum engine engine);
+/* NULL for CAUSE_NONE. */
+const char *cause_name(enum cause cause);
 
 /* The name of one of the tenants that are no process or cgroup. */
 const char *tenant_kind_name(enum tenant_kind kind);

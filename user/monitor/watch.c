@@ -7,6 +7,7 @@
 
 #include "base/subtree.h"
 #include "monitor/monitor.h"
+#include "monitor/rings.h"
 #include "monitor/spending.h"
 #include "sched/stream.h"
 
@@ -203,35 +204,18 @@ int drmscope_watch_fd(const struct drmscope_watch *watch)
 	return stream_fd(&watch->stream);
 }
 
-/* As in snapshots, the second and later of a device's rings that share a name get a number. */
-static const char *name_ring(const struct counts *counts, size_t slot, char *buffer, size_t size)
-{
-	const struct ring_counts *ring = &counts->rings[slot];
-	unsigned int number = 1;
-
-	for (size_t i = 0; (ring->flags & RING_SAME_NAMES) && i < slot; i++)
-		number += counts->rings[i].device_slot == ring->device_slot &&
-			  !strncmp(counts->rings[i].name, ring->name, NAME_BYTES);
-	if (number == 1)
-		return ring->name;
-	snprintf(buffer, size, "%.*s#%u", NAME_BYTES - 1, ring->name, number);
-	return buffer;
-}
-
 static void deliver(struct drmscope_watch *watch, const struct job_event *event,
 		    drmscope_job_fn receive, void *context)
 {
-	static const char *const engines[ENGINE_COUNT] = ENGINE_NAMES;
-	static const char *const causes[CAUSE_COUNT] = { "timeout", "canceled", "fault", "other" };
 	const struct ring_counts *ring = &watch->counts.rings[event->ring_slot];
 	size_t process_slot = event->tenant_slots[TABLE_PROCESSES];
 	bool open = !spending_is_closed(&watch->spending, process_slot);
 	bool of_tree = open && stream_has_job(&watch->stream, event);
-	char name[COMM_BYTES], ring_name[NAME_BYTES + 16];
+	char name[COMM_BYTES], numbered[RING_NAME_BYTES];
 	const struct drmscope_job job = {
 		.device = ring->device,
-		.ring = name_ring(&watch->counts, event->ring_slot, ring_name, sizeof(ring_name)),
-		.engine = engines[min_u64(ring->engine, ENGINE_OTHER)],
+		.ring = ring_name(numbered, &watch->counts, event->ring_slot),
+		.engine = engine_name(ring->engine),
 		.name = process_slot < FIXED_SLOTS ? tenant_kind_name(process_slot % TENANT_NAMED) :
 						     name,
 		.context = event->key >> 32,
@@ -244,7 +228,7 @@ static void deliver(struct drmscope_watch *watch, const struct job_event *event,
 		.watched = of_tree ||
 			   (open && watches_cgroup(watch, event->tenant_slots[TABLE_CGROUPS],
 						   event->generations[TABLE_CGROUPS])),
-		.error = event->cause < CAUSE_COUNT ? causes[event->cause] : NULL,
+		.error = cause_name(event->cause),
 	};
 
 	copy_text(name, sizeof(name), event->name);
