@@ -115,6 +115,27 @@ TEST_F(card, a_signal_reaches_the_command_once_wherever_it_was_sent)
 	}
 }
 
+TEST_F(card, a_signal_for_each_process_of_our_executable_reaches_the_command_once)
+{
+	static const char *const wrappers[] = { "", "setsid" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		struct child child = start("REPORT_SIGNALS=1 exec %s -- %s /proc/%d/exe", self->run,
+					   wrappers[i], getpid());
+		const char *reaper = next_line(&child) ?: "";
+
+		/* As pidof finds them, the youngest first, but only those of this test. */
+		must("for pid in $(cat /proc/%s/task/*/children) %s %d; do "
+		     "if [ /proc/$pid/exe -ef /proc/%d/exe ]; then pids=\"$pids $pid\"; fi; done; "
+		     "kill -TERM $pids",
+		     reaper, reaper, child.pid, child.pid);
+		ASSERT_STREQ("TERM", next_line(&child) ?: "");
+		kill(child.pid, SIGUSR2);
+		ASSERT_STREQ("USR2", next_line(&child) ?: "");
+		EXPECT_STREQ("ALRM\n", finish(&child, SIGALRM).out);
+	}
+}
+
 TEST_F(card, the_command_has_the_terminal_and_its_interrupt)
 {
 	struct child terminal;

@@ -52,6 +52,7 @@ int launcher_catch_signals(struct launcher *launcher)
 		if (!sigaction(forwarded_signals[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&signals, forwarded_signals[i]);
 	}
+	launcher->passed_signals = signals;
 	launcher->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (launcher->signal_fd < 0)
 		return -errno;
@@ -82,7 +83,8 @@ void launcher_forward_signals(struct launcher *launcher, const struct command *c
 int command_start(struct command *command, const struct launcher *launcher, char *const *argv,
 		  struct drmscope_watch *watch)
 {
-	const struct launch launch = { argv, &launcher->identity, &launcher->original_mask, watch };
+	const struct launch launch = { argv, &launcher->identity, &launcher->original_mask,
+				       &launcher->passed_signals, watch };
 	int sockets[2], err;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))

@@ -9,6 +9,7 @@
 struct launcher {
 	struct identity identity;
 	sigset_t original_mask;
+	sigset_t passed_signals;
 	int signal_fd;	 /* readable when there is a signal to pass on */
 	int interrupted; /* the last signal that asked us to end, or 0 */
 };

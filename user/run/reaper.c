@@ -15,8 +15,10 @@
 #include "base/number.h"
 #include "base/util.h"
 
-#define NAME	     "reaper"
+#define NAME "reaper"
+/* Each carries the number of another signal. */
 #define RELAY_SIGNAL SIGRTMIN
+#define DECOY_SIGNAL (SIGRTMIN + 1)
 
 static void tell(int socket, struct reaper_message message)
 {
@@ -89,15 +91,51 @@ static void relay(pid_t command, int signal, pid_t sender)
 		kill(command, signal);
 }
 
-/* Were `pkill drmscope` to reach us as well, its signal would seem to be the whole group's. */
+/* So that `pkill drmscope` finds drmscope alone. */
 static void change_name(void)
 {
 	strncpy(program_invocation_name, NAME, strlen(program_invocation_name));
 	prctl(PR_SET_NAME, NAME);
 }
 
-/* Reaps orphans and relays signals until the command has ended, and leaves that a zombie. */
-static int await(pid_t command)
+static _Noreturn void be_decoy(const sigset_t *signals, pid_t reaper)
+{
+	change_name();
+	close_range(0, ~0U, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (getppid() == reaper) {
+		int signal = sigwaitinfo(signals, NULL);
+
+		if (signal > 0)
+			sigqueue(reaper, DECOY_SIGNAL, (union sigval){ .sival_int = signal });
+	}
+	_exit(0);
+}
+
+/*
+ * `kill $(pidof drmscope)` finds us by our executable, and relay() takes that for the whole group's
+ * signal. So a twin stands outside the group, and what reaches it was sent by name and is passed
+ * on. Returns 0 if there can be none, which is no reason to refuse the command.
+ */
+static pid_t start_decoy(const sigset_t *signals)
+{
+	pid_t reaper = getpid(), decoy = fork();
+
+	if (!decoy)
+		be_decoy(signals, reaper);
+	if (decoy < 0)
+		return 0;
+	setpgid(decoy, decoy);
+	return decoy;
+}
+
+static void stop_decoy(pid_t decoy)
+{
+	if (decoy && !kill(decoy, SIGKILL))
+		waitpid(decoy, NULL, 0);
+}
+
+static void take_news(pid_t command)
 {
 	siginfo_t info;
 	sigset_t news;
@@ -105,13 +143,28 @@ static int await(pid_t command)
 	sigemptyset(&news);
 	sigaddset(&news, SIGCHLD);
 	sigaddset(&news, RELAY_SIGNAL);
+	sigaddset(&news, DECOY_SIGNAL);
+	if (sigwaitinfo(&news, &info) < 0 || info.si_code != SI_QUEUE)
+		return;
+	if (info.si_signo == RELAY_SIGNAL)
+		relay(command, info.si_int % NSIG, info.si_int / NSIG);
+	/* A command that has left the group gets the signal from relay(). */
+	else if (info.si_signo == DECOY_SIGNAL && getpgid(command) == getpgrp())
+		kill(command, info.si_int);
+}
+
+/* Reaps orphans and relays signals until the command has ended, and leaves that a zombie. */
+static int await(pid_t command, pid_t *decoy)
+{
+	siginfo_t info;
+
 	while (!waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG)) {
 		if (info.si_pid == command)
 			return info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL);
-		if (info.si_pid)
-			waitpid(info.si_pid, NULL, 0);
-		else if (sigwaitinfo(&news, &info) == RELAY_SIGNAL && info.si_code == SI_QUEUE)
-			relay(command, info.si_int % NSIG, info.si_int / NSIG);
+		if (!info.si_pid)
+			take_news(command);
+		else if (waitpid(info.si_pid, NULL, 0) == *decoy)
+			*decoy = 0;
 	}
 	return STATUS_OWN_FAILURE;
 }
@@ -150,9 +203,9 @@ void reaper_main(const struct launch *launch, int socket)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	struct reaper_message ended = { .kind = REAPER_ENDED };
+	pid_t command, decoy;
 	uint64_t started_ns;
 	sigset_t all;
-	pid_t command;
 	char order;
 	int err;
 
@@ -161,6 +214,7 @@ void reaper_main(const struct launch *launch, int socket)
 	err = launch->watch ? drmscope_watch_become_root(launch->watch) : 0;
 	if (err || prctl(PR_SET_CHILD_SUBREAPER, 1))
 		fail_setup(socket, err ? -err : errno);
+	decoy = start_decoy(launch->passed_signals);
 	started_ns = monotonic_ns();
 	command = fork();
 	if (command < 0)
@@ -176,8 +230,9 @@ void reaper_main(const struct launch *launch, int socket)
 	socket = dup2(socket, STDIN_FILENO);
 	close_range(socket + 1, ~0U, 0);
 	tell(socket, (struct reaper_message){ .kind = REAPER_STARTED, .value = command });
-	ended.value = await(command);
+	ended.value = await(command, &decoy);
 	ended.wall_ns = monotonic_ns() - started_ns;
+	stop_decoy(decoy);
 	ended.has_survivors = signal_children(0);
 	tell(socket, ended);
 

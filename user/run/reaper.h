@@ -28,6 +28,7 @@ struct launch {
 	char *const *argv;
 	const struct identity *identity;
 	const sigset_t *signal_mask;
+	const sigset_t *passed_signals;
 	struct drmscope_watch *watch; /* may be NULL */
 };
 
