@@ -93,6 +93,51 @@ TEST_F(encoder, jobs_in_any_order_keep_their_lengths_and_never_overlap_on_a_trac
 	perfetto__trace__free_unpacked(decoded, NULL);
 }
 
+/* The arguments of each job in @trace, as "pid context seqno [error]" on a line. */
+static const char *arguments_of_jobs(const Perfetto__Trace *trace)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < trace->n_packet; i++) {
+		const Perfetto__TrackEvent *event = trace->packet[i]->track_event;
+
+		if (!event || !event->has_terminating_flow_ids)
+			continue;
+		for (size_t n = 0; n < event->n_debug_annotations; n++) {
+			const Perfetto__DebugAnnotation *argument = event->debug_annotations[n];
+
+			if (argument->value_case == PERFETTO__DEBUG_ANNOTATION__VALUE_STRING_VALUE)
+				text = formatted("%s%s ", text, argument->string_value);
+			else
+				text = formatted("%s%.0f ", text, (double)argument->uint_value);
+		}
+		text = formatted("%s\n", text);
+	}
+	return text;
+}
+
+TEST_F(encoder, each_job_has_its_own_arguments)
+{
+	struct trace_event events[] = { job(7, 1, 2, 3), job(7, 4, 5, 6), job(0, 7, 8, 8),
+					job(UINT32_MAX, 1, 9, UINT64_MAX - 1) };
+	Perfetto__Trace *decoded;
+	const uint8_t *bytes;
+	size_t size;
+
+	events[1].job.context = 0;
+	events[3].job.context = events[3].job.seqno = UINT32_MAX;
+	events[3].job.error = "canceled";
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		perfetto_add(self->trace, &events[i]);
+	ASSERT_EQ(0, perfetto_take(self->trace, &bytes, &size));
+	decoded = perfetto__trace__unpack(NULL, size, bytes);
+	ASSERT_NE(NULL, decoded);
+	EXPECT_STREQ("7 1048576 134217728 \n7 0 134217728 \n1048576 134217728 \n"
+		     "4294967295 4294967295 4294967295 canceled \n",
+		     arguments_of_jobs(decoded));
+	perfetto__trace__free_unpacked(decoded, NULL);
+}
+
 TEST_F(encoder, a_storm_of_processes_takes_no_more_memory)
 {
 	size_t early = 0;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "output/perfetto_lanes.h"
-#include "output/perfetto_packets.h"
+#include "output/perfetto_slices.h"
 
 /* A process that has been pushed out of its set is described again when it returns. */
 #define OWNER_SETS 251
@@ -31,6 +31,7 @@ struct owner_state {
 	struct trace_owner owner;
 	uint64_t last_use; /* 0 in a free entry */
 	uint64_t name;
+	struct job_label label; /* of its latest job */
 	struct group waits;
 };
 
@@ -124,6 +125,7 @@ static struct owner_state *find_owner(struct perfetto *trace, const struct trace
 	stalest->owner = *owner;
 	stalest->last_use = ++trace->uses;
 	stalest->name = packets_add_name(packets, owner->name);
+	stalest->label.size = 0;
 	uuid = owner->pid ? packets_add_process(packets, owner->pid, owner->name) :
 			    packets_add_track(packets, 0, owner->name, NULL);
 	vec_free(&stalest->waits.lanes);
@@ -147,23 +149,18 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 	return lane->uuid;
 }
 
-static void add_slice(struct packets *packets, struct group *group, Perfetto__BeginEvent *begin,
-		      uint64_t start_ns, uint64_t end_ns)
+static struct slice place_slice(struct perfetto *trace, struct group *group, uint64_t start_ns,
+				uint64_t end_ns)
 {
+	struct slice slice = { group->first_uuid, start_ns, end_ns, trace->last_flow };
+
 	/* A job that the driver skips ends while an older one runs, and needs no lane. */
-	if (end_ns <= start_ns) {
-		begin->type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
-		begin->track_uuid = group->first_uuid;
-	} else {
-		begin->type = PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN;
-		begin->track_uuid = take_lane(packets, group, start_ns, end_ns);
-	}
-	packets_add_begin(packets, start_ns, begin);
-	if (start_ns < end_ns && end_ns != NO_END)
-		packets_add_end(packets, end_ns, begin->track_uuid);
+	if (start_ns < end_ns)
+		slice.track_uuid = take_lane(&trace->packets, group, start_ns, end_ns);
+	return slice;
 }
 
-static void set_arguments(Perfetto__BeginEvent *event, struct arguments *arguments)
+static void set_arguments(Perfetto__TrackEvent *event, struct arguments *arguments)
 {
 	event->n_debug_annotations = arguments->count;
 	event->debug_annotations = arguments->list;
@@ -179,45 +176,37 @@ static void begin_arguments(struct arguments *arguments, const struct trace_owne
 static void add_job(struct perfetto *trace, struct track_state *ring,
 		    const struct trace_event *event)
 {
-	Perfetto__BeginEvent wait = PERFETTO__BEGIN_EVENT__INIT, job = PERFETTO__BEGIN_EVENT__INIT;
 	struct owner_state *owner = find_owner(trace, &event->owner);
 	uint64_t started_ns = event->job.started_ns;
-	struct arguments arguments;
+	struct slice slice;
 
-	wait.has_name_iid = wait.has_flow_ids = true;
-	wait.name_iid = ring->wait_name;
-	wait.flow_ids = ++trace->last_flow;
-	add_slice(&trace->packets, &owner->waits, &wait, min_u64(event->job.queued_ns, started_ns),
-		  started_ns);
+	trace->last_flow++;
+	slice = place_slice(trace, &owner->waits, min_u64(event->job.queued_ns, started_ns),
+			    started_ns);
+	slices_add_wait(&trace->packets, &slice, ring->wait_name);
 
-	job.has_name_iid = job.has_terminating_flow_ids = true;
-	job.name_iid = owner->name;
-	job.terminating_flow_ids = wait.flow_ids;
-	begin_arguments(&arguments, &event->owner);
-	arguments_add_number(&arguments, ARGUMENT_CONTEXT, event->job.context);
-	arguments_add_number(&arguments, ARGUMENT_SEQNO, event->job.seqno);
-	if (event->job.error) {
-		job.categories = "failed";
-		arguments_add_text(&arguments, ARGUMENT_ERROR, event->job.error);
-	}
-	set_arguments(&job, &arguments);
-	add_slice(&trace->packets, &ring->group, &job, started_ns, event->time_ns);
+	if (!owner->label.size || owner->label.context != event->job.context)
+		job_label_pack(&owner->label, owner->name, event->owner.pid, event->job.context);
+	slice = place_slice(trace, &ring->group, started_ns, event->time_ns);
+	slices_add_job(&trace->packets, &slice, &owner->label, event->job.seqno, event->job.error);
 }
 
 static void add_running(struct perfetto *trace, struct track_state *ring,
 			const struct trace_event *event)
 {
-	Perfetto__BeginEvent job = PERFETTO__BEGIN_EVENT__INIT;
+	Perfetto__TrackEvent job = PERFETTO__TRACK_EVENT__INIT;
 	char name[PACKET_TEXT_BYTES];
 	struct arguments arguments;
 
+	job.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN;
+	job.track_uuid = take_lane(&trace->packets, &ring->group, event->time_ns, NO_END);
 	job.name = text_escape(name, sizeof(name), event->owner.name);
 	job.categories = event->running.hung ? "hung" : "unfinished";
 	begin_arguments(&arguments, &event->owner);
 	arguments_add_number(&arguments, ARGUMENT_RUNNING, event->running.running);
 	arguments_add_number(&arguments, ARGUMENT_QUEUED, event->running.queued);
 	set_arguments(&job, &arguments);
-	add_slice(&trace->packets, &ring->group, &job, event->time_ns, NO_END);
+	packets_add_event(&trace->packets, event->time_ns, &job);
 }
 
 static void add_sample(struct perfetto *trace, struct track_state *counter,
@@ -236,7 +225,7 @@ static void add_mark(struct perfetto *trace, struct track_state *track,
 		     const struct trace_event *event)
 {
 	char detail[PACKET_TEXT_BYTES], process[PACKET_TEXT_BYTES];
-	Perfetto__BeginEvent mark = PERFETTO__BEGIN_EVENT__INIT;
+	Perfetto__TrackEvent mark = PERFETTO__TRACK_EVENT__INIT;
 	struct arguments arguments;
 
 	mark.type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
@@ -252,7 +241,7 @@ static void add_mark(struct perfetto *trace, struct track_state *track,
 	if (event->mark.count)
 		arguments_add_number(&arguments, ARGUMENT_COUNT, event->mark.count);
 	set_arguments(&mark, &arguments);
-	packets_add_begin(&trace->packets, event->time_ns, &mark);
+	packets_add_event(&trace->packets, event->time_ns, &mark);
 }
 
 void perfetto_add(struct perfetto *trace, const struct trace_event *event)

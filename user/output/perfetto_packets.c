@@ -6,13 +6,8 @@
 #include "base/text.h"
 #include "base/util.h"
 
-/* Any number will do, but without one the events are skipped in silence. */
-#define SEQUENCE_ID 100
 /* Above the uuids that are counted out, which appear in each event and so had better be short. */
 #define PROCESS_UUIDS (UINT64_C(1) << 62)
-/* Measuring a packet costs as much as packing it. No end of a slice, nor start, exceeds this. */
-#define SLICE_BYTES ((MAX_ARGUMENTS + 3) * (PACKET_TEXT_BYTES + 32))
-#define NEEDS_STATE PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE
 
 static const char *const argument_names[ARGUMENT_END] = {
 	[ARGUMENT_PID] = "pid",	    [ARGUMENT_CONTEXT] = "context", [ARGUMENT_SEQNO] = "seqno",
@@ -20,11 +15,12 @@ static const char *const argument_names[ARGUMENT_END] = {
 	[ARGUMENT_COUNT] = "count", [ARGUMENT_DETAIL] = "detail",   [ARGUMENT_PROCESS] = "process",
 };
 
-static Perfetto__Argument *add_argument(struct arguments *arguments, enum argument name)
+static Perfetto__DebugAnnotation *add_argument(struct arguments *arguments, enum argument name)
 {
-	Perfetto__Argument *argument = &arguments->items[arguments->count];
+	Perfetto__DebugAnnotation *argument = &arguments->items[arguments->count];
 
-	*argument = (Perfetto__Argument)PERFETTO__ARGUMENT__INIT;
+	perfetto__debug_annotation__init(argument);
+	argument->has_name_iid = true;
 	argument->name_iid = name;
 	arguments->list[arguments->count++] = argument;
 	return argument;
@@ -32,18 +28,21 @@ static Perfetto__Argument *add_argument(struct arguments *arguments, enum argume
 
 void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number)
 {
-	Perfetto__Argument *argument = add_argument(arguments, name);
+	Perfetto__DebugAnnotation *argument = add_argument(arguments, name);
 
-	argument->has_uint_value = true;
+	argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_UINT_VALUE;
 	argument->uint_value = number;
 }
 
 void arguments_add_text(struct arguments *arguments, enum argument name, const char *text)
 {
-	add_argument(arguments, name)->string_value = (char *)text;
+	Perfetto__DebugAnnotation *argument = add_argument(arguments, name);
+
+	argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_STRING_VALUE;
+	argument->string_value = (char *)text;
 }
 
-static bool make_room(struct packets *packets, size_t size)
+bool packets_make_room(struct packets *packets, size_t size)
 {
 	size_t capacity = 2 * (packets->size + size);
 	uint8_t *bytes;
@@ -69,7 +68,7 @@ static void pack(struct packets *packets, Perfetto__TracePacket *packet)
 		packet->sequence_flags = NEEDS_STATE;
 	trace.n_packet = 1;
 	trace.packet = &packet;
-	if (make_room(packets, perfetto__trace__get_packed_size(&trace)))
+	if (packets_make_room(packets, perfetto__trace__get_packed_size(&trace)))
 		packets->size += perfetto__trace__pack(&trace, packets->bytes + packets->size);
 }
 
@@ -193,36 +192,4 @@ void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__Trac
 	packet.timestamp = time_ns;
 	packet.track_event = event;
 	pack(packets, &packet);
-}
-
-void packets_add_begin(struct packets *packets, uint64_t time_ns, Perfetto__BeginEvent *event)
-{
-	Perfetto__BeginPacket packet = PERFETTO__BEGIN_PACKET__INIT;
-	Perfetto__BeginTrace trace = PERFETTO__BEGIN_TRACE__INIT;
-
-	packet.timestamp = time_ns;
-	packet.trusted_packet_sequence_id = SEQUENCE_ID;
-	packet.sequence_flags = NEEDS_STATE;
-	packet.track_event = event;
-	trace.packet = &packet;
-	if (make_room(packets, SLICE_BYTES))
-		packets->size +=
-			perfetto__begin_trace__pack(&trace, packets->bytes + packets->size);
-}
-
-void packets_add_end(struct packets *packets, uint64_t time_ns, uint64_t track_uuid)
-{
-	Perfetto__EndPacket packet = PERFETTO__END_PACKET__INIT;
-	Perfetto__EndEvent event = PERFETTO__END_EVENT__INIT;
-	Perfetto__EndTrace trace = PERFETTO__END_TRACE__INIT;
-
-	event.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_END;
-	event.track_uuid = track_uuid;
-	packet.timestamp = time_ns;
-	packet.trusted_packet_sequence_id = SEQUENCE_ID;
-	packet.sequence_flags = NEEDS_STATE;
-	packet.track_event = &event;
-	trace.packet = &packet;
-	if (make_room(packets, SLICE_BYTES))
-		packets->size += perfetto__end_trace__pack(&trace, packets->bytes + packets->size);
 }

@@ -10,6 +10,9 @@
 /* Room for a text that has been escaped, and so made UTF-8. A longer one is cut. */
 #define PACKET_TEXT_BYTES 512
 #define MAX_ARGUMENTS	  4
+/* Any number will do, but without one the events are skipped in silence. */
+#define SEQUENCE_ID 100
+#define NEEDS_STATE PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE
 
 /* The names of the arguments that jobs have, which are sent only once. */
 enum argument {
@@ -38,8 +41,8 @@ struct packets {
 /* A few arguments of one event. Set `count` to 0 to begin. */
 struct arguments {
 	size_t count;
-	Perfetto__Argument items[MAX_ARGUMENTS];
-	Perfetto__Argument *list[MAX_ARGUMENTS];
+	Perfetto__DebugAnnotation items[MAX_ARGUMENTS];
+	Perfetto__DebugAnnotation *list[MAX_ARGUMENTS];
 };
 
 void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number);
@@ -57,9 +60,8 @@ uint64_t packets_add_track(struct packets *packets, uint64_t parent_uuid, const 
 uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *name);
 
 void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event);
-/* The start of a slice, or an instant. No text of it may be longer than PACKET_TEXT_BYTES. */
-void packets_add_begin(struct packets *packets, uint64_t time_ns, Perfetto__BeginEvent *event);
-void packets_add_end(struct packets *packets, uint64_t time_ns, uint64_t track_uuid);
+/* For bytes that the caller packs itself, at `bytes + size`. */
+bool packets_make_room(struct packets *packets, size_t size);
 
 /* An instant whose arguments are the known properties of a card. */
 void packets_add_properties(struct packets *packets, uint64_t time_ns, uint64_t track_uuid,
