@@ -224,6 +224,74 @@ work_that_bypasses_the_scheduler_has_counters_and_a_note()
 	same 1 "$(rows 'name == "no jobs are recorded"')"
 }
 
+# page_row NAME KEY
+page_row()
+{
+	grep "id=\"$2\"" "$dir/$1.html"
+}
+
+the_page_does_not_show_unseen_work_as_none()
+{
+	page_row bypass gpu_time_ns | grep 'bypasses the scheduler'
+	page_row counters jobs | grep 'counters-only was given'
+}
+
+counters_can_be_had_without_jobs()
+{
+	said counters 'status 0'
+	decode counters
+	same 0 "$(rows "$gfx && duration >= 0")"
+	holds "$(rows 'track ~ /GFX Busy/ && duration > 50') > 0"
+	same 1 "$(rows 'name == "no jobs are recorded"')"
+}
+
+# no_samples_between MARK MARK: each is there once, and the temperature has samples only around them.
+no_samples_between()
+{
+	local from to temperature='track ~ /Temperature/'
+
+	same '1 1' "$(rows "name == \"$1\"") $(rows "name == \"$2\"")"
+	from=$(total '$4' "name == \"$1\"") to=$(total '$4' "name == \"$2\"")
+	holds "$from < $to"
+	same 0 "$(rows "$temperature && \$4 >= $from && \$4 < $to")"
+	holds "$(rows "$temperature && \$4 >= $to") > 0"
+}
+
+a_sleep_is_marked_and_has_no_samples()
+{
+	decode sleepy
+	no_samples_between suspended resumed
+}
+
+a_card_that_is_bound_again_keeps_its_tracks()
+{
+	said rebound 'status 0'
+	decode rebound
+	no_samples_between removed returned
+	same 5 "$(rows "$gfx"' && parent == card && name == "before"')"
+	same 7 "$(rows "$gfx"' && parent == card && name == "after"')"
+}
+
+lost_events_are_marked_and_reported()
+{
+	local lost
+
+	decode overflowing
+	lost=$(total count 'name == "lost events"')
+	holds "0 < $lost && $lost <= $(jq .lost_events "$dir/overflowing.json")"
+	said overflowing " $lost events lost"
+	grep 'lost events' "$dir/overflowing.html"
+}
+
+the_recording_outlives_the_pins()
+{
+	said detached 'status 0'
+	decode detached
+	same 2 "$(rows 'name == "jobs may be missing"')"
+	same 5 "$(rows 'name == "second"')"
+	same 7 "$(rows 'name == "third"')"
+}
+
 a_user_who_may_not_see_jobs_is_told_so()
 {
 	said denied 'needs root'
@@ -284,6 +352,9 @@ for test in each_job_is_one_slice_of_its_ring slices_are_named_after_their_owner
 	each_incident_gets_a_file_of_its_own_up_to_the_limit the_flight_recorder_forgets \
 	a_hung_job_is_an_incident a_job_that_is_still_running_has_a_slice_with_no_end \
 	work_that_bypasses_the_scheduler_has_counters_and_a_note \
+	the_page_does_not_show_unseen_work_as_none counters_can_be_had_without_jobs \
+	a_sleep_is_marked_and_has_no_samples a_card_that_is_bound_again_keeps_its_tracks \
+	lost_events_are_marked_and_reported the_recording_outlives_the_pins \
 	a_user_who_may_not_see_jobs_is_told_so; do
 	check $test
 done

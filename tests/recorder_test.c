@@ -60,9 +60,17 @@ TEST_F(machine, a_figure_is_a_sample_and_an_absent_one_is_none)
 TEST_F(machine, bad_usage_gets_one_line)
 {
 	static const char *const arguments[] = {
-		"-t soon",	     "-t 0",	       "true",	       "--",
-		"--overwrite",	     "--last 1s -o -", "-o - -- true", "--buffer 0",
-		"--max-incidents 1", "-o ''",
+		"-t soon",
+		"-t 0",
+		"true",
+		"--",
+		"--overwrite",
+		"--last 1s -o -",
+		"-o - -- true",
+		"--buffer 0",
+		"--max-incidents 1",
+		"-o ''",
+		"-o - --export-html -",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++) {
@@ -146,6 +154,26 @@ TEST_F(machine, a_pipe_that_nobody_opens_can_be_given_up)
 		     formatted("ASAN_OPTIONS=detect_leaks=0 %s", self->record));
 	EXPECT_EQ(1, result.status);
 	EXPECT_CONTAINS(result.err, "interrupted");
+}
+
+TEST_F(machine, the_signal_that_ends_it_does_not_give_up_on_a_slow_disk)
+{
+	const char *slow = formatted("%s/slow.so", scratch_dir());
+	struct child recorder;
+
+	must("echo 'unsigned sleep(unsigned); int fsync(int fd) { return sleep(3); }' | "
+	     "cc -shared -fPIC -xc - -o %s",
+	     slow);
+	recorder = start("ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=%s exec %s", slow,
+			 self->record);
+	await_file(self->file);
+	EXPECT_EQ(0, finish(&recorder, SIGINT).status);
+}
+
+TEST_F(machine, no_message_gets_into_the_trace_when_stderr_is_closed)
+{
+	EXPECT_EQ(0, run("%s -t 1ms <&- 2>&-", self->record).status);
+	EXPECT_CONTAINS(rows(self->file), "Temperature");
 }
 
 TEST_F(machine, the_trace_can_go_to_stdout)

@@ -116,6 +116,8 @@ static void check_request(const struct request *request)
 		cli_usage_error("there is no command after --");
 	if (settings->html_path && output_file_is_same(settings->html_path, settings->path))
 		cli_usage_error("-o and --export-html name the same file");
+	if (settings->html_path && streq(settings->html_path, "-") && streq(settings->path, "-"))
+		cli_usage_error("-o and --export-html cannot both go to stdout");
 	if (request->flight_option && !settings->last_ns)
 		cli_usage_error("%s needs --last", request->flight_option);
 	if (settings->last_ns && output_file_is_stream(settings->path))

@@ -32,6 +32,8 @@ void html_recording_add_report(struct html_recording *recording,
 			       const struct drmscope_record *report);
 /* Every job counts, whether or not it is `watched`. */
 void html_recording_add_job(struct html_recording *recording, const struct drmscope_job *job);
+/* No job will be added, whatever the reports count. @why must last as long as @recording. */
+void html_recording_omit_jobs(struct html_recording *recording, const char *why);
 /* A sentence for the top of the page, such as why the recording ended. Repeats are left out. */
 void html_recording_add_note(struct html_recording *recording, const char *note);
 

@@ -31,7 +31,8 @@ struct html_recording {
 	struct timeline timeline;
 	struct sensing sensing;
 	bool has_begun;
-	struct figure tracing; /* valid once a card's jobs have been countable */
+	struct figure tracing;	 /* valid once a card's jobs have been countable */
+	const char *why_omitted; /* NULL unless the jobs are */
 	uint64_t errors;
 	uint64_t wait_ns;
 	struct histogram jobs;
@@ -69,6 +70,12 @@ void html_recording_add_note(struct html_recording *recording, const char *note)
 {
 	if (recording)
 		series_add_new_word(&recording->outcome.series, &recording->outcome.notes, note);
+}
+
+void html_recording_omit_jobs(struct html_recording *recording, const char *why)
+{
+	if (recording)
+		recording->why_omitted = why;
 }
 
 static void note_tracing(struct html_recording *recording, const struct drmscope_record *report)
@@ -172,6 +179,8 @@ static void add_job_figures(struct html_recording *recording, struct figure *fig
 {
 	struct series *series = &recording->outcome.series;
 
+	if (recording->why_omitted && figure_is_valid(&recording->tracing))
+		recording->tracing = (struct figure){ .detail = recording->why_omitted };
 	if (!recording->jobs.count && !figure_is_valid(&recording->tracing)) {
 		for (enum quantity quantity = GPU_TIME; quantity <= WAIT_P99; quantity++)
 			figures[quantity] = recording->tracing;
@@ -234,7 +243,8 @@ static void write_page(FILE *out, const struct outcome *outcome)
 }
 
 /* The notes on what is missing last only for this page, since a later one has other counts. */
-static int export_page(struct html_recording *recording, const char *path, uint64_t dropped_jobs)
+static int export_page(struct html_recording *recording, struct run *run, const char *path,
+		       uint64_t dropped_jobs)
 {
 	struct outcome *outcome = &recording->outcome;
 	size_t lasting_notes = outcome->notes.count;
@@ -244,6 +254,15 @@ static int export_page(struct html_recording *recording, const char *path, uint6
 		outcome_note(outcome,
 			     "%" PRIu64 " jobs were dropped, and of the figures only busy has them",
 			     dropped_jobs);
+	if (run->bypass && figure_is_valid(&run->figures[JOBS])) {
+		outcome_note(
+			outcome,
+			"work on %s bypasses the scheduler, and of the figures only busy has it",
+			run->bypass);
+		if (!recording->jobs.count)
+			run->figures[GPU_TIME] =
+				(struct figure){ .detail = "the work bypasses the scheduler" };
+	}
 	if (recording->has_folded)
 		html_recording_add_note(recording,
 					"there were too many processes to keep apart, so some of a "
@@ -267,7 +286,7 @@ int html_recording_write(struct html_recording *recording, const char *path, uin
 	run->figures[OTHERS_GPU_TIME].detail = "a recording counts every process";
 	if (add_cards(recording, run) && add_processes(recording, run)) {
 		sensing_report(&recording->sensing, run);
-		err = export_page(recording, path, dropped_jobs);
+		err = export_page(recording, run, path, dropped_jobs);
 	}
 	run_free(run);
 	vec_free(&series->runs);

@@ -24,6 +24,8 @@ struct catalog_card {
 	unsigned int number;
 	struct drmscope_device *device;
 	const char *why_no_jobs; /* NULL while its jobs are recorded */
+	uint64_t seen_ns;	 /* the time of the last snapshot that had it */
+	bool removed;
 	bool suspended;
 	bool bypassed;
 	bool bypass_told;

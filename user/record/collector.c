@@ -190,6 +190,10 @@ uint64_t collector_dropped(const struct collector *collector)
 
 int collector_write_page(const struct collector *collector, const char *path)
 {
+	html_recording_omit_jobs(collector->page, collector->sampler.why_unwatched);
+	if (collector->sampler.lost_events)
+		html_recording_add_note(collector->page,
+					"the kernel lost events, so jobs may be missing");
 	return html_recording_write(collector->page, path, never_taken(collector));
 }
 

@@ -37,12 +37,24 @@ static void choose_own_signals(sigset_t *own)
 		sigaddset(own, SIGHUP);
 }
 
+/* Were the trace to get a closed stderr's number, messages would go into it. */
+static void hold_standard_numbers(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}
+
 int control_open(struct control *control, const struct record_settings *settings)
 {
 	sigset_t own;
 	int err = 0;
 
 	*control = (struct control){ .launcher.signal_fd = -1, .signal_fd = -1, .exec_fd = -1 };
+	hold_standard_numbers();
 	sigemptyset(&own);
 	if (settings->argv)
 		err = catch_for_command(control, settings->last_ns, &own);

@@ -30,6 +30,7 @@ struct recorder {
 	uint64_t next_snapshot_ns;
 	uint64_t hangs;
 	uint64_t failed_jobs;
+	bool to_stream;
 	bool committed;
 	bool failed;
 };
@@ -336,6 +337,9 @@ static void record(struct recorder *recorder)
 	if (can_go_on(recorder))
 		take_last_jobs(recorder);
 	collector_end(&recorder->collector);
+	/* A pipe's reader may be gone for good. A disk is only slow, unless the user asks again. */
+	if (!recorder->to_stream)
+		recorder->control.interrupted = 0;
 	if (recorder->writer)
 		finish_file(recorder);
 	else
@@ -376,6 +380,7 @@ int recorder_run(struct cli *cli, const struct record_settings *settings)
 		fail(&recorder, "catching signals", err);
 	check_path(&recorder, settings->path);
 	check_path(&recorder, settings->html_path);
+	recorder.to_stream = output_file_is_stream(settings->path);
 	recorder.failed = recorder.failed || cli_open_monitor(cli, &monitor);
 	if (!recorder.failed) {
 		/* A command's own output would be drawn over. */

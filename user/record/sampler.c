@@ -171,6 +171,7 @@ static int add_device(struct sampler *sampler, const struct drmscope_record *dev
 	if (!sampler->previous_ns)
 		journal_add(sampler->journal,
 			    &(struct trace_event){ .track = &card->track, .time_ns = time_ns });
+	card->seen_ns = time_ns;
 	follow_state(sampler, card, device, time_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(counter_kinds) && !err; i++)
 		err = add_samples(sampler, card, device, &counter_kinds[i], time_ns);
@@ -182,6 +183,19 @@ static int add_device(struct sampler *sampler, const struct drmscope_record *dev
 	sampler->outstanding_jobs +=
 		count_of(device, DRMSCOPE_QUEUED) + count_of(device, DRMSCOPE_RUNNING);
 	return err;
+}
+
+/* As for a card that sleeps, the viewer would draw the last readings on. */
+static void follow_removals(struct sampler *sampler, uint64_t time_ns)
+{
+	vec_for_each(card, &sampler->catalog->cards) {
+		bool removed = (*card)->seen_ns != time_ns;
+
+		if (removed != (*card)->removed)
+			add_mark(sampler->journal, *card, time_ns, removed ? "removed" : "returned",
+				 NULL);
+		(*card)->removed = removed;
+	}
 }
 
 static void follow_losses(struct sampler *sampler, uint64_t lost, uint64_t time_ns)
@@ -205,6 +219,7 @@ int sampler_add(struct sampler *sampler, const struct drmscope_record *report, u
 		     drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE);
 	     device && !err; device = drmscope_record_next(device))
 		err = add_device(sampler, device, time_ns);
+	follow_removals(sampler, time_ns);
 	follow_losses(sampler, count_of(report, DRMSCOPE_LOST_EVENTS), time_ns);
 	sampler->previous_ns = time_ns;
 	return sampler->catalog->arena.failed ? -ENOMEM : err;
