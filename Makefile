@@ -40,9 +40,10 @@ PRODUCT_FLAGS := $(BASE_FLAGS) -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm -ldl
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES))
 
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 # clang's BPF target does not look where Debian keeps asm/. The exchanging atomics need v3.
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -Wno-unused-parameter \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
+	-idirafter $(PKG_CONFIG_SYSROOT_DIR)/usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 
 LIB_SOURCES := $(wildcard $(patsubst %,user/%/*.c,base model device source sched monitor))
