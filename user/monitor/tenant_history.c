@@ -2,6 +2,11 @@
 #include "monitor/tenant_history.h"
 
 #include <errno.h>
+#include <malloc.h>
+
+/* free() gives back only the end of the heap, so that is trimmed after so many have gone at once.
+ */
+#define MANY_TENANTS 256
 
 _Static_assert(MAX_DEVICES <= 64, "a word has a bit for each device");
 
@@ -132,6 +137,7 @@ int tenant_history_read(struct tenant_history *history, struct counter *counter,
 		return 0;
 	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++) {
 		struct scan scan = { .entry_size = entry_sizes[table], .devices = devices };
+		size_t kept_before = history->kept[table].count;
 
 		if (!vec_extend(&history->tables[table], counts->tenant_count[table]))
 			return -ENOMEM;
@@ -139,6 +145,8 @@ int tenant_history_read(struct tenant_history *history, struct counter *counter,
 		scan.kept = &history->kept[table];
 		scan.kept->count = 0;
 		err = counter_each_tenant(counter, counts, table, follow_slot, &scan);
+		if (scan.kept->count + MANY_TENANTS <= kept_before)
+			malloc_trim(0);
 	}
 	history->rest_mark = err ? 0 : rest_mark;
 	history->devices = devices;
