@@ -67,12 +67,10 @@ static int claim(struct drmscope_watch *watch)
 int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened)
 {
 	const struct tracing *tracing = &monitor->tracing;
-	const struct drmscope_record *unused;
 	struct drmscope_watch *watch;
-	int err = tracing->counter ? 0 : drmscope_snapshot(monitor, &unused);
+	int err;
 
-	if (err)
-		return err;
+	drmscope_start_counting(monitor);
 	if (!tracing->counter)
 		return log_error(&monitor->log, -ENOTSUP, "%s", tracing->absent.detail);
 	watch = calloc(1, sizeof(*watch));
