@@ -59,7 +59,7 @@ $(O)/lab/gpuload: tests/lab/gpuload.c
 
 $(O)/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
 	$(call step,CC)
-	$(Q)$(CC) $(TEST_FLAGS) $(CPPFLAGS) -O1 -g -MMD -MP -c $< -o $@
+	$(Q)$(CC) $(TEST_FLAGS) -DIN_LAB $(CPPFLAGS) -O1 -g -MMD -MP -c $< -o $@
 
 $(O)/lab/%_test: $(O)/tests/lab/%_test.o $(SUPPORT_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
 	$(call step,LD)

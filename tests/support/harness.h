@@ -15,7 +15,12 @@
 
 /* The limit only ends a test that hangs, and an emulated or loaded machine is slow. */
 #undef TEST_TIMEOUT_DEFAULT
+#ifdef IN_LAB
+#define TEST_TIMEOUT_DEFAULT \
+	36000 /* the guest's clock can leap by minutes; the lab has a limit too */
+#else
 #define TEST_TIMEOUT_DEFAULT 600
+#endif
 
 /* The harness compares whole numbers and has no tolerance. NaN, for an absent figure, fails. */
 #define EXPECT_NEAR(expected, seen, tolerance)                                                \
