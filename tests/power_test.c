@@ -23,7 +23,8 @@ TEST(monitors_that_take_turns_still_let_it_sleep)
 
 TEST(a_card_that_stays_awake_is_read_at_any_interval)
 {
-	for (uint64_t interval_ns = STEP_NS; interval_ns < 60 * NS_PER_SEC; interval_ns += STEP_NS) {
+	for (uint64_t interval_ns = STEP_NS; interval_ns < 60 * NS_PER_SEC;
+	     interval_ns += STEP_NS) {
 		uint64_t read_ns = 0, oldest_ns = 0;
 
 		for (uint64_t now_ns = 0; now_ns < 1000 * NS_PER_SEC; now_ns += interval_ns) {

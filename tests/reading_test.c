@@ -67,7 +67,7 @@ TEST_F(cards, a_card_that_has_gone_says_so)
 	must("rm %s/sys/class/drm/card1 %s/sys/class/drm/renderD129", self->root, self->root);
 	ASSERT_EQ(0, drmscope_snapshot(self->monitor, &self->report));
 
-	EXPECT_FALSE(drmscope_device_record(self->second, self->report));
+	EXPECT_EQ(NULL, drmscope_device_record(self->second, self->report));
 	EXPECT_EQ(DRMSCOPE_NO_SUCH_READING, READ(DRMSCOPE_BUSY_PERCENT)->reason);
 	EXPECT_CONTAINS(READ(DRMSCOPE_BUSY_PERCENT)->detail, "has gone");
 }

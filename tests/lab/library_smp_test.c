@@ -25,7 +25,7 @@ TEST(the_examples_work_for_a_user_with_no_privilege)
 	jobs = must(AS_USER "/tmp/examples/jobs");
 
 	EXPECT_EQ(5, count_lines(busy));
-	EXPECT_TRUE(after_prefix(busy, "no_previous_reading: "));
+	EXPECT_NE(NULL, after_prefix(busy, "no_previous_reading: "));
 	busy = must("echo '%s' | tail -n 2", busy);
 	EXPECT_CONTAINS(busy, " % by the scheduler\n");
 	EXPECT_BETWEEN(1, 100, strtod(busy, NULL));

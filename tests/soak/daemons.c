@@ -15,13 +15,14 @@ static const struct {
 	const char *arguments; /* $F is its file */
 	int status;	       /* after SIGTERM */
 } table[DAEMON_COUNT] = {
-	[STAT] = { "stat", "stat --json >$F" },
-	[STAT_OWN] = { "stat, own programs", "stat --json --pin-dir /sys/fs/bpf/none >$F" },
-	[TOP] = { "top", "top <$F.terminal >$F.terminal" },
-	[SERVE] = { "serve", "serve --retain 5s" },
-	[SERVE_TEXTFILE] = { "serve --textfile", "serve -i 1s --retain 5s --textfile " TEXTFILE },
-	[RECORD] = { "record", "record -i 1s -o $F" },
-	[RECORD_LAST] = { "record --last", "record -i 1s --last 2s --overwrite -o $F" },
+	[STAT] = { "stat", "stat --json >$F", 0 },
+	[STAT_OWN] = { "stat, own programs", "stat --json --pin-dir /sys/fs/bpf/none >$F", 0 },
+	[TOP] = { "top", "top <$F.terminal >$F.terminal", 0 },
+	[SERVE] = { "serve", "serve --retain 5s", 0 },
+	[SERVE_TEXTFILE] = { "serve --textfile", "serve -i 1s --retain 5s --textfile " TEXTFILE,
+			     0 },
+	[RECORD] = { "record", "record -i 1s -o $F", 0 },
+	[RECORD_LAST] = { "record --last", "record -i 1s --last 2s --overwrite -o $F", 0 },
 	[RUN] = { "run", "run -- sh -c \"echo >$F; exec sleep infinity\"", 128 + SIGTERM },
 };
 
