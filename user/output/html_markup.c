@@ -7,7 +7,7 @@
 
 #define MOST_TICKS 4
 
-void html_text(FILE *out, const char *text)
+static void html_text(FILE *out, const char *text)
 {
 	while (*text) {
 		uint32_t code;

@@ -20,9 +20,7 @@ void html_write_processes(FILE *out, const struct outcome *outcome);
 void html_write_figures(FILE *out, const struct outcome *outcome);
 void html_write_runs(FILE *out, const struct outcome *outcome);
 
-/* Untrusted bytes, as the text of an element or of a quoted attribute. */
-void html_text(FILE *out, const char *text);
-/* The same between two pieces of our own markup. */
+/* Untrusted bytes, as an element's or a quoted attribute's text, between two pieces of markup. */
 void html_wrap(FILE *out, const char *before, const char *text, const char *after);
 /* A figure for the eye, with its exact value for programs; a dash for NaN. */
 void html_figure(FILE *out, enum quantity quantity, double value);

@@ -126,15 +126,6 @@ double node_number(const struct node *node, enum drmscope_metric metric)
 	return value_number(node->values[metric]);
 }
 
-double node_member(const struct node *node, enum drmscope_metric metric, const char *label)
-{
-	for_each_member(member, node, metric) {
-		if (streq(member->label, label))
-			return value_number(member);
-	}
-	return NAN;
-}
-
 const char *node_text(const struct node *node, enum drmscope_metric metric)
 {
 	const struct drmscope_value *value = node->values[metric];

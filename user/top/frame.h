@@ -53,7 +53,6 @@ int frame_copy_report(struct frame *frame, const struct drmscope_record *report)
 /* Each of these gives NAN, or "", for what is absent. */
 double value_number(const struct drmscope_value *value);
 double node_number(const struct node *node, enum drmscope_metric metric);
-double node_member(const struct node *node, enum drmscope_metric metric, const char *label);
 const char *node_text(const struct node *node, enum drmscope_metric metric);
 
 static inline bool node_flag(const struct node *node, enum drmscope_metric metric)
