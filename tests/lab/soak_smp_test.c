@@ -12,6 +12,9 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 0
 
+/* A storm's tenants stay listed for a minute, so the first rounds still add to memory. */
+#define SLACK_KB 1536
+
 #define PROGRAMS_LOADED "bpftool prog show | grep -q drmscope_"
 
 struct totals {
@@ -59,7 +62,7 @@ static void expect_no_growth(struct __test_metadata *_metadata, const struct foo
 		EXPECT_LE(now.threads, then.threads);
 		/* ASan holds on to what is freed, and finds leaks by itself. */
 		if (!getenv("SOAK_SANITIZED")) {
-			EXPECT_LE(now.anonymous_kb, then.anonymous_kb * 5 / 4);
+			EXPECT_LE(now.anonymous_kb, then.anonymous_kb + SLACK_KB);
 		}
 	}
 }

@@ -105,6 +105,9 @@ int simgpu_engine_emit(struct simgpu_job *job)
 		list_add_tail(&job->link, &engine->fifo);
 		start_next_job(engine, ktime_get_ns());
 		err = 0;
+	} else {
+		engine->jobs++;
+		engine->errors++;
 	}
 	spin_unlock_irq(&card->lock);
 	return err;
