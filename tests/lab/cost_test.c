@@ -44,10 +44,11 @@ static uint64_t allocations_when_settled(const char *user, const char *arguments
 	struct child stat;
 	uint64_t before, after;
 
-	must("cp build/lab/allocations.so /tmp && head -c 8 /dev/zero >" COUNT_FILE
+	/* The checkout may be where only root can reach it. */
+	must("cp build/drmscope build/lab/allocations.so /tmp && head -c 8 /dev/zero >" COUNT_FILE
 	     " && chmod 666 " COUNT_FILE);
 	stat = start("exec %s env ALLOCATIONS=" COUNT_FILE
-		     " LD_PRELOAD=/tmp/allocations.so drmscope stat %s",
+		     " LD_PRELOAD=/tmp/allocations.so /tmp/drmscope stat %s",
 		     user, arguments);
 	skip_reports(&stat, 1);
 	read_for(&stat, 12);
@@ -156,8 +157,12 @@ TEST(full_tables_of_dead_tenants_cost_no_lasting_memory)
 	must("gpuload");
 	fill_tables_with_the_dead();
 	sleep_ms(61000);
+	/* Left to its usual pace, this would fill a trimmed heap in again only now and then. */
+	must("echo 100 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs");
 	stat = start("exec " AS_USER "drmscope stat --json -d 0 --cgroup /late --block-rate 0");
-	skip_reports(&stat, 4);
+	/* The dead are listed in the first reports, and forgotten over the next few. */
+	for (int i = 0; i < 3; i++)
+		lab_fresh_report(&stat);
 	kib = strtod(must("awk '/^RssAnon/ { print $2 }' /proc/%d/status", stat.pid), NULL);
 	EXPECT_BETWEEN(100, 3e6 / 1024, kib);
 

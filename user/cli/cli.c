@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/prctl.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -250,6 +251,12 @@ int cli_open_monitor(struct cli *cli, struct drmscope **monitor)
 	if (status && !err)
 		drmscope_close(*monitor);
 	return status;
+}
+
+/* The kernel would turn what is left of a heap that has been trimmed into whole pages of 2 MB. */
+void cli_refuse_huge_pages(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
 int cli_flush(void)

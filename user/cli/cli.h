@@ -41,6 +41,9 @@ int cli_failed(struct cli *cli, const char *what, int err);
 /* Opens the monitor on the chosen cards. Returns an exit status, having said what is wrong. */
 int cli_open_monitor(struct cli *cli, struct drmscope **monitor);
 
+/* For a command that runs for long and starts no other, since children would inherit it. */
+void cli_refuse_huge_pages(void);
+
 /* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after saying so. */
 int cli_flush(void);
 

@@ -257,6 +257,7 @@ int serve_main(int argc, char **argv)
 	int status;
 
 	cli_parse(&argp, argc, argv, &serve);
+	cli_refuse_huge_pages();
 	settle_options(&serve);
 	name_state_file(&serve);
 	/* Left to itself, glibc raises this until pages come from the heap, and stay there. */

@@ -160,6 +160,7 @@ int stat_main(int argc, char **argv)
 	int status;
 
 	cli_parse(&argp, argc, argv, &stat);
+	cli_refuse_huge_pages();
 	settle_options(&stat);
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	ticker_catch_signals();

@@ -59,6 +59,7 @@ int top_main(int argc, char **argv)
 	static struct top_command top = { .interval_ns = NS_PER_SEC };
 
 	cli_parse(&argp, argc, argv, &top);
+	cli_refuse_huge_pages();
 #ifdef HAVE_NCURSESW
 	struct drmscope *monitor;
 	int status;
