@@ -59,6 +59,9 @@ FIXTURE_SETUP(lab)
 		must("touch /tmp/run_test.ready");
 	}
 	must("busybox killall -q -KILL gpuload; rm -rf /tmp/out; mkdir -m 777 /tmp/out");
+	/* The checkout may be where only root can reach it. */
+	must("test -d /tmp/bin || install -D -t /tmp/bin build/lab/gpuload");
+	setenv("PATH", formatted("%s:/tmp/bin", getenv("PATH")), 1);
 }
 
 FIXTURE_TEARDOWN(lab)
