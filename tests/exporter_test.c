@@ -501,6 +501,21 @@ TEST(every_row_of_the_table_reaches_the_page)
 				EXPECT_CONTAINS(text, formatted("\n%s{", family.name));
 }
 
+TEST(the_first_reading_has_no_interval_and_not_one_of_zero)
+{
+	begin();
+	record_absent(report, DRMSCOPE_INTERVAL_NS, DRMSCOPE_NO_PREVIOUS_READING, "the first");
+	ASSERT_EQ(0, exporter_update(&exporter, report, 0));
+	EXPECT_EQ(NULL, strstr(page(), "drmscope_reading_interval_seconds"));
+	EXPECT_EQ(NULL, strstr(page(), "drmscope_unplaced_lost_events_total"));
+
+	begin();
+	record_u64(report, DRMSCOPE_UNPLACED_LOST_EVENTS, "scheduler", 3);
+	reading(2);
+	EXPECT_CONTAINS(page(), "\ndrmscope_reading_interval_seconds 2\n");
+	EXPECT_CONTAINS(page(), "\ndrmscope_unplaced_lost_events_total 3\n");
+}
+
 TEST(labels_stay_text)
 {
 	struct prom_text labels = { 0 };

@@ -50,11 +50,21 @@ static void write_single(struct writer *writer, const struct prom_family *family
 	prom_sample(&writer->page, "", NULL, value);
 }
 
+/* One of the report's own figures. If it is absent there is no series. */
+static void write_of_report(struct writer *writer, enum drmscope_metric metric, const char *subject)
+{
+	const struct drmscope_value *value = drmscope_record_get(writer->exporter->report, metric);
+	struct prom_family family;
+
+	if (value && is_figure(value) &&
+	    prom_family_of(metric, DRMSCOPE_SCOPE_REPORT, subject, &family))
+		write_single(writer, &family, figure_of(value));
+}
+
 static void write_exporter(struct writer *writer)
 {
 	const struct exporter *exporter = writer->exporter;
 	const struct drmscope_record *report = exporter->report;
-	struct prom_family unplaced;
 
 	prom_begin(&writer->page,
 		   PROM_FAMILY("drmscope_build_info", PROM_INFO, "The exporter's version."));
@@ -67,10 +77,7 @@ static void write_exporter(struct writer *writer)
 		     PROM_FAMILY("drmscope_reading_timestamp_seconds", PROM_GAUGE,
 				 "When these figures were read."),
 		     figure_in(report, DRMSCOPE_TIME) / 1e9);
-	write_single(writer,
-		     PROM_FAMILY("drmscope_reading_interval_seconds", PROM_GAUGE,
-				 "The time that ratios and percentiles cover."),
-		     figure_in(report, DRMSCOPE_INTERVAL_NS) / 1e9);
+	write_of_report(writer, DRMSCOPE_INTERVAL_NS, NULL);
 	write_single(writer,
 		     PROM_FAMILY("drmscope_readings_total", PROM_COUNTER, "Readings taken."),
 		     exporter->readings);
@@ -80,9 +87,7 @@ static void write_exporter(struct writer *writer)
 			"drmscope_hidden_tenants", PROM_GAUGE,
 			"Tenants that count as other, because there is no room for their series."),
 		exporter->cgroups.hidden + exporter->processes.hidden);
-	prom_family_of(DRMSCOPE_UNPLACED_LOST_EVENTS, DRMSCOPE_SCOPE_REPORT, "", &unplaced);
-	if (drmscope_record_get(report, DRMSCOPE_UNPLACED_LOST_EVENTS))
-		write_single(writer, &unplaced, figure_in(report, DRMSCOPE_UNPLACED_LOST_EVENTS));
+	write_of_report(writer, DRMSCOPE_UNPLACED_LOST_EVENTS, "");
 }
 
 static void write_identities(struct writer *writer, const row_list *rows, enum drmscope_scope scope)
