@@ -23,16 +23,16 @@ PACKAGES := libbpf libdrm_amdgpu libpci
 # A command whose library is missing is left out, and says so when it is run.
 OPTIONAL := $(foreach p,libarchive libmicrohttpd ncursesw libprotobuf-c, \
 	$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
-LEFT_OUT := $(if $(filter ncursesw,$(OPTIONAL)),,user/top/%) \
-	$(if $(filter libprotobuf-c,$(OPTIONAL)),,user/record/% user/output/perfetto%)
+LEFT_OUT := $(if $(filter ncursesw,$(OPTIONAL)),,user/tools/cmd/top/%) \
+	$(if $(filter libprotobuf-c,$(OPTIONAL)),,user/tools/cmd/record/% user/tools/format/perfetto%)
 CLI_PACKAGES := json-c $(OPTIONAL)
 AMDGPU_IDS ?= \
 	$(shell env -u PKG_CONFIG_SYSROOT_DIR $(PKG_CONFIG) --variable=prefix libdrm)/share/libdrm/amdgpu.ids
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # The skeleton is generated, and the libraries' headers are not ours to warn about.
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -Iuser -iquote bpf \
-	-isystem $(O)/bpf -isystem $(O)/proto \
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -Iuser/lib \
+	-Iuser/tools -iquote bpf -isystem $(O)/bpf -isystem $(O)/proto \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(CLI_PACKAGES))) \
 	$(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL) | tr a-z- A-Z_)) \
 	-DAMDGPU_IDS_PATH='"$(AMDGPU_IDS)"' $(WARNINGS)
@@ -46,13 +46,14 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -Wno-u
 	-idirafter $(PKG_CONFIG_SYSROOT_DIR)/usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 
-LIB_SOURCES := $(wildcard $(patsubst %,user/%/*.c,base model device source sched monitor))
-CLI_SOURCES := $(filter-out $(LIB_SOURCES) $(LEFT_OUT),$(wildcard user/*/*.c))
-PROTOS := $(filter-out $(LEFT_OUT),$(wildcard user/output/*.proto))
-PROTO_HEADERS := $(PROTOS:user/output/%.proto=$(O)/proto/%.pb-c.h)
+LIB_SOURCES := $(sort $(shell find user/lib -name '*.c'))
+TOOL_SOURCES := $(shell find user/tools -name '*.c')
+CLI_SOURCES := $(sort $(filter-out $(LEFT_OUT),$(TOOL_SOURCES)) $(filter %/main.c,$(TOOL_SOURCES)))
+PROTOS := $(filter-out $(LEFT_OUT),$(wildcard user/tools/format/*.proto))
+PROTO_HEADERS := $(PROTOS:user/tools/format/%.proto=$(O)/proto/%.pb-c.h)
 PROTO_OBJECTS := $(PROTO_HEADERS:.h=.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
-BASE_OBJECTS := $(filter $(O)/user/base/%,$(LIB_OBJECTS))
+BASE_OBJECTS := $(filter $(O)/user/lib/base/%,$(LIB_OBJECTS))
 SKELETON := $(O)/bpf/sched.skel.h
 SHARED := $(O)/lib/libdrmscope.so.$(VERSION)
 STATIC := $(O)/lib/libdrmscope.a
@@ -80,9 +81,9 @@ $(SKELETON): $(O)/bpf/sched.linked.o
 	$(call step,SKEL)
 	$(Q)$(BPFTOOL) gen skeleton $< name sched_bpf >$@
 
-$(O)/user/sched/objects.o: $(SKELETON)
+$(O)/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
 
-$(O)/proto/%.pb-c.c $(O)/proto/%.pb-c.h: user/output/%.proto
+$(O)/proto/%.pb-c.c $(O)/proto/%.pb-c.h: user/tools/format/%.proto
 	$(call step,PROTO)
 	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
@@ -104,10 +105,10 @@ $(O)/user/%.o: user/%.c Makefile
 	$(Q)$(CC) $(PRODUCT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 # A thread that is stuck in a sensor may outlive its monitor, so dlclose() must leave the code.
-$(SHARED): $(LIB_OBJECTS) user/libdrmscope.map
+$(SHARED): $(LIB_OBJECTS) user/lib/libdrmscope.map
 	$(call step,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared $(LIB_OBJECTS) -Wl,-soname,$(SONAME) \
-		-Wl,--version-script,user/libdrmscope.map -Wl,-z,defs -Wl,-z,nodelete \
+		-Wl,--version-script,user/lib/libdrmscope.map -Wl,-z,defs -Wl,-z,nodelete \
 		-Wl,--as-needed $(LIBS) $(LDLIBS) -o $@
 	$(Q)ln -sf $(@F) $(@D)/$(SONAME) && ln -sf $(SONAME) $(@D)/libdrmscope.so
 

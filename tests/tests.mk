@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
-# The tests and the linters; part of the top Makefile. A test is a program, tests/NAME_test.c, or a
-# script, tests/NAME_test.sh, that prints TAP. Those in tests/lab run in the lab's guest.
+# The tests and the linters; part of the top Makefile. A test is a program, NAME_test.c, or a
+# script, NAME_test.sh, that prints TAP. Those in tests/lab run in the lab's guest.
 
 DRMSCOPE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drmscope
 HARNESS ?= $(DRMSCOPE_CACHE)/harness
@@ -11,8 +11,9 @@ TEST_LIBS = $(LIBS) $(CLI_LIBS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g
 
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
-TESTED_SOURCES := $(LIB_SOURCES) $(filter-out user/cli/main.c,$(CLI_SOURCES))
-UNIT_TESTS := $(patsubst tests/%.c,$(O)/check/%,$(wildcard tests/*_test.c))
+TESTED_SOURCES := $(LIB_SOURCES) $(filter-out user/tools/main.c,$(CLI_SOURCES))
+HOST_FOLDERS := unit bpf cli
+HOST_TESTS := $(patsubst %.c,$(O)/check/%,$(notdir $(wildcard $(HOST_FOLDERS:%=tests/%/*_test.c))))
 LAB_TESTS := $(patsubst tests/lab/%.c,$(O)/lab/%,$(wildcard tests/lab/*_test.c))
 
 .PHONY: check check-programs lab-programs lab-tests lint format
@@ -23,7 +24,7 @@ $(HARNESS)/kselftest_harness.h:
 
 # Everything once more, with the sanitizers.
 
-$(O)/check/user/sched/objects.o: $(SKELETON)
+$(O)/check/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
 $(CLI_SOURCES:%.c=$(O)/check/%.o): $(PROTO_HEADERS)
 
 $(O)/check/user/%.o: user/%.c
@@ -42,14 +43,17 @@ $(O)/check/drmscope: $(patsubst %.c,$(O)/check/%.o,$(LIB_SOURCES) $(CLI_SOURCES)
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) $^ $(TEST_LIBS) -o $@
 
-$(O)/check/%_test: $(O)/check/tests/%_test.o $(O)/check/all.a
-	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) $^ $(TEST_LIBS) -o $@
+define link_host_test
+$(O)/check/%_test: $(O)/check/tests/$(1)/%_test.o $(O)/check/all.a
+	$$(call step,LD)
+	$$(Q)$$(CC) $$(SANITIZE) $$^ $$(TEST_LIBS) -o $$@
+endef
+$(foreach folder,$(HOST_FOLDERS),$(eval $(call link_host_test,$(folder))))
 
-check-programs: $(O)/check/drmscope $(UNIT_TESTS)
+check-programs: $(O)/check/drmscope $(HOST_TESTS)
 
 check: check-programs
-	$(Q)PATH="$(abspath $(O))/check:$$PATH" tests/run-tap $(UNIT_TESTS)
+	$(Q)PATH="$(abspath $(O))/check:$$PATH" tests/run-tap $(HOST_TESTS)
 
 # The guest is emulated, and has no time for sanitizers.
 
@@ -74,9 +78,9 @@ C_FILES := $(shell find bpf docs include user tests -name '*.[ch]')
 HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci) scripts tests)
 
-# tests/bpf_*.c compile the BPF programs for the host, against stand-ins for libbpf's headers.
+# The tests in tests/bpf compile the BPF programs for the host, against stand-ins for libbpf's headers.
 flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
-	$(if $(filter tests/bpf_%,$(1)),-Itests/native) $(TEST_FLAGS)))
+	$(if $(filter tests/bpf/%,$(1)),-Itests/bpf/native) $(TEST_FLAGS)))
 
 # Compiling with clang also finds the headers that the result depends on. The analyser takes it that
 # no function of a system header frees memory, which libbpf's do.

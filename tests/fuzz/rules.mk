@@ -6,8 +6,8 @@
 FUZZ_SECONDS ?= 60
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g
 FUZZERS := $(patsubst tests/fuzz/%.c,$(O)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
-FUZZED_SOURCES := $(wildcard user/base/*.c user/model/*.c) user/device/link.c user/source/fdinfo.c \
-	user/monitor/ledger.c
+FUZZED_SOURCES := $(wildcard user/lib/base/*.c user/lib/model/*.c) user/lib/device/link.c user/lib/proc/fdinfo.c \
+	user/lib/monitor/ledger.c
 
 .PHONY: fuzz fuzz-programs
 

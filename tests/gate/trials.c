@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "gate/verdict.h"
+#include "stats/verdict.h"
 
 #define TRIALS		  1000
 #define RUNS		  10

@@ -4,7 +4,7 @@
 
 STAND_INS := $(O)/nvidia/libnvidia-ml.so.1 $(O)/nvidia/libcuda.so.1
 
-$(STAND_INS): tests/nvidia/stand_in.c user/device/nvidia_abi.h
+$(STAND_INS): tests/nvidia/stand_in.c user/lib/device/nvidia_abi.h
 	$(call step,CC)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) -O1 -g -shared -fPIC $< -o $@
 

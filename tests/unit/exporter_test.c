@@ -1,0 +1,581 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The exporter's bookkeeping, over snapshots that the tests make up. Times are in seconds. */
+#include "cmd/serve/exporter.h"
+
+#include "model/record.h"
+#include "support/harness.h"
+#include "support/scrape.h"
+
+#define BUSY	  "drmscope_cgroup_busy_seconds_total"
+#define NAMESPACE "drmscope_namespace_busy_seconds_total"
+#define DEVICE	  "drmscope_device_busy_seconds_total"
+#define OTHER	  "cgroup=\"other\""
+#define RETENTION 300
+#define LIMIT	  4
+
+enum state {
+	LIVE,
+	REMOVED,
+	UNSEEN, /* whether it has been removed */
+	FOLDED,
+};
+
+/* Each test is a process of its own. */
+static struct exporter exporter;
+static struct arena arena;
+static struct drmscope_record *report, *device;
+static uint64_t now_s, since_s = 1;
+
+static void begin(void)
+{
+	if (!exporter.cgroups.max_shown)
+		exporter_init(&exporter,
+			      &(struct exporter_options){ .max_tenants = LIMIT,
+							  .retention_ns = RETENTION * NS_PER_SEC });
+	arena_reset(&arena);
+	report = record_new(&arena);
+	record_u64(report, DRMSCOPE_COUNTING_SINCE, NULL, since_s * NS_PER_SEC);
+	device = record_add_child(report, DRMSCOPE_SCOPE_DEVICE);
+	record_text(device, DRMSCOPE_ID, NULL, "gpu");
+}
+
+static struct drmscope_record *cgroup(const char *path, enum state state, double busy)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+
+	record_text(record, DRMSCOPE_KIND, NULL, state == FOLDED ? "other" : "cgroup");
+	record_text(record, DRMSCOPE_PATH, NULL, path);
+	if (state != UNSEEN)
+		record_u64(record, DRMSCOPE_REMOVED, NULL, state == REMOVED);
+	record_u64(record, DRMSCOPE_BUSY_NS, "scheduler", busy * NS_PER_SEC);
+	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "scheduler", busy * NS_PER_SEC);
+	return record;
+}
+
+static void pod(const char *path, enum state state, double busy)
+{
+	record_text(cgroup(path, state, busy), DRMSCOPE_NAMESPACE, NULL, "team");
+}
+
+static void service(enum state state, double busy)
+{
+	record_text(cgroup("/backup.service", state, busy), DRMSCOPE_UNIT, NULL, "backup.service");
+}
+
+/* A cgroup on a card that is not traced. */
+static struct drmscope_record *holder(const char *path)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+
+	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
+	record_text(record, DRMSCOPE_PATH, NULL, path);
+	record_text(record, DRMSCOPE_NAMESPACE, NULL, "team");
+	return record;
+}
+
+static void device_busy(const char *source, double busy)
+{
+	record_u64(device, DRMSCOPE_JOBS, "scheduler", 1);
+	record_u64(device, DRMSCOPE_BUSY_NS, source, busy * NS_PER_SEC);
+}
+
+static void ring(double busy)
+{
+	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_RING);
+
+	record_text(record, DRMSCOPE_NAME, NULL, "comp");
+	record_text(record, DRMSCOPE_ENGINE, NULL, "compute");
+	record_u64(record, DRMSCOPE_BUSY_NS, "scheduler", busy * NS_PER_SEC);
+}
+
+/* Hands over the snapshot, as one taken @seconds after the last. */
+static void reading(uint64_t seconds)
+{
+	now_s += seconds;
+	record_u64(report, DRMSCOPE_INTERVAL_NS, "clock", seconds * NS_PER_SEC);
+	if (exporter_update(&exporter, report, now_s * NS_PER_SEC))
+		give_up("out of memory");
+}
+
+static void start_empty(void)
+{
+	begin();
+	reading(1);
+	begin();
+}
+
+static void restart(void)
+{
+	exporter_free(&exporter);
+	exporter = (struct exporter){ 0 };
+	begin();
+}
+
+static const char *page(void)
+{
+	struct prom_text text;
+
+	if (exporter_write(&exporter, NULL, &text))
+		give_up("out of memory");
+	return kept(text.bytes);
+}
+
+TEST(a_tenant_stays_for_the_retention_time_and_its_namespace_longer)
+{
+	start_empty();
+	pod("/a", REMOVED, 5);
+	reading(1);
+	begin();
+	reading(RETENTION);
+	EXPECT_NUMBER(5, sample(page(), BUSY, "/a"));
+	begin();
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	EXPECT_EQ(0, exporter.cgroups.tenants.accounts.count);
+	begin();
+	reading(24 * 3600);
+	EXPECT_NUMBER(5, sample(page(), NAMESPACE, "team"));
+	begin();
+	reading(2 * 3600);
+	EXPECT_TRUE(isnan(sample(page(), NAMESPACE, "")));
+}
+
+TEST(what_no_page_showed_of_a_retired_tenant_goes_to_other)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	reading(1);
+	page();
+	begin();
+	cgroup("/a", REMOVED, 7);
+	reading(1);
+	begin();
+	reading(RETENTION + 1);
+	EXPECT_NUMBER(2, sample(page(), BUSY, OTHER));
+}
+
+TEST(tenants_beyond_the_limit_count_as_other_until_there_is_room)
+{
+	start_empty();
+	for (int i = 0; i < LIMIT; i++)
+		pod(formatted("/%d", i), LIVE, 1);
+	pod("/late", LIVE, 10);
+	reading(1);
+	EXPECT_NUMBER(10, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(1, sample(page(), "drmscope_hidden_tenants", ""));
+	for (int busy = 11; busy <= 13; busy += 2) {
+		begin();
+		pod("/late", LIVE, busy);
+		reading(RETENTION + 1);
+	}
+	EXPECT_NUMBER(11, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(2, sample(page(), BUSY, "/late"));
+	EXPECT_NUMBER(LIMIT + 13, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_cgroup_that_is_made_again_goes_on_in_one_series)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	reading(1);
+	begin();
+	cgroup("/a", REMOVED, 6);
+	cgroup("/a", LIVE, 1);
+	reading(1);
+	EXPECT_CONTAINS(page(), BUSY "{device=\"gpu\",cgroup=\"/a\",engine=\"compute\"} 7\n");
+	begin();
+	cgroup("/a", LIVE, 8);
+	reading(60);
+	EXPECT_NUMBER(14, sample(page(), BUSY, ""));
+}
+
+TEST(a_total_that_is_corrected_is_not_charged_again)
+{
+	static const double totals[] = { 110, 100, 115 };
+
+	start_empty();
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		record_u64(cgroup("/a", LIVE, totals[i]), DRMSCOPE_JOBS, "scheduler", i);
+		reading(1);
+		begin();
+	}
+	cgroup("/a", LIVE, 115);
+	reading(1);
+	EXPECT_NUMBER(115, sample(page(), BUSY, "/a"));
+}
+
+TEST(folding_adds_to_other_only_what_no_reading_saw)
+{
+	start_empty();
+	cgroup("/a", LIVE, 5);
+	ring(5);
+	reading(1);
+	begin();
+	cgroup("other", FOLDED, 5);
+	ring(5);
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, OTHER)));
+	/* /a returns from zero, and another has come and been folded meanwhile. */
+	begin();
+	cgroup("other", FOLDED, 8);
+	cgroup("/a", LIVE, 1);
+	ring(9);
+	reading(1);
+	EXPECT_NUMBER(3, sample(page(), BUSY, OTHER));
+	EXPECT_NUMBER(6, sample(page(), BUSY, "/a"));
+}
+
+TEST(history_is_not_charged_again_after_a_restart)
+{
+	begin();
+	pod("/a", LIVE, 100);
+	cgroup("other", FOLDED, 50);
+	ring(150);
+	reading(1);
+	EXPECT_NUMBER(100, sample(page(), BUSY, ""));
+	EXPECT_NUMBER(0, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_service_that_recurs_does_not_jump_at_a_restart)
+{
+	double before;
+
+	start_empty();
+	service(REMOVED, 5);
+	reading(1);
+	page();
+	begin();
+	reading(7ULL * 24 * 3600);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	begin();
+	service(LIVE, 2);
+	reading(1);
+	before = sample(page(), BUSY, "");
+	restart();
+	service(REMOVED, 5);
+	service(LIVE, 2);
+	reading(1);
+	EXPECT_NUMBER(before, sample(page(), BUSY, ""));
+}
+
+TEST(after_detach_a_series_starts_from_zero_and_not_from_fdinfos_total)
+{
+	start_empty();
+	pod("/a", LIVE, 50);
+	reading(1);
+	page();
+	since_s++;
+	for (int busy = 40; busy <= 43; busy += 3) {
+		struct drmscope_record *record;
+
+		begin();
+		record = holder("/a");
+		record_u64(record, DRMSCOPE_BUSY_NS, "fdinfo", busy * NS_PER_SEC);
+		record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "fdinfo",
+				  busy * NS_PER_SEC);
+		reading(1);
+		EXPECT_NUMBER(busy - 40, sample(page(), BUSY, "/a"));
+	}
+	EXPECT_NUMBER(53, sample(page(), NAMESPACE, "team"));
+}
+
+/* What the page says of a device with this much of the scheduler's time, after a restart. */
+static double busy_after_restart(const char *path, double busy)
+{
+	if (floors_save(&exporter.floors, path))
+		give_up("%s cannot be written", path);
+	restart();
+	floors_load(&exporter.floors, path);
+	device_busy("scheduler", busy);
+	reading(1);
+	return sample(page(), DEVICE, "");
+}
+
+TEST(a_device_with_sampled_time_starts_no_lower_than_it_ended)
+{
+	const char *path = formatted("%s/new/state", scratch_dir());
+
+	start_empty();
+	device_busy("scheduler", 100);
+	reading(1);
+	EXPECT_NUMBER(100, busy_after_restart(path, 100));
+	EXPECT_EQ(-1, access(path, F_OK));
+	begin();
+	device_busy("sysfs", 130);
+	reading(1);
+	EXPECT_NUMBER(130, busy_after_restart(path, 101));
+	begin();
+	device_busy("scheduler", 105);
+	reading(1);
+	EXPECT_NUMBER(134, sample(page(), DEVICE, ""));
+	EXPECT_NUMBER(134, busy_after_restart(path, 105));
+	since_s++;
+	EXPECT_NUMBER(2, busy_after_restart(path, 2));
+}
+
+TEST(a_damaged_state_file_is_ignored)
+{
+	static const char *const texts[] = {
+		"",
+		"1000000000",
+		"1000000000 -5 gpu\n",
+		"1000000000 99999999999999999999 gpu\n",
+		"1000000000 9000000000 gpu\nrubbish\n",
+	};
+	const char *dir = scratch_dir();
+
+	put_file(dir, "state", "1000000000 9000000000 gpu\n");
+	EXPECT_NUMBER(9, busy_after_restart(formatted("%s/state", dir), 2));
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		restart();
+		put_file(dir, "state", texts[i]);
+		EXPECT_NUMBER(2, busy_after_restart(formatted("%s/state", dir), 2));
+	}
+}
+
+TEST(a_sampled_load_is_billed_for_the_time_that_it_covers)
+{
+	/* Nothing is known of the second reading until the third, nor ever of most of the gap. */
+	static const double loads[] = { 50, NAN, 100, NAN, NAN, NAN, 10 };
+
+	start_empty();
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
+		struct drmscope_record *record;
+
+		begin();
+		record = holder("/a");
+		record_real(record, DRMSCOPE_BUSY_PERCENT, "nvml", loads[i]);
+		record_absent(record, DRMSCOPE_ENGINES_NS, DRMSCOPE_NO_SUCH_READING, "no source");
+		reading(1);
+	}
+	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), BUSY, "/a"));
+	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), NAMESPACE, "team"));
+	EXPECT_CONTAINS(page(), "metric=\"" BUSY "\",source=\"nvml\"");
+	EXPECT_EQ(NULL, strstr(page(), "metric=\"" BUSY "\",reason"));
+}
+
+TEST(rings_histograms_and_cgroups_that_cannot_be_seen_have_a_reason)
+{
+	static const char *const names[] = {
+		"drmscope_ring_busy_seconds_total",
+		"drmscope_job_duration_seconds",
+		"drmscope_job_wait_seconds",
+		"drmscope_cgroup_wait_seconds_total",
+		BUSY,
+	};
+
+	begin();
+	record_absent(device, DRMSCOPE_JOBS, DRMSCOPE_PERMISSION_DENIED, "no pins");
+	record_absent(device, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_PERMISSION_DENIED, "no fdinfo");
+	reading(1);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		EXPECT_CONTAINS(page(),
+				formatted("metric=\"%s\",reason=\"permission_denied\"", names[i]));
+	begin();
+	device_busy("scheduler", 1);
+	ring(1);
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), "drmscope_unavailable_info", "")));
+}
+
+TEST(a_namespace_goes_on_when_the_pins_are_replaced)
+{
+	start_empty();
+	pod("/a", LIVE, 5);
+	reading(1);
+	page();
+	since_s++;
+	start_empty();
+	pod("/a", LIVE, 6);
+	reading(1);
+	EXPECT_NUMBER(6, sample(page(), BUSY, ""));
+	EXPECT_NUMBER(11, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(an_idle_tenant_that_returns_is_not_charged_twice)
+{
+	start_empty();
+	pod("/a", UNSEEN, 5);
+	reading(1);
+	page();
+	begin();
+	reading(3600);
+	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
+	begin();
+	pod("/a", UNSEEN, 6);
+	reading(1);
+	EXPECT_NUMBER(6, sample(page(), BUSY, "/a"));
+	EXPECT_NUMBER(6, sample(page(), NAMESPACE, "team"));
+}
+
+TEST(a_flag_outlasts_its_tenant_and_a_gauge_does_not)
+{
+	struct drmscope_record *record;
+
+	start_empty();
+	record = cgroup("/a", LIVE, 0);
+	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, true);
+	record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, "kfd", 4096);
+	record_u64(cgroup("/b", LIVE, 0), DRMSCOPE_BYPASSES_SCHEDULER, NULL, false);
+	reading(1);
+	EXPECT_NUMBER(4096, sample(page(), "drmscope_cgroup_memory_used_bytes", "/a"));
+	begin();
+	reading(1);
+	EXPECT_NUMBER(1, sample(page(), "drmscope_cgroup_bypasses_scheduler_info", ""));
+	EXPECT_TRUE(isnan(sample(page(), "drmscope_cgroup_memory_used_bytes", "")));
+}
+
+TEST(percents_add_up_to_seconds)
+{
+	for (int seconds = 1; seconds <= 3; seconds++) {
+		begin();
+		record_real(device, DRMSCOPE_UNATTRIBUTED_PERCENT, "scheduler", 50);
+		if (seconds < 3)
+			record_member_real(device, DRMSCOPE_BLOCKS_PERCENT, "tex", "grbm", 10);
+		reading(seconds);
+	}
+	EXPECT_NUMBER(3, sample(page(), "drmscope_device_unattributed_seconds_total", "gpu"));
+	EXPECT_NUMBER(0.3, sample(page(), "drmscope_block_busy_seconds_total", "block=\"tex\""));
+}
+
+TEST(every_figure_has_a_family_of_its_own_name)
+{
+	const char *names = " ";
+	struct prom_family family;
+
+	for_each_metric(metric) {
+		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+		bool named = false;
+
+		for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++) {
+			if (!prom_family_of(metric, scope, NULL, &family))
+				continue;
+			EXPECT_EQ(NULL, strstr(names, formatted(" %s ", family.name)));
+			EXPECT_GT(PROM_NAME_BYTES, strlen(family.name) + strlen("namespace_"));
+			names = formatted("%s%s ", names, family.name);
+			named = true;
+		}
+		EXPECT_TRUE(named || info->kind == DRMSCOPE_IDENTITY) TH_LOG("%s", info->key);
+	}
+	/* To Prometheus a misspelt name is no error: the alert just never fires. */
+	ASSERT_TRUE(
+		prom_family_of(DRMSCOPE_UNPLACED_LOST_EVENTS, DRMSCOPE_SCOPE_REPORT, "", &family));
+	names = formatted("%s%s ", names, family.name);
+	for (const char *used = must("grep -o 'drmscope_[a-z_]*' scripts/deploy/alerts.yml"); *used;
+	     used = strchr(used, '\n') + 1)
+		EXPECT_CONTAINS(names, formatted(" %.*s ", (int)strcspn(used, "\n"), used));
+}
+
+static void fill(struct drmscope_record *record, enum drmscope_scope scope)
+{
+	for_each_metric(metric) {
+		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+
+		if (info->scopes & 1U << scope && metric != DRMSCOPE_EXITED &&
+		    metric != DRMSCOPE_REMOVED)
+			record_put(record, &(struct drmscope_value){ .metric = metric,
+								     .reason = DRMSCOPE_VALID,
+								     .source = "scheduler",
+								     .label = info->family,
+								     .u64 = 1,
+								     .real = 1,
+								     .text = "x" });
+	}
+}
+
+TEST(every_row_of_the_table_reaches_the_page)
+{
+	struct prom_family family;
+	const char *text;
+
+	start_empty();
+	exporter.with_processes = true;
+	fill(device, DRMSCOPE_SCOPE_DEVICE);
+	for (enum drmscope_scope scope = DRMSCOPE_SCOPE_RING; scope < SCOPE_COUNT; scope++)
+		fill(record_add_child(device, scope), scope);
+	reading(1);
+	text = page();
+	for (enum drmscope_scope scope = DRMSCOPE_SCOPE_DEVICE; scope < SCOPE_COUNT; scope++)
+		for_each_metric(metric)
+			if (prom_family_of(metric, scope, NULL, &family))
+				EXPECT_CONTAINS(text, formatted("\n%s{", family.name));
+}
+
+TEST(the_first_reading_has_no_interval_and_not_one_of_zero)
+{
+	begin();
+	record_absent(report, DRMSCOPE_INTERVAL_NS, DRMSCOPE_NO_PREVIOUS_READING, "the first");
+	ASSERT_EQ(0, exporter_update(&exporter, report, 0));
+	EXPECT_EQ(NULL, strstr(page(), "drmscope_reading_interval_seconds"));
+	EXPECT_EQ(NULL, strstr(page(), "drmscope_unplaced_lost_events_total"));
+
+	begin();
+	record_u64(report, DRMSCOPE_UNPLACED_LOST_EVENTS, "scheduler", 3);
+	reading(2);
+	EXPECT_CONTAINS(page(), "\ndrmscope_reading_interval_seconds 2\n");
+	EXPECT_CONTAINS(page(), "\ndrmscope_unplaced_lost_events_total 3\n");
+}
+
+TEST(labels_stay_text)
+{
+	struct prom_text labels = { 0 };
+
+	prom_label(&labels, "a", "\"q\" \\ é \xff\n\xe2\x80\xae");
+	prom_label(&labels, "empty", "");
+	prom_label(&labels, "b", "x");
+	EXPECT_STREQ("a=\"\\\"q\\\" \\\\ é \\\\xff\\\\x0a\\\\xe2\\\\x80\\\\xae\",b=\"x\"",
+		     kept(labels.bytes));
+}
+
+TEST(an_odd_byte_is_escaped_wherever_it_is_in_a_long_label)
+{
+	static const char *const odd[][2] = {
+		{ "\"", "\\\"" },      { "\\", "\\\\" },      { "\x1f", "\\\\x1f" },
+		{ "\x7f", "\\\\x7f" }, { "\x80", "\\\\x80" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(odd); i++) {
+		for (int at = 0; at < 40; at++) {
+			struct prom_text labels = { 0 };
+
+			prom_label(&labels, "a", formatted("%*s%s%20s", at, "", odd[i][0], ""));
+			EXPECT_STREQ(formatted("a=\"%*s%s%20s\"", at, "", odd[i][1], ""),
+				     kept(labels.bytes));
+		}
+	}
+}
+
+TEST(numbers_are_exact_to_the_nanosecond)
+{
+	static const struct {
+		double value;
+		const char *text;
+	} cases[] = {
+		{ 0, "0" },
+		{ 1e-9, "0.000000001" },
+		{ -2.5, "-2.5" },
+		{ 0.9999999999, "1" },
+		{ 86400.000000123, "86400.000000123" },
+		{ 17163091968, "17163091968" },
+		{ 0x1p64, "1.8446744073709552e+19" },
+		{ NAN, "NaN" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct prom_text text = { 0 };
+
+		prom_number(&text, cases[i].value);
+		EXPECT_STREQ(cases[i].text, kept(text.bytes));
+	}
+}
+
+TEST(a_bucket_that_wraps_goes_on_counting)
+{
+	struct wide_counts wide = { 0 };
+
+	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { UINT32_MAX - 1 } });
+	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { 3 } });
+	EXPECT_EQ((1ULL << 32) + 3, wide.buckets[0]);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The gate's arithmetic: units, percentiles, rank statistics and verdicts. */
+#include "stats/histogram.h"
+#include "stats/verdict.h"
+#include "support/harness.h"
+
+static const double steady[] = { 100, 100.4, 99.7, 100.2, 99.9, 100.1, 99.6, 100.3, 99.8, 100 };
+static const double noisy[] = { 100, 106, 95, 103, 98, 101, 93, 105, 97, 102 };
+
+static void fill(struct series *series, enum quantity quantity, const double *values, double scale)
+{
+	if (!vec_extend(&series->runs, ARRAY_SIZE(steady)))
+		give_up("out of memory");
+	for (size_t i = 0; i < series->runs.count; i++)
+		series->runs.items[i].figures[quantity] = figure_of(values[i] * scale);
+}
+
+static struct outcome *new_outcome(void)
+{
+	struct outcome *outcome = kept(calloc(1, sizeof(*outcome)));
+
+	outcome->tolerance_percent = 3;
+	return outcome;
+}
+
+/* Compares @values with themselves, scaled by @change, under a clock scaled by @clock. */
+static struct outcome *compared(enum quantity quantity, const double *values, double change,
+				double clock)
+{
+	struct outcome *outcome = new_outcome();
+
+	fill(&outcome->baseline, quantity, values, 1);
+	fill(&outcome->series, quantity, values, change);
+	fill(&outcome->baseline, CLOCK_MEAN, steady, 2e7);
+	fill(&outcome->series, CLOCK_MEAN, steady, 2e7 * clock);
+	outcome_add_check(outcome, quantity, CHECK_BASELINE, NAN);
+	outcome_judge(outcome);
+	return outcome;
+}
+
+static enum verdict budget(enum quantity quantity, enum check_kind kind, double limit)
+{
+	struct outcome *outcome = new_outcome();
+
+	fill(&outcome->series, quantity, noisy, 1);
+	outcome_add_check(outcome, quantity, kind, limit);
+	outcome_judge(outcome);
+	return outcome->verdict;
+}
+
+static double parsed(enum quantity quantity, const char *text)
+{
+	double value;
+
+	return quantity_parse(quantity, text, &value) ? value : -1;
+}
+
+TEST(units_ignore_case_unless_that_is_ambiguous)
+{
+	static const char *const bad_times[] = { "250", "ms",	  "-1s", "1e3s", "0x10s",
+						 "nan", "1.2.3s", "5W",	 "1,5s", "" };
+
+	EXPECT_NUMBER(250e6, parsed(GPU_TIME, "250MS"));
+	EXPECT_NUMBER(1.5e9, parsed(GPU_TIME, "1.5 s"));
+	EXPECT_NUMBER(2 << 20, parsed(MEMORY_PEAK, "2mib"));
+	EXPECT_NUMBER(2e9, parsed(MEMORY_PEAK, "2GB"));
+	EXPECT_NUMBER(80, parsed(BUSY, "80%"));
+	EXPECT_NUMBER(1e-3, parsed(ENERGY, "1mJ"));
+	EXPECT_NUMBER(1e6, parsed(ENERGY, "1MJ"));
+	EXPECT_NUMBER(-1, parsed(ENERGY, "1mj"));
+	EXPECT_NUMBER(-1, parsed(JOBS, "3ms"));
+	for (size_t i = 0; i < ARRAY_SIZE(bad_times); i++)
+		EXPECT_NUMBER(-1, parsed(GPU_TIME, bad_times[i]));
+}
+
+TEST(percentiles_are_close_at_any_scale)
+{
+	for (uint64_t step_ns = 1; step_ns < UINT64_MAX / 100000; step_ns *= 37) {
+		struct histogram *histogram = kept(calloc(1, sizeof(*histogram)));
+
+		for (uint64_t i = 1; i <= 1000; i++)
+			histogram_add(histogram, i * step_ns);
+		EXPECT_WITHIN_PERCENT(500.0 * step_ns, histogram_percentile(histogram, 50), 0.21);
+		EXPECT_WITHIN_PERCENT(990.0 * step_ns, histogram_percentile(histogram, 99), 0.21);
+	}
+}
+
+/* Published one-sided critical values of U at 5 %. */
+TEST(bounds_agree_with_the_tables_of_u)
+{
+	EXPECT_EQ(-1, pairs_beyond_bound(2, 4));
+	EXPECT_EQ(0, pairs_beyond_bound(3, 3));
+	EXPECT_EQ(4, pairs_beyond_bound(5, 5));
+	EXPECT_EQ(11, pairs_beyond_bound(10, 5));
+	EXPECT_EQ(27, pairs_beyond_bound(10, 10));
+	EXPECT_EQ(138, pairs_beyond_bound(20, 20));
+	EXPECT_NEAR(628, pairs_beyond_bound(40, 40), 1);
+	EXPECT_EQ(3, fewest_runs(0));
+	EXPECT_EQ(2, fewest_runs(10));
+	EXPECT_EQ(19, fewest_runs(1));
+}
+
+TEST(a_change_passes_or_fails_only_with_confidence)
+{
+	const struct outcome *unsure = compared(GPU_TIME, noisy, 1.02, 1);
+
+	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 1.02, 1)->verdict);
+	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 0.5, 1)->verdict);
+	EXPECT_EQ(VERDICT_FAIL, compared(GPU_TIME, steady, 1.04, 1)->verdict);
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, compared(GPU_TIME, noisy, 1.04, 1)->verdict);
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, unsure->verdict);
+	/* The interval reaches 3 to 4 points up, and must shrink to 1. */
+	EXPECT_BETWEEN(90, 170, unsure->checks.items[0].runs_to_settle);
+	EXPECT_CONTAINS(unsure->reason, "runs a side would settle it");
+}
+
+TEST(less_busy_is_the_regression)
+{
+	EXPECT_EQ(VERDICT_FAIL, compared(BUSY, steady, 0.9, 1)->verdict);
+	EXPECT_EQ(VERDICT_PASS, compared(BUSY, steady, 1.1, 1)->verdict);
+}
+
+TEST(anything_is_worse_than_a_baseline_of_zero)
+{
+	struct outcome *outcome = new_outcome();
+
+	EXPECT_EQ(VERDICT_PASS, compared(ERRORS, (double[10]){ 0 }, 1, 1)->verdict);
+	fill(&outcome->baseline, ERRORS, steady, 0);
+	fill(&outcome->series, ERRORS, steady, 1);
+	outcome_add_check(outcome, ERRORS, CHECK_BASELINE, NAN);
+	outcome_judge(outcome);
+	EXPECT_EQ(VERDICT_FAIL, outcome->verdict);
+}
+
+TEST(another_clock_leaves_a_comparison_of_times_open)
+{
+	EXPECT_CONTAINS(compared(GPU_TIME, steady, 1.1, 0.9)->reason, "mean clock");
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, compared(GPU_TIME, steady, 1.1, 0.9)->verdict);
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, compared(GPU_TIME, steady, 1, 1.1)->verdict);
+	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 1, 1.02)->verdict);
+	EXPECT_EQ(VERDICT_FAIL, compared(GPU_TIME, steady, 1.1, 1.1)->verdict);
+	EXPECT_EQ(VERDICT_FAIL, compared(JOBS, steady, 1.1, 0.9)->verdict);
+}
+
+TEST(a_budget_holds_the_median_or_every_run)
+{
+	EXPECT_EQ(VERDICT_PASS, budget(GPU_TIME, CHECK_MAX, 100.5));
+	EXPECT_EQ(VERDICT_FAIL, budget(GPU_TIME, CHECK_MAX, 100.4));
+	EXPECT_EQ(VERDICT_FAIL, budget(GPU_TIME, CHECK_MIN, 100.6));
+	EXPECT_EQ(VERDICT_PASS, budget(ERRORS, CHECK_MAX, 106));
+	EXPECT_EQ(VERDICT_FAIL, budget(ERRORS, CHECK_MAX, 105));
+}
+
+TEST(nothing_is_concluded_from_an_absent_figure_or_lost_events)
+{
+	struct outcome *outcome = new_outcome();
+	struct run *run;
+
+	fill(&outcome->series, GPU_TIME, steady, 1);
+	run = &outcome->series.runs.items[3];
+	EXPECT_EQ(NULL, outcome_fault_of(outcome, &outcome->series, run));
+	run->lost_events = 2;
+	EXPECT_CONTAINS(outcome_fault_of(outcome, &outcome->series, run), "lost");
+	run->figures[GPU_TIME] = (struct figure){ .detail = "the sensor fell off" };
+	outcome_add_check(outcome, GPU_TIME, CHECK_MAX, 1e9);
+	outcome_judge(outcome);
+	EXPECT_EQ(VERDICT_CANNOT_MEASURE, outcome->verdict);
+	EXPECT_CONTAINS(outcome->reason, "the sensor fell off");
+}
+
+TEST(throttling_is_named)
+{
+	struct outcome *outcome = compared(GPU_TIME, steady, 1, 1);
+
+	series_add_word(&outcome->series, &outcome->series.runs.items[4].throttling, "hotspot");
+	outcome_note_conditions(outcome);
+	ASSERT_EQ(1, outcome->notes.count);
+	EXPECT_CONTAINS(outcome->notes.items[0], "throttled while the command ran: hotspot");
+}
+
+TEST_HARNESS_MAIN

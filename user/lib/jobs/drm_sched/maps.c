@@ -1,0 +1,396 @@
+// SPDX-License-Identifier: MIT
+#include "jobs/drm_sched/maps.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "jobs/drm_sched/bpf_array.h"
+#include "jobs/drm_sched/pins.h"
+
+/* Under a stream of jobs there may be no quiet moment, and a torn reading is only a little low. */
+#define READ_ATTEMPTS 4
+#define READ_BYTES    4096
+#define WINDOW_SLOTS  128
+
+struct counter {
+	struct objects objects;
+	struct table tables[COUNT_MAPS];
+	char pin_dir[PATH_MAX - NAME_MAX];
+	ino_t pin_identity; /* 0 for a copy of our own */
+	int64_t clock_offset_ns;
+	struct poll_header header;
+	struct device_counts devices[MAX_DEVICES];
+	VEC(char) polled;
+	VEC(char) tenants[TABLE_COUNT]; /* for counter_read() */
+	/* Never moved, as a snapshot's counts point here while a watch reads. Most is never
+	 * touched. */
+	struct ring_counts rings[MAX_RINGS];
+};
+
+static const struct {
+	size_t entry_size;
+	size_t entries;
+} shapes[COUNT_MAPS] = {
+	[MAP_DEVICES] = { sizeof(struct device_counts), MAX_DEVICES },
+	[MAP_RINGS] = { sizeof(struct ring_counts), MAX_RINGS },
+	[MAP_HISTOGRAMS] = { sizeof(struct ring_histograms), MAX_RINGS },
+	[MAP_PROCESSES] = { sizeof(struct process_counts), PROCESS_SLOTS },
+	[MAP_CGROUPS] = { sizeof(struct cgroup_counts), CGROUP_SLOTS },
+	[MAP_STATE] = { sizeof(struct state), 1 },
+};
+
+static const enum object tenant_maps[TABLE_COUNT] = {
+	[TABLE_PROCESSES] = MAP_PROCESSES,
+	[TABLE_CGROUPS] = MAP_CGROUPS,
+};
+
+const char *counter_pin_dir(const struct counter *counter)
+{
+	return counter->pin_identity ? counter->pin_dir : NULL;
+}
+
+int counter_open_map(const struct counter *counter, enum object map)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[map]);
+	fd = counter->pin_identity ? bpf_obj_get(path) :
+				     fcntl(counter->objects.fds[map], F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
+int counter_open_poll(const struct counter *counter)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[ITER_POLL]);
+	fd = counter->pin_identity ? open(path, O_RDONLY | O_CLOEXEC) :
+				     bpf_iter_create(counter->objects.fds[ITER_POLL]);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Has the kernel side heal its counts and list the jobs that are executing. */
+static int poll_kernel(struct counter *counter, struct counts *counts)
+{
+	int fd = counter_open_poll(counter), err = 0;
+	ssize_t got = 1;
+	size_t used = 0;
+
+	if (fd < 0)
+		return fd;
+	while (got && !err) {
+		if (!vec_extend(&counter->polled, used + READ_BYTES)) {
+			err = -ENOMEM;
+			break;
+		}
+		got = read(fd, counter->polled.items + used, READ_BYTES);
+		if (got >= 0)
+			used += got;
+		else if (errno != EINTR && errno != EAGAIN)
+			err = -errno;
+	}
+	close(fd);
+	if (err || used < sizeof(counter->header))
+		return err ? err : -EPROTO;
+
+	memcpy(&counter->header, counter->polled.items, sizeof(counter->header));
+	counts->executing = (const void *)(counter->polled.items + sizeof(counter->header));
+	counts->executing_count = (used - sizeof(counter->header)) / sizeof(*counts->executing);
+	return 0;
+}
+
+static void close_objects(struct counter *counter)
+{
+	for (int map = 0; map < COUNT_MAPS; map++)
+		table_close(&counter->tables[map]);
+	objects_close(&counter->objects);
+}
+
+static int open_tables(struct counter *counter, struct absence *why)
+{
+	struct counts unused;
+	int err = 0;
+
+	for (int map = 0; map < COUNT_MAPS && !err; map++)
+		err = table_open(&counter->tables[map], counter->objects.fds[map],
+				 shapes[map].entry_size, shapes[map].entries);
+	if (!err)
+		err = poll_kernel(counter, &unused);
+	if (!err)
+		return 0;
+	close_objects(counter);
+	absence_set(why, DRMSCOPE_QUERY_FAILED, "reading the counts in %s: %s",
+		    counter->pin_identity ? counter->pin_dir : "the kernel", strerror(-err));
+	return err;
+}
+
+static int open_pinned(struct counter *counter, struct absence *why)
+{
+	int err;
+
+	counter->pin_identity = pins_identity(counter->pin_dir);
+	err = pins_open(counter->pin_dir, &counter->objects, why);
+	return err ? err : open_tables(counter, why);
+}
+
+static int open_private(struct counter *counter, const struct log *log, struct absence *why)
+{
+	int err = objects_load(&counter->objects, false, log, why);
+
+	counter->pin_identity = 0;
+	return err ? err : open_tables(counter, why);
+}
+
+static struct counter *counter_new(struct absence *why)
+{
+	struct counter *counter = calloc(1, sizeof(*counter));
+
+	if (counter)
+		counter->clock_offset_ns = time_namespace_offset_ns("monotonic");
+	else
+		absence_set(why, DRMSCOPE_QUERY_FAILED, "%s", strerror(ENOMEM));
+	return counter;
+}
+
+int counter_open_private(const struct log *log, struct absence *why, struct counter **opened)
+{
+	struct counter *counter = counter_new(why);
+	int err = counter ? open_private(counter, log, why) : -ENOMEM;
+
+	if (err)
+		free(counter);
+	else
+		*opened = counter;
+	return err;
+}
+
+int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
+		 struct counter **opened)
+{
+	struct counter *counter = counter_new(why);
+	struct absence pins, own;
+	int pin_err, err;
+
+	if (!counter)
+		return -ENOMEM;
+	copy_text(counter->pin_dir, sizeof(counter->pin_dir), pin_dir);
+
+	pin_err = open_pinned(counter, &pins);
+	err = pin_err ? open_private(counter, log, &own) : 0;
+	if (pin_err == -ENOENT)
+		pin_err = 0;
+	if (!err) {
+		if (pin_err)
+			log_message(log, DRMSCOPE_LOG_ADVICE, "counting privately, since %s",
+				    pins.detail);
+		*opened = counter;
+		return 0;
+	}
+	if (pin_err)
+		absence_set(why, own.reason, "%s; %s", own.detail, pins.detail);
+	else
+		*why = own;
+	free(counter);
+	return err;
+}
+
+void counter_close(struct counter *counter)
+{
+	if (!counter)
+		return;
+	close_objects(counter);
+	vec_free(&counter->polled);
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		vec_free(&counter->tenants[table]);
+	free(counter);
+}
+
+static int read_devices(struct counter *counter, struct counts *counts)
+{
+	int err = table_get(&counter->tables[MAP_STATE], 0, &counts->state);
+
+	counts->devices = counter->devices;
+	counts->device_count = min_u64(counts->state.devices_used, MAX_DEVICES);
+	return err ? err :
+		     table_copy(&counter->tables[MAP_DEVICES], 0, counts->device_count,
+				counter->devices);
+}
+
+static bool has_jobs(const struct counts *counts)
+{
+	for (size_t i = 0; i < counts->device_count; i++)
+		if (counts->devices[i].queued || counts->devices[i].running)
+			return true;
+	return false;
+}
+
+/* Changes with every event. All ones while one is being applied. */
+static uint64_t changes_of(const struct counts *counts)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < counts->device_count; i++) {
+		if (counts->devices[i].turn % 2)
+			return UINT64_MAX;
+		sum += device_changes(&counts->devices[i]);
+	}
+	return sum;
+}
+
+/* Reads the rings between two readings of the devices, until no event has come between those. */
+static int read_rings(struct counter *counter, struct counts *counts)
+{
+	int err = 0;
+
+	for (int attempt = 0; attempt < READ_ATTEMPTS && !err; attempt++) {
+		uint64_t changes = changes_of(counts);
+
+		counts->ring_count = min_u64(counts->state.rings_used, MAX_RINGS);
+		counts->rings = counter->rings;
+		err = table_copy(&counter->tables[MAP_RINGS], 0, counts->ring_count,
+				 counter->rings);
+		if (!err)
+			err = read_devices(counter, counts);
+		if (changes != UINT64_MAX && changes == changes_of(counts))
+			break;
+	}
+	return err;
+}
+
+static int read_all_but_tenants(struct counter *counter, struct counts *counts)
+{
+	const __u32 *used = counts->state.tenants_used;
+	int err;
+
+	if (counter->pin_identity && counter->pin_identity != pins_identity(counter->pin_dir))
+		return -ESTALE;
+	/* The time comes first, so that no job is counted past its end. */
+	*counts = (struct counts){ .read_ns = monotonic_ns() };
+	counts->now_ns = counts->read_ns - counter->clock_offset_ns;
+	err = read_devices(counter, counts);
+	if (!err && has_jobs(counts))
+		err = poll_kernel(counter, counts);
+	if (!err)
+		err = read_rings(counter, counts);
+	counts->tenant_count[TABLE_PROCESSES] =
+		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
+	counts->tenant_count[TABLE_CGROUPS] =
+		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
+	return err;
+}
+
+int counter_read_rings(struct counter *counter, struct counts *counts)
+{
+	const void *histograms = NULL;
+	int err = read_all_but_tenants(counter, counts);
+
+	if (!err)
+		err = table_view(&counter->tables[MAP_HISTOGRAMS], 0, counts->ring_count,
+				 &histograms);
+	counts->histograms = histograms;
+	return err;
+}
+
+static int visit_slots(struct table *table, size_t first, size_t end, tenant_fn visit,
+		       void *context)
+{
+	int err = 0;
+
+	for (; first < end && !err; first += WINDOW_SLOTS) {
+		size_t count = min_u64(end - first, WINDOW_SLOTS);
+		const void *window;
+
+		err = table_view(table, first, count, &window);
+		for (size_t i = 0; i < count && !err; i++)
+			err = visit(first + i,
+				    (const void *)((const char *)window + i * table->entry_size),
+				    context);
+	}
+	return err;
+}
+
+int counter_each_tenant(struct counter *counter, const struct counts *counts,
+			enum tenant_table table, tenant_fn visit, void *context)
+{
+	struct table *map = &counter->tables[tenant_maps[table]];
+	int err = visit_slots(map, 0, FIXED_SLOT(counts->device_count, 0), visit, context);
+
+	return err ? err :
+		     visit_slots(map, FIXED_SLOTS, counts->tenant_count[table], visit, context);
+}
+
+static int copy_tenants(struct counter *counter, const struct counts *counts,
+			enum tenant_table table)
+{
+	struct table *map = &counter->tables[tenant_maps[table]];
+	size_t count = counts->tenant_count[table];
+	char *copy;
+	int err;
+
+	if (!vec_extend(&counter->tenants[table], count * map->entry_size))
+		return -ENOMEM;
+	copy = counter->tenants[table].items;
+	err = table_copy(map, 0, FIXED_SLOT(counts->device_count, 0), copy);
+	return err ? err :
+		     table_copy(map, FIXED_SLOTS, count - FIXED_SLOTS,
+				copy + map->entry_size * (size_t)FIXED_SLOTS);
+}
+
+int counter_read(struct counter *counter, struct counts *counts)
+{
+	int err = read_all_but_tenants(counter, counts);
+
+	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
+		err = copy_tenants(counter, counts, table);
+	counts->processes = (const void *)counter->tenants[TABLE_PROCESSES].items;
+	counts->cgroups = (const void *)counter->tenants[TABLE_CGROUPS].items;
+	return err;
+}
+
+uint64_t counts_rest_mark(const struct counts *counts)
+{
+	uint64_t changes = changes_of(counts), lost = counts->state.lost_events;
+
+	if (changes == UINT64_MAX || has_jobs(counts))
+		return 0;
+	for (size_t i = 0; i < counts->device_count; i++)
+		lost += counts->devices[i].lost_events;
+	return 1 + changes + lost;
+}
+
+const char *counter_namespace_root(const struct counter *counter)
+{
+	return counter->header.namespace_root.text;
+}
+
+bool counter_peek_process(const struct counter *counter, size_t slot,
+			  struct process_counts *process)
+{
+	return slot < PROCESS_SLOTS && !table_get(&counter->tables[MAP_PROCESSES], slot, process);
+}
+
+bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,
+			 struct device_counts *device)
+{
+	const struct table *devices = &counter->tables[MAP_DEVICES];
+	struct state state;
+
+	if (!table_get(devices, *slot, device) && !strncmp(device->name, name, NAME_BYTES - 1))
+		return true;
+	if (table_get(&counter->tables[MAP_STATE], 0, &state))
+		return false;
+	for (unsigned int i = 0; i < min_u64(state.devices_used, MAX_DEVICES); i++) {
+		if (!table_get(devices, i, device) &&
+		    !strncmp(device->name, name, NAME_BYTES - 1)) {
+			*slot = i;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading what the BPF side has counted, from the pinned state or from a copy of our own. */
+#ifndef JOBS_DRM_SCHED_MAPS_H
+#define JOBS_DRM_SCHED_MAPS_H
+
+#include "base/log.h"
+#include "jobs/drm_sched/loader.h"
+#include "layout.h"
+#include "model/record.h"
+
+struct counter;
+
+/* One reading. It is valid until the next. */
+struct counts {
+	uint64_t read_ns; /* by our clock */
+	uint64_t
+		now_ns; /* the same moment by the kernel's, which a time namespace does not shift */
+	struct state state;
+	size_t device_count;
+	size_t ring_count;
+	size_t executing_count;
+	size_t tenant_count[TABLE_COUNT];
+	const struct device_counts *devices;
+	const struct ring_counts *rings;
+	const struct executing_job *executing;
+	const struct ring_histograms *histograms; /* from counter_read_rings(); they change */
+
+	/* Only from counter_read(). */
+	const struct process_counts *processes;
+	const struct cgroup_counts *cgroups;
+};
+
+/* On failure @why says what would give the counts. */
+int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
+		 struct counter **opened);
+/* As counter_open(), but a copy of our own whatever is pinned. */
+int counter_open_private(const struct log *log, struct absence *why, struct counter **opened);
+void counter_close(struct counter *counter);
+
+/* -ESTALE once the pinned state that it reads has been detached or replaced. */
+int counter_read_rings(struct counter *counter, struct counts *counts);
+/* The same without the histograms, but with a copy of both tables of tenants: up to megabytes. */
+int counter_read(struct counter *counter, struct counts *counts);
+
+/*
+ * Calls @visit for each slot that has been used, until one call returns other than 0. @tenant is
+ * the start of the slot's whole entry, which may be changing.
+ */
+typedef int (*tenant_fn)(size_t slot, const struct tenant *tenant, void *context);
+int counter_each_tenant(struct counter *counter, const struct counts *counts,
+			enum tenant_table table, tenant_fn visit, void *context);
+bool counter_peek_process(const struct counter *counter, size_t slot,
+			  struct process_counts *process);
+
+/* 0 while there is work. Two readings that have the same other mark had no job between them. */
+uint64_t counts_rest_mark(const struct counts *counts);
+
+/* The directory of the pins that it reads, or NULL for a copy of our own. */
+const char *counter_pin_dir(const struct counter *counter);
+
+/* These return a new descriptor or -errno: of a watch's map, writable, and of one run of `poll`. */
+int counter_open_map(const struct counter *counter, enum object map);
+int counter_open_poll(const struct counter *counter);
+
+/* The host's path for the root of our cgroup namespace. */
+const char *counter_namespace_root(const struct counter *counter);
+
+/*
+ * Copies the entry of the device @name; false if it has none yet. *@slot remembers where it was
+ * found. This alone may be called from any thread.
+ */
+bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,
+			 struct device_counts *device);
+
+static inline const struct tenant *counts_tenant(const struct counts *counts,
+						 enum tenant_table table, size_t slot)
+{
+	if (table == TABLE_PROCESSES)
+		return (const struct tenant *)&counts->processes[slot];
+	return (const struct tenant *)&counts->cgroups[slot];
+}
+
+#endif

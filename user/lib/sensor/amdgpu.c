@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* The files with one figure each that amdgpu, and in part radeon, adds to its PCI device. */
+#include "device/topology.h"
+#include "sensor/sensor.h"
+
+#define SOURCE	   "sysfs"
+#define LEVEL_FILE "power_dpm_force_performance_level"
+
+struct files {
+	uint64_t readings;
+	uint32_t missing;
+	bool has_no_level;
+};
+
+static const struct source_file load_files[] = {
+	{ "gpu_busy_percent", DRMSCOPE_DRIVER_BUSY_PERCENT, 1 },
+	{ "mem_busy_percent", DRMSCOPE_MEMORY_BUSY_PERCENT, 1 },
+	{ "vcn_busy_percent", DRMSCOPE_MEDIA_BUSY_PERCENT, 1 },
+};
+
+/* The totals too are read each time: repartitioning and resizing the BAR change them. */
+static const struct source_file memory_files[] = {
+	{ "mem_info_vram_used", DRMSCOPE_MEMORY_USED_BYTES, 1 },
+	{ "mem_info_vram_total", DRMSCOPE_MEMORY_TOTAL_BYTES, 1 },
+	{ "mem_info_vis_vram_used", DRMSCOPE_VISIBLE_MEMORY_USED_BYTES, 1 },
+	{ "mem_info_vis_vram_total", DRMSCOPE_VISIBLE_MEMORY_TOTAL_BYTES, 1 },
+	{ "mem_info_gtt_used", DRMSCOPE_GTT_USED_BYTES, 1 },
+	{ "mem_info_gtt_total", DRMSCOPE_GTT_TOTAL_BYTES, 1 },
+};
+
+static struct files *begin_reading(const struct source_context *context)
+{
+	struct files *files = context->state;
+
+	if (source_should_look(context, &files->readings))
+		files->missing = files->has_no_level = 0;
+	return files;
+}
+
+static void read_load(const struct source_context *context, struct drmscope_record *record)
+{
+	struct files *files = begin_reading(context);
+	char level[32];
+	int err;
+
+	source_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files),
+			  &files->missing);
+	if (files->has_no_level)
+		return;
+	err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
+	if (err)
+		source_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
+	else
+		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, SOURCE, level);
+	files->has_no_level = source_lacks(err);
+}
+
+static void read_memory(const struct source_context *context, struct drmscope_record *record)
+{
+	source_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files),
+			  &begin_reading(context)->missing);
+}
+
+static bool is_amdgpu_or_radeon(const struct card *card)
+{
+	return source_is_amdgpu(card) || streq(card->driver, "radeon");
+}
+
+const struct source amdgpu_load_source = {
+	.name = "sysfs_load",
+	.class = SOURCE_SENSOR,
+	.state_size = sizeof(struct files),
+	.serves = is_amdgpu_or_radeon,
+	.read = read_load,
+};
+
+const struct source amdgpu_memory_source = {
+	.name = "sysfs_memory",
+	.class = SOURCE_PASSIVE,
+	.state_size = sizeof(struct files),
+	.serves = source_is_amdgpu,
+	.read = read_memory,
+};
+
+static bool is_known_only_to_kfd(const struct card *card)
+{
+	return source_is_amdgpu(card) && !card->node[0];
+}
+
+static void read_banks(const struct source_context *context, struct drmscope_record *record)
+{
+	struct topology topology;
+	uint64_t used, total;
+
+	topology_read(context->card, &topology);
+	used = TOPOLOGY_SUM(&topology, memory_used_bytes);
+	total = TOPOLOGY_SUM(&topology, memory_bytes);
+	if (used != TOPOLOGY_UNKNOWN)
+		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, "kfd", used);
+	if (total != TOPOLOGY_UNKNOWN)
+		record_u64(record, DRMSCOPE_MEMORY_TOTAL_BYTES, "kfd", total);
+}
+
+const struct source topology_source = {
+	.name = "kfd_memory",
+	.class = SOURCE_PASSIVE,
+	.serves = is_known_only_to_kfd,
+	.read = read_banks,
+};

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+/* The clock, idle residency and throttling of each GT of an i915 or xe card. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "device/intel_gt.h"
+#include "sensor/sensor.h"
+
+#define SOURCE "sysfs"
+
+static const char *const labels[MAX_GTS] = { "graphics", "gt1", "gt2", "gt3" };
+
+static const char *const reasons[] = { "pl1",	  "pl2",  "pl4",	   "thermal",
+				       "prochot", "ratl", "vr_thermalert", "vr_tdc" };
+
+struct intel {
+	uint64_t readings;
+	size_t count;
+	struct gt gts[MAX_GTS];
+	struct history {
+		uint64_t idle_ms;
+		uint64_t read_ns; /* 0 if there is no previous reading */
+		bool lacks_idle;
+		bool lacks_throttling;
+	} histories[MAX_GTS];
+};
+
+static void read_idle(const struct source_context *context, const struct gt *gt, const char *label,
+		      struct history *history, struct drmscope_record *record)
+{
+	const enum drmscope_metric metric = DRMSCOPE_IDLE_RESIDENCY_PERCENT;
+	uint64_t idle_ms = 0;
+	int err = dir_read_u64(gt->dir, gt->files->idle_ms, &idle_ms);
+
+	if (err)
+		source_note_error(record, metric, label, gt->files->idle_ms, err);
+	else if (history->read_ns && idle_ms >= history->idle_ms && card_is_live(context->card))
+		record_member_real(record, metric, label, SOURCE,
+				   100.0 * NS_PER_MS * (idle_ms - history->idle_ms) /
+					   (context->now_ns - history->read_ns));
+	else
+		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
+			      "this takes two readings of %s", gt->files->idle_ms);
+	history->lacks_idle = source_lacks(err);
+	history->idle_ms = idle_ms;
+	history->read_ns = err ? 0 : context->now_ns;
+}
+
+/* Returns 1 if the GT is throttled, 0 if not, or an error. */
+static int read_throttling(const struct gt *gt, struct drmscope_record *record)
+{
+	uint64_t set;
+	int err = dir_read_u64(gt->dir, gt->files->throttled, &set);
+
+	if (err) {
+		source_note_error(record, DRMSCOPE_THROTTLED, NULL, gt->files->throttled, err);
+		return err;
+	}
+	if (!set)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		char file[56];
+
+		snprintf(file, sizeof(file), "%s%s", gt->files->reason_prefix, reasons[i]);
+		if (!dir_read_u64(gt->dir, file, &set) && set)
+			record_member_u64(record, DRMSCOPE_THROTTLE_REASONS, reasons[i], SOURCE,
+					  true);
+	}
+	return 1;
+}
+
+static void read_gts(const struct source_context *context, struct drmscope_record *record)
+{
+	struct intel *intel = context->state;
+	bool look = source_should_look(context, &intel->readings), known = false, throttled = false;
+
+	if (look && !intel->count)
+		intel->count = gts_open(context->card, intel->gts);
+	for (size_t i = 0; i < intel->count; i++) {
+		struct history *history = &intel->histories[i];
+		const struct gt *gt = &intel->gts[i];
+		const struct source_file clock = { gt->files->actual_mhz, DRMSCOPE_CLOCKS_HERTZ,
+						   1e-6 };
+		int result;
+
+		source_read_file(record, SOURCE, gt->dir, &clock, labels[i]);
+		if (look || !history->lacks_idle)
+			read_idle(context, gt, labels[i], history, record);
+		if (!gt->files->throttled || (history->lacks_throttling && !look))
+			continue;
+		result = read_throttling(gt, record);
+		history->lacks_throttling = source_lacks(result);
+		known |= result >= 0;
+		throttled |= result > 0;
+	}
+	if (known) {
+		record_u64(record, DRMSCOPE_THROTTLED, SOURCE, throttled);
+		record_empty_family(record, DRMSCOPE_THROTTLE_REASONS, SOURCE);
+	}
+}
+
+static void release(void *state)
+{
+	struct intel *intel = state;
+
+	gts_close(intel->gts, intel->count);
+}
+
+const struct source intel_gt_source = {
+	.name = "intel_gt",
+	.class = SOURCE_SENSOR,
+	.state_size = sizeof(struct intel),
+	.serves = card_is_intel,
+	.read = read_gts,
+	.release = release,
+};

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+/* A source reads one interface of one card into that card's record. */
+#ifndef SENSOR_SENSOR_H
+#define SENSOR_SENSOR_H
+
+#include "base/clock.h"
+#include "base/dir.h"
+#include "device/card.h"
+#include "model/record.h"
+
+/* What reading costs the card, which decides when and on which thread it is done. */
+enum source_class {
+	SOURCE_PASSIVE, /* safe while the card sleeps, and never blocks */
+	SOURCE_SENSOR,	/* wakes the card or keeps it awake, and may block */
+	SOURCE_SLOW,	/* the same, but takes a second or so, and is never waited for */
+	SOURCE_CLASS_COUNT
+};
+
+/*
+ * Slow sources are read no more often than this. A process cannot end while one of its threads is
+ * in such a read, so it should be in one only part of the time.
+ */
+#define SOURCE_SLOW_PERIOD_NS (3 * NS_PER_SEC)
+
+struct source_context {
+	const struct card *card;
+	struct dir *device; /* the bus device's directory */
+	void *state;	    /* the source's own, zeroed at first */
+	uint64_t now_ns;
+};
+
+/* The sources of one class are read in turn, never two at once. */
+struct source {
+	const char *name; /* of the interface, for doctor; NULL if it has nothing to check */
+	const char *
+		remedy; /* for a lack of permission or of a library; NULL if root is the only one */
+	enum source_class class;
+	size_t state_size;
+	bool (*serves)(const struct card *card); /* NULL: every card */
+	void (*read)(const struct source_context *context, struct drmscope_record *record);
+	void (*release)(void *state); /* may be NULL */
+};
+
+/* In order of precedence, and ended by NULL. */
+extern const struct source *const sources[];
+
+extern const struct source amdgpu_load_source;
+extern const struct source amdgpu_memory_source;
+extern const struct source clock_table_source;
+extern const struct source cpufreq_source;
+extern const struct source devfreq_source;
+extern const struct source ecc_source;
+extern const struct source gfxoff_source;
+extern const struct source gpu_metrics_source;
+extern const struct source hwmon_source;
+extern const struct source i915_pmu_source;
+extern const struct source intel_gt_source;
+extern const struct source nvml_source;
+extern const struct source nvml_traffic_source;
+extern const struct source pcie_bw_source;
+extern const struct source pcie_link_source;
+extern const struct source rapl_source;
+extern const struct source thermal_source;
+extern const struct source topology_source;
+extern const struct source xe_pmu_source;
+
+/*
+ * Whether to look for files that were missing, on this the next of *@readings. A driver may add
+ * them just after its node, and hardly ever later, so the looks get rarer and rarer.
+ */
+bool source_should_look(const struct source_context *context, uint64_t *readings);
+
+/* A file that holds one number. */
+struct source_file {
+	const char *name;
+	enum drmscope_metric metric;
+	double per_unit; /* the file's units in one of the metric's */
+};
+
+/*
+ * Records the file's number, or why there is none, unless the record has the figure already.
+ * @label is NULL but for a family's member. Returns 0 or the error of the read.
+ */
+int source_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
+		     const struct source_file *file, const char *label);
+
+/* Reads a table of files, but for those with a bit in *@missing, which it sets as it finds out. */
+void source_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
+		       const struct source_file *files, size_t count, uint32_t *missing);
+
+/* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
+void source_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
+		   const char *name, int err);
+
+/* The same, but a file that the card lacks is left to the card's own reason. */
+void source_note_error(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *name, int err);
+
+/* Whether @err says that the card has no such reading, so that asking again is of no use. */
+bool source_lacks(int err);
+
+bool source_is_amdgpu(const struct card *card);
+bool source_is_amd_apu(const struct card *card);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* A GPU that is part of an SoC: its clock from devfreq, its temperature from thermal zones. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "sensor/sensor.h"
+
+struct sensor {
+	char file[56];
+	char label[32];
+};
+
+struct sensor_set {
+	const struct card *card;
+	uint64_t readings;
+	struct dir *dir;
+	VEC(struct sensor) sensors;
+};
+
+static int add_sensor(struct sensor_set *set, const char *entry, const char *file,
+		      const char *label)
+{
+	struct sensor sensor;
+
+	if (snprintf(sensor.file, sizeof(sensor.file), "%s/%s", entry, file) >=
+	    (int)sizeof(sensor.file))
+		return 0;
+	copy_text(sensor.label, sizeof(sensor.label), label);
+	return vec_append(&set->sensors, sensor) ? 0 : -ENOMEM;
+}
+
+static int add_clock(const char *entry, void *context)
+{
+	return add_sensor(context, entry, "cur_freq", "graphics");
+}
+
+/* A zone's name is all that ties it to the GPU. */
+static int add_zone(const char *entry, void *context)
+{
+	struct sensor_set *set = context;
+	char type[32];
+
+	if (read_text_file(type, sizeof(type), "%s/sys/class/thermal/%s/type", set->card->root,
+			   entry) ||
+	    !strcasestr(type, "gpu"))
+		return 0;
+	return add_sensor(set, entry, "temp", type);
+}
+
+static bool needs_sensors(const struct source_context *context)
+{
+	struct sensor_set *set = context->state;
+
+	if (!source_should_look(context, &set->readings) || set->sensors.count)
+		return false;
+	set->card = context->card;
+	dir_close(set->dir);
+	return true;
+}
+
+static void read_clock(const struct source_context *context, struct drmscope_record *record)
+{
+	struct sensor_set *set = context->state;
+
+	if (needs_sensors(context)) {
+		set->dir = dir_open("%s/devfreq", context->card->path);
+		dir_each(set->dir, ".", "", add_clock, set);
+	}
+	vec_for_each(sensor, &set->sensors)
+		source_read_file(record, "devfreq", set->dir,
+				 &(struct source_file){ sensor->file, DRMSCOPE_CLOCKS_HERTZ, 1 },
+				 sensor->label);
+}
+
+static void read_zones(const struct source_context *context, struct drmscope_record *record)
+{
+	struct sensor_set *set = context->state;
+
+	if (needs_sensors(context)) {
+		set->dir = dir_open("%s/sys/class/thermal", context->card->root);
+		dir_each(set->dir, ".", "thermal_zone", add_zone, set);
+	}
+	vec_for_each(sensor, &set->sensors)
+		source_read_file(
+			record, "thermal", set->dir,
+			&(struct source_file){ sensor->file, DRMSCOPE_TEMPERATURES_CELSIUS, 1000 },
+			sensor->label);
+}
+
+static void release(void *state)
+{
+	struct sensor_set *set = state;
+
+	vec_free(&set->sensors);
+	dir_close(set->dir);
+}
+
+/* An SoC's display controller is a card too, but the GPU's heat is not its own. */
+static bool is_soc_gpu(const struct card *card)
+{
+	return !card->is_pci && card->kind != CARD_VIRTUAL &&
+	       (card->kind != CARD_NO_COUNTERS || card->render[0]);
+}
+
+const struct source devfreq_source = {
+	.name = "devfreq",
+	.class = SOURCE_SENSOR,
+	.state_size = sizeof(struct sensor_set),
+	.serves = is_soc_gpu,
+	.read = read_clock,
+	.release = release,
+};
+
+const struct source thermal_source = {
+	.name = "thermal",
+	.class = SOURCE_SENSOR,
+	.state_size = sizeof(struct sensor_set),
+	.serves = is_soc_gpu,
+	.read = read_zones,
+	.release = release,
+};

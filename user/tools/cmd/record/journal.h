@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Where events go: to a writer as they come, or into a memory of the recent past. */
+#ifndef CMD_RECORD_JOURNAL_H
+#define CMD_RECORD_JOURNAL_H
+
+#include "cmd/record/writer.h"
+
+/* Zero it, then set either `writer` or `most_batches`. */
+struct journal {
+	struct writer *writer; /* borrowed */
+	size_t most_batches;
+	bool urgent; /* the writer is to take batches whatever its backlog */
+
+	struct batch *open;
+	bool refused; /* the writer would not take the latest batch */
+	struct batch_queue past;
+	uint64_t crowded_out_ns; /* the latest time that `past` has forgotten for want of room */
+	uint64_t dropped_jobs;	 /* for which there was no room on the way to the writer */
+};
+
+void journal_free(struct journal *journal);
+
+void journal_add(struct journal *journal, const struct trace_event *event);
+/* Hands the writer, if there is one, what has been added so far. */
+void journal_flush(struct journal *journal);
+
+void journal_forget_before(struct journal *journal, uint64_t time_ns);
+/* Adds to @to what is remembered from @time_ns on. */
+void journal_copy_since(const struct journal *journal, uint64_t time_ns, struct journal *to);
+
+#endif

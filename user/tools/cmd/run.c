@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include "format/export.h"
+#include "format/html.h"
+#include "session/measuring.h"
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	(void)argument;
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = state->input;
+	return 0;
+}
+
+static const struct argp argp = {
+	.parser = parse_option,
+	.doc = "Run a command, and report on stderr what it cost on the GPU.",
+	.children = (const struct argp_child[]){ { .argp = &measuring_argp }, { 0 } },
+};
+
+static bool succeeded(const char *path, int err)
+{
+	if (err)
+		cli_say("cannot write %s: %s", path, strerror(-err));
+	return !err;
+}
+
+static bool can_write(const char *path)
+{
+	return !path || succeeded(path, output_file_check(path));
+}
+
+static bool write_file(const char *path, outcome_writer write, const struct outcome *outcome)
+{
+	return !path || succeeded(path, export_write(path, write, outcome));
+}
+
+static int report(struct measuring *measuring, const struct ending *ending)
+{
+	struct outcome *outcome = &measuring->outcome;
+	const struct run *run = outcome->series.runs.items;
+	const char *fault = outcome_fault_of(outcome, &outcome->series, run);
+	bool written;
+
+	if (ending->timed_out)
+		outcome_note(outcome, "the command outlived --timeout and was killed");
+	/* The summary says by itself why a figure is absent. */
+	if (fault && figure_is_valid(&run->figures[GPU_TIME]))
+		outcome_note(outcome, "%s", fault);
+	outcome_note_conditions(outcome);
+	summary_write_run(stderr, outcome);
+	written = write_file(measuring->json_path, outcome_write_json, outcome);
+	written &= write_file(measuring->html_path, outcome_write_html, outcome);
+	return written ? ending->status : STATUS_OWN_FAILURE;
+}
+
+static int measure(struct measuring *measuring)
+{
+	struct ending ending = { 0 };
+	const char *fault;
+
+	if (!can_write(measuring->json_path) || !can_write(measuring->html_path))
+		return STATUS_OWN_FAILURE;
+	fault = measuring_open(measuring);
+	if (!fault) {
+		meter_run(&measuring->meter, measuring->argv, &measuring->outcome.series, &ending);
+		fault = measuring_explain(measuring, measuring->argv[0], &ending);
+	}
+	if (!fault)
+		return report(measuring, &ending);
+	cli_say("%s", fault);
+	return ending.exec_error ? ending.status : STATUS_OWN_FAILURE;
+}
+
+int run_main(int argc, char **argv)
+{
+	struct measuring measuring = { 0 };
+	int status;
+
+	measuring_parse(&argp, argc, argv, &measuring, &measuring);
+	status = measure(&measuring);
+	measuring_close(&measuring);
+	return status;
+}

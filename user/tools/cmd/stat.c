@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+
+#include "base/clock.h"
+#include "common/cli.h"
+#include "common/ticker.h"
+#include "format/output.h"
+
+#define OUTPUT_BYTES 65536 /* so that most reports take one write */
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_CSV,
+	OPTION_RINGS,
+	OPTION_PROCESSES,
+	OPTION_CGROUPS,
+	OPTION_PID,
+	OPTION_CGROUP,
+};
+
+struct stat_command {
+	struct cli cli;
+	uint64_t interval_ns;
+	uint64_t count; /* 0 for no end */
+	bool json;
+	bool csv;
+	unsigned int scopes; /* a bit for each kind of row that was asked for */
+	VEC(int) pids;
+	VEC(const char *) cgroups;
+	row_list rows;
+};
+
+static const struct argp_option options[] = {
+	{ "interval", 'i', "DURATION", 0, "Time between reports (1s)", 0 },
+	{ "count", 'n', "COUNT", 0, "Stop after this many reports", 0 },
+	{ "json", OPTION_JSON, NULL, 0, "One JSON object a report, with every list", 0 },
+	{ "csv", OPTION_CSV, NULL, 0, "One CSV row a device, or a ring, process or cgroup", 0 },
+	{ "rings", OPTION_RINGS, NULL, 0, "With --csv, a row for each ring", 0 },
+	{ "processes", OPTION_PROCESSES, NULL, 0, "Show processes", 0 },
+	{ "cgroups", OPTION_CGROUPS, NULL, 0, "Show cgroups", 0 },
+	{ "pid", OPTION_PID, "PID", 0, "List only this process; repeatable", 0 },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "List only this cgroup's subtree; repeatable", 0 },
+	{ 0 },
+};
+
+static void settle_options(struct stat_command *stat)
+{
+	if (stat->json && stat->csv)
+		cli_usage_error("choose one of --json and --csv");
+	if (stat->csv && __builtin_popcount(stat->scopes) > 1)
+		cli_usage_error(
+			"CSV has one kind of row: choose one of --rings, --processes and --cgroups");
+	/* A filter with nothing to show it on would seem to do nothing. */
+	if (!stat->scopes && stat->pids.count)
+		stat->scopes = 1U << DRMSCOPE_SCOPE_PROCESS;
+	else if (!stat->scopes && stat->cgroups.count)
+		stat->scopes = 1U << DRMSCOPE_SCOPE_CGROUP;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct stat_command *stat = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &stat->cli;
+		return 0;
+	case 'i':
+		stat->interval_ns = cli_duration_ns("--interval", argument, NS_PER_MS);
+		return 0;
+	case 'n':
+		stat->count = cli_number("--count", argument, 1, UINT32_MAX);
+		return 0;
+	case OPTION_JSON:
+		stat->json = true;
+		return 0;
+	case OPTION_CSV:
+		stat->csv = true;
+		return 0;
+	case OPTION_RINGS:
+		stat->scopes |= 1U << DRMSCOPE_SCOPE_RING;
+		return 0;
+	case OPTION_PROCESSES:
+		stat->scopes |= 1U << DRMSCOPE_SCOPE_PROCESS;
+		return 0;
+	case OPTION_CGROUPS:
+		stat->scopes |= 1U << DRMSCOPE_SCOPE_CGROUP;
+		return 0;
+	case OPTION_PID:
+		return vec_append(&stat->pids, cli_number("--pid", argument, 1, INT_MAX)) ? 0 :
+											    ENOMEM;
+	case OPTION_CGROUP:
+		return vec_append(&stat->cgroups, argument) ? 0 : ENOMEM;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.doc = "Print a report at each interval: busy time, rings, sensors and blocks.",
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
+};
+
+static int select_tenants(const struct stat_command *stat, struct drmscope *monitor)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < stat->pids.count && !err; i++)
+		err = drmscope_select_pid(monitor, stat->pids.items[i]);
+	for (size_t i = 0; i < stat->cgroups.count && !err; i++)
+		err = drmscope_select_cgroup(monitor, stat->cgroups.items[i]);
+	return err;
+}
+
+static int write_report(struct stat_command *stat, const struct drmscope_record *report, bool first)
+{
+	enum drmscope_scope rows =
+		stat->scopes ? __builtin_ctz(stat->scopes) : DRMSCOPE_SCOPE_DEVICE;
+
+	if (stat->json) {
+		json_write_report(stdout, report);
+	} else if (stat->csv) {
+		if (first)
+			csv_write_header(stdout, rows);
+		csv_write_report(stdout, report, rows);
+	} else {
+		return table_write_report(stdout, report, stat->scopes, &stat->rows);
+	}
+	return 0;
+}
+
+static int report_until_stopped(struct stat_command *stat, struct drmscope *monitor)
+{
+	const struct drmscope_record *report;
+	struct ticker ticker;
+	int err = select_tenants(stat, monitor);
+
+	/* The first snapshot is only what the first report's rates start from. */
+	if (!err)
+		err = drmscope_snapshot(monitor, &report);
+	ticker_start(&ticker, stat->interval_ns);
+	for (uint64_t done = 0;
+	     !err && (!stat->count || done < stat->count) && ticker_wait(&ticker); done++) {
+		err = drmscope_snapshot(monitor, &report);
+		if (!err)
+			err = write_report(stat, report, !done);
+		if (!err && (err = cli_flush()))
+			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+	}
+	return err ? cli_failed(&stat->cli, "taking a snapshot", err) : EXIT_SUCCESS;
+}
+
+int stat_main(int argc, char **argv)
+{
+	struct stat_command stat = { .interval_ns = NS_PER_SEC };
+	static char output[OUTPUT_BYTES];
+	struct drmscope *monitor;
+	int status;
+
+	cli_parse(&argp, argc, argv, &stat);
+	cli_refuse_huge_pages();
+	settle_options(&stat);
+	setvbuf(stdout, output, _IOFBF, sizeof(output));
+	ticker_catch_signals();
+	status = cli_open_monitor(&stat.cli, &monitor);
+	if (!status) {
+		status = report_until_stopped(&stat, monitor);
+		drmscope_close(monitor);
+	}
+	vec_free(&stat.pids);
+	vec_free(&stat.cgroups);
+	vec_free(&stat.rows);
+	return status;
+}

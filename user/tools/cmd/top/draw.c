@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* Shares the screen out, and draws its first and last lines. */
+#include "cmd/top/draw.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define LEAST_WIDTH	 40
+#define LEAST_HEIGHT	 8
+#define LEAST_PANEL	 4
+#define LEAST_TABLE	 6
+#define GOOD_PLOT_HEIGHT 4
+#define TALL_PLOT_HEIGHT 12
+
+struct hint {
+	const char *key;
+	const char *action;
+};
+
+static void put_time(struct pen *pen, const struct view *view)
+{
+	const struct drmscope_value *stamp = view->model.frame.report.values[DRMSCOPE_TIME];
+	time_t seconds = stamp ? stamp->u64 / NS_PER_SEC : 0;
+	char text[64];
+	struct tm local;
+
+	if (stamp && localtime_r(&seconds, &local) &&
+	    strftime(text, sizeof(text), view->replay ? "  %F %T %Z" : "  %T", &local))
+		pen_text(pen, STYLE_BOLD, text);
+}
+
+/* Of many cards, the one that matters may be out of sight. */
+static void put_stuck_cards(struct pen *pen, const struct frame *frame)
+{
+	int stuck = 0;
+
+	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
+		stuck += !!card_stuck_ring(card);
+	if (stuck && frame->cards.count > 2) {
+		pen_take(pen, 2);
+		pen_printf(pen, STYLE_ALARM, " %d STUCK ", stuck);
+	}
+}
+
+static void put_title(struct pen *pen, const struct view *view)
+{
+	static const char *const pages[] = { " 1 Overview ", " 2 Cards ", " 3 Card ", " 4 Table ",
+					     " 5 Figures " };
+	const int tabs_width = 49, rest_width = view->replay ? 72 : view->origin ? 48 : 31;
+	char buffer[FORMAT_BYTES];
+
+	if (pen_room(pen) >= tabs_width + rest_width)
+		for (size_t page = ARRAY_SIZE(pages); page--;)
+			pen_right(pen, page == view->page ? STYLE_BAR : STYLE_DIM, pages[page]);
+	pen_text(pen, STYLE_HEADING, "drmscope");
+	put_time(pen, view);
+	put_stuck_cards(pen, &view->model.frame);
+	pen_take(pen, 2);
+	if (view->replay) {
+		pen_text(pen, STYLE_WARNING | STYLE_REVERSE,
+			 view->paused ? " REPLAY " : " PLAYING ");
+		pen_printf(pen, STYLE_PLAIN, " line %zu of %zu", view->model.report,
+			   replay_lines(view->replay));
+		if (replay_bad_lines(view->replay))
+			pen_printf(pen, STYLE_WARNING, ", %zu skipped",
+				   replay_bad_lines(view->replay));
+	} else if (view->paused) {
+		pen_text(pen, STYLE_WARNING | STYLE_REVERSE, " PAUSED ");
+	} else {
+		pen_printf(pen, STYLE_PLAIN, "every %s",
+			   view->interval_ns % NS_PER_SEC ?
+				   spell(buffer, DRMSCOPE_INTERVAL_NS, view->interval_ns) :
+				   spell_whole(buffer, view->interval_ns / 1e9, "s"));
+	}
+	if (view->origin)
+		pen_printf(pen, STYLE_DIM, "  %s", view->origin);
+}
+
+static void put_hints(struct pen *pen, const struct view *view)
+{
+	static const struct hint live[] = {
+		{ "q", "Quit" },
+		{ "?", "Help" },
+		{ "Tab", "Card" },
+		{ "c", "Cgroups" },
+		{ "s", "Sort" },
+		{ "/", "Filter" },
+		{ "x", "Signal" },
+		{ "p", "Pause" },
+		{ "d", "Interval" },
+		{ "a", "This card only" },
+		{ 0 },
+	};
+	static const struct hint replay[] = {
+		{ "q", "Quit" },       { "?", "Help" },	       { "Left/Right", "Step" },
+		{ "p", "Play" },       { "g/G", "Start/End" }, { "Tab", "Card" },
+		{ "c", "Cgroups" },    { "s", "Sort" },	       { "/", "Filter" },
+		{ "{/}", "60 lines" }, { ":", "Go to line" },  { 0 },
+	};
+	static const struct hint text[] = {
+		{ "q", "Back" }, { "Up/Down", "Scroll" }, { "Tab", "Card" }, { 0 }
+	};
+	const struct hint *hint = view->page >= PAGE_FIGURES ? text : view->replay ? replay : live;
+
+	for (; hint->key && (int)(strlen(hint->key) + strlen(hint->action)) < pen_room(pen);
+	     hint++) {
+		pen_text(pen, STYLE_HEADING, hint->key);
+		pen_take(pen, 1);
+		pen_text(pen, STYLE_PLAIN, hint->action);
+		pen_take(pen, 2);
+	}
+}
+
+/* Covers the bottom of @area with the lines that the notice needs, up to three. */
+static void draw_notice(const struct view *view, const struct canvas *canvas, struct area area)
+{
+	const char *text = view->notice;
+	int lines = min_int(3, (strlen(text) + area.width - 1) / area.width);
+
+	for (int line = area.height - lines; line < area.height; line++) {
+		struct pen pen = canvas_pen(canvas, area, line);
+		size_t length = strnlen(text, line < area.height - 1 ? (size_t)area.width :
+								       sizeof(view->notice));
+
+		while (length && (text[length] & 0xc0) == 0x80)
+			length--;
+		pen_wash(&pen, STYLE_PLAIN);
+		pen_printf(&pen, STYLE_WARNING, "%.*s", (int)length, text);
+		text += length;
+	}
+}
+
+static int panels_height(const struct frame *frame, int width, int plot_height)
+{
+	int total = 0;
+
+	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
+		total += panel_height(card, width, plot_height);
+	return total;
+}
+
+/* Gives every card a panel, if each then has a good one. */
+static bool draw_all_panels(const struct view *view, const struct canvas *canvas, struct area *area,
+			    int room)
+{
+	const struct frame *frame = &view->model.frame;
+	int count = frame->cards.count, plot_height;
+
+	if (count * GOOD_PLOT_HEIGHT > room)
+		return false;
+	plot_height =
+		min_int(TALL_PLOT_HEIGHT, (room - panels_height(frame, area->width, 0)) / count);
+	if (plot_height < GOOD_PLOT_HEIGHT)
+		return false;
+	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
+		draw_panel(view, canvas,
+			   area_take(area, panel_height(card, area->width, plot_height)), card);
+	return true;
+}
+
+/* The table keeps its size as processes come and go, so that nothing above it jumps. */
+static void draw_overview(struct view *view, const struct canvas *canvas, struct area area)
+{
+	int room =
+		area.height - max_int(min_int(LEAST_TABLE, area.height / 2), area.height * 3 / 10);
+	const struct node *card = view_card(view);
+
+	if (!draw_all_panels(view, canvas, &area, room)) {
+		if (view->model.frame.cards.count > 1 || room < LEAST_PANEL) {
+			int height = cards_height(view, area.width, max_int(2, room * 3 / 5));
+
+			draw_cards(view, canvas, area_take(&area, height));
+			room -= height;
+		}
+		room = min_int(room, panel_height(card, area.width, TALL_PLOT_HEIGHT));
+		if (room >= LEAST_PANEL)
+			draw_panel(view, canvas, area_take(&area, room), card);
+	}
+	draw_table(view, canvas, area);
+}
+
+static void draw_page(struct view *view, const struct canvas *canvas, struct area area)
+{
+	struct pen pen = canvas_pen(canvas, area, 1);
+
+	if (view->page == PAGE_HELP)
+		draw_help(view, canvas, area);
+	else if (!view_card(view))
+		pen_text(&pen, STYLE_PLAIN,
+			 view->model.report ? "There is no card now." : "Reading the cards...");
+	else if (view->page == PAGE_FIGURES)
+		draw_figures(view, canvas, area);
+	else if (view->page == PAGE_CARDS)
+		draw_cards(view, canvas, area);
+	else if (view->page == PAGE_CARD)
+		draw_panel(view, canvas, area, view_card(view));
+	else if (view->page == PAGE_TABLE)
+		draw_table(view, canvas, area);
+	else
+		draw_overview(view, canvas, area);
+}
+
+void draw_view(struct view *view, const struct canvas *canvas)
+{
+	struct area area = { .width = canvas->width, .height = canvas->height };
+	struct pen first = canvas_pen(canvas, area, 0);
+	struct pen last = canvas_pen(canvas, area, area.height - 1);
+
+	if (view->prompt)
+		prompt_draw(view, &last);
+	else if (area.height > 1)
+		put_hints(&last, view);
+	if (area.width < LEAST_WIDTH || area.height < LEAST_HEIGHT) {
+		pen_printf(&first, STYLE_WARNING, "Too small: needs %dx%d", LEAST_WIDTH,
+			   LEAST_HEIGHT);
+		return;
+	}
+	put_title(&first, view);
+	area_take(&area, 1);
+	area.height--;
+	draw_page(view, canvas, area);
+	draw_notice(view, canvas, area);
+}

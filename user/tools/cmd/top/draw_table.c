@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+/* The table of processes or cgroups. */
+#include <math.h>
+#include <stdio.h>
+
+#include "cmd/top/draw.h"
+
+#define STYLE_CURSOR	STYLE_REVERSE
+#define SMALL_WIDTH	80
+#define MAX_NAME_GROWTH 24
+
+static const struct column all_columns[FIELD_COUNT] = {
+	[FIELD_PID] = { "PID", 7, 1, 0, false },
+	[FIELD_USER] = { "USER", 7, 4, 10, true },
+	[FIELD_CARD] = { "CARD", 4, 2, 0, false },
+	[FIELD_BUSY] = { "BUSY", 6, 1, 0, false },
+	[FIELD_GAUGE] = { "", 10, 9, 16, false },
+	[FIELD_ENGINE] = { "GFX", 4, 5, 0, false },
+	[FIELD_ENGINE + 1] = { "COMP", 4, 5, 0, false },
+	[FIELD_ENGINE + 2] = { "COPY", 4, 7, 0, false },
+	[FIELD_ENGINE + 3] = { "DEC", 4, 6, 0, false },
+	[FIELD_ENGINE + 4] = { "ENC", 4, 6, 0, false },
+	[FIELD_ENGINE + 5] = { "VID", 4, 6, 0, false },
+	[FIELD_ENGINE + 6] = { "MISC", 4, 7, 0, false },
+	[FIELD_MEMORY] = { "MEMORY", 7, 2, 0, false },
+	[FIELD_GTT] = { "GTT", 7, 12, 0, false },
+	[FIELD_WAIT] = { "WAIT", 6, 3, 0, false },
+	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, 3, 0, false },
+	[FIELD_JOB_RATE] = { "JOBS/s", 6, 10, 0, false },
+	[FIELD_ERRORS] = { "ERR", 4, 11, 0, false },
+	[FIELD_TIME] = { "TIME", 7, 11, 0, false },
+	[FIELD_ENERGY] = { "~ENERGY", 7, 13, 0, false },
+	[FIELD_NAME] = { "COMMAND", 16, 1, COLUMN_UNLIMITED, true },
+};
+
+/* Gives the unit of each field that is scaled. */
+static const enum drmscope_metric metrics[FIELD_COUNT] = {
+	[FIELD_PID] = DRMSCOPE_PID,
+	[FIELD_BUSY] = DRMSCOPE_BUSY_PERCENT,
+	[FIELD_MEMORY] = DRMSCOPE_MEMORY_USED_BYTES,
+	[FIELD_GTT] = DRMSCOPE_GTT_USED_BYTES,
+	[FIELD_WAIT] = DRMSCOPE_WAIT_NS,
+	[FIELD_WAIT_OTHERS] = DRMSCOPE_WAIT_OTHERS_NS,
+	[FIELD_JOB_RATE] = DRMSCOPE_JOBS,
+	[FIELD_ERRORS] = DRMSCOPE_ERRORS,
+	[FIELD_TIME] = DRMSCOPE_BUSY_NS,
+	[FIELD_ENERGY] = DRMSCOPE_ESTIMATED_ENERGY_JOULES,
+};
+
+static bool has_figure(const struct table *table, enum field field)
+{
+	vec_for_each(row, &table->rows)
+		if (!isnan((*row)->figures[field]))
+			return true;
+	return false;
+}
+
+static bool uses_engine(const struct table *table, int engine)
+{
+	vec_for_each(row, &table->rows)
+		if ((*row)->totals.engines_ns[engine] > 0)
+			return true;
+	return false;
+}
+
+/* Columns that would be empty make way for the rest. */
+static void choose_columns(const struct view *view, int width, struct column *columns)
+{
+	const struct table *table = &view->table;
+
+	memcpy(columns, all_columns, sizeof(all_columns));
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		if (!uses_engine(table, engine))
+			columns[FIELD_ENGINE + engine].width = 0;
+	/* An integrated GPU's processes may have only system memory. */
+	if (!has_figure(table, FIELD_MEMORY) && has_figure(table, FIELD_GTT)) {
+		columns[FIELD_GTT].rank = all_columns[FIELD_MEMORY].rank;
+		columns[FIELD_MEMORY].rank = all_columns[FIELD_GTT].rank;
+	}
+	/* Of the room beyond a small terminal's, half goes to names. */
+	columns[FIELD_NAME].width += clamp_int((width - SMALL_WIDTH) / 2, 0, MAX_NAME_GROWTH);
+	if (view->model.frame.cards.count < 2)
+		columns[FIELD_CARD].width = 0;
+	if (view->replay)
+		columns[FIELD_USER].width = 0;
+	if (table->scope == DRMSCOPE_SCOPE_CGROUP) {
+		columns[FIELD_PID].width = columns[FIELD_USER].width = 0;
+		columns[FIELD_NAME].heading = "CGROUP";
+		columns[FIELD_NAME].width +=
+			all_columns[FIELD_PID].width + all_columns[FIELD_USER].width;
+	}
+	columns[table->sort].rank = 0;
+}
+
+/* The arrow of the sorted column takes the blank after it, or follows a heading on the left. */
+static void put_headings(struct pen *line, const struct table *table, const struct column *columns,
+			 const int *widths)
+{
+	pen_wash(line, STYLE_BAR);
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		struct pen pen = pen_take(line, widths[field]);
+		struct pen blank = pen_take(line, widths[field] > 0);
+		unsigned int style =
+			field == (int)table->sort ? STYLE_YELLOW | STYLE_REVERSE : STYLE_BAR;
+
+		put_heading(&pen, style, &columns[field]);
+		if (field == (int)table->sort)
+			pen_glyphs(columns[field].left ? &pen : &blank, style,
+				   table->ascending ? GLYPH_UP : GLYPH_DOWN, 1);
+	}
+}
+
+static void put_name(struct pen *pen, const struct tenant *tenant, int shift)
+{
+	const char *name = table_name(tenant);
+
+	if (tenant->stuck)
+		pen_text(pen, STYLE_RED | STYLE_BOLD, "STUCK ");
+	else if (tenant->presence == TENANT_LEFT)
+		pen_text(pen, STYLE_DIM, "(gone) ");
+	else if (tenant->presence == TENANT_ENDED)
+		pen_text(pen, STYLE_DIM,
+			 tenant->scope == DRMSCOPE_SCOPE_PROCESS ? "(exited) " : "(removed) ");
+	else if (tenant->bypasses)
+		pen_text(pen, STYLE_MAGENTA, "(direct) ");
+	/* A process can name itself, and its command line then need not say what it is called. */
+	if (!shift && !after_prefix(name, tenant->name)) {
+		pen_text(pen, STYLE_BOLD, tenant->name);
+		pen_text(pen, STYLE_PLAIN, ": ");
+	}
+	for (; *name && (shift > 0 || (name > table_name(tenant) && (*name & 0xc0) == 0x80));
+	     name++)
+		shift--;
+	if (name == table_name(tenant) && after_prefix(name, tenant->name) && tenant->pid) {
+		pen_text(pen, STYLE_BOLD, tenant->name);
+		name += strlen(tenant->name);
+	}
+	pen_text(pen, STYLE_PLAIN, name);
+}
+
+static void put_cell(struct pen *pen, const struct table *table, const struct tenant *tenant,
+		     enum field field)
+{
+	double busy = tenant->figures[FIELD_BUSY] / 100;
+
+	if (field == FIELD_NAME)
+		put_name(pen, tenant, table->shift);
+	else if (field == FIELD_CARD)
+		pen_right(pen, STYLE_PLAIN, tenant->card);
+	else if (field == FIELD_USER && tenant->owner && *tenant->owner->user)
+		pen_text(pen, STYLE_PLAIN, tenant->owner->user);
+	else if (field == FIELD_USER)
+		pen_text(pen, STYLE_DIM, ABSENT);
+	else if (field == FIELD_GAUGE)
+		put_gauge(pen, load_style(busy), busy, 0);
+	else if (field >= FIELD_ENGINE && field < FIELD_MEMORY)
+		put_whole(pen, tenant->figures[field], "%");
+	else
+		put_figure(pen, metrics[field], tenant->figures[field]);
+}
+
+static void put_row(struct pen *line, const struct table *table, int index, const int *widths)
+{
+	const struct tenant *tenant = table->rows.items[index];
+
+	if (tenant->presence != TENANT_PRESENT)
+		line->style = STYLE_DIM;
+	if (index == table->cursor)
+		pen_wash(line, line->style |= STYLE_CURSOR);
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		struct pen pen = column_pen(line, widths[field]);
+
+		if (widths[field])
+			put_cell(&pen, table, tenant, field);
+	}
+}
+
+/* Load that no row explains gets a line of its own, so that the table is not taken for the whole.
+ */
+static void put_remainder(struct pen *line, const struct node *card, const int *widths)
+{
+	double percent = card_unattributed_percent(card);
+
+	line->style = STYLE_MAGENTA;
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		struct pen pen = column_pen(line, widths[field]);
+
+		if (field == FIELD_CARD)
+			pen_right(&pen, STYLE_PLAIN, card_number(card));
+		else if (field == FIELD_BUSY)
+			put_figure(&pen, DRMSCOPE_BUSY_PERCENT, percent);
+		else if (field == FIELD_GAUGE)
+			put_gauge(&pen, STYLE_PLAIN, percent / 100, percent / 100);
+		else if (field == FIELD_NAME)
+			pen_text(&pen, STYLE_PLAIN, "[unattributed]");
+	}
+}
+
+static void draw_remainders(const struct view *view, const struct canvas *canvas, struct area area,
+			    const int *widths)
+{
+	for_each_child(card, &view->model.frame.report, DRMSCOPE_SCOPE_DEVICE) {
+		struct pen line;
+
+		if (!card_unattributed_percent(card) || *view->table.filter ||
+		    (view->table.one_card && card != view_card(view)))
+			continue;
+		line = canvas_pen(canvas, area_take(&area, 1), 0);
+		put_remainder(&line, card, widths);
+	}
+}
+
+static void put_caption(struct pen *pen, const struct view *view)
+{
+	const struct table *table = &view->table;
+	int count = table->rows.count;
+
+	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, 1);
+	pen_text(pen, STYLE_HEADING,
+		 table->scope == DRMSCOPE_SCOPE_PROCESS ? " Processes " : " Cgroups ");
+	if (count > table->height)
+		pen_printf(pen, STYLE_PLAIN, "%d-%d of ", table->first + 1,
+			   table->first + table->height);
+	pen_printf(pen, STYLE_PLAIN, "%d ", count);
+	if (table->one_card)
+		pen_printf(pen, STYLE_WARNING, "on card%s ", card_number(view_card(view)));
+	if (*table->filter)
+		pen_printf(pen, STYLE_WARNING, "matching '%s' ", table->filter);
+	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, pen_room(pen));
+}
+
+void draw_table(struct view *view, const struct canvas *canvas, struct area area)
+{
+	struct pen caption = canvas_pen(canvas, area_take(&area, 1), 0);
+	struct pen line = canvas_pen(canvas, area_take(&area, 1), 0);
+	struct table *table = &view->table;
+	struct column columns[FIELD_COUNT];
+	int widths[FIELD_COUNT], count = table->rows.count;
+
+	choose_columns(view, area.width, columns);
+	/* The last column needs no blank after it. */
+	columns_fit(columns, FIELD_COUNT, area.width + 1, widths);
+	table->fields = 0;
+	for (int field = 0; field < FIELD_COUNT; field++)
+		table->fields |= widths[field] ? 1U << field : 0;
+	table->height = area.height;
+	table->first = scroll_to(table->first, table->cursor, count, area.height);
+
+	put_caption(&caption, view);
+	put_headings(&line, table, columns, widths);
+	for (int index = table->first; index < count && area.height; index++) {
+		tenants_ask_owner(&view->model.tenants, table->rows.items[index], view->owners,
+				  view->model.frame.boottime_ns);
+		line = canvas_pen(canvas, area_take(&area, 1), 0);
+		put_row(&line, table, index, widths);
+	}
+	draw_remainders(view, canvas, area, widths);
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+/* The pages of text: help, and every figure of a card. */
+#include <stdio.h>
+
+#include "cmd/top/draw.h"
+#include "cmd/top/messages.h"
+
+#define TERM_WIDTH   16
+#define KEY_WIDTH    38
+#define FIGURE_WIDTH 22
+
+/* Lines are written one after another, and those outside the area are only counted. */
+struct page_writer {
+	const struct canvas *canvas;
+	struct area area;
+	int line;
+};
+
+/* A row with no meaning is a heading. */
+static const char *const help[][2] = {
+	{ "Keys" },
+	{ "1 2 3 4 5", "overview, all cards, one card, the table, every figure" },
+	{ "Tab  [ ]", "choose a card;  a: list only its processes" },
+	{ "Up Down  k j", "move; also PgUp PgDn Home End;  ( ): scroll names" },
+	{ "c  F5", "processes or cgroups" },
+	{ "s  < >  F6", "sort column;  P M T N W: by busy, memory, time, pid, wait" },
+	{ "+ -  I", "sort upwards, downwards, the other way" },
+	{ "/  F4", "filter by name, command line, user or pid; Esc clears it" },
+	{ "x  F9", "send the process a signal, after asking" },
+	{ "p  Space", "pause, or play a replay;  d: set the interval" },
+	{ "Left Right", "replay: a line;  { }: 60;  g G: start, end;  ':': go to a line" },
+	{ "q  F10  Esc", "go back, or quit;  Ctrl-L: redraw" },
+	{ "Signs" },
+	{ "-", "no figure, which is not 0; page 5 says why" },
+	{ "ASLEEP  z", "the card is suspended, and is left so" },
+	{ "STUCK", "one job has held a ring for 2 s or more" },
+	{ "UNATTR", "load that the driver reports and no job explains" },
+	{ "THROTL  OLD", "a limit holds the clocks down; the sensors' values are old" },
+	{ "(direct)", "it bypasses the scheduler, as ROCm does; its load is unknown" },
+	{ "(exited) (gone)", "it has ended, or is no longer listed; it stays for 10 reports" },
+	{ "WAIT  OTHERS", "a job's mean wait, and the part spent behind others' jobs" },
+	{ "QUEUE  RUN", "a ring's jobs that wait in the scheduler, and with the driver" },
+};
+
+static struct pen next_line(struct page_writer *page)
+{
+	return canvas_pen(page->canvas, page->area, page->line++);
+}
+
+/* Breaks at spaces, and goes on below where it began. */
+static void put_wrapped(struct page_writer *page, struct pen *pen, int indent, const char *text)
+{
+	size_t width = max_int(1, page->area.width - indent);
+
+	while (strlen(text) > width) {
+		const char *space = memrchr(text, ' ', width + 1);
+		int length = space ? space - text : (int)width;
+
+		pen_printf(pen, STYLE_PLAIN, "%.*s", length, text);
+		text += length + !!space;
+		*pen = next_line(page);
+		pen_take(pen, indent);
+	}
+	pen_text(pen, STYLE_PLAIN, text);
+}
+
+static void put_section(struct page_writer *page, const char *title)
+{
+	struct pen pen = next_line(page);
+
+	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, 1);
+	pen_printf(&pen, STYLE_HEADING, " %s ", title);
+	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, pen_room(&pen));
+}
+
+static void write_messages(struct page_writer *page)
+{
+	if (messages_count())
+		put_section(page, "Messages");
+	for (size_t i = 0; i < messages_count(); i++) {
+		struct pen pen = next_line(page);
+
+		put_wrapped(page, &pen, 0, messages_at(i));
+	}
+}
+
+static void write_help(struct page_writer *page, const struct view *view)
+{
+	(void)view;
+	for (size_t i = 0; i < ARRAY_SIZE(help); i++) {
+		struct pen pen, term;
+
+		if (!help[i][1]) {
+			put_section(page, help[i][0]);
+			continue;
+		}
+		pen = next_line(page);
+		term = column_pen(&pen, TERM_WIDTH);
+		pen_text(&term, STYLE_BOLD, help[i][0]);
+		put_wrapped(page, &pen, TERM_WIDTH + 1, help[i][1]);
+	}
+}
+
+static void write_value(struct page_writer *page, const struct drmscope_value *value)
+{
+	const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
+	int key_width =
+		min_int(KEY_WIDTH + (page->area.width > 120 ? 16 : 0), page->area.width / 2);
+	struct pen pen = next_line(page), key = column_pen(&pen, key_width);
+	char buffer[FORMAT_BYTES], why[512];
+	const char *text;
+
+	pen_printf(&key, STYLE_BOLD, "%s%s%s", info->key, value->label ? "." : "",
+		   value->label ? value->label : "");
+	if (value->reason != DRMSCOPE_VALID) {
+		snprintf(why, sizeof(why), "%s: %s", drmscope_reason_name(value->reason),
+			 value->detail ? value->detail : "");
+		put_wrapped(page, &pen, key_width + 1, why);
+		return;
+	}
+	text = info->family && !value->label ? "none" : format_short(buffer, value);
+	pen_text(&pen, STYLE_PLAIN, text);
+	pen_take(&pen, max_int(1, FIGURE_WIDTH - pen_measure(&pen, text)));
+	pen_text(&pen, STYLE_DIM, value->source ? value->source : "");
+}
+
+static void write_values(struct page_writer *page, const struct node *card, bool valid)
+{
+	for (int metric = 0; metric < FRAME_METRICS; metric++)
+		for (const struct drmscope_value *value = card->values[metric]; value;
+		     value = value->next)
+			if ((value->reason == DRMSCOPE_VALID) == valid)
+				write_value(page, value);
+}
+
+static void write_figures(struct page_writer *page, const struct view *view)
+{
+	write_messages(page);
+	put_section(page, "Figures, and their sources");
+	write_values(page, view_card(view), true);
+	put_section(page, "Absent figures, and why");
+	write_values(page, view_card(view), false);
+}
+
+/* A first pass, with no room, finds how far the page can scroll. */
+static void draw_text(struct view *view, const struct canvas *canvas, struct area area,
+		      void (*write_page)(struct page_writer *page, const struct view *view))
+{
+	struct page_writer page = { .canvas = canvas, .area = { .width = area.width } };
+
+	write_page(&page, view);
+	view->page_line = clamp_int(view->page_line, 0, page.line - area.height);
+	page.area = area;
+	page.line = -view->page_line;
+	write_page(&page, view);
+}
+
+void draw_figures(struct view *view, const struct canvas *canvas, struct area area)
+{
+	draw_text(view, canvas, area, write_figures);
+}
+
+void draw_help(struct view *view, const struct canvas *canvas, struct area area)
+{
+	draw_text(view, canvas, area, write_help);
+}

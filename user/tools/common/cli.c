@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT
+#include "common/cli.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+#define MAX_BLOCK_RATE_HZ 10000
+
+enum {
+	OPTION_PIN_DIR = 0x1000,
+	OPTION_SYSROOT,
+	OPTION_CGROUP_ROOT,
+	OPTION_BLOCK_RATE
+};
+
+static void PRINTF_LIKE(1, 0) say(const char *format, va_list args)
+{
+	char message[1024], safe[4 * sizeof(message)];
+
+	vsnprintf(message, sizeof(message), format, args);
+	fprintf(stderr, "drmscope: %s\n", text_escape(safe, sizeof(safe), message));
+}
+
+void cli_say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+}
+
+void cli_usage_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+	exit(EXIT_USAGE);
+}
+
+uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+	uint64_t number;
+
+	if (parse_u64(text, &number) || number < least || number > most)
+		cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				option, least, most, text);
+	return number;
+}
+
+uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns)
+{
+	uint64_t ns;
+	int err = parse_duration_ns(text, &ns);
+
+	if (err == -ERANGE)
+		cli_usage_error("%s: '%s' is too long a time", option, text);
+	if (err)
+		cli_usage_error("%s takes a duration such as 250ms, 1.5s or 2m, not '%s'", option,
+				text);
+	if (ns < least_ns)
+		cli_usage_error("%s must be at least %gms, not '%s'", option, least_ns / 1e6, text);
+	return ns;
+}
+
+static void show_message(void *context, enum drmscope_log_level level, const char *message)
+{
+	struct cli *cli = context;
+
+	if (level != DRMSCOPE_LOG_DEBUG || cli->verbose)
+		cli_say("%s", message);
+	cli->error_shown |= level == DRMSCOPE_LOG_ERROR;
+}
+
+static const char *directory(const char *option, const char *text)
+{
+	if (!*text)
+		cli_usage_error("%s takes a directory, not an empty string", option);
+	return text;
+}
+
+static error_t parse_pin_option(int key, char *argument, struct argp_state *state)
+{
+	struct cli *cli = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		cli->options.size = sizeof(cli->options);
+		cli->options.log = show_message;
+		cli->options.log_context = cli;
+		return 0;
+	case OPTION_PIN_DIR:
+		cli->options.pin_dir = directory("--pin-dir", argument);
+		return 0;
+	case 'v':
+		cli->verbose = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp cli_pin_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "pin-dir", OPTION_PIN_DIR, "DIR", 0,
+			  "Where the pins are (" DRMSCOPE_PIN_DIR ")", 0 },
+			{ "verbose", 'v', NULL, 0, "Show how the BPF programs load", 0 },
+			{ 0 },
+		},
+	.parser = parse_pin_option,
+};
+
+static error_t parse_monitor_option(int key, char *argument, struct argp_state *state)
+{
+	struct cli *cli = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = cli;
+		return 0;
+	case 'd':
+		return vec_append(&cli->devices, argument) ? 0 : ENOMEM;
+	case OPTION_SYSROOT:
+		cli->options.sysroot = directory("--sysroot", argument);
+		return 0;
+	case OPTION_CGROUP_ROOT:
+		cli->options.cgroup_root = directory("--cgroup-root", argument);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp cli_monitor_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "device", 'd', "DEVICE", 0,
+			  "Only this card: an index, card1, renderD129, a node's path or a PCI address; repeatable",
+			  0 },
+			{ "sysroot", OPTION_SYSROOT, "DIR", 0,
+			  "Read a capture: DIR/sys and DIR/proc", 0 },
+			{ "cgroup-root", OPTION_CGROUP_ROOT, "DIR", 0,
+			  "The host's cgroup tree, to name its cgroups from a container", 0 },
+			{ 0 },
+		},
+	.parser = parse_monitor_option,
+	.children = (const struct argp_child[]){ { .argp = &cli_pin_argp }, { 0 } },
+};
+
+static error_t parse_sampling_option(int key, char *argument, struct argp_state *state)
+{
+	struct cli *cli = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = cli;
+		return 0;
+	case OPTION_BLOCK_RATE:
+		cli->options.block_rate_hz =
+			cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
+		cli->options.flags = cli->options.block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp cli_sampling_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0,
+			  "Register samples a second (100); 0 for none", 0 },
+			{ 0 },
+		},
+	.parser = parse_sampling_option,
+	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+};
+
+static error_t parse_outermost(int key, char *argument, struct argp_state *state)
+{
+	(void)argument;
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = state->input;
+	/* getopt says what is wrong with an option. This keeps argp from adding two more lines. */
+	state->err_stream = NULL;
+	return 0;
+}
+
+void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+	const struct argp_child children[] = { { .argp = argp }, { 0 } };
+	const struct argp outermost = { .parser = parse_outermost, .children = children };
+	char name[64], *command = argv[0];
+	int next;
+
+	snprintf(name, sizeof(name), "drmscope %s", command);
+	argv[0] = name;
+	if (argp_parse(&outermost, argc, argv, 0, &next, input))
+		exit(EXIT_USAGE);
+	argv[0] = command;
+	if (next < argc)
+		cli_usage_error("%s takes no argument '%s'; see `%s --help`", command, argv[next],
+				name);
+}
+
+int cli_failed(struct cli *cli, const char *what, int err)
+{
+	if (!cli->error_shown)
+		cli_say("%s: %s", what, strerror(-err));
+	cli->error_shown = false;
+	return EXIT_FAILURE;
+}
+
+static int select_devices(struct cli *cli, struct drmscope *monitor)
+{
+	size_t count = drmscope_device_count(monitor);
+
+	if (!count) {
+		cli_say("no GPU found: %s/sys/class/drm lists no card",
+			cli->options.sysroot ? cli->options.sysroot : "");
+		return EXIT_FAILURE;
+	}
+	vec_for_each(name, &cli->devices) {
+		int err = drmscope_select_device(monitor, *name);
+
+		if (err == -ENODEV) {
+			cli_say("no device '%s': give an index below %zu, a node such as card0, or a PCI address",
+				*name, count);
+			return EXIT_FAILURE;
+		}
+		if (err)
+			return cli_failed(cli, "choosing a device", err);
+	}
+	return EXIT_SUCCESS;
+}
+
+int cli_open_monitor(struct cli *cli, struct drmscope **monitor)
+{
+	int status, err = drmscope_open(&cli->options, monitor);
+
+	status = err ? cli_failed(cli, "looking for cards", err) : select_devices(cli, *monitor);
+	vec_free(&cli->devices);
+	if (status && !err)
+		drmscope_close(*monitor);
+	return status;
+}
+
+/* The kernel would turn what is left of a heap that has been trimmed into whole pages of 2 MB. */
+void cli_refuse_huge_pages(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+int cli_flush(void)
+{
+	int err;
+
+	if (!fflush(stdout) && !ferror(stdout))
+		return 0;
+	err = errno ? errno : EIO;
+	if (err != EPIPE)
+		cli_say("writing the output: %s", strerror(err));
+	return -err;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* The page's frame: what was measured, the verdict, and the order of the sections. */
+#include "common/format.h"
+#include "format/html_parts.h"
+
+/* Names are escaped; this is for the day that one is not. The icon saves a request for one. */
+#define POLICY                                                                            \
+	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
+	"form-action 'none'"
+
+static const char *const scopes[SCOPE_KINDS] = {
+	[SCOPE_TREE] = "the command's process tree",
+	[SCOPE_CGROUP] = "the command's cgroup",
+	[SCOPE_DEVICE] = "the whole device, as an estimate",
+};
+
+static const outcome_writer sections[] = {
+	html_write_headlines, html_write_checks,  html_write_timeline, html_write_histograms,
+	html_write_processes, html_write_figures, html_write_runs,
+};
+
+/* The quotes show where an argument begins and ends. */
+static void put_command(FILE *out, const struct series *series)
+{
+	vec_for_each(word, &series->command) {
+		const char *quote = **word && !strchr(*word, ' ') ? "" :
+				    strchr(*word, '\'')		  ? "&quot;" :
+								    "&#39;";
+
+		if (word != series->command.items)
+			putc(' ', out);
+		html_wrap(out, quote, *word, quote);
+	}
+}
+
+static void put_head(FILE *out, const struct outcome *outcome, const char *subcommand)
+{
+	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" content=\"" POLICY "\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<link rel=\"icon\" href=\"data:,\">\n<title>",
+	      out);
+	if (outcome->verdict)
+		fprintf(out, "%s: ", verdict_names[outcome->verdict]);
+	fprintf(out, "drmscope %s", subcommand);
+	html_wrap(out, " ", outcome_title(outcome).text, "</title>\n");
+	fprintf(out, "<style>\n%s</style>\n</head>\n", html_style);
+}
+
+static void put_fact(FILE *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	fprintf(out, "<div><dt>%s</dt>", label);
+	html_wrap(out, "<dd>", text, "</dd></div>\n");
+}
+
+static void put_header(FILE *out, const struct outcome *outcome, const char *subcommand,
+		       const char *scope)
+{
+	const struct series *series = &outcome->series;
+	const struct drmscope_value time = { .metric = DRMSCOPE_TIME, .u64 = series->time_ns };
+	char buffer[FORMAT_BYTES];
+
+	fprintf(out, "<header>\n<p><small>drmscope %s</small></p>\n<h1>", subcommand);
+	put_command(out, series);
+	fprintf(out, "%s</h1>\n<dl>\n", series->command.count ? "" : "GPU activity");
+	put_fact(out, "Started", series->time_ns ? format_exact(buffer, &time) : NULL);
+	put_fact(out, "Kernel", series->kernel);
+	put_fact(out, "Counted", scope);
+	if (outcome->verdict)
+		put_fact(out, "Runs", number_spell(series->runs.count).text);
+	else if (series->runs.count && series->runs.items->status != STATUS_UNKNOWN)
+		put_fact(out, "Exit status", number_spell(series->runs.items->status).text);
+	if (outcome->baseline.command.count) {
+		fprintf(out, "<div><dt>Baseline, %zu runs</dt><dd><code>",
+			outcome->baseline.runs.count);
+		put_command(out, &outcome->baseline);
+		fputs("</code></dd></div>\n", out);
+	}
+	fputs("</dl>\n</header>\n", out);
+}
+
+static void put_verdict(FILE *out, const struct outcome *outcome)
+{
+	const char *name = verdict_names[outcome->verdict];
+
+	fprintf(out, "<section id=\"verdict\" class=\"%s\">\n<h2>", name);
+	for (; *name; name++)
+		putc(*name == '_' ? ' ' : *name, out);
+	html_wrap(out, "</h2>\n<p>",
+		  outcome->verdict == VERDICT_PASS && outcome->checks.count > 1 ?
+			  "every check holds" :
+			  outcome->reason,
+		  "</p>\n</section>\n");
+}
+
+static void put_notes(FILE *out, const struct outcome *outcome)
+{
+	fputs("<section id=\"notes\">\n<h2>Notes</h2>\n<ul>\n", out);
+	vec_for_each(note, &outcome->notes)
+		html_wrap(out, "<li>", *note, "</li>\n");
+	fputs("</ul>\n</section>\n", out);
+}
+
+void html_write_page(FILE *out, const struct outcome *outcome, const char *subcommand,
+		     const char *scope)
+{
+	put_head(out, outcome, subcommand);
+	fputs("<body>\n", out);
+	put_header(out, outcome, subcommand, scope);
+	fputs("<main>\n", out);
+	if (outcome->verdict)
+		put_verdict(out, outcome);
+	if (outcome->notes.count)
+		put_notes(out, outcome);
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		sections[i](out, outcome);
+	fputs("</main>\n<footer>drmscope " DRMSCOPE_VERSION "</footer>\n</body>\n</html>\n", out);
+}
+
+void outcome_write_html(FILE *out, const struct outcome *outcome)
+{
+	html_write_page(out, outcome, outcome->verdict ? "gate" : "run",
+			scopes[outcome->series.scope]);
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+/* A gate's checks, and for each a chart of the runs against the baseline's and the limit. */
+#include <math.h>
+
+#include "format/html_parts.h"
+
+/* The least that a chart spans either side of its values, so that noise looks like noise. */
+#define MARGIN_SHARE   0.01
+#define MOST_RUN_TICKS 10
+
+static void put_row(FILE *out, const struct check *check)
+{
+	const struct interval *change = &check->change_percent;
+	const char *verdict = verdict_names[check->verdict];
+
+	html_wrap(out, "<tr><td><code>", quantities[check->quantity].name, "</code></td>");
+	fprintf(out, "<td class=\"words\"><span class=\"badge %s\">%s</span></td><td>", verdict,
+		verdict);
+	html_figure(out, check->quantity, check->value);
+	fputs("</td><td>", out);
+	if (!isnan(check->limit))
+		fputs(check_is_floor(check) ? "&ge; " : "&le; ", out);
+	html_figure(out, check->quantity, check->limit);
+	fputs("</td><td>", out);
+	html_figure(out, check->quantity, check->baseline);
+	fputs("</td><td>", out);
+	if (isnan(change->middle))
+		html_figure(out, check->quantity, NAN);
+	else
+		fprintf(out, "%+.2f%% <small>(%+.2f%% to %+.2f%%)</small>", change->middle,
+			change->low, change->high);
+	fputs("</td></tr>\n", out);
+}
+
+/* One side's values of a check's quantity; none if any is absent. */
+struct sample {
+	const char *name;
+	size_t count;
+	double values[MAX_RUNS];
+};
+
+static void take_sample(struct sample *sample, const char *name, const struct series *series,
+			enum quantity quantity)
+{
+	sample->name = name;
+	sample->count = series_values(series, quantity, sample->values) ? 0 : series->runs.count;
+}
+
+static double run_x(size_t index, size_t runs)
+{
+	return 100 * (index + 0.5) / runs;
+}
+
+/* Sorts the sample. */
+static void put_sample(const struct plot *plot, struct sample *sample, enum quantity quantity,
+		       size_t runs, double radius)
+{
+	if (!sample->count)
+		return;
+	fprintf(plot->out, "<g class=\"%s\">\n", sample->name);
+	for (size_t i = 0; i < sample->count; i++)
+		fprintf(plot->out,
+			"<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"%g\">"
+			"<title>%s, run %zu: %s</title></circle>\n",
+			run_x(i, runs), plot_y(plot, sample->values[i]),
+			runs > 50 ? radius / 2 : radius, sample->name, i + 1,
+			quantity_spell(quantity, sample->values[i]).text);
+	plot_rule(plot, "median", spread_of(sample->values, sample->count).middle);
+	fputs("</g>\n", plot->out);
+}
+
+static struct plot begin_chart(FILE *out, const struct check *check, const struct sample *old,
+			       const struct sample *new)
+{
+	double low = isfinite(check->limit) ? check->limit : NAN, high = low, margin;
+
+	for (size_t i = 0; i < old->count + new->count; i++) {
+		double value = i < old->count ? old->values[i] : new->values[i - old->count];
+
+		low = fmin(low, value);
+		high = fmax(high, value);
+	}
+	margin = MARGIN_SHARE * fabs(high);
+	return plot_begin(out, "The value of each run", check->quantity,
+			  low < 0 ? low : fmax(low - margin, 0), high + margin);
+}
+
+static void put_chart(FILE *out, const struct outcome *outcome, const struct check *check)
+{
+	struct sample old, new;
+	size_t runs, step;
+	struct plot plot;
+
+	take_sample(&old, "baseline", &outcome->baseline, check->quantity);
+	take_sample(&new, "command", &outcome->series, check->quantity);
+	if (!new.count)
+		return;
+	runs = max_u64(old.count, new.count);
+	html_wrap(out, "<figure>\n<figcaption><b>", check_name(check).text, "</b></figcaption>\n");
+	plot = begin_chart(out, check, &old, &new);
+	step = round_step(fmax((double)runs / MOST_RUN_TICKS, 1));
+	for (size_t number = step; number <= runs; number += step)
+		plot_x_label(&plot, run_x(number - 1, runs), number_spell(number).text);
+	if (isfinite(check->limit))
+		plot_rule(&plot, "limit", check->limit);
+	/* The baseline's dots are the larger, so that equal ones do not hide them. */
+	put_sample(&plot, &old, check->quantity, runs, 5.5);
+	put_sample(&plot, &new, check->quantity, runs, 4);
+	plot_end(&plot);
+	fputs("</figure>\n", out);
+}
+
+/* The worst verdict comes first. */
+static void put_charts(FILE *out, const struct outcome *outcome)
+{
+	fputs("<p class=\"legend\"><small>A dot for each run, and a line at their median</small>",
+	      out);
+	html_key(out, "command", "command");
+	if (outcome->baseline.runs.count)
+		html_key(out, "baseline", "baseline");
+	html_key(out, "limit", "limit");
+	fputs("</p>\n<div class=\"charts\">\n", out);
+	for (enum verdict verdict = outcome->verdict; verdict; verdict--)
+		vec_for_each(check, &outcome->checks)
+			if (check->verdict == verdict)
+				put_chart(out, outcome, check);
+	fputs("</div>\n", out);
+}
+
+void html_write_checks(FILE *out, const struct outcome *outcome)
+{
+	if (!outcome->checks.count)
+		return;
+	fputs("<section id=\"checks\">\n<h2>Checks</h2>\n<div class=\"wide\"><table>\n"
+	      "<thead><tr><th>Metric</th><th class=\"words\">Verdict</th><th>Measured</th>"
+	      "<th>Limit</th><th>Baseline</th><th>Change</th></tr></thead>\n",
+	      out);
+	vec_for_each(check, &outcome->checks)
+		put_row(out, check);
+	fputs("</table></div>\n", out);
+	/* The verdict has only the reason that prevailed. */
+	vec_for_each(check, &outcome->checks)
+		if (check->verdict != VERDICT_PASS && check->reason != outcome->reason)
+			html_wrap(out, "<p><small>", check->reason, "</small></p>\n");
+	if (outcome->series.runs.count > 1)
+		put_charts(out, outcome);
+	fputs("</section>\n", out);
+}

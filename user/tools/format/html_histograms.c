@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* The histograms of the jobs' times and waits, over a logarithmic axis. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "format/html_parts.h"
+
+#define MOST_BARS   72
+#define MOST_LABELS 6
+
+/* The bins that a chart shows, and how many of them make a bar. */
+struct window {
+	int first, last;
+	int group;
+};
+
+static struct window window_of(const struct distribution *new, const struct distribution *old)
+{
+	struct window window = { DISTRIBUTION_BINS, 0, 1 };
+
+	for (int bin = 0; bin < DISTRIBUTION_BINS; bin++) {
+		if (!new->counts[bin] && !old->counts[bin])
+			continue;
+		window.first = min_u64(window.first, bin);
+		window.last = bin;
+	}
+	/* Whole decades, with room beside the outermost bars. */
+	window.first = sub_u64(window.first, 1) / BINS_PER_DECADE * BINS_PER_DECADE;
+	window.last = (window.last / BINS_PER_DECADE + 1) * BINS_PER_DECADE;
+	window.group = (window.last - window.first + MOST_BARS - 1) / MOST_BARS;
+	return window;
+}
+
+static double bin_x(const struct window *window, double bin)
+{
+	return 100 * (bin - window->first + 0.5) / (window->last - window->first + 1);
+}
+
+static struct spelling bin_time(double bin, int digits)
+{
+	char rounded[32];
+
+	snprintf(rounded, sizeof(rounded), "%.*g", digits, pow(10, bin / BINS_PER_DECADE));
+	return quantity_spell(GPU_TIME, strtod(rounded, NULL));
+}
+
+static uint64_t bar_count(const struct distribution *times, const struct window *window, int bin)
+{
+	uint64_t count = 0;
+
+	for (int i = bin; i < bin + window->group && i < DISTRIBUTION_BINS; i++)
+		count += times->counts[i];
+	return count;
+}
+
+static double tallest_percent(const struct distribution *times, const struct window *window)
+{
+	uint64_t most = 0;
+
+	for (int bin = window->first; bin <= window->last; bin += window->group)
+		most = max_u64(most, bar_count(times, window, bin));
+	return most ? 100.0 * most / times->total : 0;
+}
+
+/* Each bar takes @share of its place, from @offset on. */
+static void put_bars(const struct plot *plot, const struct distribution *times,
+		     const struct window *window, const char *side, double offset, double share)
+{
+	double width = bin_x(window, window->group) - bin_x(window, 0);
+
+	fprintf(plot->out, "<g class=\"%s\">\n", side);
+	for (int bin = window->first; bin <= window->last; bin += window->group) {
+		uint64_t count = bar_count(times, window, bin);
+		double y;
+
+		if (!count)
+			continue;
+		/* One slow job in a million is what a reader looks for, so it must show. */
+		y = fmin(plot_y(plot, 100.0 * count / times->total), 98.5);
+		fprintf(plot->out,
+			"<rect class=\"bar\" x=\"%.2f%%\" y=\"%.2f%%\" width=\"%.2f%%\" "
+			"height=\"%.2f%%\"><title>%" PRIu64 " from %s to %s</title></rect>\n",
+			bin_x(window, bin - 0.5) + offset * width, y, share * width, 100 - y, count,
+			bin ? bin_time(bin - 0.5, 3).text : "0ns",
+			bin_time(bin + window->group - 0.5, 3).text);
+	}
+	fputs("</g>\n", plot->out);
+}
+
+static void put_labels(const struct plot *plot, const struct window *window)
+{
+	int decades = (window->last - window->first) / BINS_PER_DECADE;
+	int step = (decades + MOST_LABELS - 1) / MOST_LABELS * BINS_PER_DECADE;
+
+	for (int bin = window->first; bin <= window->last; bin += step) {
+		double triple = bin + BINS_PER_DECADE * log10(3);
+
+		plot_x_label(plot, bin_x(window, bin), bin_time(bin, 1).text);
+		if (2 * decades <= MOST_LABELS && bin < window->last)
+			plot_x_label(plot, bin_x(window, triple), bin_time(triple, 1).text);
+	}
+}
+
+static void put_chart(FILE *out, const char *id, const char *title, const struct distribution *new,
+		      const struct distribution *old)
+{
+	const struct window window = window_of(new, old);
+	struct plot plot;
+
+	fprintf(out, "<figure id=\"%s\">\n<figcaption><b>%s</b> <small>share of ", id, title);
+	html_figure(out, JOBS, new->total);
+	fputs(" jobs</small>", out);
+	if (old->total) {
+		html_key(out, "command", "command");
+		html_key(out, "baseline", "baseline");
+	}
+	fputs("</figcaption>\n", out);
+	plot = plot_begin(out, title, BUSY, 0,
+			  fmax(tallest_percent(new, &window), tallest_percent(old, &window)));
+	put_labels(&plot, &window);
+	if (old->total) {
+		put_bars(&plot, old, &window, "baseline", 0.05, 0.45);
+		put_bars(&plot, new, &window, "command", 0.5, 0.45);
+	} else {
+		put_bars(&plot, new, &window, "command", 0.05, 0.9);
+	}
+	plot_end(&plot);
+	fputs("</figure>\n", out);
+}
+
+void html_write_histograms(FILE *out, const struct outcome *outcome)
+{
+	const struct series *new = &outcome->series, *old = &outcome->baseline;
+
+	if (!new->runs.count)
+		return;
+	fputs("<section id=\"histograms\">\n<h2>Jobs</h2>\n<div class=\"charts\">\n", out);
+	if (new->job_times.total) {
+		put_chart(out, "job_times", "Time on the ring", &new->job_times, &old->job_times);
+		put_chart(out, "waits", "Wait before it", &new->waits, &old->waits);
+	} else {
+		fputs("<p class=\"void\">", out);
+		html_absence(out, figure_detail(&new->runs.items->figures[JOB_P50]));
+		fputs("</p>\n", out);
+	}
+	fputs("</div>\n</section>\n", out);
+}

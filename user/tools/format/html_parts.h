@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files that make up the page share. */
+#ifndef FORMAT_HTML_PARTS_H
+#define FORMAT_HTML_PARTS_H
+
+#include "format/html.h"
+
+extern const char html_style[];
+
+/* @subcommand made the page, and @scope says whose work it counts. */
+void html_write_page(FILE *out, const struct outcome *outcome, const char *subcommand,
+		     const char *scope);
+
+/* Each writes a section, or nothing if the outcome has nothing for it. */
+void html_write_checks(FILE *out, const struct outcome *outcome);
+void html_write_headlines(FILE *out, const struct outcome *outcome);
+void html_write_timeline(FILE *out, const struct outcome *outcome);
+void html_write_histograms(FILE *out, const struct outcome *outcome);
+void html_write_processes(FILE *out, const struct outcome *outcome);
+void html_write_figures(FILE *out, const struct outcome *outcome);
+void html_write_runs(FILE *out, const struct outcome *outcome);
+
+/* Untrusted bytes, as an element's or a quoted attribute's text, between two pieces of markup. */
+void html_wrap(FILE *out, const char *before, const char *text, const char *after);
+/* A figure for the eye, with its exact value for programs; a dash for NaN. */
+void html_figure(FILE *out, enum quantity quantity, double value);
+/* What stands in a figure's place. */
+void html_absence(FILE *out, const char *why);
+/* An item of a legend, in the colour of @class. */
+void html_key(FILE *out, const char *class, const char *label);
+
+/*
+ * A chart. Positions are percentages of its box, so that it fits any width while its text and dots
+ * keep their size.
+ */
+struct plot {
+	FILE *out;
+	double low, high; /* the ends of the vertical axis */
+};
+
+/* Draws a vertical axis that takes in @low and @high. @label is for those who cannot see it. */
+struct plot plot_begin(FILE *out, const char *label, enum quantity quantity, double low,
+		       double high);
+double plot_y(const struct plot *plot, double value);
+void plot_rule(const struct plot *plot, const char *class, double value);
+void plot_x_label(const struct plot *plot, double x, const char *text);
+void plot_end(const struct plot *plot);
+
+/* The least of 1, 2 and 5 times a power of ten that is at least @least. */
+double round_step(double least);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* The page's tables of figures, processes and runs. */
+#include <math.h>
+
+#include "format/html_parts.h"
+
+#define LISTED_PROCESSES 50
+#define UNFOLDED_RUNS	 20
+
+static const enum quantity headlines[] = { GPU_TIME, WALL_TIME, BUSY, JOBS, ERRORS, ENERGY };
+static const enum quantity run_columns[] = { GPU_TIME, WALL_TIME,	JOBS,	   ERRORS, JOB_P99,
+					     ENERGY,   OTHERS_GPU_TIME, CLOCK_MEAN };
+
+static const char *const meanings[QUANTITY_COUNT] = {
+	[GPU_TIME] = "the jobs' time, summed over rings and cards",
+	[WALL_TIME] = "from start to end",
+	[JOBS] = "that ended",
+	[ERRORS] = "jobs that ended with one",
+	[BUSY] = "the share of the wall time with work",
+	[WAIT_TIME] = "the jobs' total time from queueing to start",
+	[JOB_P50] = "the median job",
+	[JOB_P99] = "one job in 100 took longer",
+	[JOB_MAX] = "the longest job",
+	[WAIT_P50] = "the median wait",
+	[WAIT_P99] = "one job in 100 waited longer",
+	[ENERGY] = "of the whole cards",
+	[POWER_PEAK] = "the sum of the cards' peaks",
+	[TEMPERATURE_PEAK] = "of the hottest card",
+	[MEMORY_PEAK] = "video memory in use, by anyone",
+	[OTHERS_GPU_TIME] = "other processes' time on the same cards",
+	[CLOCK_MEAN] = "the graphics clock while there was work",
+};
+
+/* Returns NULL, or why there is no spread; it is then NaN. */
+static const char *spread_in(const struct series *series, enum quantity quantity,
+			     struct interval *spread)
+{
+	double values[MAX_RUNS];
+	const struct figure *absent = series_values(series, quantity, values);
+
+	*spread =
+		absent ? (struct interval){ NAN, NAN, NAN } : spread_of(values, series->runs.count);
+	return absent ? figure_detail(absent) : NULL;
+}
+
+static void put_cell(FILE *out, enum quantity quantity, double value)
+{
+	fputs("<td>", out);
+	html_figure(out, quantity, value);
+	fputs("</td>", out);
+}
+
+void html_write_headlines(FILE *out, const struct outcome *outcome)
+{
+	const struct series *series = &outcome->series;
+
+	if (!series->runs.count)
+		return;
+	fputs("<section id=\"headlines\">\n<dl class=\"tiles\">\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(headlines); i++) {
+		struct interval spread;
+
+		if (spread_in(series, headlines[i], &spread))
+			continue;
+		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[headlines[i]].name,
+			series->runs.count > 1 ? ", median" : "");
+		html_figure(out, headlines[i], spread.middle);
+		fputs("</dd></div>\n", out);
+	}
+	fputs("</dl>\n</section>\n", out);
+}
+
+static void put_quantity(FILE *out, const struct outcome *outcome, enum quantity quantity)
+{
+	bool several = outcome->series.runs.count > 1, compared = outcome->baseline.runs.count;
+	struct interval new, old;
+	const char *absence = spread_in(&outcome->series, quantity, &new);
+
+	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
+		quantities[quantity].key, quantities[quantity].name, meanings[quantity]);
+	if (absence) {
+		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
+		html_absence(out, absence);
+		fputs("</td></tr>\n", out);
+		return;
+	}
+	put_cell(out, quantity, new.middle);
+	if (several) {
+		put_cell(out, quantity, new.low);
+		put_cell(out, quantity, new.high);
+	}
+	if (compared && spread_in(&outcome->baseline, quantity, &old))
+		fputs("<td><span class=\"absent\">&ndash; not in it</span></td>", out);
+	else if (compared)
+		put_cell(out, quantity, old.middle);
+	fputs("</tr>\n", out);
+}
+
+void html_write_figures(FILE *out, const struct outcome *outcome)
+{
+	if (!outcome->series.runs.count)
+		return;
+	fputs("<section id=\"figures\">\n<h2>Figures</h2>\n", out);
+	fprintf(out, "<div class=\"wide\"><table>\n<thead><tr><th>Metric</th>%s%s</tr></thead>\n",
+		outcome->series.runs.count > 1 ? "<th>Median</th><th>Least</th><th>Most</th>" :
+						 "<th>Value</th>",
+		outcome->baseline.runs.count ? "<th>Baseline</th>" : "");
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		put_quantity(out, outcome, quantity);
+	fputs("</table></div>\n</section>\n", out);
+}
+
+static void put_process(FILE *out, const struct run_process *process, double total_ns)
+{
+	double percent = total_ns > 0 ? 100 * process->gpu_time_ns / total_ns : 0;
+
+	if (process->name)
+		html_wrap(out, "<tr><td><bdi>", process->name, "</bdi></td>");
+	else
+		fputs("<tr><td><i>other</i></td>", out);
+	put_cell(out, GPU_TIME, process->gpu_time_ns);
+	fprintf(out,
+		"<td>%.1f%%<svg class=\"share command\" aria-hidden=\"true\">"
+		"<rect class=\"whole\" width=\"100%%\" height=\"100%%\"/>"
+		"<rect width=\"%.1f%%\" height=\"100%%\"/></svg></td>",
+		percent, percent);
+	put_cell(out, JOBS, process->jobs);
+	put_cell(out, JOBS, process->pid ? (double)process->pid : NAN);
+	html_wrap(out, "<td>", process->device, "</td></tr>\n");
+}
+
+void html_write_processes(FILE *out, const struct outcome *outcome)
+{
+	size_t runs = outcome->series.runs.count;
+	const struct run *run = runs ? &outcome->series.runs.items[runs - 1] : NULL;
+	struct run_process other = { 0 };
+	double total_ns = 0;
+
+	if (!run || !run->processes.count)
+		return;
+	/* The totals also have the processes that the run no longer lists. */
+	vec_for_each(card, &run->cards)
+		total_ns += card->gpu_time_ns;
+	other.gpu_time_ns = total_ns;
+	other.jobs = run->figures[JOBS].value;
+	fprintf(out,
+		"<section id=\"processes\">\n<h2>Processes%s</h2>\n<div class=\"wide\"><table>\n"
+		"<thead><tr><th>Name</th><th>GPU time</th><th>Share</th><th>Jobs</th><th>PID</th>"
+		"<th>Card</th></tr></thead>\n",
+		runs > 1 ? " of the last run" : "");
+	for (size_t i = 0; i < min_u64(run->processes.count, LISTED_PROCESSES); i++) {
+		const struct run_process *process = &run->processes.items[i];
+
+		put_process(out, process, total_ns);
+		other.gpu_time_ns -= process->gpu_time_ns;
+		other.jobs = sub_u64(other.jobs, process->jobs);
+	}
+	if (other.jobs)
+		put_process(out, &other, total_ns);
+	fputs("</table></div>\n</section>\n", out);
+}
+
+static void put_runs(FILE *out, const struct series *series, const char *side)
+{
+	if (!series->runs.count)
+		return;
+	fprintf(out,
+		"<details%s><summary>The %s</summary><div class=\"wide\"><table>\n"
+		"<thead><tr><th>Run</th>",
+		series->runs.count <= UNFOLDED_RUNS ? " open" : "", side);
+	for (size_t i = 0; i < ARRAY_SIZE(run_columns); i++)
+		fprintf(out, "<th>%s</th>", quantities[run_columns[i]].name);
+	fputs("</tr></thead>\n", out);
+	vec_for_each(run, &series->runs) {
+		fprintf(out, "<tr><td>%td</td>", run - series->runs.items + 1);
+		for (size_t i = 0; i < ARRAY_SIZE(run_columns); i++) {
+			const struct figure *figure = &run->figures[run_columns[i]];
+
+			if (figure_is_valid(figure))
+				put_cell(out, run_columns[i], figure->value);
+			else
+				html_wrap(out, "<td><span class=\"absent\" title=\"",
+					  figure_detail(figure), "\">&ndash;</span></td>");
+		}
+		fputs("</tr>\n", out);
+	}
+	fputs("</table></div></details>\n", out);
+}
+
+void html_write_runs(FILE *out, const struct outcome *outcome)
+{
+	if (outcome->series.runs.count < 2)
+		return;
+	fputs("<section id=\"runs\">\n<h2>Each run</h2>\n", out);
+	put_runs(out, &outcome->series, "command");
+	put_runs(out, &outcome->baseline, "baseline");
+	fputs("</section>\n", out);
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "format/json_writer.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define REPLACEMENT_CHARACTER 0xfffd
+
+static void begin_value(struct json_writer *json)
+{
+	if (json->needs_comma)
+		putc_unlocked(',', json->out);
+	json->needs_comma = true;
+}
+
+void json_open(struct json_writer *json, char bracket)
+{
+	begin_value(json);
+	putc_unlocked(bracket, json->out);
+	json->needs_comma = false;
+}
+
+void json_close(struct json_writer *json, char bracket)
+{
+	putc_unlocked(bracket, json->out);
+	json->needs_comma = true;
+}
+
+void json_key(struct json_writer *json, const char *key)
+{
+	json_string(json, key);
+	putc_unlocked(':', json->out);
+	json->needs_comma = false;
+}
+
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Whether all eight bytes are plain. A borrow between bytes can only come from one that is not. */
+static bool is_plain_word(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+		  ((word ^ ones * '\\') - ones)) &
+		 ones * 0x80);
+}
+
+/* Most of a report is plain text, and looking at each byte of it was the largest single cost. */
+static size_t plain_length(const char *text, size_t length)
+{
+	const size_t word = sizeof(uint64_t);
+	size_t plain = 0;
+
+	while (plain + word <= length && is_plain_word(text + plain))
+		plain += word;
+	if (length >= word && plain + word > length && is_plain_word(text + length - word))
+		return length;
+	while (is_plain(text[plain]))
+		plain++;
+	return plain;
+}
+
+/* Writes one character that is not plain ASCII, and returns its length. */
+static size_t put_special(FILE *out, const char *text)
+{
+	uint32_t code = REPLACEMENT_CHARACTER;
+	size_t length = utf8_decode(text, &code);
+
+	if (code == '"' || code == '\\')
+		fprintf(out, "\\%c", (char)code);
+	else if (!length || text_is_control(code))
+		fprintf(out, "\\u%04x", code);
+	else
+		fwrite_unlocked(text, 1, length, out);
+	return length ? length : 1;
+}
+
+void json_string(struct json_writer *json, const char *text)
+{
+	const char *end = text + strlen(text);
+
+	begin_value(json);
+	putc_unlocked('"', json->out);
+	while (*text) {
+		size_t plain = plain_length(text, end - text);
+
+		fwrite_unlocked(text, 1, plain, json->out);
+		text += plain;
+		if (*text)
+			text += put_special(json->out, text);
+	}
+	putc_unlocked('"', json->out);
+}
+
+void json_literal(struct json_writer *json, const char *text)
+{
+	begin_value(json);
+	fputs_unlocked(text, json->out);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes JSON straight to a stream, so that a report needs no tree and no allocation. */
+#ifndef FORMAT_JSON_WRITER_H
+#define FORMAT_JSON_WRITER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct json_writer {
+	FILE *out;
+	bool needs_comma;
+};
+
+/* @bracket is '{' or '[', and then '}' or ']'. */
+void json_open(struct json_writer *json, char bracket);
+void json_close(struct json_writer *json, char bracket);
+void json_key(struct json_writer *json, const char *key);
+/* Any bytes. One that is not UTF-8 becomes U+FFFD. */
+void json_string(struct json_writer *json, const char *text);
+/* A number, true, false or null, spelled already. */
+void json_literal(struct json_writer *json, const char *text);
+
+#endif

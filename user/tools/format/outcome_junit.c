@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+/* JUnit XML: a test case for each check. */
+#include <math.h>
+
+#include "base/text.h"
+#include "format/outcome.h"
+
+enum element {
+	ELEMENT_NONE,
+	ELEMENT_FAILURE,
+	ELEMENT_ERROR,
+	ELEMENT_SKIPPED,
+	ELEMENT_COUNT
+};
+
+static const char *const element_names[ELEMENT_COUNT] = { NULL, "failure", "error", "skipped" };
+
+/* XML has no way at all to write a control character, U+FFFE or U+FFFF. */
+static void put_text(FILE *out, const char *text)
+{
+	while (*text) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (!length || text_is_control(code) || code == 0xfffe || code == 0xffff) {
+			fprintf(out, "\\x%02x", (unsigned char)*text++);
+		} else if (strchr("<>&\"", *text)) {
+			fprintf(out, "&#%d;", *text++);
+		} else {
+			fwrite(text, 1, length, out);
+			text += length;
+		}
+	}
+}
+
+static void put_attribute(FILE *out, const char *name, const char *value)
+{
+	fprintf(out, " %s=\"", name);
+	put_text(out, value);
+	putc('"', out);
+}
+
+static void put_property(FILE *out, const char *name, const char *value)
+{
+	fprintf(out, "        <property name=\"%s\"", name);
+	put_attribute(out, "value", value);
+	fputs("/>\n", out);
+}
+
+static void put_number(FILE *out, const char *name, double value)
+{
+	if (isfinite(value))
+		put_property(out, name, number_spell(value).text);
+}
+
+static enum element element_of(const struct outcome *outcome, const struct check *check)
+{
+	switch (check->verdict) {
+	case VERDICT_PASS:
+		return ELEMENT_NONE;
+	case VERDICT_INCONCLUSIVE:
+		return outcome->inconclusive_fails ? ELEMENT_FAILURE : ELEMENT_SKIPPED;
+	case VERDICT_FAIL:
+		return ELEMENT_FAILURE;
+	default:
+		return ELEMENT_ERROR;
+	}
+}
+
+static void put_case(FILE *out, const struct outcome *outcome, const struct check *check)
+{
+	const char *element = element_names[element_of(outcome, check)];
+
+	fputs("    <testcase", out);
+	put_attribute(out, "name", check_name(check).text);
+	put_attribute(out, "classname", outcome_title(outcome).text);
+	fputs(">\n      <properties>\n", out);
+	put_property(out, "verdict", verdict_names[check->verdict]);
+	put_property(out, "unit", quantity_unit(check->quantity));
+	put_number(out, "value", check->value);
+	put_number(out, "limit", check->limit);
+	put_number(out, "low", check->low);
+	put_number(out, "high", check->high);
+	put_number(out, "baseline", check->baseline);
+	fputs("      </properties>\n", out);
+	if (element) {
+		fprintf(out, "      <%s", element);
+		put_attribute(out, "message", check->reason);
+		put_attribute(out, "type", verdict_names[check->verdict]);
+		fputs("/>\n", out);
+	}
+	fputs("      <system-out>", out);
+	put_text(out, check->reason);
+	vec_for_each(note, &outcome->notes) {
+		fputs("\nnote: ", out);
+		put_text(out, *note);
+	}
+	fputs("</system-out>\n    </testcase>\n", out);
+}
+
+static void open_suite(FILE *out, const char *tag, const struct outcome *outcome)
+{
+	int counts[ELEMENT_COUNT] = { 0 };
+	double wall_ns = 0;
+
+	vec_for_each(check, &outcome->checks)
+		counts[element_of(outcome, check)]++;
+	vec_for_each(run, &outcome->series.runs)
+		wall_ns += run->figures[WALL_TIME].value;
+	fprintf(out,
+		"%s name=\"drmscope gate\" tests=\"%zu\" failures=\"%d\" errors=\"%d\" "
+		"skipped=\"%d\" time=\"%.3f\">\n",
+		tag, outcome->checks.count, counts[ELEMENT_FAILURE], counts[ELEMENT_ERROR],
+		counts[ELEMENT_SKIPPED], wall_ns / 1e9);
+}
+
+void outcome_write_junit(FILE *out, const struct outcome *outcome)
+{
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+	open_suite(out, "<testsuites", outcome);
+	open_suite(out, "  <testsuite", outcome);
+	vec_for_each(check, &outcome->checks)
+		put_case(out, outcome, check);
+	fputs("  </testsuite>\n</testsuites>\n", out);
+}

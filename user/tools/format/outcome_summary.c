@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "format/outcome.h"
+
+#define LISTED_PROCESSES 10
+#define LISTED_BLOCKS	 4
+
+struct safe_text {
+	char text[2048];
+};
+
+static struct safe_text safe(const char *text)
+{
+	struct safe_text escaped;
+
+	text_escape(escaped.text, sizeof(escaped.text), text ? text : "");
+	return escaped;
+}
+
+struct spelling outcome_title(const struct outcome *outcome)
+{
+	struct spelling title = { "" };
+
+	vec_for_each(word, &outcome->series.command) {
+		size_t length = strlen(title.text);
+
+		if (length + 2 >= sizeof(title.text))
+			break;
+		if (length)
+			title.text[length++] = ' ';
+		text_escape(title.text + length, sizeof(title.text) - length, *word);
+	}
+	return title;
+}
+
+static void write_part(FILE *out, double ns, const char *kind, const char *name)
+{
+	fprintf(out, "%14s    %s %s", quantity_spell(GPU_TIME, ns).text, kind, safe(name).text);
+}
+
+static void write_parts(FILE *out, const struct run *run)
+{
+	vec_for_each(card, &run->cards) {
+		write_part(out, card->gpu_time_ns, "device", card->id);
+		fprintf(out, " %s\n", safe(card->name).text);
+	}
+	vec_for_each(engine, &run->engines_ns) {
+		write_part(out, engine->value, "engine", engine->name);
+		putc('\n', out);
+	}
+	for (size_t i = 0; i < min_u64(run->processes.count, LISTED_PROCESSES); i++) {
+		const struct run_process *process = &run->processes.items[i];
+
+		write_part(out, process->gpu_time_ns, "process", process->name);
+		if (process->pid)
+			fprintf(out, " (pid %" PRIu64 ")", process->pid);
+		fprintf(out, ", %" PRIu64 " job%s\n", process->jobs, process->jobs == 1 ? "" : "s");
+	}
+	if (run->processes.count > LISTED_PROCESSES)
+		fprintf(out, "%14s    and %zu more\n", "", run->processes.count - LISTED_PROCESSES);
+}
+
+static void write_figures(FILE *out, const struct run *run, bool estimate)
+{
+	const char *said = "";
+
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+		const struct figure *figure = &run->figures[quantity];
+		const char *name = quantities[quantity].name, *detail = figure_detail(figure);
+
+		if (figure_is_valid(figure)) {
+			fprintf(out, "%14s  %s%s\n", quantity_spell(quantity, figure->value).text,
+				name, estimate && quantity == GPU_TIME ? " (estimate)" : "");
+			said = "";
+		} else if (streq(detail, said)) {
+			fprintf(out, "%14s  %s\n", "-", name);
+		} else {
+			fprintf(out, "%14s  %s: %s\n", "-", name, safe(detail).text);
+			said = detail;
+		}
+		if (quantity == GPU_TIME)
+			write_parts(out, run);
+	}
+}
+
+static void write_notes(FILE *out, const struct outcome *outcome)
+{
+	vec_for_each(note, &outcome->notes)
+		fprintf(out, "note: %s\n", safe(*note).text);
+}
+
+void summary_write_run(FILE *out, const struct outcome *outcome)
+{
+	const struct run *run = outcome->series.runs.items;
+
+	fprintf(out, "\nGPU cost of '%s' (scope: %s)\n\n", outcome_title(outcome).text,
+		scope_names[outcome->series.scope]);
+	write_figures(out, run, outcome->series.scope == SCOPE_DEVICE);
+	for (size_t i = 0; i < min_u64(run->blocks_percent.count, LISTED_BLOCKS); i++) {
+		const struct share *block = &run->blocks_percent.items[i];
+
+		if (block->value > 0)
+			fprintf(out, "%13.1f%%  block %s\n", block->value, block->name);
+	}
+	putc('\n', out);
+	write_notes(out, outcome);
+}
+
+void summary_write_verdict(FILE *out, const struct outcome *outcome)
+{
+	fprintf(out, "\nGPU gate on '%s' (scope: %s, runs: %zu)\n\n", outcome_title(outcome).text,
+		scope_names[outcome->series.scope], outcome->series.runs.count);
+	vec_for_each(check, &outcome->checks)
+		if (check->verdict <= VERDICT_FAIL || check->reason != outcome->reason)
+			fprintf(out, "%14s  %s\n", verdict_names[check->verdict],
+				safe(check->reason).text);
+	write_notes(out, outcome);
+	fprintf(out, "verdict: %s", verdict_names[outcome->verdict]);
+	if (outcome->verdict > VERDICT_FAIL)
+		fprintf(out, ": %s", safe(outcome->reason).text);
+	putc('\n', out);
+}

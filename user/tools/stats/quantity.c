@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+#include "stats/quantity.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/util.h"
+
+const struct quantity_info quantities[QUANTITY_COUNT] = {
+	[GPU_TIME] = { "gpu_time", "gpu_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[WALL_TIME] = { "wall_time", "wall_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[JOBS] = { "jobs", "jobs", DRMSCOPE_UNIT_NONE, 0 },
+	[ERRORS] = { "errors", "errors", DRMSCOPE_UNIT_NONE, IN_EVERY_RUN },
+	[BUSY] = { "busy", "busy_percent", DRMSCOPE_UNIT_PERCENT, FOLLOWS_CLOCK | MORE_IS_BETTER },
+	[WAIT_TIME] = { "wait_time", "wait_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[JOB_P50] = { "job_p50", "job_p50_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[JOB_P99] = { "job_p99", "job_p99_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[JOB_MAX] = { "job_max", "job_max_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK | IN_EVERY_RUN },
+	[WAIT_P50] = { "wait_p50", "wait_p50_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[WAIT_P99] = { "wait_p99", "wait_p99_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
+	[ENERGY] = { "energy", "energy_joules", DRMSCOPE_UNIT_JOULES, FOLLOWS_CLOCK },
+	[POWER_PEAK] = { "power_peak", "power_peak_watts", DRMSCOPE_UNIT_WATTS,
+			 FOLLOWS_CLOCK | IN_EVERY_RUN },
+	[TEMPERATURE_PEAK] = { "temperature_peak", "temperature_peak_celsius",
+			       DRMSCOPE_UNIT_CELSIUS, FOLLOWS_CLOCK | IN_EVERY_RUN },
+	[MEMORY_PEAK] = { "memory_peak", "memory_peak_bytes", DRMSCOPE_UNIT_BYTES, IN_EVERY_RUN },
+	[OTHERS_GPU_TIME] = { "others_gpu_time", "others_gpu_time_ns", DRMSCOPE_UNIT_NS, 0 },
+	[CLOCK_MEAN] = { "clock_mean", "clock_mean_hz", DRMSCOPE_UNIT_HERTZ, 0 },
+};
+
+#define SHOWN	   (1U << 0) /* used in output; those of one kind are in rising order */
+#define EXACT_CASE (1U << 1) /* in another case it would be another unit */
+
+/* The first of each kind is that of the keys. */
+static const struct unit {
+	enum drmscope_unit kind;
+	unsigned int flags;
+	const char *symbol;
+	double size;
+} units[] = {
+	{ DRMSCOPE_UNIT_NONE, SHOWN, "", 1 },
+	{ DRMSCOPE_UNIT_PERCENT, SHOWN, "%", 1 },
+	{ DRMSCOPE_UNIT_NS, SHOWN, "ns", 1 },
+	{ DRMSCOPE_UNIT_NS, SHOWN, "us", 1e3 },
+	{ DRMSCOPE_UNIT_NS, 0, "µs", 1e3 },
+	{ DRMSCOPE_UNIT_NS, SHOWN, "ms", 1e6 },
+	{ DRMSCOPE_UNIT_NS, SHOWN, "s", 1e9 },
+	{ DRMSCOPE_UNIT_NS, 0, "m", 60e9 },
+	{ DRMSCOPE_UNIT_NS, 0, "min", 60e9 },
+	{ DRMSCOPE_UNIT_NS, 0, "h", 3600e9 },
+	{ DRMSCOPE_UNIT_BYTES, SHOWN, "B", 1 },
+	{ DRMSCOPE_UNIT_BYTES, SHOWN, "KiB", 0x1p10 },
+	{ DRMSCOPE_UNIT_BYTES, SHOWN, "MiB", 0x1p20 },
+	{ DRMSCOPE_UNIT_BYTES, SHOWN, "GiB", 0x1p30 },
+	{ DRMSCOPE_UNIT_BYTES, 0, "kB", 1e3 },
+	{ DRMSCOPE_UNIT_BYTES, 0, "MB", 1e6 },
+	{ DRMSCOPE_UNIT_BYTES, 0, "GB", 1e9 },
+	{ DRMSCOPE_UNIT_CELSIUS, SHOWN, "C", 1 },
+	{ DRMSCOPE_UNIT_CELSIUS, 0, "°C", 1 },
+	{ DRMSCOPE_UNIT_WATTS, SHOWN, "W", 1 },
+	{ DRMSCOPE_UNIT_WATTS, EXACT_CASE, "mW", 1e-3 },
+	{ DRMSCOPE_UNIT_WATTS, 0, "kW", 1e3 },
+	{ DRMSCOPE_UNIT_JOULES, SHOWN, "J", 1 },
+	{ DRMSCOPE_UNIT_JOULES, EXACT_CASE, "mJ", 1e-3 },
+	{ DRMSCOPE_UNIT_JOULES, SHOWN, "kJ", 1e3 },
+	{ DRMSCOPE_UNIT_JOULES, EXACT_CASE, "MJ", 1e6 },
+	{ DRMSCOPE_UNIT_JOULES, 0, "Wh", 3600 },
+	{ DRMSCOPE_UNIT_HERTZ, SHOWN, "Hz", 1 },
+	{ DRMSCOPE_UNIT_HERTZ, SHOWN, "MHz", 1e6 },
+};
+
+#define for_each_unit(entry, quantity)                                                     \
+	for (const struct unit *entry = units; entry < units + ARRAY_SIZE(units); entry++) \
+		if (entry->kind == quantities[quantity].unit)
+
+static void append(struct spelling *list, const char *item)
+{
+	size_t length = strlen(list->text);
+
+	snprintf(list->text + length, sizeof(list->text) - length, "%s%s", length ? ", " : "",
+		 item);
+}
+
+int quantity_find(const char *name, size_t length)
+{
+	for (int i = 0; i < GATED_QUANTITIES; i++)
+		if (strlen(quantities[i].name) == length &&
+		    !strncasecmp(quantities[i].name, name, length))
+			return i;
+	return -1;
+}
+
+struct spelling quantity_names(void)
+{
+	struct spelling names = { "" };
+
+	for (int i = 0; i < GATED_QUANTITIES; i++)
+		append(&names, quantities[i].name);
+	return names;
+}
+
+bool quantity_parse(enum quantity quantity, const char *text, double *value)
+{
+	const char *symbol = text + strspn(text, "0123456789.");
+	char *end;
+	double number = strtod(text, &end);
+
+	/* strtod() also takes signs, exponents, hexadecimal and "nan". */
+	if (end == text || end != symbol)
+		return false;
+	symbol += strspn(symbol, " ");
+	for_each_unit(unit, quantity) {
+		if ((unit->flags & EXACT_CASE ? strcmp : strcasecmp)(symbol, unit->symbol) == 0) {
+			*value = number * unit->size;
+			return isfinite(*value);
+		}
+	}
+	return false;
+}
+
+struct spelling quantity_forms(enum quantity quantity)
+{
+	struct spelling symbols = { "" }, forms = { "a plain number" };
+
+	for_each_unit(unit, quantity)
+		append(&symbols, unit->symbol);
+	if (symbols.text[0])
+		snprintf(forms.text, sizeof(forms.text), "a number and a unit (%.200s)",
+			 symbols.text);
+	return forms;
+}
+
+const char *quantity_unit(enum quantity quantity)
+{
+	for_each_unit(unit, quantity)
+		if (unit->symbol[0])
+			return unit->symbol;
+	return "count";
+}
+
+struct spelling quantity_spell(enum quantity quantity, double value)
+{
+	const struct unit *best = NULL;
+	struct spelling spelling = { "infinite" };
+
+	for_each_unit(unit, quantity)
+		if (unit->flags & SHOWN && (!best || value >= unit->size))
+			best = unit;
+	if (!best || !isfinite(value))
+		return spelling;
+	value /= best->size;
+	snprintf(spelling.text, sizeof(spelling.text), value < 9999 ? "%.4g%s" : "%.0f%s", value,
+		 best->symbol);
+	return spelling;
+}
+
+struct spelling number_spell(double value)
+{
+	struct spelling spelling = { "null" };
+
+	if (isfinite(value))
+		snprintf(spelling.text, sizeof(spelling.text), fabs(value) < 1e8 ? "%.9g" : "%.0f",
+			 value);
+	return spelling;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+#include "stats/series.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+
+const char *const scope_names[SCOPE_KINDS] = { "tree", "cgroup", "device" };
+
+void series_describe(struct series *series, char *const *argv)
+{
+	struct utsname system;
+
+	for (; argv && *argv; argv++)
+		series_add_word(series, &series->command, *argv);
+	series->time_ns = clock_ns(CLOCK_REALTIME);
+	if (!uname(&system))
+		series->kernel = arena_strdup(&series->arena, system.release);
+}
+
+void run_free(struct run *run)
+{
+	vec_free(&run->cards);
+	vec_free(&run->processes);
+	vec_free(&run->engines_ns);
+	vec_free(&run->blocks_percent);
+	vec_free(&run->throttling);
+}
+
+void series_free(struct series *series)
+{
+	vec_for_each(run, &series->runs)
+		run_free(run);
+	vec_free(&series->runs);
+	vec_free(&series->command);
+	arena_free(&series->arena);
+}
+
+const char *series_printf(struct series *series, const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = arena_vprintf(&series->arena, format, args);
+	va_end(args);
+	return text;
+}
+
+void series_add_word(struct series *series, word_list *words, const char *word)
+{
+	if (!vec_append(words, arena_strdup(&series->arena, word)))
+		series->arena.failed = true;
+}
+
+void series_add_new_word(struct series *series, word_list *words, const char *word)
+{
+	vec_for_each(old, words)
+		if (streq(*old, word))
+			return;
+	series_add_word(series, words, word);
+}
+
+void series_add_share(struct series *series, share_list *shares, const char *name, double value)
+{
+	struct share share;
+	size_t at = 0;
+
+	while (at < shares->count && !streq(shares->items[at].name, name))
+		at++;
+	if (at == shares->count &&
+	    !vec_append(shares, (struct share){ .name = arena_strdup(&series->arena, name) })) {
+		series->arena.failed = true;
+		return;
+	}
+	share = shares->items[at];
+	share.value += value;
+	for (; at && shares->items[at - 1].value < share.value; at--)
+		shares->items[at] = shares->items[at - 1];
+	shares->items[at] = share;
+}
+
+const char *series_join(struct series *series, const word_list *words, const char *separator)
+{
+	size_t size = 1;
+	char *text, *end;
+
+	vec_for_each(word, words)
+		size += strlen(*word) + strlen(separator);
+	end = text = arena_alloc(&series->arena, size);
+	if (!text)
+		return "";
+	vec_for_each(word, words)
+		end = stpcpy(stpcpy(end, word == words->items ? "" : separator), *word);
+	return text;
+}
+
+const struct run_card *series_card(const struct series *series, const char *id)
+{
+	vec_for_each(run, &series->runs)
+		vec_for_each(card, &run->cards)
+			if (streq(card->id, id))
+				return card;
+	return NULL;
+}
+
+const struct figure *series_values(const struct series *series, enum quantity quantity,
+				   double values[MAX_RUNS])
+{
+	static const struct figure no_run = { .detail = "there is no run" };
+
+	for (size_t i = 0; i < series->runs.count; i++) {
+		const struct figure *figure = &series->runs.items[i].figures[quantity];
+
+		if (!figure_is_valid(figure))
+			return figure;
+		values[i] = figure->value;
+	}
+	return series->runs.count ? NULL : &no_run;
+}
+
+const char *figure_detail(const struct figure *figure)
+{
+	return figure->detail ? figure->detail : "it was not measured";
+}

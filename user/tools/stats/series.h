@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+/* What was measured: the runs of one command. All texts belong to the series' arena. */
+#ifndef STATS_SERIES_H
+#define STATS_SERIES_H
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "stats/distribution.h"
+#include "stats/quantity.h"
+
+#define MAX_RUNS       1000
+#define STATUS_UNKNOWN (-1)
+
+enum scope {
+	SCOPE_TREE,
+	SCOPE_CGROUP,
+	SCOPE_DEVICE,
+	SCOPE_KINDS
+};
+
+extern const char *const scope_names[SCOPE_KINDS];
+
+struct figure {
+	enum drmscope_reason reason;
+	double value;
+	const char *detail; /* why it is absent; may be NULL */
+};
+
+/* One of several named amounts, such as an engine's time. */
+struct share {
+	const char *name;
+	double value;
+};
+
+typedef VEC(struct share) share_list;
+typedef VEC(const char *) word_list;
+
+/* A card that a run used. Any text but the id may be NULL. */
+struct run_card {
+	const char *id;
+	const char *name;
+	const char *driver;
+	const char *performance_level;
+	double gpu_time_ns;
+};
+
+struct run_process {
+	const char *name;
+	const char *device;
+	uint64_t pid; /* 0 if it is outside our namespace */
+	uint64_t jobs;
+	double gpu_time_ns;
+};
+
+struct run {
+	struct figure figures[QUANTITY_COUNT];
+	int status; /* as a shell gives it */
+	uint64_t lost_events;
+	double busiest_engine_ns; /* at least its time on any engine of one card; 0 if unknown */
+	VEC(struct run_card) cards;
+	VEC(struct run_process) processes; /* the busiest first, as in the next two */
+	share_list engines_ns;
+	share_list blocks_percent;
+	word_list throttling; /* the causes that were seen */
+	const char *survivor; /* a process that had used the GPU and outlived the command */
+	const char *bypass;   /* a card whose work the scheduler did not see */
+};
+
+/* A zeroed one is empty. When memory runs out the arena remembers it. */
+struct series {
+	struct arena arena;
+	word_list command;
+	enum scope scope;
+	const char *kernel;
+	uint64_t time_ns; /* since 1970 */
+	VEC(struct run) runs;
+	/* Of the runs that have percentiles. A baseline's file does not keep them. */
+	struct distribution job_times, waits;
+};
+
+/* Gives it the command @argv, which may be NULL, and the present time and kernel. */
+void series_describe(struct series *series, char *const *argv);
+void series_free(struct series *series);
+void run_free(struct run *run);
+
+const char *series_printf(struct series *series, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Appends a copy of @word. */
+void series_add_word(struct series *series, word_list *words, const char *word);
+/* The same, unless it is there already. */
+void series_add_new_word(struct series *series, word_list *words, const char *word);
+/* Adds @value to the share of that name, keeping the largest first. */
+void series_add_share(struct series *series, share_list *shares, const char *name, double value);
+const char *series_join(struct series *series, const word_list *words, const char *separator);
+
+/* The card of this id as the first run to use it saw it, or NULL. */
+const struct run_card *series_card(const struct series *series, const char *id);
+
+/* Fills @values, a run each. Returns NULL, or the first figure that is absent. */
+const struct figure *series_values(const struct series *series, enum quantity quantity,
+				   double values[MAX_RUNS]);
+
+static inline struct figure figure_of(double value)
+{
+	return (struct figure){ .reason = DRMSCOPE_VALID, .value = value };
+}
+
+static inline bool figure_is_valid(const struct figure *figure)
+{
+	return figure->reason == DRMSCOPE_VALID;
+}
+
+/* Why it is absent. */
+const char *figure_detail(const struct figure *figure);
+
+#endif

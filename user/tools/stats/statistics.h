@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Comparing two samples by their ranks, which assumes nothing about the shape of the noise and is
+ * little moved by a stray slow run. Each bound of an interval holds with 95 % confidence.
+ */
+#ifndef STATS_STATISTICS_H
+#define STATS_STATISTICS_H
+
+#include <stddef.h>
+
+#define CONFIDENCE_PERCENT 95
+
+struct interval {
+	double low;
+	double middle;
+	double high;
+};
+
+/* Sorts @values, of which there is at least one, and returns their least, median and greatest. */
+struct interval spread_of(double *values, size_t count);
+
+/*
+ * How many of the @old_count * @new_count pairs may fall beyond a bound, by the distribution of
+ * Mann and Whitney's U. Negative if the samples are too small to give any bound.
+ */
+long pairs_beyond_bound(size_t old_count, size_t new_count);
+
+/* The fewest new runs that give a bound against @old_count, or against as many if that is 0. */
+size_t fewest_runs(size_t old_count);
+
+/*
+ * The ratio of new to old, after Hodges and Lehmann: the median of all the pairs' ratios.
+ * Returns 0, -EDOM if the samples are too small, or -ENOMEM.
+ */
+int ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
+	     struct interval *ratio);
+
+/* The runs a side at which @ratio's interval would no longer hold @limit; it may be infinite. */
+double runs_to_settle(const struct interval *ratio, double limit, size_t old_count,
+		      size_t new_count);
+
+#endif

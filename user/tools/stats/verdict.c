@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+#include "stats/verdict.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* So that a figure exactly at its limit does not fail by the rounding of a double. */
+#define ROUNDING 1e-12
+
+#define say(outcome, ...)   series_printf(&(outcome)->series, __VA_ARGS__)
+#define spell(check, value) quantity_spell((check)->quantity, value).text
+
+const char *const verdict_names[VERDICT_COUNT] = {
+	[VERDICT_PASS] = "pass",
+	[VERDICT_INCONCLUSIVE] = "inconclusive",
+	[VERDICT_FAIL] = "fail",
+	[VERDICT_CANNOT_MEASURE] = "cannot_measure",
+	[VERDICT_COMMAND_FAILED] = "command_failed",
+};
+
+const int verdict_statuses[VERDICT_COUNT] = {
+	[VERDICT_PASS] = 0,	      [VERDICT_FAIL] = 1,	    [VERDICT_INCONCLUSIVE] = 3,
+	[VERDICT_CANNOT_MEASURE] = 4, [VERDICT_COMMAND_FAILED] = 5,
+};
+
+const char *const check_kind_names[CHECK_KINDS] = { "max", "min", "baseline", "none" };
+
+void outcome_free(struct outcome *outcome)
+{
+	series_free(&outcome->series);
+	series_free(&outcome->baseline);
+	vec_free(&outcome->checks);
+	vec_free(&outcome->notes);
+}
+
+bool outcome_add_check(struct outcome *outcome, enum quantity quantity, enum check_kind kind,
+		       double limit)
+{
+	const struct check check = {
+		.quantity = quantity,
+		.kind = kind,
+		.limit = limit,
+		.value = NAN,
+		.low = NAN,
+		.high = NAN,
+		.baseline = NAN,
+		.change_percent = { NAN, NAN, NAN },
+		.runs_to_settle = NAN,
+	};
+
+	return vec_append(&outcome->checks, check);
+}
+
+bool check_is_floor(const struct check *check)
+{
+	if (check->kind == CHECK_BASELINE)
+		return quantities[check->quantity].flags & MORE_IS_BETTER;
+	return check->kind == CHECK_MIN;
+}
+
+struct spelling check_name(const struct check *check)
+{
+	const char *quantity = quantities[check->quantity].name;
+	struct spelling name;
+
+	if (check->kind == CHECK_MAX || check->kind == CHECK_MIN)
+		snprintf(name.text, sizeof(name.text), "%s %s %.64s", quantity,
+			 check_is_floor(check) ? ">=" : "<=", spell(check, check->limit));
+	else
+		snprintf(name.text, sizeof(name.text), "%s%s", quantity,
+			 check->kind == CHECK_BASELINE ? " against the baseline" : "");
+	return name;
+}
+
+static bool is_beyond(const struct check *check, double value, double limit)
+{
+	return check_is_floor(check) ? value < limit * (1 - ROUNDING) :
+				       value > limit * (1 + ROUNDING);
+}
+
+static void judge_budget(struct outcome *outcome, struct check *check)
+{
+	const char *name = quantities[check->quantity].name;
+	bool floor = check_is_floor(check), broken;
+
+	if (quantities[check->quantity].flags & IN_EVERY_RUN)
+		check->value = floor ? check->low : check->high;
+	broken = is_beyond(check, check->value, check->limit);
+	check->verdict = broken ? VERDICT_FAIL : VERDICT_PASS;
+	if (check->kind == CHECK_NONE)
+		check->reason = say(outcome, "%s is %s", name, spell(check, check->value));
+	else
+		check->reason =
+			say(outcome, "%s is %s, %s the %s of %s", name, spell(check, check->value),
+			    !broken ? "within" :
+			    floor   ? "below" :
+				      "above",
+			    floor ? "minimum" : "maximum", spell(check, check->limit));
+}
+
+/* False if either side lacks the quantity, or has too few runs. */
+static bool compare(struct outcome *outcome, enum quantity quantity, struct interval *ratio,
+		    double *old_median)
+{
+	size_t old_count = outcome->baseline.runs.count;
+	double old[MAX_RUNS], new[MAX_RUNS];
+
+	if (series_values(&outcome->baseline, quantity, old) ||
+	    series_values(&outcome->series, quantity, new) ||
+	    ratio_of(old, old_count, new, outcome->series.runs.count, ratio))
+		return false;
+	*old_median = spread_of(old, old_count).middle;
+	return true;
+}
+
+/* The mean clock is sampled and so noisy, and must itself differ with confidence. */
+static void allow_for_clock(struct outcome *outcome, struct check *check)
+{
+	double tolerance = outcome->tolerance_percent / 100, old_hz;
+	struct interval clock;
+
+	if (!(quantities[check->quantity].flags & FOLLOWS_CLOCK) ||
+	    !compare(outcome, CLOCK_MEAN, &clock, &old_hz) ||
+	    (clock.low <= 1 + tolerance && clock.high >= 1 - tolerance))
+		return;
+	/* More work often raises the clock, and a faster clock is no excuse for taking longer. */
+	if (clock.middle > 1 && check->verdict == VERDICT_FAIL &&
+	    quantities[check->quantity].unit == DRMSCOPE_UNIT_NS) {
+		outcome_note(outcome, "the mean clock was %.1f%% above the baseline's",
+			     100 * (clock.middle - 1));
+		return;
+	}
+	check->verdict = VERDICT_INCONCLUSIVE;
+	check->runs_to_settle = NAN;
+	check->reason = say(
+		outcome, "%s, but the mean clock changed by %+.1f%% from %s; pin the clocks",
+		check->reason, 100 * (clock.middle - 1), quantity_spell(CLOCK_MEAN, old_hz).text);
+}
+
+static void advise_runs(struct outcome *outcome, struct check *check)
+{
+	if (check->runs_to_settle <= MAX_RUNS)
+		check->reason = say(outcome, "%s; about %.0f runs a side would settle it",
+				    check->reason, check->runs_to_settle);
+	else if (!isnan(check->runs_to_settle))
+		check->reason = say(outcome, "%s; it would take over %d runs a side to settle it",
+				    check->reason, MAX_RUNS);
+}
+
+static void judge_change(struct outcome *outcome, struct check *check)
+{
+	bool floor = check_is_floor(check);
+	double limit = 1 + (floor ? -1 : 1) * outcome->tolerance_percent / 100;
+	struct interval ratio;
+
+	if (!compare(outcome, check->quantity, &ratio, &check->baseline)) {
+		check->verdict = VERDICT_CANNOT_MEASURE;
+		check->reason = say(outcome, "%s could not be compared with the baseline's",
+				    quantities[check->quantity].name);
+		return;
+	}
+	check->limit = check->baseline * limit;
+	if (check->baseline > 0) {
+		check->low = check->baseline * ratio.low;
+		check->high = check->baseline * ratio.high;
+	}
+	check->change_percent = (struct interval){ 100 * (ratio.low - 1), 100 * (ratio.middle - 1),
+						   100 * (ratio.high - 1) };
+	check->reason = say(
+		outcome, "%s is %s against %s: %+.2f%% (%+.2f%% to %+.2f%%), with %+g%% tolerated",
+		quantities[check->quantity].name, spell(check, check->value),
+		spell(check, check->baseline), check->change_percent.middle,
+		check->change_percent.low, check->change_percent.high, 100 * (limit - 1));
+
+	if (is_beyond(check, floor ? ratio.high : ratio.low, limit)) {
+		check->verdict = VERDICT_FAIL;
+	} else if (is_beyond(check, floor ? ratio.low : ratio.high, limit)) {
+		check->verdict = VERDICT_INCONCLUSIVE;
+		check->runs_to_settle = runs_to_settle(&ratio, limit, outcome->baseline.runs.count,
+						       outcome->series.runs.count);
+	} else {
+		check->verdict = VERDICT_PASS;
+	}
+	allow_for_clock(outcome, check);
+	advise_runs(outcome, check);
+}
+
+static void judge(struct outcome *outcome, struct check *check)
+{
+	double values[MAX_RUNS];
+	const struct figure *absent = series_values(&outcome->series, check->quantity, values);
+	struct interval spread;
+
+	if (absent) {
+		check->verdict = VERDICT_CANNOT_MEASURE;
+		check->reason = say(outcome, "%s cannot be read: %s",
+				    quantities[check->quantity].name, figure_detail(absent));
+		return;
+	}
+	spread = spread_of(values, outcome->series.runs.count);
+	check->low = spread.low;
+	check->value = spread.middle;
+	check->high = spread.high;
+	if (check->kind == CHECK_BASELINE)
+		judge_change(outcome, check);
+	else
+		judge_budget(outcome, check);
+}
+
+void outcome_judge(struct outcome *outcome)
+{
+	vec_for_each(check, &outcome->checks) {
+		judge(outcome, check);
+		if (check->verdict > outcome->verdict) {
+			outcome->verdict = check->verdict;
+			outcome->reason = check->reason;
+		}
+	}
+}
+
+void outcome_abandon(struct outcome *outcome, enum verdict verdict, const char *reason)
+{
+	outcome->verdict = verdict;
+	outcome->reason = arena_strdup(&outcome->series.arena, reason);
+	vec_for_each(check, &outcome->checks) {
+		check->verdict = verdict;
+		check->reason = outcome->reason;
+	}
+}
