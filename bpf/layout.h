@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-#define LAYOUT_VERSION 1
+#define LAYOUT_VERSION 2
 
 #define MAX_DEVICES   64
 #define MAX_RINGS     2048
@@ -223,6 +223,7 @@ struct process_counts {
 	char name[COMM_BYTES];
 	__u64 start_boottime_ns;
 	__u32 pid; /* in the initial namespace */
+	__u32 uid; /* the real one, in the initial user namespace */
 	struct {
 		__u32 inode;
 		__u32 pid;

@@ -175,6 +175,7 @@ GLOBAL int describe_process(__u32 slot)
 	if (!process)
 		return 0;
 	process->pid = leader->tgid;
+	process->uid = bpf_get_current_uid_gid();
 	process->start_boottime_ns = leader->start_boottime;
 	process->watch_serial = 0;
 	process->watched_by = 0;

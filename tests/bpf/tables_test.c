@@ -161,6 +161,15 @@ TEST(kernel_jobs_are_told_by_thread_or_by_client_id)
 	EXPECT_EQ(3, fixed_process(TENANT_KERNEL)->outstanding);
 }
 
+TEST(process_has_its_real_uid)
+{
+	struct fake_task *task = new_task(100, 10);
+
+	native.uid = 1234;
+	submit(new_ring("gfx"), task, 0);
+	EXPECT_EQ(1234, process_of(task)->uid);
+}
+
 TEST(cgroup_path_keeps_its_end_when_it_is_too_long)
 {
 	struct fake_task *chain[4];

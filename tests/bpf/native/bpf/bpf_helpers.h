@@ -19,6 +19,7 @@ static struct {
 	__u64 now_ns;
 	struct task_struct *task;
 	__u64 cgroup_id;
+	__u32 uid;
 	/* Called once from the next reading of the clock, as an interrupt would be. */
 	void (*interrupt)(void);
 } native;
@@ -80,6 +81,7 @@ static inline __u64 bpf_ktime_get_ns(void)
 #define bpf_get_current_task_btf()  native.task
 #define bpf_get_current_task()	    ((__u64)native.task)
 #define bpf_get_current_cgroup_id() native.cgroup_id
+#define bpf_get_current_uid_gid()   ((__u64)100 << 32 | native.uid)
 
 /* Like the kernel's, this survives any address. */
 static inline long bpf_probe_read_kernel(void *to, __u32 size, const void *from)
