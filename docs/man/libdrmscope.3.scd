@@ -87,7 +87,7 @@ survive *fork*(2), so a child opens its own monitor.
 
 The library never prints or exits: messages go to the callback in the options.
 While it loads its BPF programs it replaces libbpf's print callback, which is
-global.
+global, and passes other threads' messages on to the callback that was there.
 
 # SEE ALSO
 

@@ -48,11 +48,16 @@ neither_prints_nor_exits()
 		<(nm --undefined-only $static)
 }
 
+leaves_the_heap_to_its_host()
+{
+	none grep -E ' (malloc_trim|mallopt)$' <(nm --undefined-only $static)
+}
+
 # Tables of pointers are in .data.rel.ro, and libpci's and libbpf's callbacks get their context
 # from variables of the calling thread.
 has_no_global_state()
 {
-	none grep -v ' libbpf_print_lock$' \
+	none grep -v ' libbpf_print$' \
 		<(objdump -t $static | grep -E ' O (\.bss|\.data|\.data\.rel|\.data\.rel\.local)\s')
 }
 
@@ -102,6 +107,7 @@ check "both libraries export what the header declares, and no more" exports_the_
 check "the ABI is the recorded one" has_the_recorded_abi
 check "it links only libbpf, libdrm and libpci" links_only_its_own_dependencies
 check "it neither prints nor exits" neither_prints_nor_exits
+check "it leaves the heap to its host" leaves_the_heap_to_its_host
 check "it has no global state" has_no_global_state
 check "the examples build as C99 and as C++" compiles_as_c99_and_cxx
 check "an example walks a capture" walks_a_capture

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/arena.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -83,10 +82,8 @@ static void shed_surplus(struct arena *arena)
 {
 	size_t unused = bytes_from(arena->current->next);
 
-	if (unused <= SPARE_BYTES || unused <= bytes_from(arena->first) / 4)
-		return;
-	free_chunks(&arena->current->next);
-	malloc_trim(0); /* free() gives back only the end of the heap */
+	if (unused > SPARE_BYTES && unused > bytes_from(arena->first) / 4)
+		free_chunks(&arena->current->next);
 }
 
 void arena_reset(struct arena *arena)

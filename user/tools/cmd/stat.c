@@ -140,10 +140,12 @@ static int report_until_stopped(struct stat_command *stat, struct drmscope *moni
 	/* The first snapshot is only what the first report's rates start from. */
 	if (!err)
 		err = drmscope_snapshot(monitor, &report);
+	cli_trim_heap();
 	ticker_start(&ticker, stat->interval_ns);
 	for (uint64_t done = 0;
 	     !err && (!stat->count || done < stat->count) && ticker_wait(&ticker); done++) {
 		err = drmscope_snapshot(monitor, &report);
+		cli_trim_heap();
 		if (!err)
 			err = write_report(stat, report, !done);
 		if (!err && (err = cli_flush()))

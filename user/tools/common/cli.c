@@ -2,6 +2,7 @@
 #include "common/cli.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
@@ -9,6 +10,7 @@
 #include "base/text.h"
 
 #define MAX_BLOCK_RATE_HZ 10000
+#define TRIM_BYTES	  (128 * 1024UL)
 
 enum {
 	OPTION_PIN_DIR = 0x1000,
@@ -257,6 +259,19 @@ int cli_open_monitor(struct cli *cli, struct drmscope **monitor)
 void cli_refuse_huge_pages(void)
 {
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+/* Loading the BPF programs frees megabytes, and so can a report; free() keeps most of that. */
+void cli_trim_heap(void)
+{
+	static size_t most_bytes = SIZE_MAX; /* in use since the last trim */
+	size_t bytes = mallinfo2().uordblks;
+
+	most_bytes = max_u64(most_bytes, bytes);
+	if (most_bytes - bytes >= TRIM_BYTES) {
+		malloc_trim(0);
+		most_bytes = bytes;
+	}
 }
 
 int cli_flush(void)

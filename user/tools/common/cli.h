@@ -43,6 +43,8 @@ int cli_open_monitor(struct cli *cli, struct drmscope **monitor);
 
 /* For a command that runs for long and starts no other, since children would inherit it. */
 void cli_refuse_huge_pages(void);
+/* For such a command to call after each snapshot: returns freed memory to the system. */
+void cli_trim_heap(void);
 
 /* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after saying so. */
 int cli_flush(void);

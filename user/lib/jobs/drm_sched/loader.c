@@ -5,10 +5,10 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "jobs/drm_sched/libbpf_log.h"
 #include "jobs/drm_sched/rules.h"
 
 #include "sched.skel.h"
@@ -43,27 +43,6 @@ struct load {
 	__u32 flags;
 	bool for_pinning;
 };
-
-/* libbpf's callback is global and has no context. */
-static _Thread_local const struct log *libbpf_log;
-
-static int PRINTF_LIKE(2, 0)
-	forward_libbpf(enum libbpf_print_level level, const char *format, va_list args)
-{
-	char *text;
-	int length;
-
-	if (!libbpf_log || !libbpf_log->write || level == LIBBPF_DEBUG)
-		return 0;
-	length = vasprintf(&text, format, args);
-	if (length < 0)
-		return 0;
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		if (*line)
-			log_message(libbpf_log, DRMSCOPE_LOG_DEBUG, "%s", line);
-	free(text);
-	return length;
-}
 
 void objects_init(struct objects *objects)
 {
@@ -246,10 +225,9 @@ static int load_best(struct load *load, const struct log *log)
 	/* The BTF of the kernel's scheduler does not describe AMD's, whose tracepoints have the
 	 * same names. */
 	bool may_be_typed = !schedulers_are_rivals();
-	libbpf_print_fn_t saved = libbpf_set_print(forward_libbpf);
 	int err = -ENOENT;
 
-	libbpf_log = log;
+	libbpf_log_begin(log);
 	for (size_t i = 0; i < ARRAY_SIZE(attempts) && err; i++) {
 		load->flags = attempts[i];
 		if ((load->flags & STATE_TYPED) && !may_be_typed)
@@ -262,9 +240,7 @@ static int load_best(struct load *load, const struct log *log)
 			    load->flags & STATE_TYPED ? "typed" : "untyped", load->tracepoints[0],
 			    strerror(-err));
 	}
-	libbpf_log = NULL;
-	libbpf_set_print(saved);
-	malloc_trim(0); /* megabytes of BTF have just been freed */
+	libbpf_log_end();
 	return err;
 }
 

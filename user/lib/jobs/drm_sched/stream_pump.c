@@ -8,6 +8,7 @@
 
 #include "base/thread.h"
 #include "base/util.h"
+#include "jobs/drm_sched/libbpf_log.h"
 
 /* Fewer than the tables have slots, so that a tenant is read before its slot changes hands. */
 #define WAKE_EVENTS (MAX_CGROUPS / 2)
@@ -76,16 +77,18 @@ static void release(void *context)
 int pump_start(int buffer_fd, struct pump **started)
 {
 	struct pump *pump = calloc(1, sizeof(*pump));
+	int err;
 
 	if (!pump)
 		return -ENOMEM;
 	pump->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pump->piling_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	libbpf_log_begin(NULL);
 	if (pump->stop_fd >= 0 && pump->piling_fd >= 0)
 		pump->buffer = ring_buffer__new(buffer_fd, keep_event, pump, NULL);
+	err = -errno;
+	libbpf_log_end();
 	if (!pump->buffer) {
-		int err = -errno;
-
 		release(pump);
 		return err;
 	}

@@ -237,6 +237,7 @@ static int serve_monitor(struct serve_command *serve)
 	if (serve->listen && !start_server(serve))
 		return EXIT_FAILURE;
 	drmscope_start_counting(service->monitor);
+	cli_trim_heap();
 	err = privileges_drop(needed_capabilities(service));
 	if (err)
 		return cli_failed(&serve->cli, "dropping capabilities", err);

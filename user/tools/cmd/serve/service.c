@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "cmd/serve/files.h"
+#include "common/cli.h"
 
 /* The first file's rates need two readings, some way apart. */
 #define FIRST_WRITE_NS (250 * NS_PER_MS)
@@ -24,6 +25,7 @@ static void take_reading(struct service *service, bool for_scrape)
 	service->err = drmscope_snapshot(service->monitor, &report);
 	if (!service->err)
 		service->err = exporter_update(&service->exporter, report, now_ns);
+	cli_trim_heap();
 }
 
 /* The floors are saved first, so that no page is ever ahead of them. */

@@ -9,6 +9,7 @@
 
 /* Rates need two snapshots, and nobody wants to wait a whole interval for them. */
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
+#include "common/cli.h"
 
 struct sampler {
 	struct thread thread;
@@ -31,6 +32,7 @@ static void take_snapshot(struct sampler *sampler)
 	err = drmscope_snapshot(sampler->monitor, &report);
 	if (!err)
 		err = frame_copy_report(&sampler->frame, report);
+	cli_trim_heap();
 	pthread_mutex_lock(&sampler->thread.lock);
 	sampler->result = err;
 	sampler->ready = true;
