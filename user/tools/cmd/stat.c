@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "common/cli.h"
-#include "common/ticker.h"
+#include "common/loop.h"
 #include "format/output.h"
 
 #define OUTPUT_BYTES 65536 /* so that most reports take one write */
@@ -20,6 +20,7 @@ enum {
 
 struct stat_command {
 	struct cli cli;
+	struct loop loop;
 	uint64_t interval_ns;
 	uint64_t count; /* 0 for no end */
 	bool json;
@@ -131,25 +132,40 @@ static int write_report(struct stat_command *stat, const struct drmscope_record 
 	return 0;
 }
 
+/* False after a stop signal, or once the reader of stdout has gone. */
+static bool wait_for_timer(struct loop *loop, struct timer *timer)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO }; /* asks only for errors */
+
+	do {
+		if (loop_wait(loop, &output, 1, timer->due_ns) || output.revents)
+			return false;
+	} while (!timer_expired(timer, monotonic_ns()));
+	return true;
+}
+
 static int report_until_stopped(struct stat_command *stat, struct drmscope *monitor)
 {
 	const struct drmscope_record *report;
-	struct ticker ticker;
+	struct timer timer;
 	int err = select_tenants(stat, monitor);
 
-	/* The first snapshot is only what the first report's rates start from. */
+	/* The first report's rates are measured from this snapshot. */
 	if (!err)
 		err = drmscope_snapshot(monitor, &report);
 	cli_trim_heap();
-	ticker_start(&ticker, stat->interval_ns);
-	for (uint64_t done = 0;
-	     !err && (!stat->count || done < stat->count) && ticker_wait(&ticker); done++) {
+	timer_init(&timer, stat->interval_ns, monotonic_ns());
+	for (uint64_t done = 0; !err && (!stat->count || done < stat->count); done++) {
+		if (!wait_for_timer(&stat->loop, &timer))
+			break;
+		loop_unblock_signals(&stat->loop);
 		err = drmscope_snapshot(monitor, &report);
 		cli_trim_heap();
 		if (!err)
 			err = write_report(stat, report, !done);
 		if (!err && (err = cli_flush()))
 			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+		loop_block_signals(&stat->loop);
 	}
 	return err ? cli_failed(&stat->cli, "taking a snapshot", err) : EXIT_SUCCESS;
 }
@@ -159,18 +175,22 @@ int stat_main(int argc, char **argv)
 	struct stat_command stat = { .interval_ns = NS_PER_SEC };
 	static char output[OUTPUT_BYTES];
 	struct drmscope *monitor;
-	int status;
+	int status, err;
 
 	cli_parse(&argp, argc, argv, &stat);
 	cli_refuse_huge_pages();
 	settle_options(&stat);
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
-	ticker_catch_signals();
+	err = loop_init(&stat.loop);
+	if (err)
+		return cli_failed(&stat.cli, "catching signals", err);
+	loop_catch_stop_signals(&stat.loop);
 	status = cli_open_monitor(&stat.cli, &monitor);
 	if (!status) {
 		status = report_until_stopped(&stat, monitor);
 		drmscope_close(monitor);
 	}
+	loop_close(&stat.loop);
 	vec_free(&stat.pids);
 	vec_free(&stat.cgroups);
 	vec_free(&stat.rows);

@@ -3,11 +3,9 @@
 
 #include <inttypes.h>
 #include <malloc.h>
-#include <stdarg.h>
 #include <sys/prctl.h>
 
 #include "base/number.h"
-#include "base/text.h"
 
 #define MAX_BLOCK_RATE_HZ 10000
 #define TRIM_BYTES	  (128 * 1024UL)
@@ -18,33 +16,6 @@ enum {
 	OPTION_CGROUP_ROOT,
 	OPTION_BLOCK_RATE
 };
-
-static void PRINTF_LIKE(1, 0) say(const char *format, va_list args)
-{
-	char message[1024], safe[4 * sizeof(message)];
-
-	vsnprintf(message, sizeof(message), format, args);
-	fprintf(stderr, "drmscope: %s\n", text_escape(safe, sizeof(safe), message));
-}
-
-void cli_say(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-}
-
-void cli_usage_error(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-	exit(EXIT_USAGE);
-}
 
 uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most)
 {
@@ -272,16 +243,4 @@ void cli_trim_heap(void)
 		malloc_trim(0);
 		most_bytes = bytes;
 	}
-}
-
-int cli_flush(void)
-{
-	int err;
-
-	if (!fflush(stdout) && !ferror(stdout))
-		return 0;
-	err = errno ? errno : EIO;
-	if (err != EPIPE)
-		cli_say("writing the output: %s", strerror(err));
-	return -err;
 }

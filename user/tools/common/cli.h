@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What the subcommands share. */
+/* The options that the commands share, and opening the monitor as they ask. */
 #ifndef COMMON_CLI_H
 #define COMMON_CLI_H
 
 #include <argp.h>
 
-#include "base/util.h"
 #include "base/vec.h"
+#include "common/message.h"
 #include "drmscope.h"
-
-#define EXIT_USAGE 2
 
 /* What the shared options have set. A zeroed one is ready for use. */
 struct cli {
@@ -27,10 +25,6 @@ extern const struct argp cli_sampling_argp; /* those, and --block-rate */
 /* Parses a command's arguments, or exits with EXIT_USAGE after one line on what is wrong. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
 
-/* One line on stderr, with untrusted bytes escaped. */
-void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
-_Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
-
 /* These parse an option's value, or exit as cli_usage_error() does. */
 uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most);
 uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns);
@@ -45,9 +39,6 @@ int cli_open_monitor(struct cli *cli, struct drmscope **monitor);
 void cli_refuse_huge_pages(void);
 /* For such a command to call after each snapshot: returns freed memory to the system. */
 void cli_trim_heap(void);
-
-/* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after saying so. */
-int cli_flush(void);
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int stat_main(int argc, char **argv);

@@ -2,13 +2,11 @@
 #include "cmd/serve/service.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "cmd/serve/files.h"
 #include "common/cli.h"
+#include "common/loop.h"
 
 /* The first file's rates need two readings, some way apart. */
 #define FIRST_WRITE_NS (250 * NS_PER_MS)
@@ -71,58 +69,39 @@ static bool write_textfile(struct service *service)
 	return service->written && service->writes.interval_ns;
 }
 
-static int open_signals(void)
-{
-	struct sigaction hangup;
-	sigset_t stops;
-
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGINT);
-	sigaddset(&stops, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* as under nohup */
-		sigaddset(&stops, SIGHUP);
-	signal(SIGPIPE, SIG_IGN);
-	pthread_sigmask(SIG_BLOCK, &stops, NULL);
-	return signalfd(-1, &stops, SFD_CLOEXEC);
-}
-
 /* False when it is time to stop. */
-static bool wait_for_work(const struct service *service, int signals)
+static bool wait_for_work(const struct service *service, struct loop *loop)
 {
-	struct pollfd fds[] = {
-		{ .fd = signals, .events = POLLIN },
-		{ .fd = service->http ? http_fd(service->http) : -1, .events = POLLIN },
-	};
-	uint64_t wait_ns =
-		sub_u64(min_u64(service->readings.due_ns, service->writes.due_ns), monotonic_ns());
-	struct timespec timeout;
+	struct pollfd http = { .fd = service->http ? http_fd(service->http) : -1,
+			       .events = POLLIN };
+	uint64_t deadline_ns = min_u64(service->readings.due_ns, service->writes.due_ns);
 
-	if (service->http)
-		wait_ns = min_u64(wait_ns, http_timeout_ns(service->http));
-	timeout = to_timespec(wait_ns);
-	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
-	return !fds[0].revents;
+	if (service->http && http_timeout_ns(service->http) != UINT64_MAX)
+		deadline_ns = min_u64(deadline_ns, monotonic_ns() + http_timeout_ns(service->http));
+	return !loop_wait(loop, &http, 1, deadline_ns);
 }
 
 bool service_run(struct service *service)
 {
-	int signals = open_signals();
+	struct loop loop;
+	int err = loop_init(&loop);
 
-	if (signals < 0) {
-		service->say("waiting for signals: %s", strerror(errno));
+	if (err) {
+		service->say("catching signals: %s", strerror(-err));
 		return false;
 	}
+	loop_catch_stop_signals(&loop);
 	floors_load(&service->exporter.floors, service->state_file);
 	take_reading(service, false);
 	service->writes.due_ns = service->textfile ? monotonic_ns() + FIRST_WRITE_NS : UINT64_MAX;
-	while (!service->err && wait_for_work(service, signals)) {
+	while (!service->err && wait_for_work(service, &loop)) {
 		if (pace_take(&service->writes, monotonic_ns(), false) && !write_textfile(service))
 			break;
 		if (service->http)
 			http_run(service->http);
 		take_reading(service, false);
 	}
-	close(signals);
+	loop_close(&loop);
 	if (service->err)
 		service->say("taking a snapshot: %s", strerror(-service->err));
 	return !service->err && (service->written || !service->textfile_err);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Messages to the user. Each is one line on stderr, with untrusted bytes escaped. */
+#ifndef COMMON_MESSAGE_H
+#define COMMON_MESSAGE_H
+
+#include "base/util.h"
+
+#define EXIT_USAGE 2
+
+void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Prints the message and exits with EXIT_USAGE. */
+_Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after a message. */
+int cli_flush(void);
+
+#endif
