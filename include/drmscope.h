@@ -210,6 +210,9 @@ struct drmscope_metric_info {
 /** drmscope_metric_info() - Describe a metric. They count up from 0; NULL past the last. */
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric);
 
+/** drmscope_metric_find() - Look a metric up by its key. Return: 0 or -ENOENT. */
+int drmscope_metric_find(const char *key, enum drmscope_metric *metric);
+
 /**
  * struct drmscope_value - A figure, or the reason why there is none.
  * @next:   the record's next value; a family's members are neighbours
@@ -249,6 +252,43 @@ const struct drmscope_record *drmscope_record_first(const struct drmscope_record
 
 /** drmscope_record_next() - The next record of the same parent and scope, or NULL. */
 const struct drmscope_record *drmscope_record_next(const struct drmscope_record *record);
+
+/**
+ * drmscope_record_u64() - Read a figure of the type U64 or TIME.
+ * @record: the record
+ * @metric: the metric
+ * @label:  the member of a family; NULL for a metric that has a single value
+ * @value:  receives the figure, and is left unchanged on failure
+ *
+ * Return: 0; -EINVAL if the metric has another type, or @label does not suit it; or -ENODATA if the
+ * record has no such figure, in which case drmscope_record_get() gives the reason if there is one.
+ */
+int drmscope_record_u64(const struct drmscope_record *record, enum drmscope_metric metric,
+			const char *label, uint64_t *value);
+
+/** drmscope_record_real() - The same for the type REAL. */
+int drmscope_record_real(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, double *value);
+
+/** drmscope_record_bool() - The same for the type BOOL. */
+int drmscope_record_bool(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, bool *value);
+
+/** drmscope_record_text() - The same for the type TEXT. The text belongs to the record. */
+int drmscope_record_text(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, const char **value);
+
+/**
+ * drmscope_record_copy() - Copy a record and all records below it, to keep them.
+ * @record: a report, or any record in one
+ * @copy:   receives the copy, to be given to drmscope_record_free(); it needs no monitor
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int drmscope_record_copy(const struct drmscope_record *record, struct drmscope_record **copy);
+
+/** drmscope_record_free() - Free a record that the caller owns. Accepts NULL. */
+void drmscope_record_free(struct drmscope_record *record);
 
 enum drmscope_log_level {
 	DRMSCOPE_LOG_ERROR,  /* why the current call fails */

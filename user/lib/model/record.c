@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "model/record.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct drmscope_record *record_new(struct arena *arena)
 {
@@ -343,4 +345,150 @@ const struct drmscope_record *drmscope_record_first(const struct drmscope_record
 const struct drmscope_record *drmscope_record_next(const struct drmscope_record *record)
 {
 	return record ? record->next : NULL;
+}
+
+int drmscope_metric_find(const char *key, enum drmscope_metric *metric)
+{
+	const struct drmscope_metric_info *info;
+
+	for (enum drmscope_metric i = 0; (info = drmscope_metric_info(i)); i++) {
+		if (streq(info->key, key)) {
+			*metric = i;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
+static int find_typed(const struct drmscope_record *record, enum drmscope_metric metric,
+		      const char *label, enum drmscope_type type,
+		      const struct drmscope_value **found)
+{
+	const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+
+	if (!info || !info->family != !label)
+		return -EINVAL;
+	if (type != (info->type == DRMSCOPE_TYPE_TIME ? DRMSCOPE_TYPE_U64 : info->type))
+		return -EINVAL;
+	*found = record_valid_member(record, metric, label);
+	return *found ? 0 : -ENODATA;
+}
+
+int drmscope_record_u64(const struct drmscope_record *record, enum drmscope_metric metric,
+			const char *label, uint64_t *value)
+{
+	const struct drmscope_value *found;
+	int err = find_typed(record, metric, label, DRMSCOPE_TYPE_U64, &found);
+
+	if (!err)
+		*value = found->u64;
+	return err;
+}
+
+int drmscope_record_real(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, double *value)
+{
+	const struct drmscope_value *found;
+	int err = find_typed(record, metric, label, DRMSCOPE_TYPE_REAL, &found);
+
+	if (!err)
+		*value = found->real;
+	return err;
+}
+
+int drmscope_record_bool(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, bool *value)
+{
+	const struct drmscope_value *found;
+	int err = find_typed(record, metric, label, DRMSCOPE_TYPE_BOOL, &found);
+
+	if (!err)
+		*value = found->u64;
+	return err;
+}
+
+int drmscope_record_text(const struct drmscope_record *record, enum drmscope_metric metric,
+			 const char *label, const char **value)
+{
+	const struct drmscope_value *found;
+	int err = find_typed(record, metric, label, DRMSCOPE_TYPE_TEXT, &found);
+
+	if (!err)
+		*value = found->text;
+	return err;
+}
+
+struct drmscope_record *record_new_owned(void)
+{
+	struct {
+		struct drmscope_record record;
+		struct arena arena;
+	} *owned = calloc(1, sizeof(*owned));
+
+	if (!owned)
+		return NULL;
+	owned->record.arena = &owned->arena;
+	return &owned->record;
+}
+
+void drmscope_record_free(struct drmscope_record *record)
+{
+	if (record)
+		arena_free(record->arena);
+	free(record);
+}
+
+/* The text that was copied last. Consecutive values mostly share their source or their detail. */
+struct last_copy {
+	const char *original;
+	const char *copy;
+};
+
+static const char *copy_shared(struct arena *arena, struct last_copy *last, const char *text)
+{
+	if (text && text != last->original)
+		*last = (struct last_copy){ text, arena_strdup(arena, text) };
+	return text ? last->copy : NULL;
+}
+
+static void copy_tree(struct drmscope_record *to, const struct drmscope_record *from,
+		      struct last_copy *source, struct last_copy *detail)
+{
+	struct drmscope_value *last = NULL, *copy;
+
+	if (!to || !from)
+		return;
+	for (const struct drmscope_value *value = from->values; value; value = value->next) {
+		copy = arena_alloc(to->arena, sizeof(*copy));
+		if (!copy)
+			return;
+		*copy = *value;
+		copy->next = NULL;
+		copy->label = arena_strdup(to->arena, value->label);
+		copy->text = arena_strdup(to->arena, value->text);
+		copy->source = copy_shared(to->arena, source, value->source);
+		copy->detail = copy_shared(to->arena, detail, value->detail);
+		if (last)
+			last->next = copy;
+		else
+			to->values = copy;
+		last = copy;
+	}
+	for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++)
+		for (const struct drmscope_record *child = from->first[scope]; child;
+		     child = child->next)
+			copy_tree(record_add_child(to, scope), child, source, detail);
+}
+
+int drmscope_record_copy(const struct drmscope_record *record, struct drmscope_record **copy)
+{
+	struct last_copy source = { 0 }, detail = { 0 };
+
+	*copy = record_new_owned();
+	copy_tree(*copy, record, &source, &detail);
+	if (*copy && !(*copy)->arena->failed)
+		return 0;
+	drmscope_record_free(*copy);
+	*copy = NULL;
+	return -ENOMEM;
 }

@@ -33,6 +33,8 @@ struct absence {
 };
 
 struct drmscope_record *record_new(struct arena *arena);
+/* A record with an arena of its own, for drmscope_record_free(); or NULL. */
+struct drmscope_record *record_new_owned(void);
 struct drmscope_record *record_add_child(struct drmscope_record *parent, enum drmscope_scope scope);
 
 /* A parent's first child, for a writer; `next` leads to the rest. */
