@@ -254,21 +254,38 @@ TEST(jobs_that_could_not_be_traced_are_not_zero_jobs)
 TEST(merging_keeps_a_spike_and_its_place)
 {
 	struct timeline *timeline = kept(calloc(1, sizeof(*timeline)));
-	const struct track *power;
+	const struct time_series *power;
 	size_t spike;
 
 	for (int i = 0; i < 100000; i++)
 		ASSERT_EQ(0, timeline_add(timeline,
 					  report_of(100 * NS_PER_MS, 0, i == 777 ? 300 : 20)));
-	power = &timeline->cards.items->tracks[TRACK_POWER];
+	power = timeline_series(timeline, CARD, DRMSCOPE_POWER_WATTS);
 	spike = 77750 * NS_PER_MS / timeline_step_ns(timeline);
 	EXPECT_BETWEEN(TIMELINE_POINTS / 2.0, TIMELINE_POINTS,
 		       (double)timeline->length_ns / timeline_step_ns(timeline));
 	EXPECT_NUMBER(300, power->points[spike].high);
 	EXPECT_NUMBER(20, power->points[spike].low);
 	EXPECT_NUMBER(20, power->points[spike + 1].high);
-	EXPECT_NEAR(20 + 280.0 / 100000, track_summary(power).mean, 1e-9);
-	EXPECT_NUMBER(1e13, track_summary(power).weight_ns);
+	EXPECT_NEAR(20 + 280.0 / 100000, time_series_summary(power).mean, 1e-9);
+	EXPECT_NUMBER(1e13, time_series_summary(power).weight_ns);
+}
+
+TEST(numbered_reports_come_in_any_order_and_replace_older_ones)
+{
+	struct timeline *timeline = kept(calloc(1, sizeof(*timeline)));
+	const struct time_series *power;
+
+	ASSERT_EQ(0, timeline_put(timeline, 3, report_of(NS_PER_SEC, 0, 30)));
+	ASSERT_EQ(0, timeline_put(timeline, 1, report_of(NS_PER_SEC, 0, NAN)));
+	power = timeline_series(timeline, CARD, DRMSCOPE_POWER_WATTS);
+	EXPECT_NUMBER(30, timeline_point(timeline, power, 3)->mean);
+	EXPECT_TRUE(isnan(timeline_point(timeline, power, 1)->mean));
+	EXPECT_EQ(NULL, timeline_point(timeline, power, 2));
+
+	ASSERT_EQ(0, timeline_put(timeline, 3 + TIMELINE_REPORTS, report_of(NS_PER_SEC, 0, 40)));
+	EXPECT_EQ(NULL, timeline_point(timeline, power, 3));
+	EXPECT_NUMBER(40, timeline_point(timeline, power, 3 + TIMELINE_REPORTS)->mean);
 }
 
 TEST(run_and_gate_write_a_page_whatever_happens)

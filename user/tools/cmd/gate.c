@@ -17,7 +17,7 @@ struct side {
 	const char *name;
 	char *const *argv;
 	struct series *series;
-	enum span_kind span;
+	enum run_role role;
 };
 
 static const char *failure_of(struct gate *gate, const struct side *side,
@@ -40,7 +40,7 @@ static const char *failure_of(struct gate *gate, const struct side *side,
 }
 
 /* Runs one side once. False if the outcome has its verdict because of that. */
-static bool run_once(struct gate *gate, const struct side *side, enum span_kind span, size_t round)
+static bool run_once(struct gate *gate, const struct side *side, enum run_role role, size_t round)
 {
 	struct measuring *measuring = &gate->measuring;
 	struct outcome *outcome = &measuring->outcome;
@@ -51,7 +51,7 @@ static bool run_once(struct gate *gate, const struct side *side, enum span_kind 
 	launcher_forward_signals(&measuring->meter.launcher, NULL);
 	if (!measuring->meter.launcher.interrupted)
 		meter_run(&measuring->meter, side->argv, side->series, &ending);
-	timeline_end_span(&measuring->timeline, span, round + 1);
+	timeline_end_run(&measuring->timeline, role, round + 1);
 	/* Each run gets the same input, if that is a file. */
 	if (input_at >= 0)
 		lseek(STDIN_FILENO, input_at, SEEK_SET);
@@ -68,7 +68,7 @@ static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 {
 	struct series *series = side->series;
 
-	if (!run_once(gate, side, SPAN_WARMUP, round))
+	if (!run_once(gate, side, ROLE_WARMUP, round))
 		return false;
 	run_free(&series->runs.items[--series->runs.count]);
 	series->job_times = series->waits = (struct distribution){ 0 };
@@ -82,7 +82,7 @@ static bool measure(struct gate *gate, const struct side *side, size_t round)
 	const char *fault;
 	struct run *run;
 
-	if (!run_once(gate, side, side->span, round))
+	if (!run_once(gate, side, side->role, round))
 		return false;
 	run = &side->series->runs.items[round];
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
@@ -136,8 +136,8 @@ static void run_all(struct gate *gate)
 	struct outcome *outcome = &measuring->outcome;
 	char *const shell[] = { "/bin/sh", "-c", gate->baseline_command, NULL };
 	const struct side sides[] = {
-		{ "command", measuring->argv, &outcome->series, SPAN_COMMAND },
-		{ "baseline command", shell, &outcome->baseline, SPAN_BASELINE },
+		{ "command", measuring->argv, &outcome->series, ROLE_COMMAND },
+		{ "baseline command", shell, &outcome->baseline, ROLE_BASELINE },
 	};
 	size_t count = gate->baseline_command ? 2 : 1;
 

@@ -203,7 +203,8 @@ static bool add_cards(struct html_recording *recording, struct run *run)
 
 	*busy = (struct figure){ .detail = "no card's busy time could be read" };
 	vec_for_each(sensed, &recording->timeline.cards) {
-		const struct point all = track_summary(&sensed->tracks[TRACK_BUSY]);
+		const struct point all = time_series_summary(
+			timeline_series(&recording->timeline, sensed->id, DRMSCOPE_BUSY_PERCENT));
 
 		if (all.weight_ns)
 			*busy = figure_of(fmax(busy->value, all.mean));

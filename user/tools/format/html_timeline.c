@@ -6,26 +6,26 @@
 #include "stats/timeline.h"
 
 #define MOST_TIME_TICKS 6
-#define SEPARATE_SPANS	60
+#define SEPARATE_RUNS	60
 
 static const struct chart {
-	enum track_kind track;
+	enum drmscope_metric metric;
 	const char *class;
 	const char *title;
 	enum quantity spelled_as;
 } charts[] = {
-	{ TRACK_BUSY, "busy", "Busy", BUSY },
-	{ TRACK_POWER, "power", "Power", POWER_PEAK },
-	{ TRACK_TEMPERATURE, "temperature", "Temperature", TEMPERATURE_PEAK },
+	{ DRMSCOPE_BUSY_PERCENT, "busy", "Busy", BUSY },
+	{ DRMSCOPE_POWER_WATTS, "power", "Power", POWER_PEAK },
+	{ DRMSCOPE_TEMPERATURE_CELSIUS, "temperature", "Temperature", TEMPERATURE_PEAK },
 };
 
 static const struct {
 	const char *class;
 	const char *name;
-} span_kinds[SPAN_KINDS] = {
-	[SPAN_COMMAND] = { "command", "command" },
-	[SPAN_BASELINE] = { "baseline", "baseline" },
-	[SPAN_WARMUP] = { "warmup", "warm-up" },
+} roles[ROLE_COUNT] = {
+	[ROLE_COMMAND] = { "command", "command" },
+	[ROLE_BASELINE] = { "baseline", "baseline" },
+	[ROLE_WARMUP] = { "warmup", "warm-up" },
 };
 
 static void put_time_labels(const struct plot *plot, uint64_t length_ns)
@@ -75,12 +75,12 @@ static void put_stretch(const struct plot *plot, const struct point *points, siz
 }
 
 /* The inner picture has a unit for each point across, and is stretched over the chart. */
-static void put_track(const struct plot *plot, const struct timeline *timeline,
-		      const struct track *track, const char *class, bool mark_gaps)
+static void put_series(const struct plot *plot, const struct timeline *timeline,
+		       const struct time_series *series, const char *class, bool mark_gaps)
 {
 	uint64_t step_ns = timeline_step_ns(timeline);
 	size_t count = (timeline->length_ns + step_ns - 1) / step_ns;
-	const struct point *points = track->points;
+	const struct point *points = series->points;
 
 	fprintf(plot->out,
 		"<svg class=\"%s\" viewBox=\"0 0 %zu 100\" preserveAspectRatio=\"none\" "
@@ -99,16 +99,16 @@ static void put_track(const struct plot *plot, const struct timeline *timeline,
 	fputs("</svg>\n", plot->out);
 }
 
-static void put_summary(FILE *out, const struct chart *chart, const struct track *track,
+static void put_summary(FILE *out, const struct chart *chart, const struct time_series *series,
 			const struct point *all)
 {
 	fputs(" <small>mean ", out);
 	html_figure(out, chart->spelled_as, round(10 * all->mean) / 10);
 	fputs(", peak ", out);
 	html_figure(out, chart->spelled_as, round(10 * all->high) / 10);
-	if (track->absent_ns) {
-		fprintf(out, "; absent for %s", quantity_spell(WALL_TIME, track->absent_ns).text);
-		html_wrap(out, ": ", track->why_absent, "");
+	if (series->absent_ns) {
+		fprintf(out, "; absent for %s", quantity_spell(WALL_TIME, series->absent_ns).text);
+		html_wrap(out, ": ", series->why_absent, "");
 	}
 	fputs("</small>", out);
 }
@@ -116,58 +116,59 @@ static void put_summary(FILE *out, const struct chart *chart, const struct track
 static void put_chart(FILE *out, const struct timeline *timeline, const struct timeline_card *card,
 		      const struct chart *chart)
 {
-	const struct track *track = &card->tracks[chart->track];
-	const struct track *driver = &card->tracks[TRACK_DRIVER_BUSY];
-	const struct point all = track_summary(track);
+	const struct time_series *series = timeline_series(timeline, card->id, chart->metric);
+	const struct time_series *driver =
+		timeline_series(timeline, card->id, DRMSCOPE_DRIVER_BUSY_PERCENT);
+	const struct point all = time_series_summary(series);
 	/* Only the driver's counter shows work that bypasses the scheduler. */
-	bool with_driver = chart->track == TRACK_BUSY && track_summary(driver).high > 0;
+	bool with_driver =
+		chart->metric == DRMSCOPE_BUSY_PERCENT && time_series_summary(driver).high > 0;
 	/* Unlike the other two, a temperature has no natural zero. */
-	double low = chart->track == TRACK_TEMPERATURE ? all.low - 1 : 0;
+	double low = chart->metric == DRMSCOPE_TEMPERATURE_CELSIUS ? all.low - 1 : 0;
 	struct plot plot;
 
 	fprintf(out, "<figure>\n<figcaption><b class=\"%s\">%s</b>", chart->class, chart->title);
 	if (!all.weight_ns) {
 		fputs("</figcaption>\n<p class=\"void\">", out);
-		html_absence(out, track->why_absent);
+		html_absence(out, series->why_absent);
 		fputs("</p>\n</figure>\n", out);
 		return;
 	}
-	put_summary(out, chart, track, &all);
+	put_summary(out, chart, series, &all);
 	if (with_driver)
 		html_key(out, "driver", "the driver's own counter");
 	fputs("</figcaption>\n", out);
 	plot = plot_begin(out, chart->title, chart->spelled_as, low,
-			  chart->track == TRACK_BUSY ? 100 : all.high);
+			  chart->metric == DRMSCOPE_BUSY_PERCENT ? 100 : all.high);
 	put_time_labels(&plot, timeline->length_ns);
 	if (with_driver)
-		put_track(&plot, timeline, driver, "driver", false);
-	put_track(&plot, timeline, track, chart->class, true);
+		put_series(&plot, timeline, driver, "driver", false);
+	put_series(&plot, timeline, series, chart->class, true);
 	plot_end(&plot);
 	fputs("</figure>\n", out);
 }
 
-static void put_spans(FILE *out, const struct timeline *timeline)
+static void put_runs(FILE *out, const struct timeline *timeline)
 {
 	double scale = 100.0 / timeline->length_ns;
-	unsigned int kinds = 0;
+	unsigned int present = 0;
 	uint64_t start_ns = 0;
 
-	vec_for_each(span, &timeline->spans)
-		kinds |= 1U << span->kind;
+	vec_for_each(run, &timeline->runs)
+		present |= 1U << run->role;
 	fputs("<figure>\n<figcaption><b>Runs</b>", out);
-	for (enum span_kind kind = 0; kind < SPAN_KINDS; kind++)
-		if (kinds & 1U << kind)
-			html_key(out, span_kinds[kind].class, span_kinds[kind].name);
+	for (enum run_role role = 0; role < ROLE_COUNT; role++)
+		if (present & 1U << role)
+			html_key(out, roles[role].class, roles[role].name);
 	fprintf(out, "</figcaption>\n<svg class=\"spans%s\">\n",
-		timeline->spans.count > SEPARATE_SPANS ? " many" : "");
-	vec_for_each(span, &timeline->spans) {
+		timeline->runs.count > SEPARATE_RUNS ? " many" : "");
+	vec_for_each(run, &timeline->runs) {
 		fprintf(out,
 			"<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"8\">"
 			"<title>%s %zu</title></rect>\n",
-			span_kinds[span->kind].class, scale * start_ns,
-			scale * (span->end_ns - start_ns), span_kinds[span->kind].name,
-			span->number);
-		start_ns = span->end_ns;
+			roles[run->role].class, scale * start_ns, scale * (run->end_ns - start_ns),
+			roles[run->role].name, run->number);
+		start_ns = run->end_ns;
 	}
 	fputs("</svg>\n</figure>\n", out);
 }
@@ -179,8 +180,8 @@ static void put_card(FILE *out, const struct timeline *timeline, const struct ti
 	html_wrap(out, "<summary>", card->name, " ");
 	html_wrap(out, "<small>", card->id, unfolded ? "" : ", not used");
 	fputs("</small></summary>\n", out);
-	if (unfolded && timeline->spans.count > 1)
-		put_spans(out, timeline);
+	if (unfolded && timeline->runs.count > 1)
+		put_runs(out, timeline);
 	for (size_t i = 0; i < ARRAY_SIZE(charts); i++)
 		put_chart(out, timeline, card, &charts[i]);
 	fputs("</details>\n", out);

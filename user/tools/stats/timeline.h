@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each card's readings over any length of time, in a fixed space: when the points run out,
- * neighbours are merged. It lives on snapshots that are taken anyway, and reads nothing itself.
+ * The time series of each card, in a fixed space, for the plots of `top` and the charts of the web
+ * pages. A timeline is filled from reports in one of two ways, never both:
+ *
+ * - timeline_add() covers any length of time. When the points run out, it merges them in pairs.
+ * - timeline_put() gives each report a point of its own, and keeps TIMELINE_REPORTS of them.
  */
 #ifndef STATS_TIMELINE_H
 #define STATS_TIMELINE_H
@@ -9,67 +12,79 @@
 #include "base/vec.h"
 #include "drmscope.h"
 
-#define TIMELINE_POINTS 512
+#define TIMELINE_POINTS	 512
+#define TIMELINE_REPORTS 256
+#define TIMELINE_METRICS 6
 
-enum track_kind {
-	TRACK_BUSY,
-	TRACK_DRIVER_BUSY,
-	TRACK_POWER,
-	TRACK_TEMPERATURE,
-	TRACK_KINDS
-};
-
-/* One with no weight is a gap. */
+/* The readings of one step of time. If there was none, the weight is 0. */
 struct point {
 	double weight_ns;
 	double mean, low, high;
+	bool has_card, asleep; /* set only by timeline_put() */
 };
 
-struct track {
-	struct point points[TIMELINE_POINTS];
+struct time_series {
+	struct point *points;
 	uint64_t absent_ns;
-	char why_absent[256]; /* the last time that it was */
+	char why_absent[256]; /* the latest reason */
 };
 
 struct timeline_card {
 	char id[64];
 	char name[128];
-	struct track tracks[TRACK_KINDS];
+	struct time_series series[TIMELINE_METRICS];
 };
 
-enum span_kind {
-	SPAN_COMMAND,
-	SPAN_BASELINE,
-	SPAN_WARMUP,
-	SPAN_KINDS
+enum run_role {
+	ROLE_COMMAND,
+	ROLE_BASELINE,
+	ROLE_WARMUP,
+	ROLE_COUNT
 };
 
 /* One of a gate's runs. It begins where the one before it ends. */
-struct span {
-	enum span_kind kind;
+struct timeline_run {
+	enum run_role role;
 	size_t number;
 	uint64_t end_ns;
 };
 
-/* A zeroed one is empty. Its time is the sum of the intervals that were added. */
+/* A zeroed one is empty. */
 struct timeline {
-	uint64_t length_ns;
-	unsigned int merges;
 	VEC(struct timeline_card) cards;
-	VEC(struct span) spans;
+	/* For timeline_add(): */
+	uint64_t length_ns; /* the sum of the reports' intervals */
+	unsigned int merges;
+	VEC(struct timeline_run) runs;
+	/* For timeline_put(): the number of the report that each point holds. */
+	size_t numbers[TIMELINE_REPORTS];
 };
 
-/* Takes note of the report's cards, so that adding their readings allocates nothing. */
-int timeline_prepare(struct timeline *timeline, const struct drmscope_record *report);
-/* Appends the report's interval. */
-int timeline_add(struct timeline *timeline, const struct drmscope_record *report);
-/* Names what was added since the last call. If memory has run out it stays nameless. */
-void timeline_end_span(struct timeline *timeline, enum span_kind kind, size_t number);
 void timeline_free(struct timeline *timeline);
 
-/* The time that a point covers. */
+/* NULL for an unknown card, and for a metric that timeline.c does not list. */
+const struct time_series *timeline_series(const struct timeline *timeline, const char *card_id,
+					  enum drmscope_metric metric);
+
+/* Allocates for the report's cards now, so that timeline_add() does not. Returns 0 or -ENOMEM. */
+int timeline_prepare(struct timeline *timeline, const struct drmscope_record *report);
+/* Appends the report's interval. Returns 0 or -ENOMEM. */
+int timeline_add(struct timeline *timeline, const struct drmscope_record *report);
+/* Labels the time added since the last call as one run. If memory ran out, it gets no label. */
+void timeline_end_run(struct timeline *timeline, enum run_role role, size_t number);
+/* The time that each point covers. */
 uint64_t timeline_step_ns(const struct timeline *timeline);
-/* All of a track's points as one. */
-struct point track_summary(const struct track *track);
+/* All the points that timeline_add() has filled, merged into one. */
+struct point time_series_summary(const struct time_series *series);
+
+/* Reports are numbered from 1, and may come in any order. Returns 0 or -ENOMEM. */
+int timeline_put(struct timeline *timeline, size_t number, const struct drmscope_record *report);
+bool timeline_has(const struct timeline *timeline, size_t number);
+/*
+ * The point of report @number, whose mean is NaN if the reading was absent. Returns NULL if that
+ * report is not kept or lacks the card, or if @series is NULL.
+ */
+const struct point *timeline_point(const struct timeline *timeline,
+				   const struct time_series *series, size_t number);
 
 #endif
