@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The web page, as Chromium sees it, and the gathering behind it. */
+#include "cmd/record/page.h"
 #include "format/export.h"
 #include "format/html.h"
 #include "model/record.h"

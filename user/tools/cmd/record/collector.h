@@ -3,9 +3,9 @@
 #ifndef CMD_RECORD_COLLECTOR_H
 #define CMD_RECORD_COLLECTOR_H
 
+#include "cmd/record/page.h"
 #include "cmd/record/sampler.h"
 #include "cmd/record/settings.h"
-#include "format/html.h"
 
 /* It must not move once it is initialised. */
 struct collector {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Gathering a recording, which has no outcome, into the form of a single run. */
+#include "cmd/record/page.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
