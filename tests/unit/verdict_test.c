@@ -82,6 +82,8 @@ TEST(percentiles_are_close_at_any_scale)
 			histogram_add(histogram, i * step_ns);
 		EXPECT_WITHIN_PERCENT(500.0 * step_ns, histogram_percentile(histogram, 50), 0.21);
 		EXPECT_WITHIN_PERCENT(990.0 * step_ns, histogram_percentile(histogram, 99), 0.21);
+		EXPECT_EQ(100, histogram_count_below(histogram, 100.5 * step_ns));
+		histogram_clear(histogram);
 	}
 }
 

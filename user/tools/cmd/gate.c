@@ -71,7 +71,7 @@ static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 	if (!run_once(gate, side, ROLE_WARMUP, round))
 		return false;
 	run_free(&series->runs.items[--series->runs.count]);
-	series->job_times = series->waits = (struct distribution){ 0 };
+	series_clear_job_times(series);
 	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, gate->warmup);
 	return true;
 }

@@ -8,22 +8,28 @@
 #define MOST_BARS   72
 #define MOST_LABELS 6
 
+/* Bin i is centred on 10^(i / BINS_PER_DECADE) ns, so that a round time is not on an edge. */
+#define BINS_PER_DECADE 24
+
 /* The bins that a chart shows, and how many of them make a bar. */
 struct window {
 	int first, last;
 	int group;
 };
 
-static struct window window_of(const struct distribution *new, const struct distribution *old)
+static int bin_of(uint64_t ns)
 {
-	struct window window = { DISTRIBUTION_BINS, 0, 1 };
+	return lround(BINS_PER_DECADE * log10(max_u64(ns, 1)));
+}
 
-	for (int bin = 0; bin < DISTRIBUTION_BINS; bin++) {
-		if (!new->counts[bin] && !old->counts[bin])
-			continue;
-		window.first = min_u64(window.first, bin);
-		window.last = bin;
-	}
+static struct window window_of(const struct histogram *new, const struct histogram *old)
+{
+	struct window window = {
+		.first = bin_of(min_u64(histogram_percentile(new, 0),
+					histogram_percentile(old->count ? old : new, 0))),
+		.last = bin_of(max_u64(new->max_ns, old->max_ns)),
+	};
+
 	/* Whole decades, with room beside the outermost bars. */
 	window.first = sub_u64(window.first, 1) / BINS_PER_DECADE * BINS_PER_DECADE;
 	window.last = (window.last / BINS_PER_DECADE + 1) * BINS_PER_DECADE;
@@ -44,26 +50,27 @@ static struct spelling bin_time(double bin, int digits)
 	return quantity_spell(GPU_TIME, strtod(rounded, NULL));
 }
 
-static uint64_t bar_count(const struct distribution *times, const struct window *window, int bin)
+static uint64_t count_before(const struct histogram *times, int bin)
 {
-	uint64_t count = 0;
-
-	for (int i = bin; i < bin + window->group && i < DISTRIBUTION_BINS; i++)
-		count += times->counts[i];
-	return count;
+	return bin ? histogram_count_below(times, pow(10, (bin - 0.5) / BINS_PER_DECADE)) : 0;
 }
 
-static double tallest_percent(const struct distribution *times, const struct window *window)
+static uint64_t bar_count(const struct histogram *times, const struct window *window, int bin)
+{
+	return count_before(times, bin + window->group) - count_before(times, bin);
+}
+
+static double tallest_percent(const struct histogram *times, const struct window *window)
 {
 	uint64_t most = 0;
 
 	for (int bin = window->first; bin <= window->last; bin += window->group)
 		most = max_u64(most, bar_count(times, window, bin));
-	return most ? 100.0 * most / times->total : 0;
+	return most ? 100.0 * most / times->count : 0;
 }
 
 /* Each bar takes @share of its place, from @offset on. */
-static void put_bars(const struct plot *plot, const struct distribution *times,
+static void put_bars(const struct plot *plot, const struct histogram *times,
 		     const struct window *window, const char *side, double offset, double share)
 {
 	double width = bin_x(window, window->group) - bin_x(window, 0);
@@ -76,7 +83,7 @@ static void put_bars(const struct plot *plot, const struct distribution *times,
 		if (!count)
 			continue;
 		/* One slow job in a million is what a reader looks for, so it must show. */
-		y = fmin(plot_y(plot, 100.0 * count / times->total), 98.5);
+		y = fmin(plot_y(plot, 100.0 * count / times->count), 98.5);
 		fprintf(plot->out,
 			"<rect class=\"bar\" x=\"%.2f%%\" y=\"%.2f%%\" width=\"%.2f%%\" "
 			"height=\"%.2f%%\"><title>%" PRIu64 " from %s to %s</title></rect>\n",
@@ -101,16 +108,16 @@ static void put_labels(const struct plot *plot, const struct window *window)
 	}
 }
 
-static void put_chart(FILE *out, const char *id, const char *title, const struct distribution *new,
-		      const struct distribution *old)
+static void put_chart(FILE *out, const char *id, const char *title, const struct histogram *new,
+		      const struct histogram *old)
 {
 	const struct window window = window_of(new, old);
 	struct plot plot;
 
 	fprintf(out, "<figure id=\"%s\">\n<figcaption><b>%s</b> <small>share of ", id, title);
-	html_figure(out, JOBS, new->total);
+	html_figure(out, JOBS, new->count);
 	fputs(" jobs</small>", out);
-	if (old->total) {
+	if (old->count) {
 		html_key(out, "command", "command");
 		html_key(out, "baseline", "baseline");
 	}
@@ -118,7 +125,7 @@ static void put_chart(FILE *out, const char *id, const char *title, const struct
 	plot = plot_begin(out, title, BUSY, 0,
 			  fmax(tallest_percent(new, &window), tallest_percent(old, &window)));
 	put_labels(&plot, &window);
-	if (old->total) {
+	if (old->count) {
 		put_bars(&plot, old, &window, "baseline", 0.05, 0.45);
 		put_bars(&plot, new, &window, "command", 0.5, 0.45);
 	} else {
@@ -135,7 +142,7 @@ void html_write_histograms(FILE *out, const struct outcome *outcome)
 	if (!new->runs.count)
 		return;
 	fputs("<section id=\"histograms\">\n<h2>Jobs</h2>\n<div class=\"charts\">\n", out);
-	if (new->job_times.total) {
+	if (new->job_times.count) {
 		put_chart(out, "job_times", "Time on the ring", &new->job_times, &old->job_times);
 		put_chart(out, "waits", "Wait before it", &new->waits, &old->waits);
 	} else {

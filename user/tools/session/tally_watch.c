@@ -29,8 +29,8 @@ static struct watch_tally *whole(struct tally *tally)
 
 static int begin(struct tally *tally)
 {
-	memset(&whole(tally)->jobs, 0, sizeof(struct histogram));
-	memset(&whole(tally)->waits, 0, sizeof(struct histogram));
+	histogram_clear(&whole(tally)->jobs);
+	histogram_clear(&whole(tally)->waits);
 	return drmscope_watch_begin(tally->watch);
 }
 
@@ -124,7 +124,7 @@ static void add_percentiles(const struct watch_tally *self, struct series *serie
 {
 	/* The stream is shared with the neighbours' jobs, and those may be all that it dropped. */
 	if (!drmscope_watch_dropped(self->tally.watch) || self->jobs.count >= figures[JOBS].value) {
-		histogram_report(&self->jobs, &self->waits, series, figures);
+		series_add_job_times(series, &self->jobs, &self->waits, figures);
 		return;
 	}
 	for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
@@ -167,6 +167,8 @@ static int report(struct tally *tally, struct series *series, struct run *run)
 static void close_watch(struct tally *tally)
 {
 	drmscope_watch_close(tally->watch);
+	histogram_clear(&whole(tally)->jobs);
+	histogram_clear(&whole(tally)->waits);
 	free(tally);
 }
 

@@ -1,19 +1,40 @@
 // SPDX-License-Identifier: MIT
 #include "stats/histogram.h"
 
-#include <math.h>
-
 #include "base/util.h"
 
-#define STEPS (UINT64_C(1) << HISTOGRAM_STEP_BITS)
+/* Each doubling of the time has 256 buckets. */
+#define STEP_BITS 8
+#define STEPS	  (UINT64_C(1) << STEP_BITS)
 
-void histogram_add(struct histogram *histogram, uint64_t ns)
+bool histogram_add(struct histogram *histogram, uint64_t ns)
 {
-	unsigned int shift = 63 - __builtin_clzll(ns | STEPS) - HISTOGRAM_STEP_BITS;
+	unsigned int shift = 63 - __builtin_clzll(ns | STEPS) - STEP_BITS;
+	size_t bucket = shift * STEPS + (ns >> shift);
 
-	histogram->buckets[shift * STEPS + (ns >> shift)]++;
+	if (bucket >= histogram->buckets.count && !vec_extend(&histogram->buckets, bucket + 1))
+		return false;
+	histogram->buckets.items[bucket]++;
 	histogram->count++;
 	histogram->max_ns = max_u64(histogram->max_ns, ns);
+	return true;
+}
+
+bool histogram_merge(struct histogram *to, const struct histogram *from)
+{
+	if (!vec_extend(&to->buckets, from->buckets.count))
+		return false;
+	for (size_t i = 0; i < from->buckets.count; i++)
+		to->buckets.items[i] += from->buckets.items[i];
+	to->count += from->count;
+	to->max_ns = max_u64(to->max_ns, from->max_ns);
+	return true;
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+	vec_free(&histogram->buckets);
+	histogram->count = histogram->max_ns = 0;
 }
 
 static uint64_t middle_ns(const struct histogram *histogram, uint64_t bucket)
@@ -25,40 +46,18 @@ static uint64_t middle_ns(const struct histogram *histogram, uint64_t bucket)
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent)
 {
-	uint64_t rank = (histogram->count * percent + 99) / 100, bucket = 0;
+	uint64_t rank = max_u64((histogram->count * percent + 99) / 100, 1), bucket = 0;
 
-	for (; rank > histogram->buckets[bucket]; bucket++)
-		rank -= histogram->buckets[bucket];
+	for (; rank > histogram->buckets.items[bucket]; bucket++)
+		rank -= histogram->buckets.items[bucket];
 	return middle_ns(histogram, bucket);
 }
 
-static void distribute(const struct histogram *histogram, struct distribution *distribution)
+uint64_t histogram_count_below(const struct histogram *histogram, double ns)
 {
-	for (size_t bucket = 0; bucket < ARRAY_SIZE(histogram->buckets); bucket++) {
-		long bin;
+	uint64_t count = 0;
 
-		if (!histogram->buckets[bucket])
-			continue;
-		bin = lround(BINS_PER_DECADE * log10(max_u64(middle_ns(histogram, bucket), 1)));
-		distribution->counts[min_u64(bin, DISTRIBUTION_BINS - 1)] +=
-			histogram->buckets[bucket];
-	}
-	distribution->total += histogram->count;
-}
-
-void histogram_report(const struct histogram *jobs, const struct histogram *waits,
-		      struct series *series, struct figure *figures)
-{
-	if (!jobs->count) {
-		for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
-			figures[quantity] = (struct figure){ .detail = "no job ended" };
-		return;
-	}
-	figures[JOB_P50] = figure_of(histogram_percentile(jobs, 50));
-	figures[JOB_P99] = figure_of(histogram_percentile(jobs, 99));
-	figures[JOB_MAX] = figure_of(jobs->max_ns);
-	figures[WAIT_P50] = figure_of(histogram_percentile(waits, 50));
-	figures[WAIT_P99] = figure_of(histogram_percentile(waits, 99));
-	distribute(jobs, &series->job_times);
-	distribute(waits, &series->waits);
+	for (size_t i = 0; i < histogram->buckets.count && middle_ns(histogram, i) < ns; i++)
+		count += histogram->buckets.items[i];
+	return count;
 }

@@ -1,24 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-/* Percentiles of any number of times, to 0.2 %, in a fixed space. A zeroed one is empty. */
+/* How any number of times are distributed, to within 0.2 %. A zeroed one is empty. */
 #ifndef STATS_HISTOGRAM_H
 #define STATS_HISTOGRAM_H
 
-#include "stats/series.h"
+#include <stdint.h>
 
-#define HISTOGRAM_STEP_BITS 8 /* each doubling has 256 buckets */
+#include "base/vec.h"
 
 struct histogram {
 	uint64_t count;
 	uint64_t max_ns;
-	uint64_t buckets[(64 - HISTOGRAM_STEP_BITS + 1) << HISTOGRAM_STEP_BITS];
+	VEC(uint64_t) buckets;
 };
 
-void histogram_add(struct histogram *histogram, uint64_t ns);
-/* The least time that @percent of them do not exceed. */
-uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+/* These two return false if memory ran out. */
+bool histogram_add(struct histogram *histogram, uint64_t ns);
+bool histogram_merge(struct histogram *to, const struct histogram *from);
+/* Leaves it empty, and ready for use. */
+void histogram_clear(struct histogram *histogram);
 
-/* Gives a run's @figures their percentiles, and adds the times to the distributions of @series. */
-void histogram_report(const struct histogram *jobs, const struct histogram *waits,
-		      struct series *series, struct figure *figures);
+/* The least time that @percent of the times do not exceed. There must be at least one. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+uint64_t histogram_count_below(const struct histogram *histogram, double ns);
 
 #endif

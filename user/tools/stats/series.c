@@ -33,6 +33,7 @@ void series_free(struct series *series)
 		run_free(run);
 	vec_free(&series->runs);
 	vec_free(&series->command);
+	series_clear_job_times(series);
 	arena_free(&series->arena);
 }
 
@@ -93,6 +94,30 @@ const char *series_join(struct series *series, const word_list *words, const cha
 	vec_for_each(word, words)
 		end = stpcpy(stpcpy(end, word == words->items ? "" : separator), *word);
 	return text;
+}
+
+void series_add_job_times(struct series *series, const struct histogram *job_times,
+			  const struct histogram *waits, struct figure *figures)
+{
+	if (!job_times->count || !waits->count) {
+		for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
+			figures[quantity] = (struct figure){ .detail = "no job ended" };
+		return;
+	}
+	figures[JOB_P50] = figure_of(histogram_percentile(job_times, 50));
+	figures[JOB_P99] = figure_of(histogram_percentile(job_times, 99));
+	figures[JOB_MAX] = figure_of(job_times->max_ns);
+	figures[WAIT_P50] = figure_of(histogram_percentile(waits, 50));
+	figures[WAIT_P99] = figure_of(histogram_percentile(waits, 99));
+	if (!histogram_merge(&series->job_times, job_times) ||
+	    !histogram_merge(&series->waits, waits))
+		series->arena.failed = true;
+}
+
+void series_clear_job_times(struct series *series)
+{
+	histogram_clear(&series->job_times);
+	histogram_clear(&series->waits);
 }
 
 const struct run_card *series_card(const struct series *series, const char *id)

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "stats/distribution.h"
+#include "stats/histogram.h"
 #include "stats/quantity.h"
 
 #define MAX_RUNS       1000
@@ -75,7 +75,7 @@ struct series {
 	uint64_t time_ns; /* since 1970 */
 	VEC(struct run) runs;
 	/* Of the runs that have percentiles. A baseline's file does not keep them. */
-	struct distribution job_times, waits;
+	struct histogram job_times, waits;
 };
 
 /* Gives it the command @argv, which may be NULL, and the present time and kernel. */
@@ -91,6 +91,11 @@ void series_add_new_word(struct series *series, word_list *words, const char *wo
 /* Adds @value to the share of that name, keeping the largest first. */
 void series_add_share(struct series *series, share_list *shares, const char *name, double value);
 const char *series_join(struct series *series, const word_list *words, const char *separator);
+
+/* Gives a run's @figures their percentiles, and adds its times to the histograms of @series. */
+void series_add_job_times(struct series *series, const struct histogram *job_times,
+			  const struct histogram *waits, struct figure *figures);
+void series_clear_job_times(struct series *series);
 
 /* The card of this id as the first run to use it saw it, or NULL. */
 const struct run_card *series_card(const struct series *series, const char *id);

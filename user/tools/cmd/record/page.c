@@ -62,6 +62,8 @@ void html_recording_free(struct html_recording *recording)
 	if (!recording)
 		return;
 	vec_free(&recording->cards);
+	histogram_clear(&recording->jobs);
+	histogram_clear(&recording->waits);
 	sensing_free(&recording->sensing);
 	timeline_free(&recording->timeline);
 	outcome_free(&recording->outcome);
@@ -167,8 +169,8 @@ void html_recording_add_job(struct html_recording *recording, const struct drmsc
 
 	if (!card)
 		return;
-	histogram_add(&recording->jobs, busy_ns);
-	histogram_add(&recording->waits, wait_ns);
+	if (!histogram_add(&recording->jobs, busy_ns) || !histogram_add(&recording->waits, wait_ns))
+		recording->outcome.series.arena.failed = true;
 	recording->errors += job->failed;
 	recording->wait_ns += wait_ns;
 	card->busy_ns += busy_ns;
@@ -194,8 +196,8 @@ static void add_job_figures(struct html_recording *recording, struct figure *fig
 	figures[JOBS] = figure_of(recording->jobs.count);
 	figures[ERRORS] = figure_of(recording->errors);
 	figures[WAIT_TIME] = figure_of(recording->wait_ns);
-	series->job_times = series->waits = (struct distribution){ 0 };
-	histogram_report(&recording->jobs, &recording->waits, series, figures);
+	series_clear_job_times(series);
+	series_add_job_times(series, &recording->jobs, &recording->waits, figures);
 }
 
 /* Every card is part of a recording, whether or not it had work. */
