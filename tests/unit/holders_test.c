@@ -304,6 +304,7 @@ TEST_F(machine, the_vendors_processes_get_names_and_cgroups)
 	struct gpu *gpu;
 
 	snprintf(card.driver, sizeof(card.driver), "nvidia");
+	card.traits = *driver_traits(card.driver);
 	gpu = gpu_new(&card, 0);
 	cgroup_view_init(&view.cgroups, self->root, NULL, "");
 	gpu_begin(gpu, record_new(&arena));

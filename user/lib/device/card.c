@@ -111,6 +111,12 @@ static void identify(struct card *card)
 		card->revision = number;
 	dir_each(device, "drm", "renderD", take_render_node, card);
 	dir_close(device);
+
+	card->traits = *driver_traits(card->driver);
+	if (card->traits.kind == CARD_NO_COUNTERS && card->vendor_id &&
+	    card->vendor_id != PCI_VENDOR_AMD && card->vendor_id != PCI_VENDOR_INTEL &&
+	    card->vendor_id != PCI_VENDOR_NVIDIA)
+		card->traits.kind = CARD_OTHER_VENDOR;
 }
 
 static int add_card(const char *entry, void *context)
@@ -190,7 +196,7 @@ static int add_nvidia_cards(struct scan *scan)
 	if (err == -ENOMEM || scan->root[0])
 		return err == -ENOMEM ? err : 0;
 	vec_for_each(card, scan->cards)
-		if (card_is_nvidia(card))
+		if (card_has_api(card, API_NVML))
 			return 0;
 	return nvidia_find_cards(scan->cards);
 }
@@ -219,8 +225,6 @@ int card_scan(const char *root, card_list *cards)
 		err = topology_find_cards(root, cards);
 	if (!err)
 		err = add_nvidia_cards(&scan);
-	vec_for_each(card, cards)
-		card->kind = card_classify(card);
 	if (cards->count)
 		qsort(cards->items, cards->count, sizeof(*cards->items), compare_addresses);
 	return err;

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/vec.h"
+#include "device/drivers.h"
 #include "model/record.h"
 
 #define PCI_VENDOR_AMD	  0x1002
@@ -16,16 +17,6 @@
 #define PCI_VENDOR_NVIDIA 0x10de
 
 #define CARD_PATH_MAX 1024
-
-/* What a card's driver can tell. */
-enum card_kind {
-	CARD_SCHEDULED, /* its jobs go through the DRM scheduler */
-	CARD_COUNTED,	/* it has counters of load of its own */
-	CARD_SENSORS_ONLY,
-	CARD_NO_COUNTERS,
-	CARD_OTHER_VENDOR,
-	CARD_VIRTUAL,
-};
 
 /* Plain data, so that a thread can keep a copy. */
 struct card {
@@ -39,7 +30,7 @@ struct card {
 	char path[CARD_PATH_MAX]; /* the bus device's directory, below the root */
 	uint64_t instance;	  /* changes when the driver is bound anew */
 	double earlier_joules;	  /* what this reader saw it use under earlier instances */
-	enum card_kind kind;
+	struct driver_traits traits;
 	bool is_pci;
 	uint16_t vendor_id;
 	uint16_t device_id;
@@ -72,8 +63,6 @@ void card_explain_absence(const struct card *card, struct absence *why);
 bool card_shows_no_load(const struct card *card);
 void card_explain_no_load(const struct card *card, struct absence *why);
 
-enum card_kind card_classify(const struct card *card);
-
 /* Whether it shares a package with the CPU, as far as its files show. */
 bool card_is_integrated(const struct card *card);
 
@@ -85,14 +74,10 @@ bool pci_address_parse(const char *text, uint64_t *address);
 struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
 				 const char *driver);
 
-static inline bool card_is_nvidia(const struct card *card)
+/* Whether the card's driver has one of @apis. */
+static inline bool card_has_api(const struct card *card, enum driver_api apis)
 {
-	return after_prefix(card->driver, "nvidia") || streq(card->driver, "nv_platform");
-}
-
-static inline bool card_is_intel(const struct card *card)
-{
-	return streq(card->driver, "i915") || streq(card->driver, "xe");
+	return card->traits.api & apis;
 }
 
 static inline bool card_is_live(const struct card *card)

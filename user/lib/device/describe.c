@@ -26,7 +26,7 @@ static void describe_identity(const struct subject *subject)
 	/* A driver that comes with the kernel has no version of its own. */
 	if (!read_text_file(version, sizeof(version), "%s/sys/module/%s/version", card->root,
 			    card->driver) ||
-	    (!card_is_nvidia(card) &&
+	    (!card_has_api(card, API_NVML) &&
 	     !read_text_file(version, sizeof(version), "%s/proc/sys/kernel/osrelease", card->root)))
 		property_text(device, PROP_DRIVER_VERSION, "%s", version);
 }
@@ -123,12 +123,12 @@ static const char *judge_support(const struct subject *subject, struct absence *
 {
 	const struct card *card = subject->card;
 
-	switch (card->kind) {
+	switch (card->traits.kind) {
 	case CARD_SCHEDULED:
 		absence_set(why, DRMSCOPE_VALID, "its jobs are timed from the DRM scheduler");
 		return "supported";
 	case CARD_COUNTED:
-		if (!card_is_nvidia(card))
+		if (!card_has_api(card, API_NVML))
 			absence_set(why, DRMSCOPE_VALID,
 				    "%s has no DRM scheduler, so load comes from its PMU or fdinfo",
 				    card->driver);
@@ -141,7 +141,7 @@ static const char *judge_support(const struct subject *subject, struct absence *
 		return "partial";
 	default:
 		card_explain_no_load(card, why);
-		return card->kind == CARD_SENSORS_ONLY || dir_has(subject->dir, "hwmon") ||
+		return card->traits.kind == CARD_SENSORS_ONLY || dir_has(subject->dir, "hwmon") ||
 				       dir_has(subject->dir, "devfreq") ?
 			       "partial" :
 			       "unsupported";
@@ -169,9 +169,9 @@ static void describe(const struct subject *subject)
 	/* What the vendor's own interfaces say comes first. */
 	if (card->vendor_id == PCI_VENDOR_AMD)
 		describe_amd(subject);
-	else if (card_is_intel(card))
+	else if (card_has_api(card, API_INTEL))
 		describe_intel(subject);
-	else if (card_is_nvidia(card))
+	else if (card_has_api(card, API_NVML))
 		describe_nvidia(subject);
 	describe_identity(subject);
 	describe_address(subject);

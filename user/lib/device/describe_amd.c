@@ -188,7 +188,7 @@ void describe_amd(const struct subject *subject)
 	topology_read(card, &topology);
 	describe_chip(subject, &topology);
 	describe_topology(subject->device, &topology);
-	if (!subject->awake || !streq(card->driver, "amdgpu"))
+	if (!subject->awake || !card_has_api(card, API_AMDGPU))
 		return;
 	describe_clock(subject, PROP_GRAPHICS_CLOCK_MHZ, "pp_dpm_sclk");
 	describe_clock(subject, PROP_MEMORY_CLOCK_MHZ, "pp_dpm_mclk");

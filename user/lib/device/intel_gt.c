@@ -35,7 +35,7 @@ static struct gt open_gt(const struct card *card, unsigned int number)
 {
 	struct dir *dir = NULL;
 
-	if (streq(card->driver, "i915"))
+	if (card_has_api(card, API_I915))
 		return (struct gt){ dir_open("%s/drm/%s/gt/gt%u", card->path, card->node, number),
 				    &i915_files };
 	for (unsigned int tile = 0; tile < MAX_TILES && !dir; tile++)
@@ -52,7 +52,7 @@ size_t gts_open(const struct card *card, struct gt gts[MAX_GTS])
 		gts[count] = open_gt(card, number);
 		count += gts[count].dir != NULL;
 	}
-	if (count || !streq(card->driver, "i915"))
+	if (count || !card_has_api(card, API_I915))
 		return count;
 	snprintf(path, sizeof(path), "%s/drm/%s/%s", card->path, card->node,
 		 old_i915_files.actual_mhz);

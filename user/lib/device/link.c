@@ -35,7 +35,7 @@ bool link_find_port(const struct card *card, char path[CARD_PATH_MAX])
 		return steps;
 	}
 	/* The root port may be Intel's too, so count: the switch is two levels, below a third. */
-	while (card_is_intel(card) && steps < 2 && step_up(path, PCI_VENDOR_INTEL))
+	while (card_has_api(card, API_INTEL) && steps < 2 && step_up(path, PCI_VENDOR_INTEL))
 		steps++;
 	copy_text(above, sizeof(above), path);
 	if (steps == 2 && step_up(above, 0))
@@ -48,7 +48,8 @@ bool link_is_inner(const struct card *card)
 {
 	unsigned int series = card->device_id >> 8;
 
-	return card_is_intel(card) && (series == 0x56 || series == 0xe2); /* Arc A and B */
+	return card_has_api(card, API_INTEL) &&
+	       (series == 0x56 || series == 0xe2); /* Arc A and B */
 }
 
 unsigned int link_generation_of(uint64_t speed)

@@ -172,7 +172,7 @@ static int add_card_at(struct nvml *nvml, unsigned int index, card_list *cards)
 				   "nvidia");
 	if (!card)
 		return -ENOMEM;
-	if (!card_is_nvidia(card))
+	if (!card_has_api(card, API_NVML))
 		return 0;
 	card->vendor_id = PCI_VENDOR_NVIDIA;
 	card->device_id = pci.pci_id >> 16;

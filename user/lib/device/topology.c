@@ -130,7 +130,7 @@ void topology_read(const struct card *card, struct topology *topology)
 	struct walk walk = { .root = card->root, .visit = keep_if_ours, .topology = topology };
 
 	topology->count = 0;
-	if (streq(card->driver, "amdgpu") && pci_address_parse(card->id, &walk.address))
+	if (card_has_api(card, API_AMDGPU) && pci_address_parse(card->id, &walk.address))
 		walk_nodes(&walk);
 }
 

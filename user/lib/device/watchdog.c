@@ -139,22 +139,16 @@ static void describe_xe(const struct subject *subject)
 
 void describe_watchdog(const struct subject *subject)
 {
-	static const struct {
-		const char *driver;
-		void (*describe)(const struct subject *subject);
-		unsigned int fixed_ms;
-	} drivers[] = {
-		{ "amdgpu", describe_amdgpu, 0 }, { "radeon", describe_radeon, 0 },
-		{ "i915", describe_i915, 0 },	  { "xe", describe_xe, 0 },
-		{ "panfrost", NULL, 500 },	  { "panthor", NULL, 5000 },
-	};
+	const struct card *card = subject->card;
 
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		if (!streq(subject->card->driver, drivers[i].driver))
-			continue;
-		if (drivers[i].describe)
-			drivers[i].describe(subject);
-		else
-			set_timeout(subject->device, drivers[i].fixed_ms);
-	}
+	if (card_has_api(card, API_AMDGPU))
+		describe_amdgpu(subject);
+	else if (card_has_api(card, API_RADEON))
+		describe_radeon(subject);
+	else if (card_has_api(card, API_I915))
+		describe_i915(subject);
+	else if (card_has_api(card, API_XE))
+		describe_xe(subject);
+	else if (card->traits.job_timeout_ms)
+		set_timeout(subject->device, card->traits.job_timeout_ms);
 }

@@ -103,7 +103,7 @@ static void from_scheduler(struct gpu *gpu, const struct moment *moment, bool fr
 		busy->source = FDINFO;
 		busy->bypassed = true;
 	} else if (!gpu->work.active && !gpu->power.suspended &&
-		   streq(gpu->card.driver, "nouveau")) {
+		   gpu->card.traits.some_clients_bypass_scheduler) {
 		record_absent(gpu->record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_DRIVER_HAS_NO_COUNTER,
 			      "no job ran, but nouveau's older clients go round the scheduler");
 	} else if (!busy->bypassed || gpu->power.suspended) {
@@ -144,7 +144,7 @@ static void from_fdinfo(struct gpu *gpu, const struct moment *moment)
 	const struct holders *holders = &gpu->holders;
 	enum knowledge knowledge = holders->usage.knowledge;
 	bool no_client = knowledge == KNOWN_NOTHING && card_is_live(&gpu->card) &&
-			 (holders->usage.counted || fdinfo_is_expected(gpu->card.driver));
+			 (holders->usage.counted || gpu->card.traits.fdinfo_counts_all_work);
 
 	if (gpu->power.suspended && !(holders->fresh && holders->usage.gained_ns)) {
 		explain(gpu, DRMSCOPE_SUSPENDED, "the card sleeps, and reading would wake it");

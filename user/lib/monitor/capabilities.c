@@ -18,7 +18,7 @@ uint64_t drmscope_useful_capabilities(const struct drmscope *monitor)
 
 	/* Intel's perf events are opened and closed as work comes and goes. */
 	vec_for_each(card, &monitor->cards)
-		if (streq(card->driver, "i915") || streq(card->driver, "xe"))
+		if (card->traits.has_pmu)
 			useful |= 1ULL << CAP_PERFMON;
 	return useful;
 }

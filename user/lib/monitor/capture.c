@@ -267,7 +267,7 @@ static bool is_wanted_node(const struct capture *capture, const char *link)
 		const struct card *card = &monitor->cards.items[i];
 
 		if (drmscope_device_selected(monitor, i) && card_matches(card, i, link))
-			return !streq(card->driver, "xe") || !is_asleep(card);
+			return !card->traits.reads_wake_card || !is_asleep(card);
 	}
 	return false;
 }
@@ -332,7 +332,7 @@ static void copy_kfd(struct capture *capture)
 	bool any_asleep = false;
 
 	vec_for_each(card, &capture->monitor->cards)
-		any_asleep |= source_is_amdgpu(card) && is_asleep(card);
+		any_asleep |= card_has_api(card, API_AMDGPU) && is_asleep(card);
 	copy_all(capture, kfd_files, KFD);
 	/* Occupancy is read from the hardware. */
 	if (!any_asleep)

@@ -16,7 +16,7 @@ static void take_census(struct worker *worker)
 	vec_for_each(file, &census->files) {
 		file->err = fdinfo_read(card->root, file->pid, file->fd, &file->info);
 		file->has_user_queues = !file->err && census->has_debugfs &&
-					source_is_amdgpu(card) &&
+					card->traits.has_user_queues &&
 					debugfs_has_user_queues(card->root, file->info.client_id);
 	}
 	/* KFD adds a card a moment after DRM does, and renumbers one that is partitioned anew. */

@@ -217,7 +217,7 @@ int discovery_run(struct discovery *discovery, const struct proc_view *view, con
 
 	vec_for_each(gpu, gpus) {
 		holders_refresh(&(*gpu)->holders, view, now_ns);
-		has_amdgpu |= source_is_amdgpu(&(*gpu)->card);
+		has_amdgpu |= (*gpu)->card.traits.has_kfd;
 	}
 	if (view->root[0] || view->pids.proc_is_ours)
 		err = find_holders(&search, now_ns);

@@ -107,7 +107,7 @@ static void check_load(const struct checker *checker, const struct card *card)
 {
 	struct absence why;
 
-	if (card->kind == CARD_SCHEDULED) {
+	if (card->traits.kind == CARD_SCHEDULED) {
 		check_report(checker, "jobs", DRMSCOPE_VALID, NULL,
 			     "%s sends them through the DRM scheduler", card->driver);
 	} else if (card_shows_no_load(card)) {
@@ -150,10 +150,10 @@ static int check_card(struct checker checker, struct card card)
 	card_find_name(&card);
 	checker.device = card.id;
 	check_load(&checker, &card);
-	if (source_is_amdgpu(&card) && card_is_live(&card) && card.render[0])
+	if (card.traits.has_grbm && card_is_live(&card) && card.render[0])
 		check_registers(&checker, &card);
 	for (const struct source *const *source = sources; *source && !err; source++) {
-		if (!(*source)->name || ((*source)->serves && !(*source)->serves(&card)))
+		if (!(*source)->name || !source_serves(*source, &card))
 			continue;
 		if ((*source)->class != SOURCE_PASSIVE && power_read(context.device).suspended)
 			check_report(&checker, (*source)->name, DRMSCOPE_SUSPENDED, NULL,

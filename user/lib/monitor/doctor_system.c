@@ -66,6 +66,11 @@ static bool is_mounted(const char *path, unsigned long magic)
 	return !statfs(path, &fs) && (unsigned long)fs.f_type == magic;
 }
 
+static bool has_kfd(const struct card *card)
+{
+	return card->traits.has_kfd;
+}
+
 static bool any_card(const struct drmscope *monitor, bool (*test)(const struct card *card))
 {
 	vec_for_each(card, &monitor->cards)
@@ -76,7 +81,7 @@ static bool any_card(const struct drmscope *monitor, bool (*test)(const struct c
 
 static bool is_scheduled(const struct card *card)
 {
-	return card->kind == CARD_SCHEDULED;
+	return card->traits.kind == CARD_SCHEDULED;
 }
 
 /* Returns whether the pins can be read. */
@@ -203,7 +208,7 @@ static void check_kfd(const struct checker *checker)
 	else if (errno != ENOENT)
 		check_report(checker, "kfd", DRMSCOPE_PERMISSION_DENIED, "run as root", "%s: %s",
 			     path, strerror(errno));
-	else if (!monitor->root[0] && any_card(monitor, source_is_amdgpu))
+	else if (!monitor->root[0] && any_card(monitor, has_kfd))
 		check_report(checker, "kfd", DRMSCOPE_NO_SUCH_READING, NULL,
 			     "there is none, and so no ROCm work; it needs CONFIG_HSA_AMD=y");
 	else

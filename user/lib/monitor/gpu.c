@@ -9,7 +9,7 @@
 
 static void start_sampler(struct gpu *gpu, unsigned int rate_hz)
 {
-	if (!source_is_amdgpu(&gpu->card))
+	if (!gpu->card.traits.has_grbm)
 		absence_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
 			    "only amdgpu shows its blocks");
 	else if (!card_is_live(&gpu->card))
@@ -93,7 +93,7 @@ static bool shows_work(const struct gpu *gpu)
 	if (gpu->work.counter)
 		return gpu->work.active || gpu->busy.outrun_intervals;
 	/* amdgpu's figure is no evidence: it idles at a few percent, or sticks at 100. */
-	return (gpu->busy.driver_percent > 0 && !source_is_amdgpu(&gpu->card)) ||
+	return (gpu->busy.driver_percent > 0 && !gpu->card.traits.busy_percent_is_unreliable) ||
 	       holders->usage.gained_ns || holders_need_reading(holders);
 }
 
@@ -113,13 +113,13 @@ void gpu_request_census(struct gpu *gpu, const struct proc_view *view, const pid
 			const struct moment *moment)
 {
 	struct census_order order = {
-		.rocm_pids = source_is_amdgpu(&gpu->card) ? rocm_pids : NULL,
+		.rocm_pids = gpu->card.traits.has_kfd ? rocm_pids : NULL,
 		.awake = !gpu->power.suspended,
 	};
 
 	gpu->may_disturb = may_disturb(gpu, moment->now_ns);
-	order.files = gpu->may_disturb || !card_is_live(&gpu->card) ||
-		      !fdinfo_wakes_card(gpu->card.driver);
+	order.files =
+		gpu->may_disturb || !card_is_live(&gpu->card) || !gpu->card.traits.reads_wake_card;
 	holders_request(&gpu->holders, view, &order);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "device/drivers.h"
 
 /* A client may turn up again in a process that inherited it, and must not be counted anew. */
 #define REMEMBER_NS (60 * NS_PER_SEC)
@@ -120,7 +121,7 @@ void ledger_read(struct ledger *ledger, struct client *client, const struct fdin
 		gain->gained_ns += step.ns;
 		learn(gain, step.knowledge);
 	}
-	if (!gain->knowledge && fdinfo_always_counts(info->driver))
+	if (!gain->knowledge && driver_traits(info->driver)->fdinfo_omits_idle_engines)
 		learn(gain, arrival == ARRIVED_IN_INTERVAL ? KNOWN_RATE : KNOWN_TOTAL);
 	else if (!gain->knowledge)
 		learn(gain, KNOWN_NO_COUNTER);

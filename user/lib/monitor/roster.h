@@ -16,7 +16,7 @@ void roster_add_cgroups(struct gpu *gpu, const struct proc_view *view, const str
 /* NVIDIA's DRM nodes have no counters, and its library lists whoever uses the card. */
 static inline bool roster_is_vendors(const struct gpu *gpu)
 {
-	return streq(gpu->card.driver, "nvidia");
+	return gpu->card.traits.nvml_lists_processes;
 }
 
 #endif

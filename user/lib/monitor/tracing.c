@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "jobs/drm_sched/pins.h"
-#include "jobs/drm_sched/rules.h"
 
 void tracing_close(struct tracing *tracing, const gpu_list *gpus)
 {
@@ -71,7 +70,7 @@ static void advise_once(struct tracing *tracing, const struct absence *why)
 static bool silence_means_idle(struct tracing *tracing, const struct card *card,
 			       struct absence *why)
 {
-	if (!sched_serves_driver(card->driver))
+	if (card->traits.kind != CARD_SCHEDULED)
 		absence_set(why, DRMSCOPE_NO_SUCH_READING,
 			    "%s sends no work through the DRM scheduler", card->driver);
 	else if (!tracing->counter)

@@ -42,7 +42,7 @@ static void add_ring(struct unseen *unseen, const struct ring_fences *fences)
 /* A job that is older than the counts is there at the first look, or never. */
 void unseen_read_fences(struct unseen *unseen, const struct card *card)
 {
-	if (!source_is_amdgpu(card) || (unseen->looked && !unseen->device.running))
+	if (!card->traits.has_fence_info || (unseen->looked && !unseen->device.running))
 		return;
 	debugfs_read_fences(card, &unseen->fences);
 	vec_for_each(fences, &unseen->fences)

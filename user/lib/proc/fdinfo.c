@@ -190,21 +190,6 @@ int fdinfo_read(const char *root, uint32_t pid, int fd, struct fdinfo *info)
 	return 0;
 }
 
-bool fdinfo_wakes_card(const char *driver)
-{
-	return streq(driver, "xe");
-}
-
-bool fdinfo_is_expected(const char *driver)
-{
-	return streq(driver, "i915") || streq(driver, "xe");
-}
-
-bool fdinfo_always_counts(const char *driver)
-{
-	return streq(driver, "amdgpu");
-}
-
 enum engine fdinfo_engine_kind(const char *name)
 {
 	static const struct {

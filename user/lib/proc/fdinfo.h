@@ -48,14 +48,6 @@ void fdinfo_parse(char *text, struct fdinfo *info);
 /* This may block, and on some drivers it wakes the card. Returns 0 or a negative errno. */
 int fdinfo_read(const char *root, uint32_t pid, int fd, struct fdinfo *info);
 
-bool fdinfo_wakes_card(const char *driver);
-
-/* Whether @driver is known to count every job in fdinfo, before any client has shown it. */
-bool fdinfo_is_expected(const char *driver);
-
-/* Whether a client of @driver that shows no engine has had no work, rather than no counter. */
-bool fdinfo_always_counts(const char *driver);
-
 enum engine fdinfo_engine_kind(const char *name);
 
 #endif

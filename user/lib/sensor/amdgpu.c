@@ -61,16 +61,11 @@ static void read_memory(const struct source_context *context, struct drmscope_re
 			  &begin_reading(context)->missing);
 }
 
-static bool is_amdgpu_or_radeon(const struct card *card)
-{
-	return source_is_amdgpu(card) || streq(card->driver, "radeon");
-}
-
 const struct source amdgpu_load_source = {
 	.name = "sysfs_load",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct files),
-	.serves = is_amdgpu_or_radeon,
+	.apis = API_AMDGPU | API_RADEON,
 	.read = read_load,
 };
 
@@ -78,13 +73,13 @@ const struct source amdgpu_memory_source = {
 	.name = "sysfs_memory",
 	.class = SOURCE_PASSIVE,
 	.state_size = sizeof(struct files),
-	.serves = source_is_amdgpu,
+	.apis = API_AMDGPU,
 	.read = read_memory,
 };
 
 static bool is_known_only_to_kfd(const struct card *card)
 {
-	return source_is_amdgpu(card) && !card->node[0];
+	return card_has_api(card, API_AMDGPU) && !card->node[0];
 }
 
 static void read_banks(const struct source_context *context, struct drmscope_record *record)

@@ -49,6 +49,6 @@ const struct source clock_table_source = {
 	.name = "clock_tables",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct clocks),
-	.serves = source_is_amdgpu,
+	.apis = API_AMDGPU,
 	.read = read_tables,
 };

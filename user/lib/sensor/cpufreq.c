@@ -69,7 +69,8 @@ const struct source cpufreq_source = {
 	.name = "cpufreq",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct cpufreq),
-	.serves = source_is_amd_apu,
+	.apis = API_AMDGPU,
+	.serves = card_is_integrated,
 	.read = read_clocks,
 	.release = release,
 };

@@ -77,7 +77,7 @@ const struct source ecc_source = {
 	.name = "ecc",
 	.class = SOURCE_SLOW,
 	.state_size = sizeof(struct ecc),
-	.serves = source_is_amdgpu,
+	.apis = API_AMDGPU,
 	.read = read_counts,
 	.release = release,
 };

@@ -54,7 +54,8 @@ const struct source gfxoff_source = {
 	.name = "gfxoff",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct gfxoff),
-	.serves = source_is_amd_apu,
+	.apis = API_AMDGPU,
+	.serves = card_is_integrated,
 	.read = read_state,
 	.release = release,
 };

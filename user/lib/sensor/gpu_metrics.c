@@ -256,6 +256,6 @@ const struct source gpu_metrics_source = {
 	.name = SOURCE,
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct reader),
-	.serves = source_is_amdgpu,
+	.apis = API_AMDGPU,
 	.read = read_table,
 };

@@ -110,7 +110,7 @@ const struct source intel_gt_source = {
 	.name = "intel_gt",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct intel),
-	.serves = card_is_intel,
+	.apis = API_INTEL,
 	.read = read_gts,
 	.release = release,
 };

@@ -58,7 +58,7 @@ static int find_pmu(struct pmu *pmu, const struct card *card)
 		 card->id);
 	for (char *colon; (colon = strchr(pmu->path, ':'));)
 		*colon = '_';
-	if (streq(card->driver, "i915") && card_is_integrated(card))
+	if (card_has_api(card, API_I915) && card_is_integrated(card))
 		snprintf(pmu->path, sizeof(pmu->path), "/sys/bus/event_source/devices/i915");
 	err = read_number(pmu, ".", "type", "", &pmu->type);
 	if (!err && read_number(pmu, ".", "cpumask", "", &pmu->cpu))
@@ -221,12 +221,12 @@ static void read_xe(const struct source_context *context, struct drmscope_record
 
 static bool is_live_i915(const struct card *card)
 {
-	return card_is_live(card) && streq(card->driver, "i915");
+	return card_is_live(card) && card_has_api(card, API_I915);
 }
 
 static bool is_live_xe(const struct card *card)
 {
-	return card_is_live(card) && streq(card->driver, "xe");
+	return card_is_live(card) && card_has_api(card, API_XE);
 }
 
 /* i915 keeps its counts in software. */

@@ -282,7 +282,7 @@ const struct source nvml_source = {
 		  "in a container, set NVIDIA_DRIVER_CAPABILITIES=utility",
 	.class = SOURCE_SENSOR,
 	.state_size = sizeof(struct reader),
-	.serves = card_is_nvidia,
+	.apis = API_NVML,
 	.read = read_card,
 	.release = release,
 };
@@ -291,7 +291,7 @@ const struct source nvml_source = {
 const struct source nvml_traffic_source = {
 	.class = SOURCE_SLOW,
 	.state_size = sizeof(struct reader),
-	.serves = card_is_nvidia,
+	.apis = API_NVML,
 	.read = read_traffic,
 	.release = release,
 };

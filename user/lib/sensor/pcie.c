@@ -61,7 +61,7 @@ static void read_link(const struct source_context *context, struct drmscope_reco
 			link->has_switch = link_find_port(context->card, path);
 			link->port = dir_open("%s", path);
 		}
-		link->has_no_table = link->has_switch || !source_is_amdgpu(context->card);
+		link->has_no_table = link->has_switch || !card_has_api(context->card, API_AMDGPU);
 		link->is_missing = !link->has_switch && link_is_inner(context->card);
 	}
 	if (!link->has_no_table && read_link_table(context, record))
@@ -87,7 +87,7 @@ static void release_link(void *state)
 
 static bool is_on_pci(const struct card *card)
 {
-	return card->is_pci && card->kind != CARD_VIRTUAL;
+	return card->is_pci && card->traits.kind != CARD_VIRTUAL;
 }
 
 const struct source pcie_link_source = {
@@ -157,6 +157,6 @@ const struct source pcie_bw_source = {
 	.name = "pcie_bw",
 	.class = SOURCE_SLOW,
 	.state_size = sizeof(struct traffic),
-	.serves = source_is_amdgpu,
+	.apis = API_AMDGPU,
 	.read = read_traffic,
 };

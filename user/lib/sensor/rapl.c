@@ -72,7 +72,7 @@ static void release(void *state)
 
 static bool is_integrated_intel(const struct card *card)
 {
-	return card_is_intel(card) && card_is_integrated(card);
+	return card_has_api(card, API_INTEL) && card_is_integrated(card);
 }
 
 const struct source rapl_source = {

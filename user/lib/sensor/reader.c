@@ -71,8 +71,7 @@ static bool bind_sources(struct sensors *sensors, enum source_class class)
 	for (const struct source *const *source = sources; *source; source++) {
 		struct bound_source *bound;
 
-		if ((*source)->class != class ||
-		    ((*source)->serves && !(*source)->serves(&sensors->card)))
+		if ((*source)->class != class || !source_serves(*source, &sensors->card))
 			continue;
 		bound = vec_push(&sensors->sources);
 		if (!bound)

@@ -71,16 +71,6 @@ const struct source *const sources[] = {
 	NULL,
 };
 
-bool source_is_amdgpu(const struct card *card)
-{
-	return streq(card->driver, "amdgpu");
-}
-
-bool source_is_amd_apu(const struct card *card)
-{
-	return source_is_amdgpu(card) && card_is_integrated(card);
-}
-
 bool source_should_look(const struct source_context *context, uint64_t *readings)
 {
 	uint64_t previous = (*readings)++;

@@ -36,10 +36,17 @@ struct source {
 		remedy; /* for a lack of permission or of a library; NULL if root is the only one */
 	enum source_class class;
 	size_t state_size;
-	bool (*serves)(const struct card *card); /* NULL: every card */
+	enum driver_api apis;			 /* the card must have one of these; 0: any card */
+	bool (*serves)(const struct card *card); /* a further condition; may be NULL */
 	void (*read)(const struct source_context *context, struct drmscope_record *record);
 	void (*release)(void *state); /* may be NULL */
 };
+
+static inline bool source_serves(const struct source *source, const struct card *card)
+{
+	return (!source->apis || card_has_api(card, source->apis)) &&
+	       (!source->serves || source->serves(card));
+}
 
 /* In order of precedence, and ended by NULL. */
 extern const struct source *const sources[];
@@ -98,8 +105,5 @@ void source_note_error(struct drmscope_record *record, enum drmscope_metric metr
 
 /* Whether @err says that the card has no such reading, so that asking again is of no use. */
 bool source_lacks(int err);
-
-bool source_is_amdgpu(const struct card *card);
-bool source_is_amd_apu(const struct card *card);
 
 #endif

@@ -98,8 +98,8 @@ static void release(void *state)
 /* An SoC's display controller is a card too, but the GPU's heat is not its own. */
 static bool is_soc_gpu(const struct card *card)
 {
-	return !card->is_pci && card->kind != CARD_VIRTUAL &&
-	       (card->kind != CARD_NO_COUNTERS || card->render[0]);
+	return !card->is_pci && card->traits.kind != CARD_VIRTUAL &&
+	       (card->traits.kind != CARD_NO_COUNTERS || card->render[0]);
 }
 
 const struct source devfreq_source = {

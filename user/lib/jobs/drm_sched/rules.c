@@ -72,20 +72,3 @@ const struct ring_rule sched_rules[] = {
 const size_t sched_rule_count = ARRAY_SIZE(sched_rules);
 
 _Static_assert(ARRAY_SIZE(sched_rules) <= MAX_RULES, "the BPF side has no room for the rules");
-
-bool sched_serves_driver(const char *driver)
-{
-	/* Not nouveau, whose older clients go round it. */
-	static const char *const drivers[] = {
-		"adreno",   "amdgpu",  "etnaviv", "lima", "msm",
-		"panfrost", "panthor", "powervr", "v3d",  "xe",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		const char *rest = after_prefix(driver, drivers[i]);
-
-		if (rest && (!*rest || *rest == '_'))
-			return true;
-	}
-	return false;
-}

@@ -12,8 +12,4 @@
 extern const struct ring_rule sched_rules[];
 extern const size_t sched_rule_count;
 
-/* Whether this driver's ordinary work goes through the scheduler, so that no event means no work.
- */
-bool sched_serves_driver(const char *driver);
-
 #endif
