@@ -39,9 +39,9 @@ static void make_amdgpu(void)
 }
 
 /* Reads one source as if the card were live, at a time of the test's choosing. */
-static const struct drmscope_record *read_at(const struct source *source, uint64_t ms)
+static const struct drmscope_record *read_at(const struct sensor *source, uint64_t ms)
 {
-	static struct source_context context;
+	static struct sensor_context context;
 	static struct arena arena;
 	static struct card card;
 	struct drmscope_record *record = record_new(&arena);
@@ -54,7 +54,7 @@ static const struct drmscope_record *read_at(const struct source *source, uint64
 		card = cards.items[0];
 		card.root[0] = '\0';
 		vec_free(&cards);
-		context = (struct source_context){ &card, dir_open("%s", device),
+		context = (struct sensor_context){ &card, dir_open("%s", device),
 						   calloc(1, source->state_size), 0 };
 	}
 	context.now_ns = ms * NS_PER_MS;
@@ -199,7 +199,7 @@ TEST(memory_totals_are_read_again)
 	make_amdgpu();
 	for (uint64_t i = 1; i < 8; i++) {
 		put_file(device, "mem_info_vram_total", formatted("%d\n", (int)i));
-		EXPECT_EQ(i, record_valid(read_at(&amdgpu_memory_source, i),
+		EXPECT_EQ(i, record_valid(read_at(&amdgpu_memory_sensor, i),
 					  DRMSCOPE_MEMORY_TOTAL_BYTES)
 				     ->u64);
 	}
@@ -211,9 +211,9 @@ TEST(a_missing_file_is_looked_for_ever_more_rarely)
 
 	make_amdgpu();
 	while (reading < 40)
-		read_at(&amdgpu_load_source, reading++);
+		read_at(&amdgpu_load_sensor, reading++);
 	put_files(device, "vcn_busy_percent=3;");
-	while (!record_valid(read_at(&amdgpu_load_source, reading), DRMSCOPE_MEDIA_BUSY_PERCENT))
+	while (!record_valid(read_at(&amdgpu_load_sensor, reading), DRMSCOPE_MEDIA_BUSY_PERCENT))
 		ASSERT_GT(100, ++reading);
 	EXPECT_EQ(64, reading + 1);
 }
@@ -307,13 +307,13 @@ TEST(an_mi300_s_energy_and_throttling_come_from_its_counters)
 	make_card(ADDRESS, "amdgpu", "1002:74A1");
 	put_table(7, (const uint64_t[][3]){ { 24, 8, 1ULL << 40 }, { 44, 4, 9 }, { 48, 4, 9 } }, 3);
 	EXPECT_EQ(DRMSCOPE_NO_PREVIOUS_READING,
-		  drmscope_record_get(read_at(&gpu_metrics_source, 1000), DRMSCOPE_THROTTLED)
+		  drmscope_record_get(read_at(&gpu_metrics_sensor, 1000), DRMSCOPE_THROTTLED)
 			  ->reason);
 	put_table(7,
 		  (const uint64_t[][3]){
 			  { 24, 8, (1ULL << 40) + (600 << 16) }, { 44, 4, 9 }, { 48, 4, 10 } },
 		  3);
-	record = read_at(&gpu_metrics_source, 3000);
+	record = read_at(&gpu_metrics_sensor, 3000);
 	EXPECT_NUMBER(600, real_of(record, DRMSCOPE_ENERGY_JOULES));
 	EXPECT_NUMBER(300, real_of(record, DRMSCOPE_POWER_WATTS));
 	EXPECT_NE(NULL, record_valid_member(record, DRMSCOPE_THROTTLE_REASONS, "ppt"));
@@ -341,7 +341,7 @@ TEST(intel_s_power_takes_two_readings_and_its_total_never_falls)
 		const struct drmscope_record *record;
 
 		put_file(device, "hwmon/hwmon2/energy1_input", steps[i].uj);
-		record = read_at(&hwmon_source, steps[i].ms);
+		record = read_at(&hwmon_sensor, steps[i].ms);
 		EXPECT_NUMBER(steps[i].watts, fmax(real_of(record, DRMSCOPE_POWER_WATTS), -1));
 		EXPECT_NUMBER(steps[i].joules, real_of(record, DRMSCOPE_ENERGY_JOULES));
 	}
@@ -350,7 +350,7 @@ TEST(intel_s_power_takes_two_readings_and_its_total_never_falls)
 TEST(a_wrapping_counter_is_followed_on_top_of_an_earlier_total)
 {
 	struct energy_reading reading = { "rapl", "energy_uj", 995000000, 1e6, 1000000000, 0 };
-	struct source_context context = { .card = &(struct card){ .earlier_joules = 100 } };
+	struct sensor_context context = { .card = &(struct card){ .earlier_joules = 100 } };
 	struct energy_meter meter = { 0 };
 	static struct arena arena;
 	struct drmscope_record *record = record_new(&arena);
@@ -387,9 +387,9 @@ TEST(a_gt_gives_its_clock_idle_share_and_throttling)
 	gt = formatted("%s/tile0/gt0", device);
 	put_files(gt, "freq0/act_freq=1200;gtidle/idle_residency_ms=7000;freq0/throttle/status=1;"
 		      "freq0/throttle/reason_pl1=0;freq0/throttle/reason_thermal=1;");
-	read_at(&intel_gt_source, 1000);
+	read_at(&intel_gt_sensor, 1000);
 	put_files(gt, "gtidle/idle_residency_ms=7500;");
-	record = read_at(&intel_gt_source, 3000);
+	record = read_at(&intel_gt_sensor, 3000);
 	EXPECT_NUMBER(25, real_of(record, DRMSCOPE_IDLE_RESIDENCY_PERCENT));
 	EXPECT_EQ(1200000000, record_valid(record, DRMSCOPE_CLOCKS_HERTZ)->u64);
 	EXPECT_EQ(1, record_valid(record, DRMSCOPE_THROTTLED)->u64);

@@ -57,11 +57,11 @@ bool card_has_node(const struct card *card, dev_t number);
 void card_find_name(struct card *card);
 
 /* Why a figure that no source has spoken of is absent on this card. */
-void card_explain_absence(const struct card *card, struct absence *why);
+void card_explain_unavailable(const struct card *card, struct unavailable *why);
 
 /* Whether no source can give this card's load, and why. */
 bool card_shows_no_load(const struct card *card);
-void card_explain_no_load(const struct card *card, struct absence *why);
+void card_explain_no_load(const struct card *card, struct unavailable *why);
 
 /* Whether it shares a package with the CPU, as far as its files show. */
 bool card_is_integrated(const struct card *card);

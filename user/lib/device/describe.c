@@ -119,25 +119,26 @@ static int describe_devfreq(const char *entry, void *context)
 	return 1;
 }
 
-static const char *judge_support(const struct subject *subject, struct absence *why)
+static const char *judge_support(const struct subject *subject, struct unavailable *why)
 {
 	const struct card *card = subject->card;
 
 	switch (card->traits.kind) {
 	case CARD_SCHEDULED:
-		absence_set(why, DRMSCOPE_VALID, "its jobs are timed from the DRM scheduler");
+		unavailable_set(why, DRMSCOPE_VALID, "its jobs are timed from the DRM scheduler");
 		return "supported";
 	case CARD_COUNTED:
 		if (!card_has_api(card, API_NVML))
-			absence_set(why, DRMSCOPE_VALID,
-				    "%s has no DRM scheduler, so load comes from its PMU or fdinfo",
-				    card->driver);
+			unavailable_set(
+				why, DRMSCOPE_VALID,
+				"%s has no DRM scheduler, so load comes from its PMU or fdinfo",
+				card->driver);
 		else if (!nvml_can_serve(card, why))
 			return why->reason == DRMSCOPE_NO_SUCH_READING ? "partial" : "unsupported";
 		else
-			absence_set(why, DRMSCOPE_VALID,
-				    "%s has no DRM scheduler, so load comes from NVML",
-				    card->driver);
+			unavailable_set(why, DRMSCOPE_VALID,
+					"%s has no DRM scheduler, so load comes from NVML",
+					card->driver);
 		return "partial";
 	default:
 		card_explain_no_load(card, why);
@@ -150,13 +151,14 @@ static const char *judge_support(const struct subject *subject, struct absence *
 
 static void explain_the_rest(const struct subject *subject)
 {
-	struct absence why;
+	struct unavailable why;
 
-	card_explain_absence(subject->card, &why);
+	card_explain_unavailable(subject->card, &why);
 	if (why.reason == DRMSCOPE_NO_SUCH_READING && !subject->awake)
-		absence_set(&why, DRMSCOPE_SUSPENDED, "the card sleeps, and asking would wake it");
+		unavailable_set(&why, DRMSCOPE_SUSPENDED,
+				"the card sleeps, and asking would wake it");
 	else if (why.reason == DRMSCOPE_NO_SUCH_READING)
-		absence_set(&why, why.reason, "nothing here reports it");
+		unavailable_set(&why, why.reason, "nothing here reports it");
 	for (size_t i = 0; i < subject->device->properties.count; i++)
 		property_absent(subject->device, i, why.reason, why.detail);
 }
@@ -164,7 +166,7 @@ static void explain_the_rest(const struct subject *subject)
 static void describe(const struct subject *subject)
 {
 	const struct card *card = subject->card;
-	struct absence why;
+	struct unavailable why;
 
 	/* What the vendor's own interfaces say comes first. */
 	if (card->vendor_id == PCI_VENDOR_AMD)

@@ -134,13 +134,13 @@ static void describe_from_node(const struct subject *subject)
 	struct drmscope_device *device = subject->device;
 	struct drm_amdgpu_info_device info = { 0 };
 	int err = query_device(subject->card, &info);
-	struct absence why;
+	struct unavailable why;
 
 	if (err) {
-		absence_set(&why,
-			    err == -EACCES || err == -EPERM ? DRMSCOPE_PERMISSION_DENIED :
-							      DRMSCOPE_QUERY_FAILED,
-			    "it takes /dev/dri/%s: %s", subject->card->render, strerror(-err));
+		unavailable_set(&why,
+				err == -EACCES || err == -EPERM ? DRMSCOPE_PERMISSION_DENIED :
+								  DRMSCOPE_QUERY_FAILED,
+				"it takes /dev/dri/%s: %s", subject->card->render, strerror(-err));
 		property_absent(device, PROP_COMPUTE_UNIT_MASK, why.reason, why.detail);
 		property_absent(device, PROP_MEMORY_TYPE, why.reason, why.detail);
 		return;

@@ -87,7 +87,7 @@ void describe_nvidia(const struct subject *subject)
 	static const enum property of_cuda[] = { PROP_WATCHDOG, PROP_FP32_FP64_RATIO,
 						 PROP_COMPUTE_UNITS, PROP_WAVEFRONT_SIZE };
 	struct drmscope_device *device = subject->device;
-	struct absence why;
+	struct unavailable why;
 	struct nvml nvml;
 	struct cuda cuda;
 
@@ -102,8 +102,8 @@ void describe_nvidia(const struct subject *subject)
 	}
 
 	if (card_is_live(subject->card) && nvidia_any_asleep()) {
-		absence_set(&why, DRMSCOPE_SUSPENDED,
-			    "starting the CUDA driver would wake another card");
+		unavailable_set(&why, DRMSCOPE_SUSPENDED,
+				"starting the CUDA driver would wake another card");
 	} else if (cuda_open(&cuda, subject->card, &why)) {
 		from_cuda(device, &cuda);
 		cuda_close(&cuda);

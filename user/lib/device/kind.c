@@ -3,24 +3,24 @@
 #include "base/dir.h"
 #include "device/card.h"
 
-void card_explain_absence(const struct card *card, struct absence *why)
+void card_explain_unavailable(const struct card *card, struct unavailable *why)
 {
 	switch (card->traits.kind) {
 	case CARD_VIRTUAL:
-		absence_set(why, DRMSCOPE_NO_CARD, "%s is a software or virtual device",
-			    card->driver);
+		unavailable_set(why, DRMSCOPE_NO_CARD, "%s is a software or virtual device",
+				card->driver);
 		break;
 	case CARD_OTHER_VENDOR:
-		absence_set(why, DRMSCOPE_NO_COUNTER_FOR_CARD, "no source serves cards by %s",
-			    card->vendor);
+		unavailable_set(why, DRMSCOPE_NO_COUNTER_FOR_CARD, "no source serves cards by %s",
+				card->vendor);
 		break;
 	case CARD_NO_COUNTERS:
-		absence_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counters",
-			    card->driver);
+		unavailable_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counters",
+				card->driver);
 		break;
 	default:
-		absence_set(why, DRMSCOPE_NO_SUCH_READING, "%s offers no such figure for this card",
-			    card->driver);
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
+				"%s offers no such figure for this card", card->driver);
 	}
 }
 
@@ -29,13 +29,13 @@ bool card_shows_no_load(const struct card *card)
 	return card->traits.kind != CARD_SCHEDULED && card->traits.kind != CARD_COUNTED;
 }
 
-void card_explain_no_load(const struct card *card, struct absence *why)
+void card_explain_no_load(const struct card *card, struct unavailable *why)
 {
 	if (card->traits.kind == CARD_SENSORS_ONLY)
-		absence_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counter of load",
-			    card->driver);
+		unavailable_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counter of load",
+				card->driver);
 	else
-		card_explain_absence(card, why);
+		card_explain_unavailable(card, why);
 }
 
 static int has_northbridge_rail(int dir_fd, const struct dirent64 *hwmon, void *context)

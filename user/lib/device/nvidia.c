@@ -7,18 +7,18 @@
 #include "device/power.h"
 
 /* The libraries start threads and register handlers, so they must never be unmapped. */
-static void *load(const char *name, struct absence *why)
+static void *load(const char *name, struct unavailable *why)
 {
 	void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 
 	if (!library)
-		absence_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, "%s", dlerror());
+		unavailable_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, "%s", dlerror());
 	return library;
 }
 
 #define LOOK_UP(name, symbol, ...) api->name = (int (*)(__VA_ARGS__))dlsym(api->library, #symbol);
 
-static bool load_nvml(struct nvml *api, struct absence *why)
+static bool load_nvml(struct nvml *api, struct unavailable *why)
 {
 	*api = (struct nvml){ .library = load(NVML_LIBRARY, why) };
 	if (!api->library)
@@ -27,7 +27,7 @@ static bool load_nvml(struct nvml *api, struct absence *why)
 	api->error_string = (const char *(*)(int))dlsym(api->library, "nvmlErrorString");
 	if (api->init && api->shutdown)
 		return true;
-	absence_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, NVML_LIBRARY " lacks nvmlInit_v2");
+	unavailable_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, NVML_LIBRARY " lacks nvmlInit_v2");
 	nvml_close(api);
 	return false;
 }
@@ -49,37 +49,39 @@ void nvml_close(struct nvml *nvml)
 	*nvml = (struct nvml){ 0 };
 }
 
-void nvml_explain(const struct nvml *nvml, int code, struct absence *why)
+void nvml_explain(const struct nvml *nvml, int code, struct unavailable *why)
 {
 	const char *message = nvml->error_string ? nvml->error_string(code) : NULL;
 
 	if (!message)
 		message = "failed";
 	if (code == NV_ERROR_NOT_SUPPORTED || code == NV_ERROR_FUNCTION_NOT_FOUND)
-		absence_set(why, DRMSCOPE_NO_SUCH_READING, "NVML has no such figure for this card");
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
+				"NVML has no such figure for this card");
 	else if (code == NV_ERROR_NO_PERMISSION || code == NV_ERROR_OPERATING_SYSTEM)
-		absence_set(
+		unavailable_set(
 			why, DRMSCOPE_PERMISSION_DENIED,
 			"NVML: %s; it needs access to /dev/nvidiactl and the card's /dev/nvidiaN",
 			message);
 	else
-		absence_set(why, DRMSCOPE_QUERY_FAILED, "NVML: %s (code %d)", message, code);
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "NVML: %s (code %d)", message, code);
 }
 
-static bool is_reachable(const struct card *card, struct absence *why)
+static bool is_reachable(const struct card *card, struct unavailable *why)
 {
 	if (!card->is_pci)
-		absence_set(why, DRMSCOPE_ADDRESS_NOT_REPORTED,
-			    "NVIDIA's libraries find a card by its PCI address, and this has none");
+		unavailable_set(
+			why, DRMSCOPE_ADDRESS_NOT_REPORTED,
+			"NVIDIA's libraries find a card by its PCI address, and this has none");
 	else if (!card_is_live(card))
-		absence_set(why, DRMSCOPE_NO_SUCH_READING,
-			    "only NVIDIA's libraries have this, and a capture has none");
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
+				"only NVIDIA's libraries have this, and a capture has none");
 	else
 		return true;
 	return false;
 }
 
-bool nvml_can_serve(const struct card *card, struct absence *why)
+bool nvml_can_serve(const struct card *card, struct unavailable *why)
 {
 	struct nvml nvml;
 
@@ -89,7 +91,7 @@ bool nvml_can_serve(const struct card *card, struct absence *why)
 	return true;
 }
 
-bool nvml_open(struct nvml *nvml, const struct card *card, struct absence *why)
+bool nvml_open(struct nvml *nvml, const struct card *card, struct unavailable *why)
 {
 	int code;
 
@@ -106,7 +108,7 @@ bool nvml_open(struct nvml *nvml, const struct card *card, struct absence *why)
 	return false;
 }
 
-bool cuda_open(struct cuda *api, const struct card *card, struct absence *why)
+bool cuda_open(struct cuda *api, const struct card *card, struct unavailable *why)
 {
 	int code;
 
@@ -115,7 +117,7 @@ bool cuda_open(struct cuda *api, const struct card *card, struct absence *why)
 		return false;
 	CUDA_FUNCTIONS(LOOK_UP)
 	if (!api->init || !api->by_address || !api->attribute) {
-		absence_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, CUDA_LIBRARY " lacks a function");
+		unavailable_set(why, DRMSCOPE_LIBRARY_NOT_FOUND, CUDA_LIBRARY " lacks a function");
 	} else {
 		/* CUDA_VISIBLE_DEVICES reorders the cards, so only the address will do. */
 		code = api->init(0);
@@ -123,8 +125,8 @@ bool cuda_open(struct cuda *api, const struct card *card, struct absence *why)
 			code = api->by_address(&api->device, card->id);
 		if (!code)
 			return true;
-		absence_set(why, DRMSCOPE_QUERY_FAILED, "the CUDA driver failed with code %d",
-			    code);
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "the CUDA driver failed with code %d",
+				code);
 	}
 	cuda_close(api);
 	return false;
@@ -184,7 +186,7 @@ static int add_card_at(struct nvml *nvml, unsigned int index, card_list *cards)
 int nvidia_find_cards(card_list *cards)
 {
 	unsigned int count = 0;
-	struct absence unused;
+	struct unavailable unused;
 	struct nvml nvml;
 	int err = 0;
 

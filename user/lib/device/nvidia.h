@@ -32,14 +32,14 @@ struct cuda {
 			    NV_ERROR_FUNCTION_NOT_FOUND)
 
 /* Whether the library could be asked about this card at all, which takes no call into it. */
-bool nvml_can_serve(const struct card *card, struct absence *why);
+bool nvml_can_serve(const struct card *card, struct unavailable *why);
 
 /* On failure @why has the cause, and there is nothing to close. */
-bool nvml_open(struct nvml *nvml, const struct card *card, struct absence *why);
+bool nvml_open(struct nvml *nvml, const struct card *card, struct unavailable *why);
 void nvml_close(struct nvml *nvml);
-void nvml_explain(const struct nvml *nvml, int code, struct absence *why);
+void nvml_explain(const struct nvml *nvml, int code, struct unavailable *why);
 
-bool cuda_open(struct cuda *cuda, const struct card *card, struct absence *why);
+bool cuda_open(struct cuda *cuda, const struct card *card, struct unavailable *why);
 void cuda_close(struct cuda *cuda);
 
 /* Whether any NVIDIA card on the bus is suspended, whatever its driver. */

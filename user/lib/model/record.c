@@ -311,7 +311,8 @@ struct drmscope_record *record_find_child(struct drmscope_record *parent, enum d
 	return child;
 }
 
-void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
+void unavailable_set(struct unavailable *absence, enum drmscope_reason reason, const char *format,
+		     ...)
 {
 	va_list args;
 

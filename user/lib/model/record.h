@@ -27,7 +27,7 @@ struct drmscope_record {
 };
 
 /* Why a figure is absent, for passing around. */
-struct absence {
+struct unavailable {
 	enum drmscope_reason reason;
 	char detail[380];
 };
@@ -84,7 +84,7 @@ uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_
 struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
 					  enum drmscope_metric metric, const char *text);
 
-void absence_set(struct absence *absence, enum drmscope_reason reason, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+void unavailable_set(struct unavailable *absence, enum drmscope_reason reason, const char *format,
+		     ...) PRINTF_LIKE(3, 4);
 
 #endif

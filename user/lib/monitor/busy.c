@@ -167,7 +167,7 @@ void busy_report(struct gpu *gpu, const struct moment *moment, bool fresh)
 {
 	const struct drmscope_value *driver =
 		record_valid(gpu->record, DRMSCOPE_DRIVER_BUSY_PERCENT);
-	const struct absence *why = &gpu->work.untraced;
+	const struct unavailable *why = &gpu->work.untraced;
 	struct busy *busy = &gpu->busy;
 
 	busy->driver_percent = driver ? driver->real : UNKNOWN;

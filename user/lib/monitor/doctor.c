@@ -31,7 +31,7 @@ void check_report(const struct checker *checker, const char *source, enum drmsco
 	checker->visit(checker->context, &check);
 }
 
-static const char *remedy_for(const struct source *source, enum drmscope_reason reason)
+static const char *remedy_for(const struct sensor *source, enum drmscope_reason reason)
 {
 	switch (reason) {
 	case DRMSCOPE_PERMISSION_DENIED:
@@ -49,7 +49,7 @@ static const char *remedy_for(const struct source *source, enum drmscope_reason 
 }
 
 /* A rate's first reading shows that its source works. */
-static void judge(const struct checker *checker, const struct source *source,
+static void judge(const struct checker *checker, const struct sensor *source,
 		  const struct drmscope_record *record)
 {
 	const struct drmscope_value *value = drmscope_record_values(record), *given = NULL;
@@ -82,8 +82,8 @@ static void judge(const struct checker *checker, const struct source *source,
 			     "the card does not have it");
 }
 
-static int check_source(const struct checker *checker, const struct source *source,
-			struct source_context context)
+static int check_sensor(const struct checker *checker, const struct sensor *source,
+			struct sensor_context context)
 {
 	struct arena arena = { 0 };
 	struct drmscope_record *record = record_new(&arena);
@@ -105,7 +105,7 @@ static int check_source(const struct checker *checker, const struct source *sour
 
 static void check_load(const struct checker *checker, const struct card *card)
 {
-	struct absence why;
+	struct unavailable why;
 
 	if (card->traits.kind == CARD_SCHEDULED) {
 		check_report(checker, "jobs", DRMSCOPE_VALID, NULL,
@@ -140,7 +140,7 @@ static void check_registers(const struct checker *checker, const struct card *ca
 
 static int check_card(struct checker checker, struct card card)
 {
-	struct source_context context = {
+	struct sensor_context context = {
 		.card = &card,
 		.device = dir_open("%s", card.path),
 		.now_ns = monotonic_ns(),
@@ -152,14 +152,14 @@ static int check_card(struct checker checker, struct card card)
 	check_load(&checker, &card);
 	if (card.traits.has_grbm && card_is_live(&card) && card.render[0])
 		check_registers(&checker, &card);
-	for (const struct source *const *source = sources; *source && !err; source++) {
-		if (!(*source)->name || !source_serves(*source, &card))
+	for (const struct sensor *const *source = all_sensors; *source && !err; source++) {
+		if (!(*source)->name || !sensor_serves(*source, &card))
 			continue;
-		if ((*source)->class != SOURCE_PASSIVE && power_read(context.device).suspended)
+		if ((*source)->class != SENSOR_PASSIVE && power_read(context.device).suspended)
 			check_report(&checker, (*source)->name, DRMSCOPE_SUSPENDED, NULL,
 				     "the card sleeps, and reading would wake it");
 		else
-			err = check_source(&checker, *source, context);
+			err = check_sensor(&checker, *source, context);
 	}
 	dir_close(context.device);
 	return err;

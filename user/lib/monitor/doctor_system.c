@@ -89,7 +89,7 @@ static bool check_pins(const struct checker *checker)
 {
 	const char *dir = checker->monitor->tracing.pin_dir;
 	struct objects objects;
-	struct absence why;
+	struct unavailable why;
 	int err = pins_open(dir, &objects, &why);
 
 	objects_close(&objects);
@@ -115,7 +115,7 @@ static bool check_pins(const struct checker *checker)
 	return !err;
 }
 
-static const char *loading_remedy(const struct checker *checker, const struct absence *why)
+static const char *loading_remedy(const struct checker *checker, const struct unavailable *why)
 {
 	if (why->reason == DRMSCOPE_PERMISSION_DENIED)
 		return has_line("/sys/kernel/security/lockdown", "[confidentiality]") ?
@@ -132,7 +132,7 @@ static const char *loading_remedy(const struct checker *checker, const struct ab
 static void check_scheduler(const struct checker *checker)
 {
 	struct objects objects;
-	struct absence why;
+	struct unavailable why;
 
 	if (seccomp_denies_bpf()) {
 		check_report(checker, "pins", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,

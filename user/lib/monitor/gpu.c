@@ -10,17 +10,17 @@
 static void start_sampler(struct gpu *gpu, unsigned int rate_hz)
 {
 	if (!gpu->card.traits.has_grbm)
-		absence_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
-			    "only amdgpu shows its blocks");
+		unavailable_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
+				"only amdgpu shows its blocks");
 	else if (!card_is_live(&gpu->card))
-		absence_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
-			    "a capture has no registers");
+		unavailable_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
+				"a capture has no registers");
 	else if (!rate_hz)
-		absence_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
-			    "register sampling is turned off");
+		unavailable_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
+				"register sampling is turned off");
 	else if (!(gpu->grbm = grbm_new(&gpu->card, rate_hz)))
-		absence_set(&gpu->no_blocks, DRMSCOPE_QUERY_FAILED, "starting the sampler: %s",
-			    strerror(errno));
+		unavailable_set(&gpu->no_blocks, DRMSCOPE_QUERY_FAILED, "starting the sampler: %s",
+				strerror(errno));
 }
 
 struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz)
@@ -35,7 +35,7 @@ struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz)
 	gpu->busy.driver_percent = gpu->busy.unattributed_percent = gpu->watts = UNKNOWN;
 	if (!holders_init(&gpu->holders, &gpu->card))
 		goto err_free;
-	for (enum source_class class = 0; class < SOURCE_CLASS_COUNT; class ++) {
+	for (enum sensor_class class = 0; class < SENSOR_CLASS_COUNT; class ++) {
 		gpu->sensors[class] = sensors_new(&gpu->card, class);
 		if (!gpu->sensors[class])
 			goto err_free;
@@ -53,7 +53,7 @@ void gpu_free(struct gpu *gpu)
 	if (!gpu)
 		return;
 	grbm_free(gpu->grbm);
-	for (enum source_class class = 0; class < SOURCE_CLASS_COUNT; class ++)
+	for (enum sensor_class class = 0; class < SENSOR_CLASS_COUNT; class ++)
 		sensors_free(gpu->sensors[class]);
 	holders_free(&gpu->holders);
 	unseen_free(&gpu->unseen);
@@ -103,7 +103,7 @@ static bool may_disturb(struct gpu *gpu, uint64_t now_ns)
 		return false;
 	if (!card_is_live(&gpu->card) || gpu->readings < 2 || shows_work(gpu))
 		return true;
-	for (enum source_class class = SOURCE_SENSOR; class <= SOURCE_SLOW; class ++)
+	for (enum sensor_class class = SENSOR_WAKING; class <= SENSOR_SLOW; class ++)
 		gpu->disturbed_ns = max_u64(gpu->disturbed_ns,
 					    sensors_quiet_since(gpu->sensors[class], now_ns));
 	return power_allows_reading(&gpu->power, sub_u64(now_ns, gpu->disturbed_ns), now_ns);
@@ -129,34 +129,35 @@ void gpu_request_sensors(struct gpu *gpu, const struct moment *moment)
 	 */
 	bool busy = gpu->holders.has_queues || (!gpu->work.counter && gpu->holders.usage.gained_ns);
 
-	sensors_request(gpu->sensors[SOURCE_PASSIVE]);
+	sensors_request(gpu->sensors[SENSOR_PASSIVE]);
 	if (gpu->power.suspended || !(gpu->may_disturb || busy))
 		return;
 	gpu->disturbed_ns = moment->now_ns;
 	gpu->readings += gpu->readings < 2;
-	sensors_request(gpu->sensors[SOURCE_SENSOR]);
-	sensors_request(gpu->sensors[SOURCE_SLOW]);
+	sensors_request(gpu->sensors[SENSOR_WAKING]);
+	sensors_request(gpu->sensors[SENSOR_SLOW]);
 }
 
 /* Returns whether the values were read for this snapshot. */
-static bool collect_sensors(struct gpu *gpu, const struct moment *moment, struct absence *rest)
+static bool collect_sensors(struct gpu *gpu, const struct moment *moment, struct unavailable *rest)
 {
 	uint64_t read_ns = 0;
 
 	if (!gpu->power.suspended) {
-		read_ns = sensors_collect(gpu->sensors[SOURCE_SENSOR], moment->deadline_ns,
+		read_ns = sensors_collect(gpu->sensors[SENSOR_WAKING], moment->deadline_ns,
 					  gpu->record);
-		sensors_collect(gpu->sensors[SOURCE_SLOW], 0, gpu->record);
+		sensors_collect(gpu->sensors[SENSOR_SLOW], 0, gpu->record);
 	}
-	sensors_collect(gpu->sensors[SOURCE_PASSIVE], 0, gpu->record);
+	sensors_collect(gpu->sensors[SENSOR_PASSIVE], 0, gpu->record);
 
 	if (gpu->power.suspended) {
-		absence_set(rest, DRMSCOPE_SUSPENDED, "the card sleeps, and reading would wake it");
+		unavailable_set(rest, DRMSCOPE_SUSPENDED,
+				"the card sleeps, and reading would wake it");
 	} else if (!read_ns) {
-		absence_set(rest, DRMSCOPE_QUERY_FAILED,
-			    "the card's sensors have not answered yet");
+		unavailable_set(rest, DRMSCOPE_QUERY_FAILED,
+				"the card's sensors have not answered yet");
 	} else {
-		card_explain_absence(&gpu->card, rest);
+		card_explain_unavailable(&gpu->card, rest);
 		record_u64(gpu->record, DRMSCOPE_SENSOR_AGE_NS, "clock",
 			   sub_u64(moment->now_ns, read_ns));
 	}
@@ -180,7 +181,7 @@ static void add_energy(struct gpu *gpu, const struct moment *moment)
 	if (counter) {
 		gpu->gained_joules = fmax(counter->real - gpu->counter_joules, 0);
 		gpu->counter_joules = gpu->joules = counter->real;
-		gpu->energy_source = counter->source;
+		gpu->energy_sensor = counter->source;
 		return;
 	}
 	if (power && moment->interval_ns && card_is_live(&gpu->card)) {
@@ -189,11 +190,11 @@ static void add_energy(struct gpu *gpu, const struct moment *moment)
 
 		gpu->gained_joules = mean_watts * moment->interval_ns / NS_PER_SEC;
 		gpu->joules += gpu->gained_joules;
-		gpu->energy_source = power->source;
+		gpu->energy_sensor = power->source;
 	}
 	/* The total stands while the card sleeps or a reading fails. */
-	if (gpu->energy_source)
-		record_real(gpu->record, DRMSCOPE_ENERGY_JOULES, gpu->energy_source, gpu->joules);
+	if (gpu->energy_sensor)
+		record_real(gpu->record, DRMSCOPE_ENERGY_JOULES, gpu->energy_sensor, gpu->joules);
 	else if (power)
 		gpu_no_rate_yet(gpu, DRMSCOPE_ENERGY_JOULES);
 }
@@ -255,7 +256,7 @@ static void add_blocks(struct gpu *gpu, const struct moment *moment)
 
 void gpu_finish(struct gpu *gpu, const struct moment *moment)
 {
-	struct absence rest;
+	struct unavailable rest;
 	bool fresh = collect_sensors(gpu, moment, &rest);
 
 	busy_report(gpu, moment, fresh);

@@ -17,7 +17,7 @@
 /* What the scheduler showed of a card in one interval. */
 struct gpu_work {
 	const struct counter *counter; /* NULL if the card's work is not traced */
-	struct absence untraced;       /* why not */
+	struct unavailable untraced;   /* why not */
 	bool active;		       /* it had jobs, or has some now */
 	bool upper_bound;	       /* it has a scheduler for each queue */
 	bool copied;		       /* a copy ring was busy */
@@ -38,9 +38,9 @@ struct moment {
 struct gpu {
 	struct card card;
 	struct dir *device;
-	struct sensors *sensors[SOURCE_CLASS_COUNT];
+	struct sensors *sensors[SENSOR_CLASS_COUNT];
 	struct grbm *grbm; /* NULL unless registers are sampled */
-	struct absence no_blocks;
+	struct unavailable no_blocks;
 	struct holders holders;
 	struct unseen unseen;
 	struct busy busy;
@@ -57,7 +57,7 @@ struct gpu {
 	double watts;	       /* at the previous snapshot; negative if unknown */
 	double joules;
 	double counter_joules; /* the energy counter's latest value */
-	const char *energy_source;
+	const char *energy_sensor;
 
 	/* The sampler's, while it runs during jobs. */
 	const struct counter *probed;

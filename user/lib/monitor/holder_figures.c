@@ -48,7 +48,7 @@ static void explain_unread(const struct gpu *gpu, int err, struct drmscope_recor
 {
 	for (enum region region = 0; region < REGION_COUNT; region++) {
 		if (err != -EAGAIN)
-			source_failed(record, region_metrics[region], NULL, "its fdinfo", err);
+			sensor_failed(record, region_metrics[region], NULL, "its fdinfo", err);
 		else if (gpu->power.suspended)
 			record_absent(record, region_metrics[region], DRMSCOPE_SUSPENDED,
 				      "the card sleeps, and reading would wake it");
@@ -109,7 +109,7 @@ void figures_of_rocm(const struct rocm_usage *usage, struct drmscope_record *rec
 			record_absent(record, rows[i].metric, DRMSCOPE_SUSPENDED,
 				      "the card sleeps, and reading would wake it");
 		else
-			source_failed(record, rows[i].metric, NULL, rows[i].file, err);
+			sensor_failed(record, rows[i].metric, NULL, rows[i].file, err);
 	}
 }
 
@@ -204,7 +204,7 @@ void figures_of_bypass(struct drmscope_record *record)
 
 void figures_complete(const struct gpu *gpu, struct drmscope_record *record)
 {
-	const struct absence *why = &gpu->work.untraced;
+	const struct unavailable *why = &gpu->work.untraced;
 
 	explain(record, time_metrics, DRMSCOPE_NO_SUCH_READING, "no source counts its time");
 	explain(record, job_metrics, why->reason,

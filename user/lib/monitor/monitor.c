@@ -11,7 +11,7 @@
 struct legacy {
 	char id[sizeof(((struct card *)NULL)->id)];
 	double joules;
-	const char *energy_source;
+	const char *energy_sensor;
 	struct busy busy;
 };
 
@@ -33,7 +33,7 @@ static int leave_legacy(struct drmscope *monitor, const struct gpu *gpu)
 		return -ENOMEM;
 	copy_text(legacy->id, sizeof(legacy->id), gpu->card.id);
 	legacy->joules = gpu->joules;
-	legacy->energy_source = gpu->energy_source;
+	legacy->energy_sensor = gpu->energy_sensor;
 	legacy->busy = gpu->busy;
 	return 0;
 }
@@ -48,7 +48,7 @@ static struct gpu *make_gpu(struct drmscope *monitor, struct card *card)
 	if (!gpu || !legacy)
 		return gpu;
 	gpu->joules = gpu->counter_joules = legacy->joules;
-	gpu->energy_source = legacy->energy_source;
+	gpu->energy_sensor = legacy->energy_sensor;
 	gpu->busy = legacy->busy;
 	gpu->busy.fdinfo_ns = 0; /* its clients have gone with it */
 	if (!monitor->tracing.counter)

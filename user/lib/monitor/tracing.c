@@ -34,8 +34,8 @@ void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 {
 	tracing->fresh = false;
 	if (tracing->root[0]) {
-		absence_set(&tracing->absent, DRMSCOPE_NO_SUCH_READING,
-			    "a capture has no scheduler events");
+		unavailable_set(&tracing->absent, DRMSCOPE_NO_SUCH_READING,
+				"a capture has no scheduler events");
 		return;
 	}
 	/* The second round is for pins that have been detached or replaced under us. */
@@ -53,12 +53,12 @@ void tracing_read(struct tracing *tracing, const gpu_list *gpus)
 			return;
 		tracing_close(tracing, gpus);
 		tracing->tried = false;
-		absence_set(&tracing->absent, DRMSCOPE_QUERY_FAILED, "reading the counts: %s",
-			    strerror(-err));
+		unavailable_set(&tracing->absent, DRMSCOPE_QUERY_FAILED, "reading the counts: %s",
+				strerror(-err));
 	}
 }
 
-static void advise_once(struct tracing *tracing, const struct absence *why)
+static void advise_once(struct tracing *tracing, const struct unavailable *why)
 {
 	if (!tracing->advised && !tracing->root[0])
 		log_message(tracing->log, DRMSCOPE_LOG_ADVICE,
@@ -68,20 +68,20 @@ static void advise_once(struct tracing *tracing, const struct absence *why)
 
 /* With no event of a card, is it idle? False, and @why, if its work would not have been seen. */
 static bool silence_means_idle(struct tracing *tracing, const struct card *card,
-			       struct absence *why)
+			       struct unavailable *why)
 {
 	if (card->traits.kind != CARD_SCHEDULED)
-		absence_set(why, DRMSCOPE_NO_SUCH_READING,
-			    "%s sends no work through the DRM scheduler", card->driver);
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
+				"%s sends no work through the DRM scheduler", card->driver);
 	else if (!tracing->counter)
 		*why = tracing->absent;
 	else if (tracing->rivals)
-		absence_set(why, DRMSCOPE_QUERY_FAILED,
-			    "gpu_sched and amd_sched are both loaded; only one can be traced");
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
+				"gpu_sched and amd_sched are both loaded; only one can be traced");
 	else if (tracing->counts.state.lost_events)
-		absence_set(why, DRMSCOPE_QUERY_FAILED,
-			    "some jobs' devices could not be told, or there are more than %d",
-			    MAX_DEVICES);
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
+				"some jobs' devices could not be told, or there are more than %d",
+				MAX_DEVICES);
 	else
 		return true;
 	advise_once(tracing, why);

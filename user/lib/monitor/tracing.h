@@ -14,9 +14,9 @@ struct tracing {
 	const struct log *log;
 	const struct proc_view *view;
 
-	struct counter *counter; /* NULL while there are no counts */
-	struct absence absent;	 /* why */
-	bool tried;		 /* since anything last changed that could give them */
+	struct counter *counter;   /* NULL while there are no counts */
+	struct unavailable absent; /* why */
+	bool tried;		   /* since anything last changed that could give them */
 	bool advised;
 	bool fresh; /* the counter has not been read before, so there are no rates */
 	bool rivals;

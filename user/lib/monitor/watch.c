@@ -50,7 +50,7 @@ static int read_counts(struct drmscope_watch *watch)
 static int claim(struct drmscope_watch *watch)
 {
 	const struct log *log = &watch->monitor->log;
-	struct absence why;
+	struct unavailable why;
 	int err = stream_claim(&watch->stream, counter_of(watch));
 
 	if (err == -EBUSY && !counter_open_private(log, &why, &watch->own_counter))

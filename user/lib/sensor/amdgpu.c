@@ -12,14 +12,14 @@ struct files {
 	bool has_no_level;
 };
 
-static const struct source_file load_files[] = {
+static const struct sensor_file load_files[] = {
 	{ "gpu_busy_percent", DRMSCOPE_DRIVER_BUSY_PERCENT, 1 },
 	{ "mem_busy_percent", DRMSCOPE_MEMORY_BUSY_PERCENT, 1 },
 	{ "vcn_busy_percent", DRMSCOPE_MEDIA_BUSY_PERCENT, 1 },
 };
 
 /* The totals too are read each time: repartitioning and resizing the BAR change them. */
-static const struct source_file memory_files[] = {
+static const struct sensor_file memory_files[] = {
 	{ "mem_info_vram_used", DRMSCOPE_MEMORY_USED_BYTES, 1 },
 	{ "mem_info_vram_total", DRMSCOPE_MEMORY_TOTAL_BYTES, 1 },
 	{ "mem_info_vis_vram_used", DRMSCOPE_VISIBLE_MEMORY_USED_BYTES, 1 },
@@ -28,50 +28,50 @@ static const struct source_file memory_files[] = {
 	{ "mem_info_gtt_total", DRMSCOPE_GTT_TOTAL_BYTES, 1 },
 };
 
-static struct files *begin_reading(const struct source_context *context)
+static struct files *begin_reading(const struct sensor_context *context)
 {
 	struct files *files = context->state;
 
-	if (source_should_look(context, &files->readings))
+	if (sensor_should_look(context, &files->readings))
 		files->missing = files->has_no_level = 0;
 	return files;
 }
 
-static void read_load(const struct source_context *context, struct drmscope_record *record)
+static void read_load(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct files *files = begin_reading(context);
 	char level[32];
 	int err;
 
-	source_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files),
+	sensor_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files),
 			  &files->missing);
 	if (files->has_no_level)
 		return;
 	err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
 	if (err)
-		source_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
+		sensor_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
 	else
 		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, SOURCE, level);
-	files->has_no_level = source_lacks(err);
+	files->has_no_level = sensor_lacks(err);
 }
 
-static void read_memory(const struct source_context *context, struct drmscope_record *record)
+static void read_memory(const struct sensor_context *context, struct drmscope_record *record)
 {
-	source_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files),
+	sensor_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files),
 			  &begin_reading(context)->missing);
 }
 
-const struct source amdgpu_load_source = {
+const struct sensor amdgpu_load_sensor = {
 	.name = "sysfs_load",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct files),
 	.apis = API_AMDGPU | API_RADEON,
 	.read = read_load,
 };
 
-const struct source amdgpu_memory_source = {
+const struct sensor amdgpu_memory_sensor = {
 	.name = "sysfs_memory",
-	.class = SOURCE_PASSIVE,
+	.class = SENSOR_PASSIVE,
 	.state_size = sizeof(struct files),
 	.apis = API_AMDGPU,
 	.read = read_memory,
@@ -82,7 +82,7 @@ static bool is_known_only_to_kfd(const struct card *card)
 	return card_has_api(card, API_AMDGPU) && !card->node[0];
 }
 
-static void read_banks(const struct source_context *context, struct drmscope_record *record)
+static void read_banks(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct topology topology;
 	uint64_t used, total;
@@ -96,9 +96,9 @@ static void read_banks(const struct source_context *context, struct drmscope_rec
 		record_u64(record, DRMSCOPE_MEMORY_TOTAL_BYTES, "kfd", total);
 }
 
-const struct source topology_source = {
+const struct sensor topology_sensor = {
 	.name = "kfd_memory",
-	.class = SOURCE_PASSIVE,
+	.class = SENSOR_PASSIVE,
 	.serves = is_known_only_to_kfd,
 	.read = read_banks,
 };

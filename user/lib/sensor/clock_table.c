@@ -16,11 +16,11 @@ struct clocks {
 	uint32_t missing;
 };
 
-static void read_tables(const struct source_context *context, struct drmscope_record *record)
+static void read_tables(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct clocks *clocks = context->state;
 
-	if (source_should_look(context, &clocks->readings))
+	if (sensor_should_look(context, &clocks->readings))
 		clocks->missing = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		const char *file = tables[i][0], *label = tables[i][1];
@@ -35,19 +35,19 @@ static void read_tables(const struct source_context *context, struct drmscope_re
 		if (!err && !clock_table_parse(text, &table))
 			err = -EBADMSG;
 		/* A clock that the chip lacks may have an empty table. */
-		if (source_lacks(err) || err == -ENODATA)
+		if (sensor_lacks(err) || err == -ENODATA)
 			clocks->missing |= 1U << i;
 		else if (err)
-			source_note_error(record, DRMSCOPE_CLOCKS_HERTZ, label, file, err);
+			sensor_note_error(record, DRMSCOPE_CLOCKS_HERTZ, label, file, err);
 		else if (table.has_current)
 			record_member_u64(record, DRMSCOPE_CLOCKS_HERTZ, label, "sysfs",
 					  table.current_mhz * UINT64_C(1000000));
 	}
 }
 
-const struct source clock_table_source = {
+const struct sensor clock_table_sensor = {
 	.name = "clock_tables",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct clocks),
 	.apis = API_AMDGPU,
 	.read = read_tables,

@@ -41,7 +41,7 @@ static int add_core(const char *entry, void *context)
 	return vec_append(&cpufreq->cores, core) ? 0 : -ENOMEM;
 }
 
-static void read_clocks(const struct source_context *context, struct drmscope_record *record)
+static void read_clocks(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct cpufreq *cpufreq = context->state;
 
@@ -51,9 +51,9 @@ static void read_clocks(const struct source_context *context, struct drmscope_re
 		dir_each(cpufreq->cpus, ".", "cpu", add_core, cpufreq);
 	}
 	vec_for_each(core, &cpufreq->cores)
-		source_read_file(
+		sensor_read_file(
 			record, "cpufreq", cpufreq->cpus,
-			&(struct source_file){ core->file, DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3 },
+			&(struct sensor_file){ core->file, DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3 },
 			core->label);
 }
 
@@ -65,9 +65,9 @@ static void release(void *state)
 	dir_close(cpufreq->cpus);
 }
 
-const struct source cpufreq_source = {
+const struct sensor cpufreq_sensor = {
 	.name = "cpufreq",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct cpufreq),
 	.apis = API_AMDGPU,
 	.serves = card_is_integrated,

@@ -39,12 +39,12 @@ static int add_count(const char *text, const char *key, uint64_t *total)
 	return __builtin_add_overflow(*total, count, total) ? -ERANGE : 0;
 }
 
-static void read_counts(const struct source_context *context, struct drmscope_record *record)
+static void read_counts(const struct sensor_context *context, struct drmscope_record *record)
 {
 	uint64_t corrected = 0, uncorrected = 0;
 	struct ecc *ecc = context->state;
 
-	if (source_should_look(context, &ecc->readings) && !ecc->blocks.count)
+	if (sensor_should_look(context, &ecc->readings) && !ecc->blocks.count)
 		dir_each(context->device, "ras", "", add_block, ecc);
 	if (!ecc->blocks.count)
 		return;
@@ -59,8 +59,8 @@ static void read_counts(const struct source_context *context, struct drmscope_re
 		if (!err)
 			continue;
 		/* A sum without one block would look like a counter that fell. */
-		source_note_error(record, DRMSCOPE_ECC_CORRECTED_ERRORS, NULL, block->file, err);
-		source_note_error(record, DRMSCOPE_ECC_UNCORRECTED_ERRORS, NULL, block->file, err);
+		sensor_note_error(record, DRMSCOPE_ECC_CORRECTED_ERRORS, NULL, block->file, err);
+		sensor_note_error(record, DRMSCOPE_ECC_UNCORRECTED_ERRORS, NULL, block->file, err);
 		return;
 	}
 	record_u64(record, DRMSCOPE_ECC_CORRECTED_ERRORS, "sysfs", corrected);
@@ -73,9 +73,9 @@ static void release(void *state)
 }
 
 /* Each read asks the hardware. */
-const struct source ecc_source = {
+const struct sensor ecc_sensor = {
 	.name = "ecc",
-	.class = SOURCE_SLOW,
+	.class = SENSOR_SLOW,
 	.state_size = sizeof(struct ecc),
 	.apis = API_AMDGPU,
 	.read = read_counts,

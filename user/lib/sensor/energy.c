@@ -25,7 +25,7 @@ static double gained_joules(const struct energy_meter *meter, const struct energ
 	return joules < MAX_WATTS * (1 + (double)elapsed_ns / NS_PER_SEC) ? joules : -1;
 }
 
-void energy_update(struct energy_meter *meter, const struct source_context *context,
+void energy_update(struct energy_meter *meter, const struct sensor_context *context,
 		   const struct energy_reading *reading, struct drmscope_record *record)
 {
 	uint64_t elapsed_ns = context->now_ns - meter->read_ns;

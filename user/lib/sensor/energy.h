@@ -23,7 +23,7 @@ struct energy_reading {
 };
 
 /* Records the total, and the power unless the record has it already. */
-void energy_update(struct energy_meter *meter, const struct source_context *context,
+void energy_update(struct energy_meter *meter, const struct sensor_context *context,
 		   const struct energy_reading *reading, struct drmscope_record *record);
 
 #endif

@@ -24,14 +24,14 @@ static int open_dir(struct gfxoff *gfxoff, const struct card *card)
 	return gfxoff->dir ? 0 : -errno;
 }
 
-static void read_state(const struct source_context *context, struct drmscope_record *record)
+static void read_state(const struct sensor_context *context, struct drmscope_record *record)
 {
 	static const char *const states[] = { "off", "waking", "on", "entering" };
 	struct gfxoff *gfxoff = context->state;
 	uint32_t state = 0;
 	ssize_t got;
 
-	if (source_should_look(context, &gfxoff->readings))
+	if (sensor_should_look(context, &gfxoff->readings))
 		gfxoff->err = open_dir(gfxoff, context->card);
 	/* The file has no end, and gives the state again for each four bytes asked. */
 	got = gfxoff->err ? gfxoff->err :
@@ -41,7 +41,7 @@ static void read_state(const struct source_context *context, struct drmscope_rec
 	else if (got == -EINVAL || got == -ENOENT) /* the chip has none, or lockdown hides it */
 		gfxoff->err = -ENOENT;
 	else
-		source_note_error(record, DRMSCOPE_GFXOFF_STATE, NULL, FILE_NAME,
+		sensor_note_error(record, DRMSCOPE_GFXOFF_STATE, NULL, FILE_NAME,
 				  got < 0 ? got : -EBADMSG);
 }
 
@@ -50,9 +50,9 @@ static void release(void *state)
 	dir_close(((struct gfxoff *)state)->dir);
 }
 
-const struct source gfxoff_source = {
+const struct sensor gfxoff_sensor = {
 	.name = "gfxoff",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct gfxoff),
 	.apis = API_AMDGPU,
 	.serves = card_is_integrated,

@@ -220,11 +220,11 @@ static void add_failure(const struct gpu_metrics *metrics, int err, struct drmsc
 				      "this build cannot read version %u.%u of gpu_metrics",
 				      metrics->format, metrics->revision);
 		else
-			source_note_error(record, own[i], NULL, SOURCE, err);
+			sensor_note_error(record, own[i], NULL, SOURCE, err);
 	}
 }
 
-static void read_table(const struct source_context *context, struct drmscope_record *record)
+static void read_table(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = { .source = SOURCE, .per_joule = 1 << 16 };
 	struct reader *reader = context->state;
@@ -233,13 +233,13 @@ static void read_table(const struct source_context *context, struct drmscope_rec
 	ssize_t size;
 	int err;
 
-	if (!source_should_look(context, &reader->readings) && reader->is_missing)
+	if (!sensor_should_look(context, &reader->readings) && reader->is_missing)
 		return;
 	size = dir_read_bytes(context->device, SOURCE, bytes, sizeof(bytes));
 	err = gpu_metrics_parse(bytes, size < 0 ? 0 : size, &metrics);
 	if (size < 0)
 		err = size;
-	reader->is_missing = source_lacks(err);
+	reader->is_missing = sensor_lacks(err);
 	if (err)
 		add_failure(&metrics, err, record);
 	else
@@ -252,9 +252,9 @@ static void read_table(const struct source_context *context, struct drmscope_rec
 	energy_update(&reader->meter, context, &energy, record);
 }
 
-const struct source gpu_metrics_source = {
+const struct sensor gpu_metrics_sensor = {
 	.name = SOURCE,
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct reader),
 	.apis = API_AMDGPU,
 	.read = read_table,

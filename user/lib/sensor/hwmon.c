@@ -36,7 +36,7 @@ static const char *const renamed[][2] = {
 };
 
 /* Where two rows give one metric, the first that reads wins. */
-static const struct source_file files[] = {
+static const struct sensor_file files[] = {
 	{ "power1_average", DRMSCOPE_POWER_WATTS, 1e6 },
 	{ "power1_input", DRMSCOPE_POWER_WATTS, 1e6 },
 	{ "pwm1", DRMSCOPE_FAN_PERCENT, 2.55 },
@@ -113,21 +113,21 @@ static void read_channel(struct hwmon *hwmon, struct channel *channel,
 			 struct drmscope_record *record)
 {
 	const struct kind *kind = channel->kind;
-	const struct source_file file = { channel->file, kind->metric, kind->per_unit };
+	const struct sensor_file file = { channel->file, kind->metric, kind->per_unit };
 	int64_t limit;
 
 	if (!kind->is_fixed) {
-		channel->is_missing = source_lacks(
-			source_read_file(record, SOURCE, hwmon->dir, &file, channel->label));
+		channel->is_missing = sensor_lacks(
+			sensor_read_file(record, SOURCE, hwmon->dir, &file, channel->label));
 		return;
 	}
 	if (!channel->is_known) {
 		int err = dir_read_i64(hwmon->dir, channel->file, &limit);
 
 		/* A limit that the firmware does not give reads as 0. */
-		channel->is_missing = err ? source_lacks(err) : !limit;
+		channel->is_missing = err ? sensor_lacks(err) : !limit;
 		if (err || !limit) {
-			source_note_error(record, kind->metric, channel->label, channel->file,
+			sensor_note_error(record, kind->metric, channel->label, channel->file,
 					  err ? err : -ENOENT);
 			return;
 		}
@@ -150,15 +150,15 @@ static const char *read_first(struct hwmon *hwmon, const char *const *names, siz
 		if (!err)
 			record_absent(record, metric, DRMSCOPE_NO_SUCH_READING, "%s is turned off",
 				      names[i]);
-		else if (source_lacks(err))
+		else if (sensor_lacks(err))
 			*missing |= 1U << i;
 		else
-			source_note_error(record, metric, NULL, names[i], err);
+			sensor_note_error(record, metric, NULL, names[i], err);
 	}
 	return NULL;
 }
 
-static void read_power(struct hwmon *hwmon, const struct source_context *context,
+static void read_power(struct hwmon *hwmon, const struct sensor_context *context,
 		       struct drmscope_record *record)
 {
 	struct energy_reading energy = {
@@ -178,7 +178,7 @@ static void read_power(struct hwmon *hwmon, const struct source_context *context
 	energy_update(&hwmon->meter, context, &energy, record);
 }
 
-static void look_again(struct hwmon *hwmon, const struct source_context *context)
+static void look_again(struct hwmon *hwmon, const struct sensor_context *context)
 {
 	hwmon->card = context->card;
 	if (!hwmon->dir)
@@ -188,18 +188,18 @@ static void look_again(struct hwmon *hwmon, const struct source_context *context
 		channel->is_missing = false;
 }
 
-static void hwmon_read(const struct source_context *context, struct drmscope_record *record)
+static void hwmon_read(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct hwmon *hwmon = context->state;
 
-	if (source_should_look(context, &hwmon->readings))
+	if (sensor_should_look(context, &hwmon->readings))
 		look_again(hwmon, context);
 	if (!hwmon->dir)
 		return;
 	vec_for_each(channel, &hwmon->channels)
 		if (!channel->is_missing)
 			read_channel(hwmon, channel, record);
-	source_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files),
+	sensor_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files),
 			  &hwmon->missing_files);
 	read_power(hwmon, context, record);
 }
@@ -212,9 +212,9 @@ static void hwmon_release(void *state)
 	dir_close(hwmon->dir);
 }
 
-const struct source hwmon_source = {
+const struct sensor hwmon_sensor = {
 	.name = SOURCE,
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct hwmon),
 	.read = hwmon_read,
 	.release = hwmon_release,

@@ -25,7 +25,7 @@ struct intel {
 	} histories[MAX_GTS];
 };
 
-static void read_idle(const struct source_context *context, const struct gt *gt, const char *label,
+static void read_idle(const struct sensor_context *context, const struct gt *gt, const char *label,
 		      struct history *history, struct drmscope_record *record)
 {
 	const enum drmscope_metric metric = DRMSCOPE_IDLE_RESIDENCY_PERCENT;
@@ -33,7 +33,7 @@ static void read_idle(const struct source_context *context, const struct gt *gt,
 	int err = dir_read_u64(gt->dir, gt->files->idle_ms, &idle_ms);
 
 	if (err)
-		source_note_error(record, metric, label, gt->files->idle_ms, err);
+		sensor_note_error(record, metric, label, gt->files->idle_ms, err);
 	else if (history->read_ns && idle_ms >= history->idle_ms && card_is_live(context->card))
 		record_member_real(record, metric, label, SOURCE,
 				   100.0 * NS_PER_MS * (idle_ms - history->idle_ms) /
@@ -41,7 +41,7 @@ static void read_idle(const struct source_context *context, const struct gt *gt,
 	else
 		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
 			      "this takes two readings of %s", gt->files->idle_ms);
-	history->lacks_idle = source_lacks(err);
+	history->lacks_idle = sensor_lacks(err);
 	history->idle_ms = idle_ms;
 	history->read_ns = err ? 0 : context->now_ns;
 }
@@ -53,7 +53,7 @@ static int read_throttling(const struct gt *gt, struct drmscope_record *record)
 	int err = dir_read_u64(gt->dir, gt->files->throttled, &set);
 
 	if (err) {
-		source_note_error(record, DRMSCOPE_THROTTLED, NULL, gt->files->throttled, err);
+		sensor_note_error(record, DRMSCOPE_THROTTLED, NULL, gt->files->throttled, err);
 		return err;
 	}
 	if (!set)
@@ -69,27 +69,27 @@ static int read_throttling(const struct gt *gt, struct drmscope_record *record)
 	return 1;
 }
 
-static void read_gts(const struct source_context *context, struct drmscope_record *record)
+static void read_gts(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct intel *intel = context->state;
-	bool look = source_should_look(context, &intel->readings), known = false, throttled = false;
+	bool look = sensor_should_look(context, &intel->readings), known = false, throttled = false;
 
 	if (look && !intel->count)
 		intel->count = gts_open(context->card, intel->gts);
 	for (size_t i = 0; i < intel->count; i++) {
 		struct history *history = &intel->histories[i];
 		const struct gt *gt = &intel->gts[i];
-		const struct source_file clock = { gt->files->actual_mhz, DRMSCOPE_CLOCKS_HERTZ,
+		const struct sensor_file clock = { gt->files->actual_mhz, DRMSCOPE_CLOCKS_HERTZ,
 						   1e-6 };
 		int result;
 
-		source_read_file(record, SOURCE, gt->dir, &clock, labels[i]);
+		sensor_read_file(record, SOURCE, gt->dir, &clock, labels[i]);
 		if (look || !history->lacks_idle)
 			read_idle(context, gt, labels[i], history, record);
 		if (!gt->files->throttled || (history->lacks_throttling && !look))
 			continue;
 		result = read_throttling(gt, record);
-		history->lacks_throttling = source_lacks(result);
+		history->lacks_throttling = sensor_lacks(result);
 		known |= result >= 0;
 		throttled |= result > 0;
 	}
@@ -106,9 +106,9 @@ static void release(void *state)
 	gts_close(intel->gts, intel->count);
 }
 
-const struct source intel_gt_source = {
+const struct sensor intel_gt_sensor = {
 	.name = "intel_gt",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct intel),
 	.apis = API_INTEL,
 	.read = read_gts,

@@ -161,14 +161,14 @@ static double read_engines(struct pmu *pmu, uint64_t now_ns)
 	return most;
 }
 
-static void read_pmu(const struct source_context *context, void (*open_engines)(struct pmu *pmu),
+static void read_pmu(const struct sensor_context *context, void (*open_engines)(struct pmu *pmu),
 		     struct drmscope_record *record)
 {
 	const enum drmscope_metric metric = DRMSCOPE_DRIVER_BUSY_PERCENT;
 	struct pmu *pmu = context->state;
 	double percent;
 
-	if (!pmu->engines.count && (source_should_look(context, &pmu->readings) || !pmu->err)) {
+	if (!pmu->engines.count && (sensor_should_look(context, &pmu->readings) || !pmu->err)) {
 		pmu->err = find_pmu(pmu, context->card);
 		if (!pmu->err) {
 			pmu->err = -ENOENT;
@@ -182,7 +182,7 @@ static void read_pmu(const struct source_context *context, void (*open_engines)(
 		record_absent(record, metric, DRMSCOPE_PERMISSION_DENIED,
 			      "the driver's perf PMU needs root or CAP_PERFMON");
 	else if (pmu->err)
-		source_note_error(record, metric, NULL, "the driver's perf PMU", pmu->err);
+		sensor_note_error(record, metric, NULL, "the driver's perf PMU", pmu->err);
 	else if (pmu->has_previous)
 		record_real(record, metric, SOURCE, percent);
 	else
@@ -193,13 +193,13 @@ static void read_pmu(const struct source_context *context, void (*open_engines)(
 		close_engines(pmu);
 }
 
-static void read_i915(const struct source_context *context, struct drmscope_record *record)
+static void read_i915(const struct sensor_context *context, struct drmscope_record *record)
 {
 	read_pmu(context, open_i915_engines, record);
 }
 
 /* An open engine event may hold xe's GT awake, so they are open only while there is work. */
-static void read_xe(const struct source_context *context, struct drmscope_record *record)
+static void read_xe(const struct sensor_context *context, struct drmscope_record *record)
 {
 	const struct drmscope_value *value =
 		drmscope_record_get(record, DRMSCOPE_IDLE_RESIDENCY_PERCENT);
@@ -230,20 +230,20 @@ static bool is_live_xe(const struct card *card)
 }
 
 /* i915 keeps its counts in software. */
-const struct source i915_pmu_source = {
+const struct sensor i915_pmu_sensor = {
 	.name = SOURCE,
 	.remedy = REMEDY,
-	.class = SOURCE_PASSIVE,
+	.class = SENSOR_PASSIVE,
 	.state_size = sizeof(struct pmu),
 	.serves = is_live_i915,
 	.read = read_i915,
 	.release = close_engines,
 };
 
-const struct source xe_pmu_source = {
+const struct sensor xe_pmu_sensor = {
 	.name = SOURCE,
 	.remedy = REMEDY,
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct pmu),
 	.serves = is_live_xe,
 	.read = read_xe,

@@ -12,7 +12,8 @@
 struct reader {
 	uint64_t readings;
 	struct nvml nvml;
-	struct absence closed; /* why the library could not be opened; valid after a good reading */
+	struct unavailable
+		closed; /* why the library could not be opened; valid after a good reading */
 	struct energy_meter meter;
 	struct nvml_processes processes;
 };
@@ -45,7 +46,7 @@ static const enum drmscope_metric offered[] = {
 static bool got(const struct nvml *nvml, int code, enum drmscope_metric metric,
 		struct drmscope_record *record)
 {
-	struct absence why;
+	struct unavailable why;
 
 	if (!code)
 		return true;
@@ -196,9 +197,9 @@ static void read_throttling(const struct nvml *nvml, struct drmscope_record *rec
 	record_empty_family(record, DRMSCOPE_THROTTLE_REASONS, SOURCE);
 }
 
-static bool open_library(struct reader *reader, const struct source_context *context)
+static bool open_library(struct reader *reader, const struct sensor_context *context)
 {
-	bool look = source_should_look(context, &reader->readings);
+	bool look = sensor_should_look(context, &reader->readings);
 
 	if (reader->nvml.library)
 		return true;
@@ -211,13 +212,13 @@ static bool open_library(struct reader *reader, const struct source_context *con
 
 /* An open library holds the card's node. But starting it is slow, so on a card that cannot sleep
  * anyway it stays open. */
-static void let_sleep(struct reader *reader, const struct source_context *context)
+static void let_sleep(struct reader *reader, const struct sensor_context *context)
 {
 	if (power_read(context->device).may_sleep)
 		nvml_close(&reader->nvml);
 }
 
-static void read_card(const struct source_context *context, struct drmscope_record *record)
+static void read_card(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = { .source = SOURCE, .per_joule = 1000 };
 	struct reader *reader = context->state;
@@ -245,7 +246,7 @@ static void read_card(const struct source_context *context, struct drmscope_reco
 }
 
 /* Each call measures for 20 ms. NVML's KB is taken as 1,024 bytes, as nvtop takes it. */
-static void read_traffic(const struct source_context *context, struct drmscope_record *record)
+static void read_traffic(const struct sensor_context *context, struct drmscope_record *record)
 {
 	static const char *const directions[] = {
 		[NV_PCIE_UTIL_TX_BYTES] = "sent",
@@ -275,12 +276,12 @@ static void release(void *state)
 	nvml_processes_free(&reader->processes);
 }
 
-const struct source nvml_source = {
+const struct sensor nvml_sensor = {
 	.name = SOURCE,
 	.remedy = "install the driver's " NVML_LIBRARY
 		  " (Debian: libnvidia-ml1) and allow /dev/nvidia*; "
 		  "in a container, set NVIDIA_DRIVER_CAPABILITIES=utility",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct reader),
 	.apis = API_NVML,
 	.read = read_card,
@@ -288,8 +289,8 @@ const struct source nvml_source = {
 };
 
 /* It has no name, since whatever doctor could say of it has been said of the source above. */
-const struct source nvml_traffic_source = {
-	.class = SOURCE_SLOW,
+const struct sensor nvml_traffic_sensor = {
+	.class = SENSOR_SLOW,
 	.state_size = sizeof(struct reader),
 	.apis = API_NVML,
 	.read = read_traffic,

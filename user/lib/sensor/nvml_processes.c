@@ -70,7 +70,7 @@ void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nv
 			 struct drmscope_record *record)
 {
 	const struct drmscope_value *load = record_valid(record, DRMSCOPE_DRIVER_BUSY_PERCENT);
-	struct absence why;
+	struct unavailable why;
 	int code;
 
 	processes->running.count = 0;

@@ -21,7 +21,7 @@ struct link {
 };
 
 /* Where the card's switch is hidden, as in a virtual machine, the firmware knows the real link. */
-static bool read_link_table(const struct source_context *context, struct drmscope_record *record)
+static bool read_link_table(const struct sensor_context *context, struct drmscope_record *record)
 {
 	const char *speed;
 	char text[512];
@@ -45,18 +45,18 @@ static int read_port(struct dir *port, const char *name, enum drmscope_metric me
 	int err = read_file(port, name, &value);
 
 	if (err)
-		source_note_error(record, metric, NULL, name, err);
+		sensor_note_error(record, metric, NULL, name, err);
 	else
 		record_u64(record, metric, SOURCE, value);
 	return err;
 }
 
-static void read_link(const struct source_context *context, struct drmscope_record *record)
+static void read_link(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct link *link = context->state;
 	char path[CARD_PATH_MAX];
 
-	if (source_should_look(context, &link->readings)) {
+	if (sensor_should_look(context, &link->readings)) {
 		if (!link->port) {
 			link->has_switch = link_find_port(context->card, path);
 			link->port = dir_open("%s", path);
@@ -74,9 +74,9 @@ static void read_link(const struct source_context *context, struct drmscope_reco
 	if (link->is_missing)
 		return;
 	link->is_missing =
-		source_lacks(read_port(link->port, "current_link_speed", DRMSCOPE_PCIE_GENERATION,
+		sensor_lacks(read_port(link->port, "current_link_speed", DRMSCOPE_PCIE_GENERATION,
 				       link_read_generation, record));
-	link->is_missing &= source_lacks(read_port(link->port, "current_link_width",
+	link->is_missing &= sensor_lacks(read_port(link->port, "current_link_width",
 						   DRMSCOPE_PCIE_LANES, link_read_lanes, record));
 }
 
@@ -90,9 +90,9 @@ static bool is_on_pci(const struct card *card)
 	return card->is_pci && card->traits.kind != CARD_VIRTUAL;
 }
 
-const struct source pcie_link_source = {
+const struct sensor pcie_link_sensor = {
 	.name = "pcie_link",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct link),
 	.serves = is_on_pci,
 	.read = read_link,
@@ -128,7 +128,7 @@ static int read_packets(struct dir *device, uint64_t bytes[2])
 	return 0;
 }
 
-static void read_traffic(const struct source_context *context, struct drmscope_record *record)
+static void read_traffic(const struct sensor_context *context, struct drmscope_record *record)
 {
 	const enum drmscope_metric metric = DRMSCOPE_PCIE_BYTES_PER_SECOND;
 	struct traffic *traffic = context->state;
@@ -138,7 +138,7 @@ static void read_traffic(const struct source_context *context, struct drmscope_r
 		traffic->err = dir_has(context->device, "pcie_bw") ? -EINPROGRESS : -ENOENT;
 	}
 	/* A short command never starts the read, which would hold up its end for a second. */
-	if (context->now_ns - traffic->began_ns >= SOURCE_SLOW_PERIOD_NS ||
+	if (context->now_ns - traffic->began_ns >= SENSOR_SLOW_PERIOD_NS ||
 	    !card_is_live(context->card))
 		traffic->err = read_packets(context->device, traffic->bytes);
 
@@ -146,16 +146,16 @@ static void read_traffic(const struct source_context *context, struct drmscope_r
 		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
 			      "pcie_bw is slow, and is first read after a few seconds");
 	} else if (traffic->err) {
-		source_note_error(record, metric, NULL, "pcie_bw", traffic->err);
+		sensor_note_error(record, metric, NULL, "pcie_bw", traffic->err);
 	} else {
 		record_member_u64(record, metric, "received", SOURCE, traffic->bytes[0]);
 		record_member_u64(record, metric, "sent", SOURCE, traffic->bytes[1]);
 	}
 }
 
-const struct source pcie_bw_source = {
+const struct sensor pcie_bw_sensor = {
 	.name = "pcie_bw",
-	.class = SOURCE_SLOW,
+	.class = SENSOR_SLOW,
 	.state_size = sizeof(struct traffic),
 	.apis = API_AMDGPU,
 	.read = read_traffic,

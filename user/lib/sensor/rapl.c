@@ -43,21 +43,21 @@ static void find_zone(struct rapl *rapl, const struct card *card)
 	dir_close(class);
 }
 
-static void read_zone(const struct source_context *context, struct drmscope_record *record)
+static void read_zone(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = { .source = "rapl",
 					 .per_joule = 1e6,
 					 .max_gap_ns = MAX_GAP_NS };
 	struct rapl *rapl = context->state;
-	bool look = source_should_look(context, &rapl->readings);
+	bool look = sensor_should_look(context, &rapl->readings);
 
 	if (look && !rapl->zone)
 		find_zone(rapl, context->card);
 	if (look || rapl->err != -EACCES)
 		rapl->err = dir_read_u64(rapl->zone, COUNTER, &energy.count);
 	if (rapl->err) {
-		source_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);
-		source_note_error(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER,
+		sensor_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);
+		sensor_note_error(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER,
 				  rapl->err);
 	}
 	energy.counter = rapl->err ? NULL : COUNTER;
@@ -75,10 +75,10 @@ static bool is_integrated_intel(const struct card *card)
 	return card_has_api(card, API_INTEL) && card_is_integrated(card);
 }
 
-const struct source rapl_source = {
+const struct sensor rapl_sensor = {
 	.name = "rapl",
 	.remedy = "run as root, or `chmod a+r /sys/class/powercap/intel-rapl:0:*/energy_uj`",
-	.class = SOURCE_SENSOR,
+	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct rapl),
 	.serves = is_integrated_intel,
 	.read = read_zone,

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/worker.h"
 
-struct bound_source {
-	const struct source *source;
+struct bound_sensor {
+	const struct sensor *source;
 	void *state;
 };
 
@@ -21,7 +21,7 @@ struct sensors {
 	struct worker worker; /* first, so that it leads back to here */
 	struct card card;
 	struct dir *device;
-	VEC(struct bound_source) sources;
+	VEC(struct bound_sensor) sources;
 	struct reading readings[2];
 	uint64_t period_ns; /* the least time from one reading's start to the next's */
 	unsigned int latest;
@@ -32,7 +32,7 @@ static void read_sources(struct worker *worker)
 {
 	struct sensors *sensors = (struct sensors *)worker;
 	struct reading *reading = &sensors->readings[!sensors->latest];
-	struct source_context context = {
+	struct sensor_context context = {
 		.card = &sensors->card,
 		.device = sensors->device,
 		.now_ns = monotonic_ns(),
@@ -66,12 +66,12 @@ static void release(struct worker *worker)
 	free(sensors);
 }
 
-static bool bind_sources(struct sensors *sensors, enum source_class class)
+static bool bind_sources(struct sensors *sensors, enum sensor_class class)
 {
-	for (const struct source *const *source = sources; *source; source++) {
-		struct bound_source *bound;
+	for (const struct sensor *const *source = all_sensors; *source; source++) {
+		struct bound_sensor *bound;
 
-		if ((*source)->class != class || !source_serves(*source, &sensors->card))
+		if ((*source)->class != class || !sensor_serves(*source, &sensors->card))
 			continue;
 		bound = vec_push(&sensors->sources);
 		if (!bound)
@@ -83,7 +83,7 @@ static bool bind_sources(struct sensors *sensors, enum source_class class)
 	return true;
 }
 
-struct sensors *sensors_new(const struct card *card, enum source_class class)
+struct sensors *sensors_new(const struct card *card, enum sensor_class class)
 {
 	struct sensors *sensors = calloc(1, sizeof(*sensors));
 
@@ -96,10 +96,10 @@ struct sensors *sensors_new(const struct card *card, enum source_class class)
 		release(&sensors->worker);
 		return NULL;
 	}
-	if (class != SOURCE_PASSIVE && card_is_live(card) && sensors->sources.count)
+	if (class != SENSOR_PASSIVE && card_is_live(card) && sensors->sources.count)
 		sensors->worker.name = "drmscope-sensor";
-	if (class == SOURCE_SLOW && card_is_live(card))
-		sensors->period_ns = SOURCE_SLOW_PERIOD_NS;
+	if (class == SENSOR_SLOW && card_is_live(card))
+		sensors->period_ns = SENSOR_SLOW_PERIOD_NS;
 	return sensors;
 }
 

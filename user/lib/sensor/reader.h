@@ -11,7 +11,7 @@
 struct sensors;
 
 /* NULL if memory has run out. */
-struct sensors *sensors_new(const struct card *card, enum source_class class);
+struct sensors *sensors_new(const struct card *card, enum sensor_class class);
 void sensors_free(struct sensors *sensors);
 
 /* Starts a reading, unless one is still under way or, of slow sources, is recent. */

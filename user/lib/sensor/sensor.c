@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* The first temperature that reads: edge, or junction on a card with no edge. */
-static void pick_main_temperature(const struct source_context *context,
+static void pick_main_temperature(const struct sensor_context *context,
 				  struct drmscope_record *record)
 {
 	const struct drmscope_value *value =
@@ -24,54 +24,54 @@ static void pick_main_temperature(const struct source_context *context,
 	}
 }
 
-static const struct source main_temperature_source = {
-	.class = SOURCE_SENSOR,
+static const struct sensor main_temperature_sensor = {
+	.class = SENSOR_WAKING,
 	.read = pick_main_temperature,
 };
 
-static void explain_no_load(const struct source_context *context, struct drmscope_record *record)
+static void explain_no_load(const struct sensor_context *context, struct drmscope_record *record)
 {
 	static const enum drmscope_metric metrics[] = { DRMSCOPE_BUSY_PERCENT, DRMSCOPE_BUSY_NS,
 							DRMSCOPE_DRIVER_BUSY_PERCENT };
-	struct absence why;
+	struct unavailable why;
 
 	card_explain_no_load(context->card, &why);
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		record_absent(record, metrics[i], why.reason, "%s", why.detail);
 }
 
-static const struct source no_load_source = {
-	.class = SOURCE_PASSIVE,
+static const struct sensor no_load_sensor = {
+	.class = SENSOR_PASSIVE,
 	.serves = card_shows_no_load,
 	.read = explain_no_load,
 };
 
-const struct source *const sources[] = {
-	&gfxoff_source, /* before another read can change what it shows */
-	&hwmon_source,
-	&amdgpu_load_source,
-	&amdgpu_memory_source,
-	&topology_source,
-	&cpufreq_source,
-	&pcie_link_source,
-	&gpu_metrics_source,
-	&clock_table_source,
-	&ecc_source,
-	&pcie_bw_source,
-	&intel_gt_source,
-	&rapl_source,
-	&i915_pmu_source,
-	&xe_pmu_source,
-	&nvml_source,
-	&nvml_traffic_source,
-	&devfreq_source,
-	&thermal_source,
-	&main_temperature_source,
-	&no_load_source,
+const struct sensor *const all_sensors[] = {
+	&gfxoff_sensor, /* before another read can change what it shows */
+	&hwmon_sensor,
+	&amdgpu_load_sensor,
+	&amdgpu_memory_sensor,
+	&topology_sensor,
+	&cpufreq_sensor,
+	&pcie_link_sensor,
+	&gpu_metrics_sensor,
+	&clock_table_sensor,
+	&ecc_sensor,
+	&pcie_bw_sensor,
+	&intel_gt_sensor,
+	&rapl_sensor,
+	&i915_pmu_sensor,
+	&xe_pmu_sensor,
+	&nvml_sensor,
+	&nvml_traffic_sensor,
+	&devfreq_sensor,
+	&thermal_sensor,
+	&main_temperature_sensor,
+	&no_load_sensor,
 	NULL,
 };
 
-bool source_should_look(const struct source_context *context, uint64_t *readings)
+bool sensor_should_look(const struct sensor_context *context, uint64_t *readings)
 {
 	uint64_t previous = (*readings)++;
 
@@ -79,12 +79,12 @@ bool source_should_look(const struct source_context *context, uint64_t *readings
 	return !(*readings & previous) || !card_is_live(context->card);
 }
 
-bool source_lacks(int err)
+bool sensor_lacks(int err)
 {
 	return err == -ENOENT || err == -EOPNOTSUPP;
 }
 
-void source_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
+void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
 		   const char *name, int err)
 {
 	char detail[160];
@@ -95,7 +95,7 @@ void source_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 		.detail = detail,
 	};
 
-	if (source_lacks(err))
+	if (sensor_lacks(err))
 		value.reason = DRMSCOPE_NO_SUCH_READING;
 	else if (err == -EACCES)
 		value.reason = DRMSCOPE_PERMISSION_DENIED;
@@ -112,15 +112,15 @@ void source_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 	record_put(record, &value);
 }
 
-void source_note_error(struct drmscope_record *record, enum drmscope_metric metric,
+void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metric,
 		       const char *label, const char *name, int err)
 {
-	if (!source_lacks(err))
-		source_failed(record, metric, label, name, err);
+	if (!sensor_lacks(err))
+		sensor_failed(record, metric, label, name, err);
 }
 
-int source_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
-		     const struct source_file *file, const char *label)
+int sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
+		     const struct sensor_file *file, const char *label)
 {
 	const struct drmscope_metric_info *info = drmscope_metric_info(file->metric);
 	bool is_real = info->type == DRMSCOPE_TYPE_REAL;
@@ -137,7 +137,7 @@ int source_read_file(struct drmscope_record *record, const char *source, struct 
 		err = -ERANGE;
 
 	if (err)
-		source_note_error(record, file->metric, label, file->name, err);
+		sensor_note_error(record, file->metric, label, file->name, err);
 	else if (is_real)
 		record_member_real(record, file->metric, label, source, number / file->per_unit);
 	else
@@ -146,11 +146,11 @@ int source_read_file(struct drmscope_record *record, const char *source, struct 
 	return err;
 }
 
-void source_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
-		       const struct source_file *files, size_t count, uint32_t *missing)
+void sensor_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
+		       const struct sensor_file *files, size_t count, uint32_t *missing)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!(*missing & 1U << i) &&
-		    source_lacks(source_read_file(record, source, dir, &files[i], NULL)))
+		    sensor_lacks(sensor_read_file(record, source, dir, &files[i], NULL)))
 			*missing |= 1U << i;
 }

@@ -5,22 +5,22 @@
 
 #include "sensor/sensor.h"
 
-struct sensor {
+struct soc_file {
 	char file[56];
 	char label[32];
 };
 
-struct sensor_set {
+struct soc_files {
 	const struct card *card;
 	uint64_t readings;
 	struct dir *dir;
-	VEC(struct sensor) sensors;
+	VEC(struct soc_file) sensors;
 };
 
-static int add_sensor(struct sensor_set *set, const char *entry, const char *file,
+static int add_sensor(struct soc_files *set, const char *entry, const char *file,
 		      const char *label)
 {
-	struct sensor sensor;
+	struct soc_file sensor;
 
 	if (snprintf(sensor.file, sizeof(sensor.file), "%s/%s", entry, file) >=
 	    (int)sizeof(sensor.file))
@@ -37,7 +37,7 @@ static int add_clock(const char *entry, void *context)
 /* A zone's name is all that ties it to the GPU. */
 static int add_zone(const char *entry, void *context)
 {
-	struct sensor_set *set = context;
+	struct soc_files *set = context;
 	char type[32];
 
 	if (read_text_file(type, sizeof(type), "%s/sys/class/thermal/%s/type", set->card->root,
@@ -47,49 +47,49 @@ static int add_zone(const char *entry, void *context)
 	return add_sensor(set, entry, "temp", type);
 }
 
-static bool needs_sensors(const struct source_context *context)
+static bool needs_sensors(const struct sensor_context *context)
 {
-	struct sensor_set *set = context->state;
+	struct soc_files *set = context->state;
 
-	if (!source_should_look(context, &set->readings) || set->sensors.count)
+	if (!sensor_should_look(context, &set->readings) || set->sensors.count)
 		return false;
 	set->card = context->card;
 	dir_close(set->dir);
 	return true;
 }
 
-static void read_clock(const struct source_context *context, struct drmscope_record *record)
+static void read_clock(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct sensor_set *set = context->state;
+	struct soc_files *set = context->state;
 
 	if (needs_sensors(context)) {
 		set->dir = dir_open("%s/devfreq", context->card->path);
 		dir_each(set->dir, ".", "", add_clock, set);
 	}
 	vec_for_each(sensor, &set->sensors)
-		source_read_file(record, "devfreq", set->dir,
-				 &(struct source_file){ sensor->file, DRMSCOPE_CLOCKS_HERTZ, 1 },
+		sensor_read_file(record, "devfreq", set->dir,
+				 &(struct sensor_file){ sensor->file, DRMSCOPE_CLOCKS_HERTZ, 1 },
 				 sensor->label);
 }
 
-static void read_zones(const struct source_context *context, struct drmscope_record *record)
+static void read_zones(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct sensor_set *set = context->state;
+	struct soc_files *set = context->state;
 
 	if (needs_sensors(context)) {
 		set->dir = dir_open("%s/sys/class/thermal", context->card->root);
 		dir_each(set->dir, ".", "thermal_zone", add_zone, set);
 	}
 	vec_for_each(sensor, &set->sensors)
-		source_read_file(
+		sensor_read_file(
 			record, "thermal", set->dir,
-			&(struct source_file){ sensor->file, DRMSCOPE_TEMPERATURES_CELSIUS, 1000 },
+			&(struct sensor_file){ sensor->file, DRMSCOPE_TEMPERATURES_CELSIUS, 1000 },
 			sensor->label);
 }
 
 static void release(void *state)
 {
-	struct sensor_set *set = state;
+	struct soc_files *set = state;
 
 	vec_free(&set->sensors);
 	dir_close(set->dir);
@@ -102,19 +102,19 @@ static bool is_soc_gpu(const struct card *card)
 	       (card->traits.kind != CARD_NO_COUNTERS || card->render[0]);
 }
 
-const struct source devfreq_source = {
+const struct sensor devfreq_sensor = {
 	.name = "devfreq",
-	.class = SOURCE_SENSOR,
-	.state_size = sizeof(struct sensor_set),
+	.class = SENSOR_WAKING,
+	.state_size = sizeof(struct soc_files),
 	.serves = is_soc_gpu,
 	.read = read_clock,
 	.release = release,
 };
 
-const struct source thermal_source = {
+const struct sensor thermal_sensor = {
 	.name = "thermal",
-	.class = SOURCE_SENSOR,
-	.state_size = sizeof(struct sensor_set),
+	.class = SENSOR_WAKING,
+	.state_size = sizeof(struct soc_files),
 	.serves = is_soc_gpu,
 	.read = read_zones,
 	.release = release,

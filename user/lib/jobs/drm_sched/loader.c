@@ -245,33 +245,34 @@ static int load_best(struct load *load, const struct log *log)
 }
 
 int objects_load(struct objects *objects, bool for_pinning, const struct log *log,
-		 struct absence *why)
+		 struct unavailable *why)
 {
 	struct load load = { .objects = objects, .for_pinning = for_pinning };
 	int err = find_tracepoints(&load.tracepoints);
 
 	objects_init(objects);
 	if (err == -EPERM || err == -EACCES) {
-		absence_set(why, DRMSCOPE_PERMISSION_DENIED,
-			    "tracing the GPU scheduler needs root, or CAP_BPF and CAP_PERFMON, "
-			    "or that root has run `drmscope attach --group GROUP`");
+		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
+				"tracing the GPU scheduler needs root, or CAP_BPF and CAP_PERFMON, "
+				"or that root has run `drmscope attach --group GROUP`");
 	} else if (err == -ENOENT) {
-		absence_set(why, DRMSCOPE_NO_SUCH_READING,
-			    "no driver that uses the DRM scheduler (module gpu_sched) is loaded");
+		unavailable_set(
+			why, DRMSCOPE_NO_SUCH_READING,
+			"no driver that uses the DRM scheduler (module gpu_sched) is loaded");
 	} else if (err) {
-		absence_set(
+		unavailable_set(
 			why, DRMSCOPE_QUERY_FAILED,
 			"the kernel runs no BPF tracing program (%s); it needs CONFIG_BPF_EVENTS",
 			strerror(-err));
 	} else if (access("/sys/kernel/btf/vmlinux", R_OK)) {
 		err = -errno;
-		absence_set(
+		unavailable_set(
 			why, DRMSCOPE_QUERY_FAILED,
 			"the kernel has no /sys/kernel/btf/vmlinux; it needs CONFIG_DEBUG_INFO_BTF");
 	} else if ((err = load_best(&load, log))) {
-		absence_set(why, DRMSCOPE_QUERY_FAILED,
-			    "the kernel refused the BPF programs (%s); --verbose shows why",
-			    strerror(-err));
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
+				"the kernel refused the BPF programs (%s); --verbose shows why",
+				strerror(-err));
 	}
 	return err;
 }

@@ -47,7 +47,7 @@ void objects_close(struct objects *objects);
  * On failure @why says what is missing and what would give it.
  */
 int objects_load(struct objects *objects, bool for_pinning, const struct log *log,
-		 struct absence *why);
+		 struct unavailable *why);
 
 /* Whether AMD's own scheduler is loaded beside the kernel's, so that only one of them is traced. */
 bool schedulers_are_rivals(void);

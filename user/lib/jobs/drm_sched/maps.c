@@ -112,7 +112,7 @@ static void close_objects(struct counter *counter)
 	objects_close(&counter->objects);
 }
 
-static int open_tables(struct counter *counter, struct absence *why)
+static int open_tables(struct counter *counter, struct unavailable *why)
 {
 	struct counts unused;
 	int err = 0;
@@ -125,12 +125,12 @@ static int open_tables(struct counter *counter, struct absence *why)
 	if (!err)
 		return 0;
 	close_objects(counter);
-	absence_set(why, DRMSCOPE_QUERY_FAILED, "reading the counts in %s: %s",
-		    counter->pin_identity ? counter->pin_dir : "the kernel", strerror(-err));
+	unavailable_set(why, DRMSCOPE_QUERY_FAILED, "reading the counts in %s: %s",
+			counter->pin_identity ? counter->pin_dir : "the kernel", strerror(-err));
 	return err;
 }
 
-static int open_pinned(struct counter *counter, struct absence *why)
+static int open_pinned(struct counter *counter, struct unavailable *why)
 {
 	int err;
 
@@ -139,7 +139,7 @@ static int open_pinned(struct counter *counter, struct absence *why)
 	return err ? err : open_tables(counter, why);
 }
 
-static int open_private(struct counter *counter, const struct log *log, struct absence *why)
+static int open_private(struct counter *counter, const struct log *log, struct unavailable *why)
 {
 	int err = objects_load(&counter->objects, false, log, why);
 
@@ -147,18 +147,18 @@ static int open_private(struct counter *counter, const struct log *log, struct a
 	return err ? err : open_tables(counter, why);
 }
 
-static struct counter *counter_new(struct absence *why)
+static struct counter *counter_new(struct unavailable *why)
 {
 	struct counter *counter = calloc(1, sizeof(*counter));
 
 	if (counter)
 		counter->clock_offset_ns = time_namespace_offset_ns("monotonic");
 	else
-		absence_set(why, DRMSCOPE_QUERY_FAILED, "%s", strerror(ENOMEM));
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "%s", strerror(ENOMEM));
 	return counter;
 }
 
-int counter_open_private(const struct log *log, struct absence *why, struct counter **opened)
+int counter_open_private(const struct log *log, struct unavailable *why, struct counter **opened)
 {
 	struct counter *counter = counter_new(why);
 	int err = counter ? open_private(counter, log, why) : -ENOMEM;
@@ -170,11 +170,11 @@ int counter_open_private(const struct log *log, struct absence *why, struct coun
 	return err;
 }
 
-int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
+int counter_open(const char *pin_dir, const struct log *log, struct unavailable *why,
 		 struct counter **opened)
 {
 	struct counter *counter = counter_new(why);
-	struct absence pins, own;
+	struct unavailable pins, own;
 	int pin_err, err;
 
 	if (!counter)
@@ -193,7 +193,7 @@ int counter_open(const char *pin_dir, const struct log *log, struct absence *why
 		return 0;
 	}
 	if (pin_err)
-		absence_set(why, own.reason, "%s; %s", own.detail, pins.detail);
+		unavailable_set(why, own.reason, "%s; %s", own.detail, pins.detail);
 	else
 		*why = own;
 	free(counter);

@@ -31,10 +31,10 @@ struct counts {
 };
 
 /* On failure @why says what would give the counts. */
-int counter_open(const char *pin_dir, const struct log *log, struct absence *why,
+int counter_open(const char *pin_dir, const struct log *log, struct unavailable *why,
 		 struct counter **opened);
 /* As counter_open(), but a copy of our own whatever is pinned. */
-int counter_open_private(const struct log *log, struct absence *why, struct counter **opened);
+int counter_open_private(const struct log *log, struct unavailable *why, struct counter **opened);
 void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */

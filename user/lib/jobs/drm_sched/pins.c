@@ -73,25 +73,26 @@ static bool find_barrier(const char *dir, gid_t group, struct pin_path *barrier)
 	return barrier->text[0];
 }
 
-static void explain_refusal(const char *dir, int err, struct absence *why)
+static void explain_refusal(const char *dir, int err, struct unavailable *why)
 {
 	struct pin_path barrier;
 
 	if (err == -ENOENT || err == -ENOTDIR)
-		absence_set(why, DRMSCOPE_NO_SUCH_READING, "nothing is pinned in %s", dir);
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING, "nothing is pinned in %s", dir);
 	else if (err == -EACCES && find_barrier(dir, getegid(), &barrier))
-		absence_set(why, DRMSCOPE_PERMISSION_DENIED,
-			    "pins below %s are out of reach until root runs `chmod o+x %s`",
-			    barrier.text, barrier.text);
+		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
+				"pins below %s are out of reach until root runs `chmod o+x %s`",
+				barrier.text, barrier.text);
 	else if (err == -EACCES)
-		absence_set(why, DRMSCOPE_PERMISSION_DENIED,
-			    "the pins in %s are not open to this user's groups", dir);
+		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
+				"the pins in %s are not open to this user's groups", dir);
 	else if (err == -EPERM)
-		absence_set(why, DRMSCOPE_PERMISSION_DENIED,
-			    "bpf() is denied here, so of %s only the iterators can be read", dir);
+		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
+				"bpf() is denied here, so of %s only the iterators can be read",
+				dir);
 	else
-		absence_set(why, DRMSCOPE_QUERY_FAILED, "opening the pins in %s: %s", dir,
-			    strerror(-err));
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "opening the pins in %s: %s", dir,
+				strerror(-err));
 }
 
 /* Pins that someone has removed by hand leave maps that no longer count. */
@@ -103,7 +104,7 @@ static bool is_whole(const char *dir)
 	return true;
 }
 
-int pins_open(const char *dir, struct objects *objects, struct absence *why)
+int pins_open(const char *dir, struct objects *objects, struct unavailable *why)
 {
 	int fd = access(pin_path(dir, object_names[MAP_STATE]).text, F_OK) ?
 			 -errno :
@@ -113,16 +114,17 @@ int pins_open(const char *dir, struct objects *objects, struct absence *why)
 	objects_init(objects);
 	if (fd >= 0 && layout != LAYOUT_VERSION) {
 		close(fd);
-		absence_set(why, DRMSCOPE_QUERY_FAILED,
-			    "the pins in %s have layout %u and this drmscope has layout %u; "
-			    "`drmscope attach --replace` replaces them and discards their counts",
-			    dir, layout, LAYOUT_VERSION);
+		unavailable_set(
+			why, DRMSCOPE_QUERY_FAILED,
+			"the pins in %s have layout %u and this drmscope has layout %u; "
+			"`drmscope attach --replace` replaces them and discards their counts",
+			dir, layout, LAYOUT_VERSION);
 		return -EPROTO;
 	}
 	if (fd >= 0 && !is_whole(dir)) {
 		close(fd);
-		absence_set(why, DRMSCOPE_QUERY_FAILED,
-			    "some pins are missing from %s; `drmscope attach` mends that", dir);
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
+				"some pins are missing from %s; `drmscope attach` mends that", dir);
 		return -ENOLINK;
 	}
 	for (int map = MAP_STATE; fd >= 0; fd = open_map(dir, --map)) {
@@ -261,7 +263,7 @@ static int open_to_group(const char *dir, gid_t group, const struct log *log)
 static int attach_locked(const char *dir, bool replace, const struct log *log)
 {
 	struct objects objects;
-	struct absence why;
+	struct unavailable why;
 	int err = pins_open(dir, &objects, &why);
 
 	objects_close(&objects);

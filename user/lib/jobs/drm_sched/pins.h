@@ -15,7 +15,7 @@
  * -EPROTO for pins of another layout, -ENOLINK if some are missing, or another negative errno; @why
  * then has a sentence on it.
  */
-int pins_open(const char *dir, struct objects *objects, struct absence *why);
+int pins_open(const char *dir, struct objects *objects, struct unavailable *why);
 
 /* Tells one attachment from the next. 0 if there is none. */
 ino_t pins_identity(const char *dir);
