@@ -303,7 +303,7 @@ static __always_inline void account_drop(const struct subject *s)
 	s->ring->queued--;
 	s->device->queued--;
 	for (int table = 0; table < TABLE_COUNT; table++) {
-		struct tenant *tenant = tenant_at(table, s->job->tenant_slots[table]);
+		struct tenant_counts *tenant = tenant_at(table, s->job->tenant_slots[table]);
 		struct lane *lane = lane_at(s->job->lane_slots[table]);
 
 		if (lane)
@@ -325,7 +325,7 @@ struct charge {
 static __always_inline void charge_tenant(const struct subject *s, enum tenant_table table,
 					  const struct charge *charge)
 {
-	struct tenant *tenant = tenant_at(table, s->job->tenant_slots[table]);
+	struct tenant_counts *tenant = tenant_at(table, s->job->tenant_slots[table]);
 	__u64 others_ns;
 
 	if (unlikely(!tenant))

@@ -40,7 +40,7 @@ static __always_inline void own_as_current(struct job *job, __u32 device_slot,
 {
 	struct task_struct *leader = task->group_leader;
 	struct process_counts *process;
-	const struct tenant *cgroup;
+	const struct tenant_counts *cgroup;
 
 	/* A pid has at most 22 bits. With the start time beside it, a reused one is a new process.
 	 */

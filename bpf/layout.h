@@ -6,7 +6,7 @@
 #ifndef BPF_LAYOUT_H
 #define BPF_LAYOUT_H
 
-#include <linux/types.h>
+#include "usage_types.h"
 
 #define LAYOUT_VERSION 2
 
@@ -17,36 +17,9 @@
 #define MAX_RULES     64
 #define WATCH_SLOTS   4
 
-#define NAME_BYTES 32
-#define COMM_BYTES 16
 #define PATH_BYTES 200
 
 #define NO_SLOT 0xffff
-
-enum engine {
-	ENGINE_GRAPHICS,
-	ENGINE_COMPUTE,
-	ENGINE_COPY,
-	ENGINE_DECODE,
-	ENGINE_ENCODE,
-	ENGINE_VIDEO,
-	ENGINE_OTHER,
-	ENGINE_COUNT
-} __attribute__((packed));
-
-#define ENGINE_NAMES                                                                \
-	{                                                                           \
-		"graphics", "compute", "copy", "decode", "encode", "video", "other" \
-	}
-
-enum cause {
-	CAUSE_TIMEOUT,
-	CAUSE_CANCELED,
-	CAUSE_FAULT,
-	CAUSE_OTHER,
-	CAUSE_COUNT,
-	CAUSE_NONE
-};
 
 /* A scheduler for each client's queue. They share one ring, which is named by the rule. */
 #define RING_PER_QUEUE (1 << 0)
@@ -66,12 +39,6 @@ struct ring_rule {
 	__u16 credits;		 /* its credit limit; 0 for any */
 	enum engine engine;
 	__u8 flags;
-};
-
-enum tenant_table {
-	TABLE_PROCESSES,
-	TABLE_CGROUPS,
-	TABLE_COUNT
 };
 
 #define STATE_TYPED	(1 << 0) /* the tracepoints' arguments are described by BTF */
@@ -143,51 +110,13 @@ struct ring_counts {
 	__u8 device_slot;
 };
 
-/* Four buckets to each doubling, from 16 us to 7.5 s; below that they are 4 us wide. */
-#define HISTOGRAM_BUCKETS 80
-#define HISTOGRAM_SHIFT	  12
-
 /* The counts wrap, so only differences mean anything. */
 struct ring_histograms {
 	__u32 job[HISTOGRAM_BUCKETS];
 	__u32 wait[HISTOGRAM_BUCKETS];
 };
 
-static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 ns)
-{
-	__u64 units = ns >> HISTOGRAM_SHIFT;
-	__u64 doublings = 0;
-
-	if (units < 8)
-		return units;
-	if (units >= 1 << 21)
-		return HISTOGRAM_BUCKETS - 1;
-#pragma GCC unroll 5
-	for (__u32 step = 16; step; step /= 2) {
-		if (units >= 4ULL << step) {
-			__asm__ volatile(
-				""); /* BPF has no conditional move, so a branch is shorter */
-			units >>= step;
-			doublings += step;
-		}
-	}
-	return 4 * doublings + units;
-}
-
-/* The least time that falls in @bucket. */
-static inline __u64 histogram_floor_ns(__u32 bucket)
-{
-	return (bucket < 4 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1)) << HISTOGRAM_SHIFT;
-}
-
 /* Each device has a slot of the first three kinds, at the start of both tables of tenants. */
-enum tenant_kind {
-	TENANT_KERNEL,
-	TENANT_OTHER,	/* all that has been folded to make room */
-	TENANT_UNKNOWN, /* jobs that were not seen queued */
-	TENANT_NAMED,
-} __attribute__((packed));
-
 #define FIXED_SLOTS		      (MAX_DEVICES * TENANT_NAMED)
 #define FIXED_SLOT(device_slot, kind) ((device_slot)*TENANT_NAMED + (kind))
 #define PROCESS_SLOTS		      (FIXED_SLOTS + MAX_PROCESSES)
@@ -212,7 +141,7 @@ enum tenant_kind {
 	__u8 device_slot;               \
 	enum tenant_kind kind
 
-struct tenant {
+struct tenant_counts {
 	TENANT_MEMBERS;
 };
 

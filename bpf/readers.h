@@ -75,7 +75,7 @@ GLOBAL int describe_executing(struct executing_job *executing, __u32 job_slot)
 	executing->ring_slot = s.job->ring_slot;
 	executing->started_ns = s.job->started_ns;
 	for (int table = 0; table < TABLE_COUNT; table++) {
-		const struct tenant *tenant = tenant_at(table, s.job->tenant_slots[table]);
+		const struct tenant_counts *tenant = tenant_at(table, s.job->tenant_slots[table]);
 
 		executing->tenant_slots[table] = s.job->tenant_slots[table];
 		executing->earlier_ns[table] = tenant ? READ_ONCE(tenant->engines_ns[engine]) : 0;
@@ -105,7 +105,7 @@ static long tenant_sum_step(__u32 index, struct tenant_sum *sum)
 GLOBAL __u64 tenant_busy_ns(__u32 table, __u32 slot, __u64 now_ns)
 {
 	struct tenant_sum sum = { .table = table, .slot = slot, .now_ns = now_ns };
-	const struct tenant *tenant = tenant_at(table, slot);
+	const struct tenant_counts *tenant = tenant_at(table, slot);
 
 	if (!tenant)
 		return 0;
@@ -136,7 +136,7 @@ static __always_inline const char *engine_name(const struct ring_counts *ring)
 	return engine_names[engine_of(ring)];
 }
 
-static __always_inline const char *kind_name(const struct tenant *tenant, const char *named)
+static __always_inline const char *kind_name(const struct tenant_counts *tenant, const char *named)
 {
 	return tenant->kind < TENANT_NAMED ? kind_names[tenant->kind & TENANT_NAMED] : named;
 }
@@ -215,7 +215,7 @@ _Static_assert(FIRST_CGROUP_ROW + CGROUP_SLOTS <= ROWS_PER_KEY * PROCESS_SLOTS, 
 _Static_assert(JOB_SLOTS <= JOBS_PER_KEY * PROCESS_SLOTS, "too few keys");
 
 /* The name of a tenant's device, or NULL if the tenant has nothing to show. */
-static __always_inline const char *shown_device(const struct tenant *tenant)
+static __always_inline const char *shown_device(const struct tenant_counts *tenant)
 {
 	const struct device_counts *device;
 

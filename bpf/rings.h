@@ -123,7 +123,7 @@ GLOBAL int device_by_name(const struct sched_names *names)
 	__builtin_memcpy(device->name, names->device, NAME_BYTES);
 	for (__u32 i = 0; i < TABLE_COUNT * TENANT_NAMED; i++) {
 		enum tenant_kind kind = i % TENANT_NAMED;
-		struct tenant *tenant = tenant_at(i / TENANT_NAMED, FIXED_SLOT(slot, kind));
+		struct tenant_counts *tenant = tenant_at(i / TENANT_NAMED, FIXED_SLOT(slot, kind));
 
 		if (tenant) {
 			tenant->kind = kind;

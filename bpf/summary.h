@@ -6,7 +6,7 @@
 #include "readers.h"
 
 static __always_inline void summary_tenant(struct seq_file *seq, enum tenant_table table,
-					   __u32 slot, const struct tenant *tenant,
+					   __u32 slot, const struct tenant_counts *tenant,
 					   const char *device)
 {
 	__u64 busy_ns = tenant_busy_ns(table, slot, bpf_ktime_get_ns());
@@ -19,7 +19,7 @@ static __always_inline void summary_tenant(struct seq_file *seq, enum tenant_tab
 static __noinline void summary_process(struct seq_file *seq, __u32 slot)
 {
 	const struct process_counts *process = table_at(processes, slot);
-	const char *device = shown_device((const struct tenant *)process);
+	const char *device = shown_device((const struct tenant_counts *)process);
 
 	if (!slot)
 		BPF_SEQ_PRINTF(
@@ -27,7 +27,7 @@ static __noinline void summary_process(struct seq_file *seq, __u32 slot)
 			"\nDEVICE              BUSY_MS       JOBS  ERRORS      WAIT_MS    OTHERS_MS      PID PROCESS\n");
 	if (!process || !device)
 		return;
-	summary_tenant(seq, TABLE_PROCESSES, slot, (const struct tenant *)process, device);
+	summary_tenant(seq, TABLE_PROCESSES, slot, (const struct tenant_counts *)process, device);
 	BPF_SEQ_PRINTF(seq, "%8u ", process->pid);
 	print_owner(seq, process);
 }
@@ -35,7 +35,7 @@ static __noinline void summary_process(struct seq_file *seq, __u32 slot)
 static __noinline void summary_cgroup(struct seq_file *seq, __u32 slot)
 {
 	const struct cgroup_counts *cgroup = table_at(cgroups, slot);
-	const char *device = shown_device((const struct tenant *)cgroup);
+	const char *device = shown_device((const struct tenant_counts *)cgroup);
 
 	if (!slot)
 		BPF_SEQ_PRINTF(
@@ -43,7 +43,7 @@ static __noinline void summary_cgroup(struct seq_file *seq, __u32 slot)
 			"\nDEVICE              BUSY_MS       JOBS  ERRORS      WAIT_MS    OTHERS_MS CGROUP\n");
 	if (!cgroup || !device)
 		return;
-	summary_tenant(seq, TABLE_CGROUPS, slot, (const struct tenant *)cgroup, device);
+	summary_tenant(seq, TABLE_CGROUPS, slot, (const struct tenant_counts *)cgroup, device);
 	if (cgroup->kind == TENANT_NAMED)
 		print_name(seq, cgroup->path, PATH_BYTES);
 	else

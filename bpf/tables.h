@@ -90,11 +90,11 @@ TABLE(watches, struct watches, 1);
 		(__typeof__((table).value))bpf_map_lookup_elem(&(table), &key_); \
 	})
 
-static __always_inline struct tenant *tenant_at(enum tenant_table table, __u32 slot)
+static __always_inline struct tenant_counts *tenant_at(enum tenant_table table, __u32 slot)
 {
 	if (table == TABLE_PROCESSES)
-		return (struct tenant *)table_at(processes, slot);
-	return (struct tenant *)table_at(cgroups, slot);
+		return (struct tenant_counts *)table_at(processes, slot);
+	return (struct tenant_counts *)table_at(cgroups, slot);
 }
 
 /* A word of kernel memory, or 0 if it cannot be read. Inlined, each call would take stack. */

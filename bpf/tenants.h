@@ -35,13 +35,13 @@ static __always_inline __u32 tenant_capacity(enum tenant_table table)
 	return table == TABLE_PROCESSES ? MAX_PROCESSES : MAX_CGROUPS;
 }
 
-static __always_inline void tenant_release(struct tenant *tenant)
+static __always_inline void tenant_release(struct tenant_counts *tenant)
 {
 	__sync_fetch_and_add(&tenant->outstanding, -1);
 }
 
 /* Holds the slot if it is @key's. It may change hands until it is held, hence the second look. */
-static __always_inline bool tenant_hold(struct tenant *tenant, __u64 key)
+static __always_inline bool tenant_hold(struct tenant_counts *tenant, __u64 key)
 {
 	if (!tenant || READ_ONCE(tenant->key) != key)
 		return false;
@@ -55,7 +55,7 @@ static __always_inline bool tenant_hold(struct tenant *tenant, __u64 key)
 /* Holds one of the slots that never change hands. */
 GLOBAL int tenant_hold_fixed(__u32 table, __u32 device_slot, __u32 kind)
 {
-	struct tenant *tenant = tenant_at(table, FIXED_SLOT(device_slot, kind));
+	struct tenant_counts *tenant = tenant_at(table, FIXED_SLOT(device_slot, kind));
 
 	if (tenant)
 		__sync_fetch_and_add(&tenant->outstanding, 1);
@@ -91,7 +91,7 @@ struct eviction {
 static long eviction_step(__u32 index, struct eviction *eviction)
 {
 	__u32 slot = eviction->first + index * EVICTION_STRIDE;
-	const struct tenant *tenant = tenant_at(eviction->table, slot);
+	const struct tenant_counts *tenant = tenant_at(eviction->table, slot);
 
 	if (!tenant)
 		return LOOP_STOP;
@@ -127,7 +127,7 @@ static __always_inline void move_count(__u64 *from, __u64 *to)
 /* Jobs are never charged to `other`, so these atomic additions are all that writes to it. */
 GLOBAL int tenant_fold(__u32 table, __u32 slot)
 {
-	struct tenant *tenant = tenant_at(table, slot), *other;
+	struct tenant_counts *tenant = tenant_at(table, slot), *other;
 
 	if (!tenant)
 		return 0;
@@ -149,7 +149,7 @@ GLOBAL int tenant_fold(__u32 table, __u32 slot)
 GLOBAL int tenant_make_room(__u32 table)
 {
 	struct state *shared = table_at(state, 0);
-	struct tenant *tenant;
+	struct tenant_counts *tenant;
 	int slot;
 
 	if (!shared)
@@ -207,7 +207,7 @@ static __always_inline int describe_cgroup(__u32 slot, __u64 id)
 GLOBAL int index_try(__u32 table, __u32 probe, __u64 key, __u32 own)
 {
 	__u32 *entry = index_entry(table, probe_hash(key, probe)), old = READ_ONCE(*entry);
-	const struct tenant *tenant = tenant_at(table, (__u16)old);
+	const struct tenant_counts *tenant = tenant_at(table, (__u16)old);
 
 	if (!old || !tenant || READ_ONCE(tenant->generation) != old >> 16) {
 		__u32 found = __sync_val_compare_and_swap(entry, old, own);
@@ -238,7 +238,7 @@ GLOBAL int index_insert(__u32 table, __u64 key, __u32 own)
 GLOBAL int tenant_search_or_admit(__u32 table, __u64 key)
 {
 	__u32 slot = tenant_search(table, key), device_slot = key % MAX_DEVICES, winner;
-	struct tenant *tenant;
+	struct tenant_counts *tenant;
 
 	if (slot)
 		return slot;
@@ -269,11 +269,11 @@ GLOBAL int tenant_search_or_admit(__u32 table, __u64 key)
 }
 
 /* Holds the tenant that @identity names on this device, and stores its slot. */
-static __always_inline struct tenant *tenant_get(enum tenant_table table, __u64 identity,
-						 __u32 device_slot, __u16 *slot)
+static __always_inline struct tenant_counts *tenant_get(enum tenant_table table, __u64 identity,
+							__u32 device_slot, __u16 *slot)
 {
 	__u64 key = identity * MAX_DEVICES + device_slot;
-	struct tenant *tenant;
+	struct tenant_counts *tenant;
 
 	/* An empty entry leads to slot 0, whose key is smaller than any of these. */
 	*slot = READ_ONCE(*index_entry(table, first_hash(key)));

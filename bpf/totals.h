@@ -6,7 +6,7 @@
 #include "readers.h"
 
 static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_table table, __u32 slot,
-					  const struct tenant *tenant, const char *device)
+					  const struct tenant_counts *tenant, const char *device)
 {
 	__u64 busy_ns = tenant_busy_ns(table, slot, bpf_ktime_get_ns());
 
@@ -22,7 +22,7 @@ static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_tabl
 static __noinline void totals_process(struct seq_file *seq, __u32 slot)
 {
 	const struct process_counts *process = table_at(processes, slot);
-	const struct tenant *tenant = (const struct tenant *)process;
+	const struct tenant_counts *tenant = (const struct tenant_counts *)process;
 	const char *device = shown_device(tenant);
 
 	if (!process || !device)
@@ -39,7 +39,7 @@ static __noinline void totals_process(struct seq_file *seq, __u32 slot)
 static __noinline void totals_cgroup(struct seq_file *seq, __u32 slot)
 {
 	const struct cgroup_counts *cgroup = table_at(cgroups, slot);
-	const struct tenant *tenant = (const struct tenant *)cgroup;
+	const struct tenant_counts *tenant = (const struct tenant_counts *)cgroup;
 	const char *device = shown_device(tenant);
 
 	if (!cgroup || !device)

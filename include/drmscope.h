@@ -156,6 +156,10 @@ enum drmscope_metric {
 	DRMSCOPE_SENSOR_AGE_NS,
 	DRMSCOPE_BLOCK_SAMPLES,
 	DRMSCOPE_BLOCKS_PERCENT,
+	DRMSCOPE_INSTANCE,
+	DRMSCOPE_UID,
+	DRMSCOPE_USER,
+	DRMSCOPE_IDLE_NS,
 };
 
 /* Which member of a value holds the figure. */

@@ -168,7 +168,7 @@ static inline struct device_counts *device_at(__u32 slot)
 	return table_at(devices, slot);
 }
 
-static inline const struct tenant *fixed_process(enum tenant_kind kind)
+static inline const struct tenant_counts *fixed_process(enum tenant_kind kind)
 {
 	return tenant_at(TABLE_PROCESSES, FIXED_SLOT(0, kind));
 }

@@ -67,8 +67,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The busy share of the interval; for a tenant, that of its busiest engine."),
 	METRIC(BUSY_NS, "busy_ns", DEVICE | RING | TENANT, U64, NS, COUNTER,
 	       "Busy time: the union of a device's rings, or the sum over a tenant's."),
-	METRIC(BUSY_ACCURACY, "busy_accuracy", DEVICE | RING, TEXT, NONE, GAUGE,
-	       "One of exact, upper_bound, lower_bound and sampled."),
+	METRIC(BUSY_ACCURACY, "busy_accuracy", DEVICE | RING | TENANT, TEXT, NONE, GAUGE,
+	       "One of exact, upper_bound, lower_bound, sampled and estimated."),
 	FAMILY(ENGINES_NS, "engines_ns", TENANT, U64, NS, COUNTER, "engine",
 	       "Busy time by engine."),
 	METRIC(COPY_NS, "copy_ns", PROCESS, U64, NS, COUNTER,
@@ -179,6 +179,12 @@ static const struct drmscope_metric_info metrics[] = {
 	       "Register samples taken in the interval."),
 	FAMILY(BLOCKS_PERCENT, "blocks_percent", DEVICE, REAL, PERCENT, GAUGE, "block",
 	       "Each hardware block's busy share of the interval."),
+	METRIC(INSTANCE, "instance", TENANT, TEXT, NONE, IDENTITY,
+	       "Names this process or cgroup in every report, and is never given to another."),
+	METRIC(UID, "uid", PROCESS, U64, NONE, IDENTITY, "The process's real user id."),
+	METRIC(USER, "user", PROCESS, TEXT, NONE, IDENTITY, "That user's name."),
+	METRIC(IDLE_NS, "idle_ns", TENANT, U64, NS, GAUGE,
+	       "The time since its last job ended; 0 while it has a job queued or running."),
 };
 
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "layout.h"
+#include "usage_types.h"
 
 struct percentiles {
 	uint64_t p50_ns;

@@ -2,16 +2,11 @@
 #include "monitor/tenant_history.h"
 
 #include <errno.h>
-#include <malloc.h>
-
-/* free() gives back only the end of the heap, so that is trimmed after so many have gone at once.
- */
-#define MANY_TENANTS 256
 
 _Static_assert(MAX_DEVICES <= 64, "a word has a bit for each device");
 
 union entry {
-	struct tenant tenant;
+	struct tenant_counts tenant;
 	struct process_counts process;
 	struct cgroup_counts cgroup;
 };
@@ -44,7 +39,7 @@ void tenant_history_free(struct tenant_history *history)
 
 void tenant_history_retire(struct tenant_history *history, struct tenant_slot *slot)
 {
-	const struct tenant *tenant = &slot->past->tenant;
+	const struct tenant_counts *tenant = &slot->past->tenant;
 	struct tenant_slot retired = { .jobs = tenant->jobs,
 				       .generation = tenant->generation,
 				       .retired = true };
@@ -54,7 +49,7 @@ void tenant_history_retire(struct tenant_history *history, struct tenant_slot *s
 	history->rest_mark = 0; /* so that the next reading drops it from `kept` */
 }
 
-static bool is_unchanged(const struct tenant_slot *slot, const struct tenant *live)
+static bool is_unchanged(const struct tenant_slot *slot, const struct tenant_counts *live)
 {
 	if (live->outstanding)
 		return false;
@@ -64,10 +59,11 @@ static bool is_unchanged(const struct tenant_slot *slot, const struct tenant *li
 }
 
 /* False if the slot is free, has nothing to show, or changed hands meanwhile. */
-static bool copy_entry(const struct scan *scan, const struct tenant *live, union entry *entry)
+static bool copy_entry(const struct scan *scan, const struct tenant_counts *live,
+		       union entry *entry)
 {
-	const volatile struct tenant *changing = live;
-	const struct tenant *tenant = &entry->tenant;
+	const volatile struct tenant_counts *changing = live;
+	const struct tenant_counts *tenant = &entry->tenant;
 	uint64_t key = changing->key;
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -79,7 +75,7 @@ static bool copy_entry(const struct scan *scan, const struct tenant *live, union
 
 /* A slot's past starts afresh when the slot has changed hands. */
 static struct tenant_past *past_for(const struct scan *scan, struct tenant_slot *slot,
-				    const struct tenant *tenant)
+				    const struct tenant_counts *tenant)
 {
 	bool returns = slot->retired && slot->generation == tenant->generation;
 	struct tenant_past *past = slot->past;
@@ -95,7 +91,8 @@ static struct tenant_past *past_for(const struct scan *scan, struct tenant_slot 
 	return past;
 }
 
-static int update_slot(const struct scan *scan, struct tenant_slot *slot, const struct tenant *live)
+static int update_slot(const struct scan *scan, struct tenant_slot *slot,
+		       const struct tenant_counts *live)
 {
 	struct tenant_past *past;
 	union entry entry;
@@ -113,7 +110,7 @@ static int update_slot(const struct scan *scan, struct tenant_slot *slot, const 
 	return 0;
 }
 
-static int follow_slot(size_t index, const struct tenant *live, void *context)
+static int follow_slot(size_t index, const struct tenant_counts *live, void *context)
 {
 	const struct scan *scan = context;
 	struct tenant_slot *slot = &scan->slots[index];
@@ -137,7 +134,6 @@ int tenant_history_read(struct tenant_history *history, struct counter *counter,
 		return 0;
 	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++) {
 		struct scan scan = { .entry_size = entry_sizes[table], .devices = devices };
-		size_t kept_before = history->kept[table].count;
 
 		if (!vec_extend(&history->tables[table], counts->tenant_count[table]))
 			return -ENOMEM;
@@ -145,8 +141,6 @@ int tenant_history_read(struct tenant_history *history, struct counter *counter,
 		scan.kept = &history->kept[table];
 		scan.kept->count = 0;
 		err = counter_each_tenant(counter, counts, table, follow_slot, &scan);
-		if (scan.kept->count + MANY_TENANTS <= kept_before)
-			malloc_trim(0);
 	}
 	history->rest_mark = err ? 0 : rest_mark;
 	history->devices = devices;

@@ -22,7 +22,7 @@ struct tenant_past {
 	bool ended;   /* for certain */
 	bool wanted;  /* a cgroup of a process in the current snapshot */
 
-	struct tenant tenant; /* as last read; the rest of its entry follows */
+	struct tenant_counts tenant; /* as last read; the rest of its entry follows */
 };
 
 struct tenant_slot {

@@ -54,7 +54,7 @@ static void add_executing(const struct pass *pass, size_t slot, uint64_t *engine
 static void measure(struct pass *pass, size_t slot)
 {
 	struct tenant_past *past = pass->history->tables[pass->table].items[slot].past;
-	const struct tenant *tenant = &past->tenant;
+	const struct tenant_counts *tenant = &past->tenant;
 	uint64_t engines_ns[ENGINE_COUNT];
 
 	past->gained_ns = past->busiest_ns = 0;
@@ -87,7 +87,7 @@ static double scheduled_joules(const struct gpu *gpu)
 	return gpu->gained_joules * gpu->work.gained_ns / (gpu->work.gained_ns + other_ns);
 }
 
-static void record_energy(const struct pass *pass, const struct tenant *tenant,
+static void record_energy(const struct pass *pass, const struct tenant_counts *tenant,
 			  struct tenant_past *past, const struct gpu *gpu,
 			  struct drmscope_record *record)
 {
@@ -107,7 +107,7 @@ static void record_energy(const struct pass *pass, const struct tenant *tenant,
 	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->source, past->joules);
 }
 
-static void record_counts(const struct pass *pass, const struct tenant *tenant,
+static void record_counts(const struct pass *pass, const struct tenant_counts *tenant,
 			  struct tenant_past *past, const struct gpu *gpu,
 			  struct drmscope_record *record)
 {
@@ -273,7 +273,7 @@ void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
 
 static void list(const struct pass *pass, struct tenant_past *past, struct gpu *gpu)
 {
-	const struct tenant *tenant = &past->tenant;
+	const struct tenant_counts *tenant = &past->tenant;
 	bool is_process = pass->table == TABLE_PROCESSES;
 	struct drmscope_record *record;
 

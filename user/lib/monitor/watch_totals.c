@@ -40,7 +40,7 @@ int spending_begin(struct spending *spending, const struct counts *counts)
 	return 0;
 }
 
-static void add_gains(struct spending_member *member, const struct tenant *before,
+static void add_gains(struct spending_member *member, const struct tenant_counts *before,
 		      const struct process_counts *now)
 {
 	struct process_counts *gained = &member->gained;

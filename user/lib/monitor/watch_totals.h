@@ -19,7 +19,7 @@ enum membership {
 typedef enum membership (*membership_fn)(void *context, const struct process_counts *process);
 
 struct spending_slot {
-	struct tenant seen;
+	struct tenant_counts seen;
 	size_t member;	   /* its place in `members`, counting from 1; 0 if it has none */
 	uint64_t last_job; /* after the end: the count of jobs at which it is closed */
 	bool closed;

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "layout.h"
+#include "usage_types.h"
 
 #define FDINFO_ENGINES 16
 

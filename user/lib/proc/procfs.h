@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "layout.h"
+#include "usage_types.h"
 
 /* A capture has no device numbers, so any of its descriptors may be a node. */
 #define MINOR_UNKNOWN 0x7fffffff

@@ -17,8 +17,7 @@ struct soc_files {
 	VEC(struct soc_file) sensors;
 };
 
-static int add_sensor(struct soc_files *set, const char *entry, const char *file,
-		      const char *label)
+static int add_sensor(struct soc_files *set, const char *entry, const char *file, const char *label)
 {
 	struct soc_file sensor;
 

@@ -46,7 +46,7 @@ int counter_read(struct counter *counter, struct counts *counts);
  * Calls @visit for each slot that has been used, until one call returns other than 0. @tenant is
  * the start of the slot's whole entry, which may be changing.
  */
-typedef int (*tenant_fn)(size_t slot, const struct tenant *tenant, void *context);
+typedef int (*tenant_fn)(size_t slot, const struct tenant_counts *tenant, void *context);
 int counter_each_tenant(struct counter *counter, const struct counts *counts,
 			enum tenant_table table, tenant_fn visit, void *context);
 bool counter_peek_process(const struct counter *counter, size_t slot,
@@ -72,12 +72,12 @@ const char *counter_namespace_root(const struct counter *counter);
 bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,
 			 struct device_counts *device);
 
-static inline const struct tenant *counts_tenant(const struct counts *counts,
-						 enum tenant_table table, size_t slot)
+static inline const struct tenant_counts *counts_tenant(const struct counts *counts,
+							enum tenant_table table, size_t slot)
 {
 	if (table == TABLE_PROCESSES)
-		return (const struct tenant *)&counts->processes[slot];
-	return (const struct tenant *)&counts->cgroups[slot];
+		return (const struct tenant_counts *)&counts->processes[slot];
+	return (const struct tenant_counts *)&counts->cgroups[slot];
 }
 
 #endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: (MIT OR GPL-2.0) */
+/*
+ * The kinds of engine, error and tenant, and the histograms' buckets. The BPF programs and every
+ * source of jobs share them. They are part of the pinned layout: see LAYOUT_VERSION in layout.h.
+ */
+#ifndef BPF_USAGE_TYPES_H
+#define BPF_USAGE_TYPES_H
+
+#include <linux/types.h>
+
+#define NAME_BYTES 32
+#define COMM_BYTES 16
+
+enum engine {
+	ENGINE_GRAPHICS,
+	ENGINE_COMPUTE,
+	ENGINE_COPY,
+	ENGINE_DECODE,
+	ENGINE_ENCODE,
+	ENGINE_VIDEO,
+	ENGINE_OTHER,
+	ENGINE_COUNT
+} __attribute__((packed));
+
+#define ENGINE_NAMES                                                                \
+	{                                                                           \
+		"graphics", "compute", "copy", "decode", "encode", "video", "other" \
+	}
+
+enum cause {
+	CAUSE_TIMEOUT,
+	CAUSE_CANCELED,
+	CAUSE_FAULT,
+	CAUSE_OTHER,
+	CAUSE_COUNT,
+	CAUSE_NONE
+};
+
+enum tenant_table {
+	TABLE_PROCESSES,
+	TABLE_CGROUPS,
+	TABLE_COUNT
+};
+
+enum tenant_kind {
+	TENANT_KERNEL,
+	TENANT_OTHER,	/* all that has been folded to make room */
+	TENANT_UNKNOWN, /* jobs that were not seen queued */
+	TENANT_NAMED,
+} __attribute__((packed));
+
+/* Four buckets to each doubling, from 16 us to 7.5 s; below that they are 4 us wide. */
+#define HISTOGRAM_BUCKETS 80
+#define HISTOGRAM_SHIFT	  12
+
+static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 ns)
+{
+	__u64 units = ns >> HISTOGRAM_SHIFT;
+	__u64 doublings = 0;
+
+	if (units < 8)
+		return units;
+	if (units >= 1 << 21)
+		return HISTOGRAM_BUCKETS - 1;
+#pragma GCC unroll 5
+	for (__u32 step = 16; step; step /= 2) {
+		if (units >= 4ULL << step) {
+			__asm__ volatile(
+				""); /* BPF has no conditional move, so a branch is shorter */
+			units >>= step;
+			doublings += step;
+		}
+	}
+	return 4 * doublings + units;
+}
+
+/* The least time that falls in @bucket. */
+static inline __u64 histogram_floor_ns(__u32 bucket)
+{
+	return (bucket < 4 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1)) << HISTOGRAM_SHIFT;
+}
+
+#endif
