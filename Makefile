@@ -38,7 +38,8 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -
 	-DAMDGPU_IDS_PATH='"$(AMDGPU_IDS)"' $(WARNINGS)
 PRODUCT_FLAGS := $(BASE_FLAGS) -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -pthread -lm -ldl
-CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES))
+# libarchive and libmicrohttpd are loaded at run time, by the commands that use them.
+CLI_LIBS := $(shell $(PKG_CONFIG) --libs $(filter-out libarchive libmicrohttpd,$(CLI_PACKAGES)))
 
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 # clang's BPF target does not look where Debian keeps asm/. The exchanging atomics need v3.

@@ -76,6 +76,7 @@ package_table()
 		bench	tmux			tmux
 		bench	trace-cmd		trace-cmd
 		bench	bpftrace		bpftrace
+		bench	valgrind		valgrind
 	EOF
 }
 

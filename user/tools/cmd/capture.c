@@ -7,7 +7,24 @@
 #include <archive_entry.h>
 #include <time.h>
 
+#include "base/dlopen.h"
 #include "common/file.h"
+
+#define ARCHIVE_SONAME "libarchive.so.13"
+/* clang-format off */
+#define ARCHIVE_FUNCTIONS(F) \
+	F(archive_entry_free) F(archive_entry_new) F(archive_entry_set_mode) \
+	F(archive_entry_set_mtime) F(archive_entry_set_pathname) F(archive_entry_set_size) \
+	F(archive_entry_set_symlink) F(archive_errno) F(archive_write_add_filter_gzip) \
+	F(archive_write_close) F(archive_write_data) F(archive_write_free) \
+	F(archive_write_header) F(archive_write_new) F(archive_write_open_fd) \
+	F(archive_write_set_bytes_in_last_block) F(archive_write_set_format_gnutar)
+/* clang-format on */
+
+static struct {
+	ARCHIVE_FUNCTIONS(DL_MEMBER)
+} lib;
+static const char *const lib_names[] = { ARCHIVE_FUNCTIONS(DL_NAME) NULL };
 
 struct request {
 	struct cli cli;
@@ -39,44 +56,45 @@ static const struct argp argp = {
 
 static int error_of(struct archive *archive)
 {
-	return archive_errno(archive) > 0 ? -archive_errno(archive) : -EIO;
+	return lib.archive_errno(archive) > 0 ? -lib.archive_errno(archive) : -EIO;
 }
 
 static int add_entry(void *context, const struct drmscope_capture_entry *file)
 {
-	struct archive_entry *entry = archive_entry_new();
+	struct archive_entry *entry = lib.archive_entry_new();
 	struct archive *archive = context;
 	bool written;
 
 	if (!entry)
 		return -ENOMEM;
-	archive_entry_set_pathname(entry, file->path);
-	archive_entry_set_mode(entry, file->target ? AE_IFLNK | 0777 : AE_IFREG | 0644);
-	archive_entry_set_symlink(entry, file->target);
-	archive_entry_set_size(entry, file->size);
-	archive_entry_set_mtime(entry, time(NULL), 0);
-	written = archive_write_header(archive, entry) >= ARCHIVE_WARN &&
-		  (!file->size || archive_write_data(archive, file->bytes, file->size) >= 0);
-	archive_entry_free(entry);
+	lib.archive_entry_set_pathname(entry, file->path);
+	lib.archive_entry_set_mode(entry, file->target ? AE_IFLNK | 0777 : AE_IFREG | 0644);
+	lib.archive_entry_set_symlink(entry, file->target);
+	lib.archive_entry_set_size(entry, file->size);
+	lib.archive_entry_set_mtime(entry, time(NULL), 0);
+	written = lib.archive_write_header(archive, entry) >= ARCHIVE_WARN &&
+		  (!file->size || lib.archive_write_data(archive, file->bytes, file->size) >= 0);
+	lib.archive_entry_free(entry);
 	return written ? 0 : error_of(archive);
 }
 
 static int write_archive(FILE *out, const void *monitor)
 {
-	struct archive *archive = archive_write_new();
+	struct archive *archive = lib.archive_write_new();
 	int err;
 
 	if (!archive)
 		return -ENOMEM;
-	if (archive_write_add_filter_gzip(archive) || archive_write_set_format_gnutar(archive) ||
-	    archive_write_set_bytes_in_last_block(archive, 1) ||
-	    archive_write_open_fd(archive, fileno(out)))
+	if (lib.archive_write_add_filter_gzip(archive) ||
+	    lib.archive_write_set_format_gnutar(archive) ||
+	    lib.archive_write_set_bytes_in_last_block(archive, 1) ||
+	    lib.archive_write_open_fd(archive, fileno(out)))
 		err = error_of(archive);
 	else
 		err = drmscope_capture(monitor, add_entry, archive);
-	if (!err && archive_write_close(archive))
+	if (!err && lib.archive_write_close(archive))
 		err = error_of(archive);
-	archive_write_free(archive);
+	lib.archive_write_free(archive);
 	return err;
 }
 
@@ -84,11 +102,17 @@ int capture_main(int argc, char **argv)
 {
 	struct request request = { 0 };
 	struct drmscope *monitor;
+	const char *missing;
 	int err, status;
 
 	cli_parse(&argp, argc, argv, &request);
 	if (!request.file || !*request.file)
 		cli_usage_error("capture needs -o FILE");
+	missing = dl_load(ARCHIVE_SONAME, lib_names, &lib);
+	if (missing) {
+		cli_say("capture needs libarchive: %s", missing);
+		return EXIT_FAILURE;
+	}
 	status = cli_open_monitor(&request.cli, &monitor);
 	if (status)
 		return status;

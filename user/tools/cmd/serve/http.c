@@ -10,6 +10,21 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/dlopen.h"
+
+#define MHD_SONAME "libmicrohttpd.so.12"
+/* clang-format off */
+#define MHD_FUNCTIONS(F) \
+	F(MHD_add_response_header) F(MHD_create_response_from_buffer) F(MHD_destroy_response) \
+	F(MHD_get_connection_info) F(MHD_get_daemon_info) F(MHD_get_timeout) \
+	F(MHD_lookup_connection_value) F(MHD_queue_response) F(MHD_run) F(MHD_start_daemon) \
+	F(MHD_stop_daemon)
+/* clang-format on */
+
+static struct {
+	MHD_FUNCTIONS(DL_MEMBER)
+} lib;
+static const char *const lib_names[] = { MHD_FUNCTIONS(DL_NAME) NULL };
 
 /* Connections that have been shut down to make room count until the library has noticed. */
 #define SPARE_CONNECTIONS 16
@@ -44,7 +59,7 @@ static struct client *client_of(struct http *http, const struct MHD_Connection *
 
 static void hang_up(struct client *client)
 {
-	shutdown(MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	shutdown(lib.MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd,
 		 SHUT_RDWR);
 	client->connection = NULL;
@@ -93,24 +108,24 @@ static void follow_request(void *context, struct MHD_Connection *connection, voi
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
 			     const char *body, const char *header, const char *value)
 {
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(strlen(body), (void *)body, MHD_RESPMEM_PERSISTENT);
+	struct MHD_Response *response = lib.MHD_create_response_from_buffer(
+		strlen(body), (void *)body, MHD_RESPMEM_PERSISTENT);
 	enum MHD_Result result;
 
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-				body == index_page ? "text/html; charset=utf-8" : "text/plain");
+	lib.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				    body == index_page ? "text/html; charset=utf-8" : "text/plain");
 	if (header)
-		MHD_add_response_header(response, header, value);
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+		lib.MHD_add_response_header(response, header, value);
+	result = lib.MHD_queue_response(connection, status, response);
+	lib.MHD_destroy_response(response);
 	return result;
 }
 
 static const char *header_of(struct MHD_Connection *connection, const char *name)
 {
-	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	return lib.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 /* Takes the same time wherever the first difference is. */
@@ -142,7 +157,7 @@ static enum MHD_Result answer_scrape(struct http *http, struct MHD_Connection *c
 	if (!http->page)
 		return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the reading failed\n", NULL,
 			     NULL);
-	return MHD_queue_response(connection, MHD_HTTP_OK, http->page);
+	return lib.MHD_queue_response(connection, MHD_HTTP_OK, http->page);
 }
 
 static bool has_body(struct MHD_Connection *connection)
@@ -204,14 +219,20 @@ struct http *http_start(int listener, const struct http_options *options, char *
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
 		{ MHD_OPTION_END, 0, NULL },
 	};
-	struct http *http = calloc(1, sizeof(*http));
+	const char *missing = dl_load(MHD_SONAME, lib_names, &lib);
+	struct http *http;
 
+	if (missing) {
+		snprintf(why, size, "listening needs libmicrohttpd: %s", missing);
+		return NULL;
+	}
+	http = calloc(1, sizeof(*http));
 	if (!http) {
 		copy_text(why, size, strerror(ENOMEM));
 		return NULL;
 	}
 	http->options = options;
-	http->daemon = MHD_start_daemon(
+	http->daemon = lib.MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_USE_ERROR_LOG | (options->key ? MHD_USE_TLS : 0), 0, NULL, NULL,
 		answer, http, MHD_OPTION_EXTERNAL_LOGGER, note_complaint, http,
 		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, http, MHD_OPTION_NOTIFY_COMPLETED,
@@ -227,7 +248,7 @@ void http_stop(struct http *http)
 {
 	if (!http)
 		return;
-	MHD_stop_daemon(http->daemon);
+	lib.MHD_stop_daemon(http->daemon);
 	http_drop_page(http);
 	free(http);
 }
@@ -235,11 +256,11 @@ void http_stop(struct http *http)
 void http_set_page(struct http *http, struct prom_text *page)
 {
 	http_drop_page(http);
-	http->page =
-		MHD_create_response_from_buffer(page->length, page->bytes, MHD_RESPMEM_MUST_FREE);
+	http->page = lib.MHD_create_response_from_buffer(page->length, page->bytes,
+							 MHD_RESPMEM_MUST_FREE);
 	if (http->page) {
-		MHD_add_response_header(http->page, MHD_HTTP_HEADER_CONTENT_TYPE,
-					PROM_CONTENT_TYPE);
+		lib.MHD_add_response_header(http->page, MHD_HTTP_HEADER_CONTENT_TYPE,
+					    PROM_CONTENT_TYPE);
 		page->bytes = NULL;
 	}
 	prom_free(page);
@@ -248,7 +269,7 @@ void http_set_page(struct http *http, struct prom_text *page)
 void http_drop_page(struct http *http)
 {
 	if (http->page)
-		MHD_destroy_response(http->page);
+		lib.MHD_destroy_response(http->page);
 	http->page = NULL;
 }
 
@@ -259,14 +280,14 @@ bool http_has_page(const struct http *http)
 
 int http_fd(const struct http *http)
 {
-	return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	return lib.MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 uint64_t http_timeout_ns(const struct http *http)
 {
 	MHD_UNSIGNED_LONG_LONG ms;
 
-	return MHD_get_timeout(http->daemon, &ms) == MHD_YES ? ms * NS_PER_MS : UINT64_MAX;
+	return lib.MHD_get_timeout(http->daemon, &ms) == MHD_YES ? ms * NS_PER_MS : UINT64_MAX;
 }
 
 void http_run(struct http *http)
@@ -279,7 +300,7 @@ void http_run(struct http *http)
 		if (client->connection &&
 		    now_ns > client->since_ns + HTTP_REQUEST_SECONDS * NS_PER_SEC)
 			hang_up(client);
-	MHD_run(http->daemon);
+	lib.MHD_run(http->daemon);
 }
 
 #else
