@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/check/compat_test: | $(O)/drmscope $(SHARED)
