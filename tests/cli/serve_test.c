@@ -5,7 +5,7 @@
 
 #include "cmd/serve/http.h"
 #include "cmd/serve/listener.h"
-#include "cmd/serve/pace.h"
+#include "cmd/serve/rate_limit.h"
 #include "support/devices.h"
 #include "support/harness.h"
 #include "support/scrape.h"

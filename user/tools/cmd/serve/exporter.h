@@ -3,9 +3,9 @@
 #ifndef CMD_SERVE_EXPORTER_H
 #define CMD_SERVE_EXPORTER_H
 
-#include "cmd/serve/billing.h"
-#include "cmd/serve/floors.h"
 #include "cmd/serve/histograms.h"
+#include "cmd/serve/state_file.h"
+#include "cmd/serve/tenant_series.h"
 
 struct exporter_options {
 	size_t max_tenants;

@@ -3,7 +3,7 @@
 #ifndef CMD_SERVE_MEMBERS_H
 #define CMD_SERVE_MEMBERS_H
 
-#include "cmd/serve/book.h"
+#include "cmd/serve/series_table.h"
 
 /* Whether a process is known to have exited, or a cgroup to have been removed. */
 bool tenant_has_ended(const struct drmscope_record *record);

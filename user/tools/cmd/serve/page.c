@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "cmd/serve/exporter.h"
+#include "cmd/serve/info_series.h"
 #include "cmd/serve/labels.h"
-#include "cmd/serve/remarks.h"
 
 /* A device or a ring. */
 struct row {

@@ -5,7 +5,7 @@
 
 #include "cmd/serve/exporter.h"
 #include "cmd/serve/http.h"
-#include "cmd/serve/pace.h"
+#include "cmd/serve/rate_limit.h"
 
 /* Zero it, then set the first block and initialize the exporter. */
 struct service {

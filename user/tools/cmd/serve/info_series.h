@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The info series that say where a family's figures come from, or why it has none. */
-#ifndef CMD_SERVE_REMARKS_H
-#define CMD_SERVE_REMARKS_H
+#ifndef CMD_SERVE_INFO_SERIES_H
+#define CMD_SERVE_INFO_SERIES_H
 
 #include "cmd/serve/exporter.h"
 

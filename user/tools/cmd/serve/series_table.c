@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/serve/book.h"
+#include "cmd/serve/series_table.h"
 
 #include <search.h>
 

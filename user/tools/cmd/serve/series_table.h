@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Accounts, each the totals of one set of labels. */
-#ifndef CMD_SERVE_BOOK_H
-#define CMD_SERVE_BOOK_H
+#ifndef CMD_SERVE_SERIES_TABLE_H
+#define CMD_SERVE_SERIES_TABLE_H
 
 #include "cmd/serve/tally.h"
 

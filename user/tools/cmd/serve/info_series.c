@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Rings and tenants are many, so a remark is made once for all those of a device. */
-#include "cmd/serve/remarks.h"
+#include "cmd/serve/info_series.h"
 
 #include "cmd/serve/labels.h"
 

@@ -3,8 +3,8 @@
  * When to read the hardware: once an interval, however many scrapes there are. So that its figures
  * are fresh, a scrape may take a reading early, in place of one that is yet to come.
  */
-#ifndef CMD_SERVE_PACE_H
-#define CMD_SERVE_PACE_H
+#ifndef CMD_SERVE_RATE_LIMIT_H
+#define CMD_SERVE_RATE_LIMIT_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/serve/billing.h"
+#include "cmd/serve/tenant_series.h"
 
 #include <errno.h>
 #include <math.h>

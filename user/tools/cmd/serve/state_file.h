@@ -4,8 +4,8 @@
  * process. Prometheus would take the fall for a reset, and count the whole pinned total again. So
  * what such a device has reached is kept in a file, and the next exporter starts no lower.
  */
-#ifndef CMD_SERVE_FLOORS_H
-#define CMD_SERVE_FLOORS_H
+#ifndef CMD_SERVE_STATE_FILE_H
+#define CMD_SERVE_STATE_FILE_H
 
 #include "base/vec.h"
 #include "drmscope.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The file has a line for each device: counting_since, the busy time in nanoseconds, and its id. */
-#include "cmd/serve/floors.h"
+#include "cmd/serve/state_file.h"
 
 #include <errno.h>
 #include <inttypes.h>

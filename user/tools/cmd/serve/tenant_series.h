@@ -5,10 +5,10 @@
  * as well. What was counted before the first reading may have been exported by an earlier exporter,
  * so it goes to the tenant's own series alone.
  */
-#ifndef CMD_SERVE_BILLING_H
-#define CMD_SERVE_BILLING_H
+#ifndef CMD_SERVE_TENANT_SERIES_H
+#define CMD_SERVE_TENANT_SERIES_H
 
-#include "cmd/serve/book.h"
+#include "cmd/serve/series_table.h"
 #include "format/prometheus.h"
 
 /* Zero it, then set the first three members. */
