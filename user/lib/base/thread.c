@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/clock.h"
-
 #define STACK_BYTES   (256 * 1024)
 #define STOP_GRACE_NS (100 * NS_PER_MS)
 
@@ -14,6 +12,8 @@ static void *thread_main(void *argument)
 	struct thread *thread = argument;
 	bool abandoned;
 
+	/* The thread names itself, so that it has the name before it does anything. */
+	pthread_setname_np(pthread_self(), thread->name);
 	pthread_mutex_lock(&thread->lock);
 	thread->run(thread->context);
 	thread->finished = true;
@@ -36,6 +36,7 @@ int thread_start(struct thread *thread, const char *name, void (*run)(void *cont
 	*thread = (struct thread){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
+		.name = name,
 		.run = run,
 		.release = release,
 		.context = context,
@@ -49,8 +50,6 @@ int thread_start(struct thread *thread, const char *name, void (*run)(void *cont
 	err = pthread_create(&thread->id, &attr, thread_main, thread);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	pthread_attr_destroy(&attr);
-	if (!err)
-		pthread_setname_np(thread->id, name);
 	return -err;
 }
 
@@ -62,6 +61,15 @@ bool thread_wait(struct thread *thread, uint64_t deadline_ns)
 		return !pthread_cond_wait(&thread->changed, &thread->lock);
 	return pthread_cond_clockwait(&thread->changed, &thread->lock, CLOCK_MONOTONIC,
 				      &deadline) != ETIMEDOUT;
+}
+
+void thread_sleep(struct thread *thread, uint64_t deadline_ns)
+{
+	struct timespec deadline = to_timespec(deadline_ns);
+
+	pthread_mutex_unlock(&thread->lock);
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+	pthread_mutex_lock(&thread->lock);
 }
 
 void thread_stop(struct thread *thread)

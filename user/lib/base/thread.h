@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread that calls into a driver, and so may block for as long as a reset takes. Its owner never
- * waits for that: it lets go, and whichever of the two is last frees what they share.
+ * A thread that calls into a driver, and so may block for as long as a reset takes. Stopping it
+ * waits only briefly. If it is still blocked then, it is detached and frees its state itself.
  */
 #ifndef BASE_THREAD_H
 #define BASE_THREAD_H
@@ -10,7 +10,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define THREAD_NO_DEADLINE UINT64_MAX
+#include "base/clock.h"
+
+#define THREAD_NO_DEADLINE  UINT64_MAX
+#define THREAD_MAX_SLEEP_NS (20 * NS_PER_MS)
 
 struct thread {
 	pthread_mutex_t lock; /* guards all that the thread and its owner share */
@@ -18,6 +21,7 @@ struct thread {
 	bool stopping;
 	/* private: */
 	pthread_t id;
+	const char *name;
 	bool finished;
 	bool abandoned;
 	void (*run)(void *context);
@@ -36,5 +40,7 @@ void thread_stop(struct thread *thread);
 
 /* With the lock held, waits for `changed`. False once the monotonic @deadline_ns has passed. */
 bool thread_wait(struct thread *thread, uint64_t deadline_ns);
+/* Drops the lock and sleeps. It costs less than waiting but cannot be woken, so keep it short. */
+void thread_sleep(struct thread *thread, uint64_t deadline_ns);
 
 #endif

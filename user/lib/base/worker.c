@@ -19,19 +19,25 @@ static void run(void *context)
 	}
 }
 
-static void release(void *context)
+static void release_worker(void *context)
 {
 	struct worker *worker = context;
 
 	worker->release(worker);
 }
 
+void worker_init(struct worker *worker, const char *name, void (*read)(struct worker *worker),
+		 void (*release)(struct worker *worker))
+{
+	*worker = (struct worker){ .name = name, .read = read, .release = release };
+}
+
 void worker_request(struct worker *worker)
 {
 	if (worker->name && !worker->started)
 		worker->started =
-			!thread_start(&worker->thread, worker->name, run, release, worker);
-	/* Where threads have run out, a late report is better than none. */
+			!thread_start(&worker->thread, worker->name, run, release_worker, worker);
+	/* If no thread can be started, read here: a late report is better than none. */
 	if (!worker->started) {
 		worker->read(worker);
 		return;

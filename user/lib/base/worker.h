@@ -9,17 +9,19 @@
 
 #include "base/thread.h"
 
-/* Set the first three members, and zero the rest. */
 struct worker {
+	const char *name;
 	void (*read)(struct worker *worker);
-	void (*release)(struct worker *worker); /* frees whatever holds the worker */
-	const char *name;			/* of the thread; NULL to read without one */
-
+	void (*release)(struct worker *worker);
 	struct thread thread;
 	bool started;
 	bool reading;
-	bool overdue; /* the reading under way has already been waited for in vain */
+	bool overdue; /* a wait for this reading has timed out, so do not wait again */
 };
+
+/* @name is the thread's, or NULL to read without a thread. @release frees what holds the worker. */
+void worker_init(struct worker *worker, const char *name, void (*read)(struct worker *worker),
+		 void (*release)(struct worker *worker));
 
 /* Starts a reading; none may be under way. The thread is made when it is first needed. */
 void worker_request(struct worker *worker);
