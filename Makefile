@@ -19,7 +19,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpft
 VERSION := $(shell sed -n 's/^\#define DRMSCOPE_VERSION *"\(.*\)"/\1/p' include/drmscope.h)
 SONAME := libdrmscope.so.0
 
-PACKAGES := libbpf libdrm_amdgpu libpci
+PACKAGES := libbpf libdrm libpci
 # A command whose library is missing is left out, and says so when it is run.
 OPTIONAL := $(foreach p,libarchive libmicrohttpd ncursesw libprotobuf-c, \
 	$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))

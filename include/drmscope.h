@@ -303,7 +303,12 @@ enum drmscope_log_level {
 /* Receives one message, without a final newline, on the thread that called the library. */
 typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, const char *message);
 
-#define DRMSCOPE_NO_BLOCKS (1U << 0) /* never sample registers */
+/* Never sample registers. */
+#define DRMSCOPE_NO_BLOCKS (1U << 0)
+/* Sample them in short bursts, which keep the chip out of GFXOFF for under 4 % of the time. */
+#define DRMSCOPE_SPARSE_BLOCKS (1U << 1)
+/* A seccomp filter kills callers of bpf(). drmscope_check_sources() then reports that untried. */
+#define DRMSCOPE_BPF_KILLS (1U << 2)
 
 /**
  * struct drmscope_options - How to open a monitor. Zero means the default; strings are copied.
@@ -313,8 +318,9 @@ typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, co
  * @cgroup_root:   the host's cgroup tree; cgroups then have the host's paths in any namespace
  * @log:           where messages go; nowhere by default
  * @log_context:   passed to @log
- * @block_rate_hz: register samples a second while there is work; 100 by default
- * @flags:         DRMSCOPE_NO_BLOCKS
+ * @block_rate_hz: register samples a second while there is work; 100 by default, or 1000 within
+ *                 the bursts of DRMSCOPE_SPARSE_BLOCKS
+ * @flags:         DRMSCOPE_NO_BLOCKS, DRMSCOPE_SPARSE_BLOCKS and DRMSCOPE_BPF_KILLS
  */
 struct drmscope_options {
 	size_t size;
@@ -495,7 +501,7 @@ typedef void (*drmscope_check_fn)(void *context, const struct drmscope_check *ch
  * @visit:   called for each source
  * @context: passed to @visit
  *
- * Under a seccomp filter it forks a child, so that a filter which kills is found out safely.
+ * It calls bpf(), unless the monitor was opened with DRMSCOPE_BPF_KILLS.
  *
  * Return: 0 or -ENOMEM.
  */

@@ -87,7 +87,7 @@ Print a report at each interval, the first after one interval.
 ## list, info, doctor
 
 List the cards and whether each is supported; print every typed property of
-each; or try each source and say what would mend one that fails.
+each; or try each source and say how to fix one that fails.
 
 *--json*
 	Print one JSON object.

@@ -38,7 +38,7 @@ has_the_recorded_abi()
 
 links_only_its_own_dependencies()
 {
-	none grep -Ev '^(libbpf|libdrm|libdrm_amdgpu|libpci|libc|libm|ld-linux[^.]*)\.so' \
+	none grep -Ev '^(libbpf|libpci|libc|libm|ld-linux[^.]*)\.so' \
 		<(objdump -p $shared | awk '$1 == "NEEDED" { print $2 }')
 }
 
@@ -46,6 +46,11 @@ neither_prints_nor_exits()
 {
 	none grep -E ' (_*(v?printf|assert_fail)(_chk)?|puts|putchar|perror|std(out|err)|exit|abort|v?(err|warn)x?|syslog)$' \
 		<(nm --undefined-only $static)
+}
+
+starts_no_process()
+{
+	none grep -E ' (v?fork|_Fork|clone|posix_spawnp?|popen|system)$' <(nm --undefined-only $static)
 }
 
 leaves_the_heap_to_its_host()
@@ -105,7 +110,8 @@ has_no_race()
 
 check "both libraries export what the header declares, and no more" exports_the_header
 check "the ABI is the recorded one" has_the_recorded_abi
-check "it links only libbpf, libdrm and libpci" links_only_its_own_dependencies
+check "it starts no process" starts_no_process
+check "it links only libbpf and libpci" links_only_its_own_dependencies
 check "it neither prints nor exits" neither_prints_nor_exits
 check "it leaves the heap to its host" leaves_the_heap_to_its_host
 check "it has no global state" has_no_global_state

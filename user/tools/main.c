@@ -12,7 +12,7 @@ static const struct command {
 	{ "stat", stat_main, "print a report at each interval" },
 	{ "list", list_main, "list the cards, and whether each is supported" },
 	{ "info", info_main, "print every property of a card" },
-	{ "doctor", doctor_main, "check each source, and say what would mend it" },
+	{ "doctor", doctor_main, "check each source, and say how to fix it" },
 	{ "capture", capture_main, "save the files that drmscope reads, for --sysroot" },
 	{ "run", run_main, "run a command and report its GPU cost" },
 	{ "gate", gate_main, "pass or fail a command on its GPU cost" },

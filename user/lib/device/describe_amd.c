@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <amdgpu_drm.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 
+#include "device/amdgpu_info.h"
 #include "device/describe.h"
 #include "device/topology.h"
 #include "model/clock_table.h"
@@ -99,31 +96,6 @@ static void describe_clock(const struct subject *subject, enum property property
 		property_range(subject->device, property, table.least_mhz, table.most_mhz);
 }
 
-static int query_device(const struct card *card, struct drm_amdgpu_info_device *info)
-{
-	struct drm_amdgpu_info request = {
-		.return_pointer = (uintptr_t)info,
-		.return_size = sizeof(*info),
-		.query = AMDGPU_INFO_DEV_INFO,
-	};
-	struct stat node;
-	char path[64];
-	int fd, err;
-
-	/* A container may have another card's node under this name. */
-	snprintf(path, sizeof(path), "/dev/dri/%s", card->render);
-	if (stat(path, &node))
-		return -errno;
-	if (!card_has_node(card, node.st_rdev))
-		return -ENOENT;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	err = ioctl(fd, DRM_IOCTL_AMDGPU_INFO, &request) ? -errno : 0;
-	close(fd);
-	return err;
-}
-
 static void describe_from_node(const struct subject *subject)
 {
 	/* By AMDGPU_VRAM_TYPE_, of which an older libdrm lacks the newest. */
@@ -133,14 +105,16 @@ static void describe_from_node(const struct subject *subject)
 	static const uint8_t no_units[sizeof(((struct drm_amdgpu_info_device *)NULL)->cu_bitmap)];
 	struct drmscope_device *device = subject->device;
 	struct drm_amdgpu_info_device info = { 0 };
-	int err = query_device(subject->card, &info);
+	int fd = amdgpu_info_open(subject->card);
+	int err = fd < 0 ? fd : amdgpu_info_device(fd, &info);
 	struct unavailable why;
 
+	close_fd(&fd);
 	if (err) {
 		unavailable_set(&why,
 				err == -EACCES || err == -EPERM ? DRMSCOPE_PERMISSION_DENIED :
 								  DRMSCOPE_QUERY_FAILED,
-				"it takes /dev/dri/%s: %s", subject->card->render, strerror(-err));
+				"querying /dev/dri/%s: %s", subject->card->render, strerror(-err));
 		property_absent(device, PROP_COMPUTE_UNIT_MASK, why.reason, why.detail);
 		property_absent(device, PROP_MEMORY_TYPE, why.reason, why.detail);
 		return;

@@ -176,7 +176,7 @@ static const struct drmscope_metric_info metrics[] = {
 	METRIC(SENSOR_AGE_NS, "sensor_age_ns", DEVICE, U64, NS, GAUGE,
 	       "How old the sensors' values are; 0 if they were read for this report."),
 	METRIC(BLOCK_SAMPLES, "block_samples", DEVICE, U64, NONE, GAUGE,
-	       "Register samples taken in the interval."),
+	       "The number of register samples on which the blocks' figures are based."),
 	FAMILY(BLOCKS_PERCENT, "blocks_percent", DEVICE, REAL, PERCENT, GAUGE, "block",
 	       "Each hardware block's busy share of the interval."),
 	METRIC(INSTANCE, "instance", TENANT, TEXT, NONE, IDENTITY,

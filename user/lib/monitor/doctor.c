@@ -1,19 +1,43 @@
 // SPDX-License-Identifier: MIT
-#include "monitor/doctor.h"
-
+/* Tries each source once, and says how to fix one that fails. */
 #include <errno.h>
+#include <linux/capability.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 
-#include "base/clock.h"
 #include "device/power.h"
+#include "device/topology.h"
+#include "jobs/drm_sched/pins.h"
+#include "monitor/monitor.h"
+#include "sensor/reader.h"
 
-void check_report(const struct checker *checker, const char *source, enum drmscope_reason reason,
-		  const char *remedy, const char *format, ...)
+#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
+
+#define SECCOMP_REMEDY                                                                             \
+	"allow bpf() in the seccomp profile (Docker: `--cap-add BPF --cap-add PERFMON`; systemd: " \
+	"`SystemCallFilter=bpf`), or read the `totals` that `drmscope attach` pins on the host"
+#define PRIVILEGE_REMEDY                                                                 \
+	"run as root; or `setcap cap_bpf,cap_perfmon+ep` on drmscope; or have root run " \
+	"`drmscope attach --group GROUP` for a group of yours"
+
+struct doctor {
+	const struct drmscope *monitor;
+	drmscope_check_fn visit;
+	void *context;
+	const char *device; /* the card being checked, or NULL */
+};
+
+/* Reports one source. Its status follows from @reason, and from whether there is a @remedy. */
+PRINTF_LIKE(5, 6)
+static void report(const struct doctor *doctor, const char *source, enum drmscope_reason reason,
+		   const char *remedy, const char *format, ...)
 {
 	char detail[1024];
 	struct drmscope_check check = {
 		.source = source,
-		.device = checker->device,
+		.device = doctor->device,
 		.status = remedy ? DRMSCOPE_CHECK_FAILS : DRMSCOPE_CHECK_NOT_OFFERED,
 		.reason = reason,
 		.detail = detail,
@@ -28,15 +52,210 @@ void check_report(const struct checker *checker, const char *source, enum drmsco
 	va_start(args, format);
 	vsnprintf(detail, sizeof(detail), format, args);
 	va_end(args);
-	checker->visit(checker->context, &check);
+	doctor->visit(doctor->context, &check);
 }
 
-static const char *remedy_for(const struct sensor *source, enum drmscope_reason reason)
+static bool file_contains(const char *path, const char *part)
+{
+	char text[8192];
+
+	return !read_text_file(text, sizeof(text), "%s", path) && strstr(text, part);
+}
+
+/* The kernel checks the size of the call before the caller's rights, so other errors are a
+ * filter's. */
+static bool seccomp_denies_bpf(const struct drmscope *monitor)
+{
+	if (monitor->flags & DRMSCOPE_BPF_KILLS)
+		return true;
+	return file_contains("/proc/self/status", "\nSeccomp:\t2") &&
+	       syscall(SYS_bpf, -1, NULL, UINT32_MAX) && errno != E2BIG && errno != EINVAL;
+}
+
+static bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, data) &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool is_mounted(const char *path, unsigned long magic)
+{
+	struct statfs fs;
+
+	return !statfs(path, &fs) && (unsigned long)fs.f_type == magic;
+}
+
+static bool any_card_is_scheduled(const struct drmscope *monitor)
+{
+	vec_for_each(card, &monitor->cards)
+		if (card->traits.kind == CARD_SCHEDULED)
+			return true;
+	return false;
+}
+
+/* Returns whether the pins can be read. */
+static bool check_pins(const struct doctor *doctor)
+{
+	const char *dir = doctor->monitor->tracing.pin_dir;
+	struct objects objects;
+	struct unavailable why;
+	int err = pins_open(dir, &objects, &why);
+
+	objects_close(&objects);
+	if (!err)
+		report(doctor, "pins", DRMSCOPE_VALID, NULL, "counting is pinned in %s", dir);
+	else if (err == -EPROTO)
+		report(doctor, "pins", why.reason, "as root, `drmscope attach --replace`", "%s",
+		       why.detail);
+	else if (err != -ENOENT)
+		report(doctor, "pins", why.reason,
+		       "have root run `drmscope attach --group GROUP` for a group of yours", "%s",
+		       why.detail);
+	else if (streq(dir, DRMSCOPE_PIN_DIR) && !is_mounted("/sys/fs/bpf", BPF_FS_MAGIC))
+		report(doctor, "pins", DRMSCOPE_NO_SUCH_READING,
+		       "as root, `mount -t bpf bpf /sys/fs/bpf` and `drmscope attach`",
+		       "no BPF file system is mounted at /sys/fs/bpf");
+	else
+		report(doctor, "pins", DRMSCOPE_NO_SUCH_READING, NULL,
+		       "nothing is pinned in %s; as root, `drmscope attach` pins the counting",
+		       dir);
+	return !err;
+}
+
+static const char *loading_remedy(const struct doctor *doctor, const struct unavailable *why)
+{
+	if (why->reason == DRMSCOPE_PERMISSION_DENIED)
+		return file_contains("/sys/kernel/security/lockdown", "[confidentiality]") ?
+			       "boot with `lockdown=integrity`, since `confidentiality` forbids tracing" :
+			       PRIVILEGE_REMEDY;
+	if (why->reason == DRMSCOPE_NO_SUCH_READING && !any_card_is_scheduled(doctor->monitor))
+		return NULL;
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return "use a kernel with CONFIG_DEBUG_INFO_BTF=y and CONFIG_BPF_EVENTS=y";
+	return "use a kernel with CONFIG_BPF_EVENTS=y and CONFIG_TRACEPOINTS=y; if this is one, "
+	       "report what `drmscope doctor --verbose` prints";
+}
+
+static void check_scheduler(const struct doctor *doctor)
+{
+	struct objects objects;
+	struct unavailable why;
+
+	if (seccomp_denies_bpf(doctor->monitor)) {
+		report(doctor, "pins", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,
+		       "a seccomp filter denies bpf(), which is needed to open them");
+		report(doctor, "scheduler", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,
+		       "a seccomp filter denies bpf()");
+	} else if (check_pins(doctor)) {
+		report(doctor, "scheduler", DRMSCOPE_VALID, NULL,
+		       "its counts are read from the pins");
+	} else if (objects_load(&objects, false, &doctor->monitor->log, &why)) {
+		report(doctor, "scheduler", why.reason, loading_remedy(doctor, &why), "%s",
+		       why.detail);
+	} else {
+		objects_close(&objects);
+		report(doctor, "scheduler", DRMSCOPE_VALID, NULL,
+		       "the BPF programs load and attach");
+	}
+	if (schedulers_are_rivals())
+		report(doctor, "amd_sched", DRMSCOPE_QUERY_FAILED,
+		       "use either AMD's DKMS driver or the kernel's drivers, not both",
+		       "both gpu_sched and amd_sched are loaded, and only one can be traced");
+}
+
+static void check_fdinfo(const struct doctor *doctor)
+{
+	char namespace[64] = "";
+
+	if (access("/proc/self/fdinfo", R_OK))
+		report(doctor, "fdinfo", DRMSCOPE_QUERY_FAILED, "`mount -t proc proc /proc`",
+		       "/proc/self/fdinfo: %s", strerror(errno));
+	else if (readlink("/proc/self/ns/pid", namespace, sizeof(namespace) - 1) > 0 &&
+		 !streq(namespace, INITIAL_PID_NAMESPACE))
+		report(doctor, "fdinfo", DRMSCOPE_PERMISSION_DENIED,
+		       "share the host's pids (Docker: `--pid host`; Kubernetes: `hostPID: true`)",
+		       "only the processes of this pid namespace can be seen");
+	else if (!has_capability(CAP_SYS_PTRACE))
+		report(doctor, "fdinfo", DRMSCOPE_PERMISSION_DENIED,
+		       "run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+		       "only this user's processes can be seen");
+	else
+		report(doctor, "fdinfo", DRMSCOPE_VALID, NULL, "every process can be seen");
+}
+
+static void check_debugfs(const struct doctor *doctor)
+{
+	if (!is_mounted("/sys/kernel/debug", DEBUGFS_MAGIC))
+		report(doctor, "debugfs", DRMSCOPE_NO_SUCH_READING,
+		       "as root, `mount -t debugfs none /sys/kernel/debug`; the kernel needs "
+		       "CONFIG_DEBUG_FS=y",
+		       "it is not mounted");
+	else if (!access("/sys/kernel/debug/dri", R_OK | X_OK))
+		report(doctor, "debugfs", DRMSCOPE_VALID, NULL,
+		       "gives clients, and rings that hung before counting began");
+	else if (errno == ENOENT)
+		report(doctor, "debugfs", DRMSCOPE_NO_SUCH_READING, NULL,
+		       "no DRM driver has files there");
+	else
+		report(doctor, "debugfs", DRMSCOPE_PERMISSION_DENIED,
+		       "run as root, or with CAP_DAC_READ_SEARCH",
+		       "/sys/kernel/debug may not be entered");
+}
+
+static void check_kfd(const struct doctor *doctor)
+{
+	const struct drmscope *monitor = doctor->monitor;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/" TOPOLOGY_DIR, monitor->root);
+	if (!access(path, R_OK))
+		report(doctor, "kfd", DRMSCOPE_VALID, NULL,
+		       "gives ROCm's processes, and the cards' partitions");
+	else if (errno != ENOENT)
+		report(doctor, "kfd", DRMSCOPE_PERMISSION_DENIED, "run as root", "%s: %s", path,
+		       strerror(errno));
+	else
+		report(doctor, "kfd", DRMSCOPE_NO_SUCH_READING, NULL,
+		       "there is no /sys/class/kfd, which ROCm needs (CONFIG_HSA_AMD=y)");
+}
+
+static void check_system(const struct doctor *doctor)
+{
+	static const char *const live_only[] = { "pins", "scheduler", "fdinfo", "debugfs" };
+	const struct drmscope *monitor = doctor->monitor;
+
+	if (monitor->cards.count)
+		report(doctor, "cards", DRMSCOPE_VALID, NULL, "%zu found", monitor->cards.count);
+	else
+		report(doctor, "cards", DRMSCOPE_NO_CARD,
+		       "load the card's driver (`lspci -k` names it); in a container, mount /sys",
+		       "%s/sys/class/drm lists no card", monitor->root);
+
+	for (size_t i = 0; i < ARRAY_SIZE(live_only) && monitor->root[0]; i++)
+		doctor->visit(doctor->context,
+			      &(struct drmscope_check){
+				      .source = live_only[i],
+				      .status = DRMSCOPE_CHECK_SKIPPED,
+				      .reason = DRMSCOPE_NO_SUCH_READING,
+				      .detail = "a capture does not show whether it works",
+			      });
+	if (!monitor->root[0]) {
+		check_scheduler(doctor);
+		check_fdinfo(doctor);
+		check_debugfs(doctor);
+	}
+	check_kfd(doctor);
+}
+
+static const char *remedy_for(const struct sensor *sensor, enum drmscope_reason reason)
 {
 	switch (reason) {
 	case DRMSCOPE_PERMISSION_DENIED:
 	case DRMSCOPE_LIBRARY_NOT_FOUND:
-		return source->remedy ? source->remedy : "run as root";
+		return sensor->remedy ? sensor->remedy : "run as root";
 	case DRMSCOPE_QUERY_FAILED:
 		return "look in `dmesg` for the driver's errors; if it persists, report it with "
 		       "the file that `drmscope capture -o FILE` writes";
@@ -48,9 +267,9 @@ static const char *remedy_for(const struct sensor *source, enum drmscope_reason 
 	}
 }
 
-/* A rate's first reading shows that its source works. */
-static void judge(const struct checker *checker, const struct sensor *source,
-		  const struct drmscope_record *record)
+/* A rate that only lacks its previous reading counts as working. */
+static void report_sensor(const struct doctor *doctor, const struct sensor *sensor,
+			  const struct drmscope_record *record)
 {
 	const struct drmscope_value *value = drmscope_record_values(record), *given = NULL;
 	const struct drmscope_value *absent = NULL;
@@ -69,76 +288,76 @@ static void judge(const struct checker *checker, const struct sensor *source,
 			given = value;
 		}
 	}
-	if (given && absent && remedy_for(source, absent->reason))
-		check_report(checker, source->name, DRMSCOPE_VALID, NULL, "gives %s; but %s", keys,
-			     absent->detail);
+	if (given && absent && remedy_for(sensor, absent->reason))
+		report(doctor, sensor->name, DRMSCOPE_VALID, NULL, "gives %s; but %s", keys,
+		       absent->detail);
 	else if (given)
-		check_report(checker, source->name, DRMSCOPE_VALID, NULL, "gives %s", keys);
+		report(doctor, sensor->name, DRMSCOPE_VALID, NULL, "gives %s", keys);
 	else if (absent)
-		check_report(checker, source->name, absent->reason,
-			     remedy_for(source, absent->reason), "%s", absent->detail);
+		report(doctor, sensor->name, absent->reason, remedy_for(sensor, absent->reason),
+		       "%s", absent->detail);
 	else
-		check_report(checker, source->name, DRMSCOPE_NO_SUCH_READING, NULL,
-			     "the card does not have it");
+		report(doctor, sensor->name, DRMSCOPE_NO_SUCH_READING, NULL,
+		       "the card does not have it");
 }
 
-static int check_sensor(const struct checker *checker, const struct sensor *source,
+static int check_sensor(const struct doctor *doctor, const struct sensor *sensor,
 			struct sensor_context context)
 {
 	struct arena arena = { 0 };
 	struct drmscope_record *record = record_new(&arena);
 	int err;
 
-	context.state = calloc(1, max_u64(source->state_size, 1));
+	context.state = calloc(1, max_u64(sensor->state_size, 1));
 	if (context.state) {
-		source->read(&context, record);
-		if (source->release)
-			source->release(context.state);
+		sensor->read(&context, record);
+		if (sensor->release)
+			sensor->release(context.state);
 	}
 	err = context.state && !arena.failed ? 0 : -ENOMEM;
 	if (!err)
-		judge(checker, source, record);
+		report_sensor(doctor, sensor, record);
 	free(context.state);
 	arena_free(&arena);
 	return err;
 }
 
-static void check_load(const struct checker *checker, const struct card *card)
+static void check_load(const struct doctor *doctor, const struct card *card)
 {
 	struct unavailable why;
 
 	if (card->traits.kind == CARD_SCHEDULED) {
-		check_report(checker, "jobs", DRMSCOPE_VALID, NULL,
-			     "%s sends them through the DRM scheduler", card->driver);
+		report(doctor, "jobs", DRMSCOPE_VALID, NULL,
+		       "%s sends them through the DRM scheduler", card->driver);
 	} else if (card_shows_no_load(card)) {
 		card_explain_no_load(card, &why);
-		check_report(checker, "jobs", why.reason, NULL, "%s", why.detail);
+		report(doctor, "jobs", why.reason, NULL, "%s", why.detail);
 	} else {
-		check_report(checker, "jobs", DRMSCOPE_NO_SUCH_READING, NULL,
-			     "%s sends no work through the DRM scheduler", card->driver);
+		report(doctor, "jobs", DRMSCOPE_NO_SUCH_READING, NULL,
+		       "%s sends no work through the DRM scheduler", card->driver);
 	}
 }
 
 /* The node is not opened, since that wakes the card. */
-static void check_registers(const struct checker *checker, const struct card *card)
+static void check_registers(const struct doctor *doctor, const struct card *card)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "/dev/dri/%s", card->render);
 	if (!access(path, R_OK | W_OK))
-		check_report(checker, "grbm", DRMSCOPE_VALID, NULL,
-			     "%s may be opened, for blocks_percent", path);
+		report(doctor, "grbm", DRMSCOPE_VALID, NULL, "%s may be opened, for blocks_percent",
+		       path);
 	else if (errno == ENOENT)
-		check_report(checker, "grbm", DRMSCOPE_QUERY_FAILED,
-			     "in a container, pass the node in: `--device /dev/dri`",
-			     "%s does not exist", path);
+		report(doctor, "grbm", DRMSCOPE_QUERY_FAILED,
+		       "in a container, pass the node in: `--device /dev/dri`", "%s does not exist",
+		       path);
 	else
-		check_report(checker, "grbm", DRMSCOPE_PERMISSION_DENIED,
-			     "join the node's group, `usermod -aG render USER`, and log in again",
-			     "%s may not be opened", path);
+		report(doctor, "grbm", DRMSCOPE_PERMISSION_DENIED,
+		       "join the node's group, `usermod -aG render USER`, and log in again",
+		       "%s may not be opened", path);
 }
 
-static int check_card(struct checker checker, struct card card)
+static int check_card(struct doctor doctor, struct card card)
 {
 	struct sensor_context context = {
 		.card = &card,
@@ -148,18 +367,18 @@ static int check_card(struct checker checker, struct card card)
 	int err = 0;
 
 	card_find_name(&card);
-	checker.device = card.id;
-	check_load(&checker, &card);
+	doctor.device = card.id;
+	check_load(&doctor, &card);
 	if (card.traits.has_grbm && card_is_live(&card) && card.render[0])
-		check_registers(&checker, &card);
-	for (const struct sensor *const *source = all_sensors; *source && !err; source++) {
-		if (!(*source)->name || !sensor_serves(*source, &card))
+		check_registers(&doctor, &card);
+	for (const struct sensor *const *sensor = all_sensors; *sensor && !err; sensor++) {
+		if (!(*sensor)->name || !sensor_serves(*sensor, &card))
 			continue;
-		if ((*source)->class != SENSOR_PASSIVE && power_read(context.device).suspended)
-			check_report(&checker, (*source)->name, DRMSCOPE_SUSPENDED, NULL,
-				     "the card sleeps, and reading would wake it");
+		if ((*sensor)->class != SENSOR_PASSIVE && power_read(context.device).suspended)
+			report(&doctor, (*sensor)->name, DRMSCOPE_SUSPENDED, NULL,
+			       "the card sleeps, and reading would wake it");
 		else
-			err = check_sensor(&checker, *source, context);
+			err = check_sensor(&doctor, *sensor, context);
 	}
 	dir_close(context.device);
 	return err;
@@ -167,12 +386,12 @@ static int check_card(struct checker checker, struct card card)
 
 int drmscope_check_sources(const struct drmscope *monitor, drmscope_check_fn visit, void *context)
 {
-	const struct checker checker = { .monitor = monitor, .visit = visit, .context = context };
+	const struct doctor doctor = { .monitor = monitor, .visit = visit, .context = context };
 	int err = 0;
 
-	check_system(&checker);
+	check_system(&doctor);
 	for (size_t i = 0; i < monitor->cards.count && !err; i++)
 		if (drmscope_device_selected(monitor, i))
-			err = check_card(checker, monitor->cards.items[i]);
+			err = check_card(doctor, monitor->cards.items[i]);
 	return err;
 }

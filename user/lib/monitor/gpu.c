@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "sensor/grbm.h"
 
-static void start_sampler(struct gpu *gpu, unsigned int rate_hz)
+static void start_sampler(struct gpu *gpu, unsigned int rate_hz, bool sparse)
 {
 	if (!gpu->card.traits.has_grbm)
 		unavailable_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
@@ -18,12 +18,12 @@ static void start_sampler(struct gpu *gpu, unsigned int rate_hz)
 	else if (!rate_hz)
 		unavailable_set(&gpu->no_blocks, DRMSCOPE_NO_SUCH_READING,
 				"register sampling is turned off");
-	else if (!(gpu->grbm = grbm_new(&gpu->card, rate_hz)))
+	else if (!(gpu->grbm = grbm_new(&gpu->card, rate_hz, sparse)))
 		unavailable_set(&gpu->no_blocks, DRMSCOPE_QUERY_FAILED, "starting the sampler: %s",
 				strerror(errno));
 }
 
-struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz)
+struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz, bool sparse_blocks)
 {
 	struct gpu *gpu = calloc(1, sizeof(*gpu));
 
@@ -40,7 +40,7 @@ struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz)
 		if (!gpu->sensors[class])
 			goto err_free;
 	}
-	start_sampler(gpu, block_rate_hz);
+	start_sampler(gpu, block_rate_hz, sparse_blocks);
 	return gpu;
 
 err_free:

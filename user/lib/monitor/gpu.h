@@ -67,7 +67,7 @@ struct gpu {
 typedef VEC(struct gpu *) gpu_list;
 
 /* @block_rate_hz is 0 for no register samples. NULL if memory has run out. */
-struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz);
+struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz, bool sparse_blocks);
 void gpu_free(struct gpu *gpu);
 
 /* Must be called before the counter that @gpu has been using is closed. */

@@ -44,7 +44,7 @@ static struct gpu *make_gpu(struct drmscope *monitor, struct card *card)
 	struct gpu *gpu;
 
 	card->earlier_joules = legacy ? legacy->joules : 0;
-	gpu = gpu_new(card, monitor->block_rate_hz);
+	gpu = gpu_new(card, monitor->block_rate_hz, monitor->flags & DRMSCOPE_SPARSE_BLOCKS);
 	if (!gpu || !legacy)
 		return gpu;
 	gpu->joules = gpu->counter_joules = legacy->joules;
@@ -165,6 +165,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 		return err;
 	monitor->root = arena_strdup(&monitor->settings, options.sysroot ? options.sysroot : "");
 	monitor->block_rate_hz = options.block_rate_hz;
+	monitor->flags = options.flags;
 	monitor->tracing.root = monitor->root;
 	monitor->tracing.pin_dir = arena_strdup(&monitor->settings, options.pin_dir);
 	monitor->tracing.cgroup_root = arena_strdup(&monitor->settings, options.cgroup_root);

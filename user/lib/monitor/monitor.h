@@ -11,6 +11,7 @@ struct drmscope {
 	struct arena settings; /* holds the options' strings */
 	const char *root;      /* the sysroot; empty on the live system */
 	unsigned int block_rate_hz;
+	uint32_t flags;
 	struct selection selection;
 
 	card_list cards; /* all that there are */

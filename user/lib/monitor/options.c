@@ -4,7 +4,10 @@
 #include <errno.h>
 
 #define DEFAULT_BLOCK_RATE_HZ 100
+#define DEFAULT_BURST_RATE_HZ 1000
 #define MAX_BLOCK_RATE_HZ     100000
+
+#define KNOWN_FLAGS (DRMSCOPE_NO_BLOCKS | DRMSCOPE_SPARSE_BLOCKS | DRMSCOPE_BPF_KILLS)
 
 const char *drmscope_version(void)
 {
@@ -25,7 +28,7 @@ int options_take(struct drmscope_options *options, struct log *log,
 		if (((const char *)given)[i])
 			return log_error(log, -EINVAL, "an option is set that libdrmscope %s lacks",
 					 DRMSCOPE_VERSION);
-	if ((given && size < sizeof(given->size)) || (options->flags & ~DRMSCOPE_NO_BLOCKS))
+	if ((given && size < sizeof(given->size)) || (options->flags & ~KNOWN_FLAGS))
 		return log_error(log, -EINVAL, "the options' size or flags are not valid");
 	if (options->block_rate_hz > MAX_BLOCK_RATE_HZ)
 		return log_error(log, -EINVAL, "the block rate is at most %d Hz",
@@ -36,6 +39,8 @@ int options_take(struct drmscope_options *options, struct log *log,
 	if (options->flags & DRMSCOPE_NO_BLOCKS)
 		options->block_rate_hz = 0;
 	else if (!options->block_rate_hz)
-		options->block_rate_hz = DEFAULT_BLOCK_RATE_HZ;
+		options->block_rate_hz = options->flags & DRMSCOPE_SPARSE_BLOCKS ?
+						 DEFAULT_BURST_RATE_HZ :
+						 DEFAULT_BLOCK_RATE_HZ;
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Samples of amdgpu's GRBM status registers, taken on a thread of their own while there is work. */
+/* A thread that samples amdgpu's GRBM status registers while the card has work. */
 #ifndef SENSOR_GRBM_H
 #define SENSOR_GRBM_H
 
@@ -11,28 +11,34 @@ struct grbm;
 enum grbm_mode {
 	GRBM_OFF,
 	GRBM_DURING_JOBS, /* only while the probe sees a graphics or compute job */
-	GRBM_FREE,	  /* all the time, for work that no probe can see */
+	GRBM_FREE,	  /* all the time, for work that bypasses the scheduler or is not traced */
 };
 
 struct grbm_work {
 	bool running;	/* a graphics or compute job runs now */
-	uint64_t stamp; /* changes whenever they start or stop running */
+	uint64_t stamp; /* changes whenever such jobs start or stop running */
 };
 
 /* Called on the sampler's thread, and never after the grbm_set_mode() that replaces it. */
 typedef struct grbm_work (*grbm_probe_fn)(void *context);
 
-/* Starts in GRBM_OFF. NULL, with errno set, on failure. */
-struct grbm *grbm_new(const struct card *card, unsigned int rate_hz);
+/*
+ * Starts in GRBM_OFF. With @sparse it samples at @rate_hz only in short bursts, seconds apart.
+ * Returns NULL, with errno set, on failure.
+ */
+struct grbm *grbm_new(const struct card *card, unsigned int rate_hz, bool sparse);
 void grbm_free(struct grbm *grbm);
 void grbm_set_mode(struct grbm *grbm, enum grbm_mode mode, grbm_probe_fn probe, void *context);
 
 /*
- * Records the samples taken since the previous call. @job_percent is the exact share of that time
- * in which graphics or compute jobs ran, by which samples taken only during jobs are scaled. Those
- * cannot speak for the copy engine if it has @copied anything.
+ * Records each block's load since the previous call. Samples taken only during jobs are scaled by
+ * @job_percent, the exact share of that time in which graphics or compute jobs ran. They do not
+ * cover copy jobs, so the copy engine's block is unavailable if the card has @copied anything.
  */
 void grbm_report(struct grbm *grbm, double job_percent, bool copied,
 		 struct drmscope_record *record);
+
+/* Whether @fd, a DRM node that this process has open, belongs to the sampler of any monitor. */
+bool grbm_is_sampler_file(int fd);
 
 #endif

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
 #include "base/text.h"
 #include "cmd/devices.h"
 #include "format/json_writer.h"
@@ -78,14 +82,30 @@ static int check_as_text(const struct drmscope *monitor)
 	return drmscope_check_sources(monitor, print_text, &heading);
 }
 
+/* Only a child can find out whether a seccomp filter kills callers of bpf(). */
+static bool bpf_kills(void)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid) {
+		prctl(PR_SET_DUMPABLE, 0);
+		syscall(SYS_bpf, -1, NULL, UINT32_MAX);
+		_exit(0);
+	}
+	return pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid &&
+	       WIFSIGNALED(status);
+}
+
 int doctor_main(int argc, char **argv)
 {
 	struct inquiry inquiry = { 0 };
 	struct drmscope *monitor;
 	int status;
 
-	inquiry_parse(&inquiry, "Try each source, and say what would mend one that fails.", argc,
-		      argv);
+	inquiry_parse(&inquiry, "Try each source, and say how to fix one that fails.", argc, argv);
+	if (!inquiry.cli.options.sysroot && bpf_kills())
+		inquiry.cli.options.flags |= DRMSCOPE_BPF_KILLS;
 	status = inquiry_open(&inquiry, &monitor);
 	if (status)
 		return status;

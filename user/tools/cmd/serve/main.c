@@ -250,6 +250,7 @@ static int serve_monitor(struct serve_command *serve)
 int serve_main(int argc, char **argv)
 {
 	struct serve_command serve = {
+		.cli.options.flags = DRMSCOPE_SPARSE_BLOCKS,
 		.service = { .readings.interval_ns = NS_PER_SEC, .say = cli_say },
 		.exporter = { .max_tenants = DEFAULT_MAX_TENANTS,
 			      .retention_ns = DEFAULT_RETAIN_NS },
