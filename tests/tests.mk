@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 #
 # The tests and the linters; part of the top Makefile. A test is a program, NAME_test.c, or a
-# script, NAME_test.sh, that prints TAP. Those in tests/lab run in the lab's guest.
+# script, NAME_test.sh, that prints TAP. The programs of tests/lab and
+# tests/release run in the lab's guest.
 
 DRMSCOPE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drmscope
 HARNESS ?= $(DRMSCOPE_CACHE)/harness
@@ -16,13 +17,13 @@ HOST_FOLDERS := unit bpf cli
 HOST_TESTS := $(patsubst %.c,$(O)/check/%,$(notdir $(wildcard $(HOST_FOLDERS:%=tests/%/*_test.c))))
 LAB_TESTS := $(patsubst tests/lab/%.c,$(O)/lab/%,$(wildcard tests/lab/*_test.c))
 
-.PHONY: check check-programs lab-programs lab-tests lint format
+.PHONY: check check-programs script-test-programs lab-programs lab-tests lint format
 .SECONDARY:
 
 $(HARNESS)/kselftest_harness.h:
 	@echo "$@ is missing: run scripts/test once, or set HARNESS=DIR" >&2; false
 
-# Everything once more, with the sanitizers.
+# The tests on the host use a second build of the product, with ASan and UBSan.
 
 $(O)/check/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
 $(CLI_SOURCES:%.c=$(O)/check/%.o): $(PROTO_HEADERS)
@@ -50,12 +51,12 @@ $(O)/check/%_test: $(O)/check/tests/$(1)/%_test.o $(O)/check/all.a
 endef
 $(foreach folder,$(HOST_FOLDERS),$(eval $(call link_host_test,$(folder))))
 
-check-programs: $(O)/check/drmscope $(HOST_TESTS)
+check-programs: $(O)/check/drmscope $(HOST_TESTS) script-test-programs
 
 check: check-programs
 	$(Q)PATH="$(abspath $(O))/check:$$PATH" tests/run-tap $(HOST_TESTS)
 
-# The guest is emulated, and has no time for sanitizers.
+# The tests in the guest use the ordinary build: sanitizers are too slow under emulation.
 
 $(O)/lab/gpuload: tests/lab/gpuload.c
 	$(call step,CC)
@@ -65,9 +66,12 @@ $(O)/tests/%.o: tests/%.c $(HARNESS)/kselftest_harness.h
 	$(call step,CC)
 	$(Q)$(CC) $(TEST_FLAGS) -DIN_LAB $(CPPFLAGS) -O1 -g -MMD -MP -c $< -o $@
 
-$(O)/lab/%_test: $(O)/tests/lab/%_test.o $(SUPPORT_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
-	$(call step,LD)
-	$(Q)$(CC) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(TEST_LIBS) -o $@
+define link_lab_test
+$(O)/lab/%_test: $(O)/tests/$(1)/%_test.o $(SUPPORT_SOURCES:%.c=$(O)/%.o) $(O)/libdrmscope.a
+	$$(call step,LD)
+	$$(Q)$$(CC) $$(LDFLAGS) $$(filter %.o,$$^) $$(filter %.a,$$^) -Wl,--as-needed $$(TEST_LIBS) -o $$@
+endef
+$(foreach folder,lab release,$(eval $(call link_lab_test,$(folder))))
 
 lab-programs: $(O)/drmscope $(O)/lab/gpuload
 lab-tests: lab-programs $(LAB_TESTS)

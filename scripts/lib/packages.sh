@@ -35,6 +35,8 @@ package_table()
 		check	libclang-rt-dev		compiler-rt
 		check	libxml2-utils		libxml2
 		check	bsdutils		util-linux
+		check	procps			procps-ng
+		check	systemd			systemd
 		check	curl			curl
 		check	openssl			openssl
 		check	jq			jq
@@ -99,7 +101,7 @@ distribution()
 	(. /etc/os-release && echo "$ID")
 }
 
-# Counts what an installed package provides, as pkgconf does pkg-config.
+# Includes virtual packages, such as the pkg-config that pkgconf provides.
 installed_packages()
 {
 	# shellcheck disable=SC2016
@@ -142,7 +144,7 @@ install_debs()
 		return 1
 	fi
 	say "installing $*"
-	# Absent lists fail at once and stale ones fail to download; an update mends both.
+	# The first try fails if apt's lists are missing or out of date; then update them.
 	if apt-get install --simulate "$@" &>/dev/null && as_root "${install[@]}" >&2; then
 		return 0
 	fi

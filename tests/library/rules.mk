@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
-# The library as its users see it. make update-abi records an interface that has grown.
+# Programs that use the library through its public header. After adding to that header, run
+# make update-abi to record the new interface.
 
 ABIDW := abidw --no-corpus-path --no-comp-dir-path --no-show-locs --no-architecture --no-elf-needed \
 	--no-parameter-names --drop-undefined-syms --drop-private-types --headers-dir include \
@@ -32,5 +33,5 @@ $(O)/threads/threads: $(patsubst %.c,$(O)/threads/%.o,tests/library/threads.c $(
 	$(call step,LD)
 	$(Q)$(CLANG) -fsanitize=thread $^ $(LIBS) -o $@
 
-check-programs: $(O)/lib/libdrmscope.abi $(EXAMPLES) $(O)/threads/threads manuals
+script-test-programs: $(O)/lib/libdrmscope.abi $(EXAMPLES) $(O)/threads/threads manuals
 $(O)/lab/library_smp_test: | $(EXAMPLES) $(O)/threads/threads

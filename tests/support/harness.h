@@ -13,14 +13,58 @@
 #include "support/json.h"
 #include "support/tree.h"
 
-/* The limit only ends a test that hangs, and an emulated or loaded machine is slow. */
+/*
+ * scripts/test stops a test that hangs, and allows for the machine's load. The harness's own limit
+ * is for a program that is run by hand. The lab's guest has none, because its clock can jump.
+ */
 #undef TEST_TIMEOUT_DEFAULT
 #ifdef IN_LAB
-#define TEST_TIMEOUT_DEFAULT \
-	36000 /* the guest's clock can leap by minutes; the lab has a limit too */
+#define TEST_TIMEOUT_DEFAULT 0
 #else
 #define TEST_TIMEOUT_DEFAULT 600
 #endif
+
+/*
+ * For the static analyser a failed expectation ends the test. Otherwise each one would double the
+ * number of paths, and the analyser would run out of steps before it has seen them all.
+ */
+#ifdef __clang_analyzer__
+#undef OPTIONAL_HANDLER
+#define OPTIONAL_HANDLER(fatal) for (; _metadata->trigger; abort())
+#endif
+
+/* Removes all tests but those called @name. Returns false if none is left. */
+static inline bool keep_only_test(const char *name)
+{
+	bool found = false;
+
+	for (struct __fixture_metadata *fixture = __fixture_list; fixture;
+	     fixture = fixture->next) {
+		struct __test_metadata *test = fixture->tests;
+
+		while (test && !streq(test->name, name))
+			test = test->next;
+		fixture->tests = test;
+		if (test) {
+			test->next = NULL;
+			found = true;
+		}
+	}
+	return found;
+}
+
+/* Adds the option "-t TEST", which this version of the harness lacks. */
+static inline int run_tests(int argc, char **argv)
+{
+	if (argc > 1 && (argc != 3 || !streq(argv[1], "-t") || !keep_only_test(argv[2]))) {
+		fprintf(stderr, "Usage: %s [-t TEST], where TEST is the name of a test in it\n",
+			argv[0]);
+		return 2;
+	}
+	return test_harness_run(argc, argv);
+}
+
+#define test_harness_run run_tests
 
 /* The harness compares whole numbers and has no tolerance. NaN, for an absent figure, fails. */
 #define EXPECT_NEAR(expected, seen, tolerance)                                                \

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 #
-# For the tests that are scripts. It gives them $scratch, and prints the plan when they exit.
+# Helpers for the tests that are scripts. $scratch is a temporary directory for their use.
 
 # shellcheck source=scripts/lib/common.sh
 . scripts/lib/common.sh
@@ -10,11 +10,13 @@ scratch=$(mktemp -d)
 count=0
 trap 'rm -rf "$scratch"; echo "1..$count"' EXIT
 
-# check NAME COMMAND...: any step of COMMAND that fails is a failure, as it is not in a condition.
+# check NAME COMMAND...: runs one test under "set -e", so that any command in it that fails is a
+# failure. It must not be called as a condition, where bash ignores "set -e".
 check()
 {
 	local status
 
+	echo "# RUN $1"
 	set +e
 	(
 		set -e
