@@ -13,14 +13,16 @@ clone=$scratch/clone prefix=$work/prefix stage="$scratch/a stage"
 rm -rf "$work"
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 
+# The packages are built with optimisation, so this build can do without.
 installs()
 {
 	git clone --quiet "file://$PWD" "$clone"
-	make -s -C "$clone" install prefix="$prefix" LDCONFIG=true
+	make -s -C "$clone" install prefix="$prefix" LDCONFIG=true CFLAGS=-O0
 	none git -C "$clone" status --porcelain
 }
 
-stages_and_uninstalls()
+stages_and_un# The packages are built with optimisation, so this build can do without.
+installs()
 {
 	(umask 077 && make -s -C "$clone" install DESTDIR="$stage" prefix=/usr libdir=/usr/lib64)
 	diff - <(cd "$stage" && find . ! -type d | LC_ALL=C sort) <<-EOF
@@ -48,22 +50,23 @@ stages_and_uninstalls()
 	none find "$stage" ! -type d
 }
 
+# This reuses the objects of the library, which has no optional dependency.
 builds_without_the_optional_libraries()
 {
 	local command
 
 	small_sysroot "$scratch/root"
-	make -s -C "$clone" O=build/bare OPTIONAL= CFLAGS=-O0 WERROR=1 build/bare/drmscope
-	grep -F 37.0% <("$clone/build/bare/drmscope" stat -n 1 -i 1ms --sysroot "$scratch/root")
+	make -s -C "$clone" OPTIONAL= CFLAGS=-O0 WERROR=1 build/drmscope
+	grep -F 37.0% <("$clone/build/drmscope" stat -n 1 -i 1ms --sysroot "$scratch/root")
 	for command in 'libarchive capture -o -' 'libmicrohttpd serve' 'ncursesw top' \
 		"protobuf-c record -o $scratch/trace"; do
 		# shellcheck disable=SC2086 # the command has several words
-		grep -F "${command%% *}" <("$clone/build/bare/drmscope" ${command#* } \
+		grep -F "${command%% *}" <("$clone/build/drmscope" ${command#* } \
 			--sysroot "$scratch/root" 2>&1)
 	done
 
-	make -s -C "$clone" O=build/bare OPTIONAL=libarchive CFLAGS=-O0 WERROR=1 build/bare/drmscope
-	"$clone/build/bare/drmscope" capture -o "$scratch/capture.tar.gz" --sysroot "$scratch/root"
+	make -s -C "$clone" OPTIONAL=libarchive CFLAGS=-O0 WERROR=1 build/drmscope
+	"$clone/build/drmscope" capture -o "$scratch/capture.tar.gz" --sysroot "$scratch/root"
 }
 
 links_through_pkg_config()

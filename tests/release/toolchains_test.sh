@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 #
 # Other toolchains than the host's: for arm64, and that of a newer Debian, $DRMSCOPE_RELEASE. Each
-# clang emits other code, so the verifiers must see it too.
+# version of clang emits different BPF code, so each kernel's verifier has to check that build too.
 set -euo pipefail
 
 # shellcheck source=tests/support/tap.bash
@@ -21,7 +21,7 @@ cross_builds()
 {
 	PKG_CONFIG_SYSROOT_DIR=$root \
 		PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig:$root/usr/share/pkgconfig \
-		make -s O="$scratch/arm64" CC="aarch64-linux-gnu-gcc --sysroot=$root" WERROR=1
+		make -s O="$scratch/arm64" CC="aarch64-linux-gnu-gcc --sysroot=$root" CFLAGS=-O2 WERROR=1
 	grep -x /usr/share/libdrm/amdgpu.ids <(strings "$scratch/arm64/drmscope")
 	grep AArch64 <(readelf -h "$scratch/arm64/lib/libdrmscope.so")
 }
@@ -43,7 +43,7 @@ reports_as_the_host_does()
 builds_there()
 {
 	cp -r Makefile install.mk bpf docs include scripts tests user "$work"
-	tests/release/in-root "$root" "$work" make -s CC=gcc WERROR=1
+	tests/release/in-root "$root" "$work" make -s CC=gcc CFLAGS=-O2 WERROR=1
 }
 
 need_arm64_root
