@@ -15,9 +15,9 @@ drmscope - show how busy each GPU is, who used it and who had to wait
 # DESCRIPTION
 
 drmscope counts every job on the DRM scheduler's tracepoints, by device, ring,
-process and cgroup, and adds temperature, power, clocks and memory without
-waking a card that sleeps. A figure that it cannot know has a reason, and is
-never 0.
+process and cgroup, and reads temperature, power, clocks and memory without
+waking a suspended card. For a figure that is not available it gives the reason,
+and never shows 0.
 
 Exact time needs Linux 5.17 with BTF, and either root or the counts that
 *attach* has pinned. Without them, and for work that bypasses the scheduler, it
@@ -42,10 +42,10 @@ three.
 	The host's cgroup tree, to name its cgroups from inside a container.
 
 *--pin-dir* _DIR_
-	Where the pinned counts are.
+	The directory of the pinned BPF maps.
 
 *-v*, *--verbose*
-	Show how the BPF programs load.
+	Print libbpf's messages while the BPF programs load.
 
 *--help*, *--usage*
 	List the command's options.
@@ -72,10 +72,11 @@ Print a report at each interval, the first after one interval.
 	Stop after this many.
 
 *--json*, *--csv*
-	One JSON object a report, or one CSV row a device.
+	Print one JSON object for each report, or one CSV row for each device.
 
 *--processes*, *--cgroups*, *--rings*
-	Show these as well. With *--csv*, the rows are of these.
+	Also show processes, cgroups or rings. With *--csv*, print a row for each of
+	them instead of one for each device.
 
 *--pid* _PID_, *--cgroup* _PATH_
 	List only this process, or this subtree of cgroups. May be repeated.
@@ -86,8 +87,9 @@ Print a report at each interval, the first after one interval.
 
 ## list, info, doctor
 
-List the cards and whether each is supported; print every typed property of
-each; or try each source and say how to fix one that fails.
+*list* shows the cards and whether each is supported. *info* prints all their
+properties. *doctor* tries each source of data, and says how to fix one that
+fails.
 
 *--json*
 	Print one JSON object.
@@ -118,7 +120,7 @@ Run a program, and report on standard error what it cost on the GPU.
 	Run the program as this user.
 
 *--export-json* _FILE_, *--export-html* _FILE_
-	Write the result as JSON too, or as a web page that fetches nothing.
+	Write the result as JSON too, or as a self-contained web page.
 
 ## gate
 
@@ -144,10 +146,10 @@ wait_p50, wait_p99, energy, power_peak, temperature_peak and memory_peak.
 	What to compare; gpu_time by default.
 
 *--tolerance* _PERCENT_
-	The regression that still passes; 3 by default.
+	The largest regression that still passes; 3 by default.
 
 *--inconclusive* *pass*|*fail*
-	Exit with 0 or 1, and not 3, when the runs cannot tell.
+	Exit with 0 or 1 instead of 3 when the runs vary too much for a verdict.
 
 *--allow-other-card*
 	Accept a baseline from another card.
@@ -215,12 +217,13 @@ Export metrics to Prometheus. It takes *--block-rate* too.
 	Where sampled busy time is kept over a restart; /run/drmscope by default.
 
 *--tls-cert* _FILE_, *--tls-key* _FILE_, *--token-file* _FILE_
-	Speak HTTPS with this PEM chain and key; ask scrapers for this bearer token.
+	Serve HTTPS with this PEM chain and key. Require this bearer token.
 
 ## attach, detach
 
-Pin the counting in the kernel, where it goes on with no process running; or
-remove it. Every other command uses the pinned counts when they are there.
+*attach* loads and pins the BPF programs, so that the kernel goes on counting
+with no process running. *detach* removes them. Every other command uses the
+pinned counts if there are any.
 
 *--group* _NAME_
 	Let this group's members read the counts.
@@ -232,8 +235,8 @@ remove it. Every other command uses the pinned counts when they are there.
 
 0 is success, 1 failure (no GPU included), and 2 a usage error.
 
-*run*, and *record* with a program, exit as that does: with 128+_N_ after signal
-_N_. They give 125 if drmscope failed, 126 if the program cannot be run, and 127
+*run*, and *record* with a program, exit with the program's status, or with
+128+_N_ if signal _N_ killed it. They give 125 if drmscope failed, 126 if the program cannot be run, and 127
 if it is not found.
 
 *gate* gives 0 for a pass, 1 for a fail, 2 for a usage error or a bad baseline,

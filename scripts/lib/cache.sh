@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 #
-# What the tests need but the repository cannot hold. An entry that exists is complete and is
+# A cache of the downloads that the tests need. An entry that exists is complete and is
 # never changed, so a warm cache needs neither a lock nor the network.
 
 # shellcheck source=scripts/lib/common.sh
@@ -12,7 +12,7 @@
 cache=$(realpath -m "${DRMSCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drmscope}")
 
 # cache_fill ENTRY COMMAND...: unless $cache/ENTRY exists, run COMMAND in an empty directory and
-# give that directory the name. Do not call it as a condition, where bash would ignore "set -e".
+# rename that directory to it. Do not call it as a condition, where bash would ignore "set -e".
 cache_fill()
 {
 	local entry=$cache/$1

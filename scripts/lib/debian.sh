@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # Unpacks Debian packages without installing them. Each release has an apt state of its own in the
-# cache, so this needs no root and the host's apt never learns of a kernel or of another release.
+# cache, so this needs no root and the host's apt is not changed.
 # Sourced by cache.sh.
 
 # host_mirror PATTERN: the address that the host's apt uses for a suite matching PATTERN.
@@ -60,8 +60,8 @@ debian_update()
 	} 8>"$state/update.lock"
 }
 
-# debian_in SUITE apt-get|apt-cache ARG...: SUITE is a release, or its backports, which apt passes
-# over unless they are asked for.
+# debian_in SUITE apt-get|apt-cache ARG...: SUITE is a release, or its backports, which apt ignores
+# unless -t names them.
 debian_in()
 {
 	if [[ $1 == *-backports ]]; then

@@ -6,7 +6,7 @@
 # shellcheck source=scripts/lib/cache.sh
 . "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
 
-# kernel_packages SUITE PACKAGE...: the versioned kernel packages that these lead to.
+# kernel_packages SUITE PACKAGE...: the versioned kernel packages that these depend on.
 kernel_packages()
 {
 	local suite=$1 name
@@ -35,7 +35,7 @@ wrap_kbuild_tools()
 	rm tools
 }
 
-# QEMU boots an ELF kernel directly, which spares the emulated CPU seconds of decompression.
+# QEMU boots an ELF kernel directly, which saves the emulated CPU seconds of decompression.
 # The fields are setup_sects and payload_offset and _length of the x86 boot protocol.
 extract_vmlinux()
 {

@@ -10,14 +10,14 @@
 
 build_tools="base-files bash coreutils dash diffutils findutils grep sed"
 
-# make_root RELEASE OPTION...: into the current directory. Going through tar makes the files the
-# caller's, whichever ids mmdebstrap has used.
+# make_root RELEASE OPTION...: into the current directory. Unpacking a tar stream makes the caller
+# the owner of the files, whichever ids mmdebstrap has used.
 make_root()
 {
 	local release=$1 settings
 
 	shift
-	# The host's apt knows how its mirror is reached.
+	# Use the proxy settings of the host's apt.
 	mapfile -t settings < <(apt-config dump | sed -n 's/^Acquire::\(http\|Check-\)/--aptopt=&/p')
 	debian_sources "$release" | sed 's/arch=amd64 //; /-backports /d' |
 		mmdebstrap --quiet --format=tar --aptopt='Acquire::Retries "3"' "${settings[@]}" \
@@ -44,7 +44,7 @@ fetch_build_root()
 		--include="$build_tools $(packages_of debian build | xargs)"
 }
 
-# The entries are named after what they hold, so that a new dependency makes new ones.
+# A root's name has a checksum of its package list, so it is made again when the list changes.
 build_list=$({ echo "$build_tools" && packages_of debian build; } | cksum | cut -d ' ' -f 1)
 
 # Sets $root to Debian 12's arm64 libraries and their headers.

@@ -51,8 +51,8 @@ const char *formatted(const char *format, ...)
 }
 
 /*
- * The harness leaves a test through _exit() or abort(), so no handler of ours would run. The guard
- * is a process that sees its pipe close instead.
+ * The harness leaves a test through _exit() or abort(), so an exit handler would not run. This
+ * starts a process that kills @group when the test's end of a pipe is closed.
  */
 static void guard_group(pid_t group)
 {
@@ -65,7 +65,7 @@ static void guard_group(pid_t group)
 		close(ends[0]);
 		return;
 	}
-	setsid(); /* or what kills the test's process group would kill its guard */
+	setsid(); /* survive when the test's process group is killed */
 	dup2(ends[0], STDIN_FILENO);
 	close_range(STDIN_FILENO + 1, ~0U, 0);
 	if (read(STDIN_FILENO, &byte, 1) <= 0)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Running shell commands. Each test is a process of its own, so what the helpers here and beside
- * this file return lasts until the test ends, and none of it is freed. A helper that cannot do its
- * job aborts the test.
+ * Running shell commands. Each test is a process of its own, so whatever the helpers in this folder
+ * return stays valid until the test ends, and need not be freed. A helper that fails aborts the
+ * test.
  */
 #ifndef TESTS_COMMAND_H
 #define TESTS_COMMAND_H
@@ -18,8 +18,7 @@ struct result {
 	const char *err;
 };
 
-/* A command in the background, in a process group of its own, which is killed when the test ends.
- */
+/* A background command. It has its own process group, which is killed when the test ends. */
 struct child {
 	pid_t pid;
 	FILE *out;
@@ -28,7 +27,7 @@ struct child {
 
 _Noreturn void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Keeps @memory reachable, so that the leak checker speaks only of the product. */
+/* Keeps @memory reachable, so that the leak checker reports only the product's leaks. */
 void *kept(void *memory);
 const char *formatted(const char *format, ...) PRINTF_LIKE(1, 2);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Looking into JSON. A @pointer is RFC 6901's, such as "/devices/0/busy_ns". */
+/* Reading values from JSON. A @pointer is RFC 6901's, such as "/devices/0/busy_ns". */
 #ifndef TESTS_JSON_H
 #define TESTS_JSON_H
 
@@ -9,12 +9,12 @@
 /* The first line of @text, which must be strict JSON in UTF-8. */
 json_object *parse_json(const char *text);
 
-/* NULL for what is null or missing. */
+/* NULL if the value is null or missing. */
 json_object *at(json_object *object, const char *pointer);
 bool is_null(json_object *object, const char *pointer); /* there, and null */
-/* NaN for what is no number. */
+/* NaN if the value is not a number. */
 double number_at(json_object *object, const char *pointer);
-/* Anything as text: "true", "12", "null", and "" for what is missing. */
+/* Anything as text: "true", "12", "null", and "" if it is missing. */
 const char *text_at(json_object *object, const char *pointer);
 int length_at(json_object *object, const char *pointer);
 

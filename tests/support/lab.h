@@ -18,7 +18,7 @@
 /* Ends all load, removes the pins, and loads fresh cards with these arguments of `simgpu load`. */
 void lab_reset(const char *arguments);
 
-/* The module's own counts for a card. */
+/* The true counts of a card, as the simulated driver keeps them. */
 json_object *lab_truth(const char *card);
 
 /* Starts `drmscope stat --json` with more @arguments, and waits for its first report. */

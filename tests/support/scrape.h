@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Talking HTTP to servers on the loopback address, and looking into a page of metrics. */
+/* An HTTP client for servers on the loopback address, and helpers to read metrics. */
 #ifndef TESTS_SCRAPE_H
 #define TESTS_SCRAPE_H
 
@@ -14,17 +14,17 @@ struct server {
 };
 
 struct answer {
-	int status; /* 0 if the server hung up without one */
+	int status; /* 0 if the server closed the connection without a response */
 	const char *head;
 	const char *body;
 };
 
-/* Runs a command that becomes `drmscope serve`, adds a free port, and waits until it answers. */
+/* Starts a `drmscope serve` command line on a free port, and waits until it answers. */
 struct server serve(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A connected socket, or -1. */
 int dial(int port);
-/* Sends @request as it is, and reads until the server hangs up. */
+/* Sends @request as it is, and reads until the server closes the connection. */
 struct answer exchange(int port, const char *request);
 struct answer get(int port, const char *path);
 /* The body of /metrics, which must be there. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A command on a terminal of tmux's, with a server of its own. Both end with the test. */
+/* Runs a command in a private tmux server. Both are killed when the test ends. */
 #ifndef TESTS_SCREEN_H
 #define TESTS_SCREEN_H
 

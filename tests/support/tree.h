@@ -19,8 +19,7 @@ void put_file(const char *dir, const char *name, const char *text);
 const char *add_card(const char *root, int minor, const char *address, const char *driver,
 		     const char *pci_id);
 
-/* The path of a public capture, such as "machines/expected.tsv", or NULL if those are not at hand.
- */
+/* The path of a public capture, such as "machines/expected.tsv", or NULL if it is missing. */
 const char *capture_path(const char *name);
 
 #endif

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Following the reports of a running `stat --json`, with no regard to how fast the machine is. */
+/* Following the reports of a running `stat --json`, counting reports and not seconds. */
 #ifndef TESTS_WATCH_H
 #define TESTS_WATCH_H
 
 #include "support/lab.h"
 
-/* More reports than this, and what a test waits for is not coming. */
+/* How many reports a test waits for its condition. */
 #define WATCH_PATIENCE 600
 
 /* Sets @report to each new report in turn until @condition holds, and ends the test if it never
