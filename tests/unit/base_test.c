@@ -2,10 +2,10 @@
 #include "support/harness.h"
 
 #include "base/dir.h"
+#include "base/json_writer.h"
 #include "base/number.h"
 #include "base/subtree.h"
 #include "base/text.h"
-#include "format/json_writer.h"
 #include "model/cgroup_path.h"
 #include "model/percentile.h"
 #include "proc/procfs.h"

@@ -3,9 +3,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cmd/devices.h"
-#include "format/json_writer.h"
 #include "format/properties.h"
 
 static const char *const statuses[] = {

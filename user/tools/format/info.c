@@ -2,9 +2,9 @@
 /* Every property of a card. */
 #include <inttypes.h>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "format/json_writer.h"
 #include "format/properties.h"
 
 static const char *const type_names[] = {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "base/json_writer.h"
 #include "base/util.h"
 #include "common/format.h"
-#include "format/json_writer.h"
 #include "format/output.h"
 
 #define SCHEMA "1"

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/json_writer.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "format/json_writer.h"
 #include "format/properties.h"
 
 /* The text shows those that have a label, a line each. */

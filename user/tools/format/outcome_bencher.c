@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "format/json_writer.h"
+#include "base/json_writer.h"
 #include "format/outcome.h"
 
 static void put_number(struct json_writer *json, const char *key, double value)

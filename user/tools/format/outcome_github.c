@@ -2,7 +2,7 @@
 /* The input of github-action-benchmark's tool customSmallerIsBetter: an entry for each metric. */
 #include <math.h>
 
-#include "format/json_writer.h"
+#include "base/json_writer.h"
 #include "format/outcome.h"
 
 static void PRINTF_LIKE(3, 4)

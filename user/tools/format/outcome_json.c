@@ -2,8 +2,8 @@
 /* A baseline is committed and edited, so this has one member a line. */
 #include <math.h>
 
+#include "base/json_writer.h"
 #include "common/format.h"
-#include "format/json_writer.h"
 #include "format/outcome.h"
 
 struct document {

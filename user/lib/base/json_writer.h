@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Writes JSON straight to a stream, so that a report needs no tree and no allocation. */
-#ifndef FORMAT_JSON_WRITER_H
-#define FORMAT_JSON_WRITER_H
+#ifndef BASE_JSON_WRITER_H
+#define BASE_JSON_WRITER_H
 
 #include <stdbool.h>
 #include <stdint.h>
