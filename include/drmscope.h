@@ -20,6 +20,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -293,6 +294,37 @@ int drmscope_record_copy(const struct drmscope_record *record, struct drmscope_r
 
 /** drmscope_record_free() - Free a record that the caller owns. Accepts NULL. */
 void drmscope_record_free(struct drmscope_record *record);
+
+/**
+ * drmscope_report_write_json() - Write a report as one line, as `drmscope stat --json` does.
+ * @report: the report
+ * @out:    the stream, which is not flushed
+ *
+ * It allocates nothing. Each byte of a name that is not UTF-8 is written as U+FFFD.
+ *
+ * Return: 0, or -EIO if the stream's error flag is set.
+ */
+int drmscope_report_write_json(const struct drmscope_record *report, FILE *out);
+
+#define DRMSCOPE_JSON_MAX_BYTES (64 << 20)
+
+/**
+ * drmscope_report_read_json() - Read back a line that drmscope_report_write_json() wrote.
+ * @text:    the line, which need not end in a NUL
+ * @length:  its length, at most DRMSCOPE_JSON_MAX_BYTES
+ * @report:  receives the report, to be given to drmscope_record_free(); NULL on failure
+ * @message: receives the cause of a failure, such as "it is cut off". On success it is empty, or
+ *           warns that a later release wrote the report in a newer schema.
+ * @size:    the size of @message, which may be 0
+ *
+ * Unknown keys are skipped. The JSON has sources only for a device's own figures, so in the other
+ * records they are NULL. The first call loads json-c.
+ *
+ * Return: 0; -EBADMSG if @text is not a report or is too long; -ELIBACC if json-c is not installed;
+ * or -ENOMEM.
+ */
+int drmscope_report_read_json(const char *text, size_t length, struct drmscope_record **report,
+			      char *message, size_t size);
 
 enum drmscope_log_level {
 	DRMSCOPE_LOG_ERROR,  /* why the current call fails */

@@ -53,8 +53,18 @@ return *int* give 0 or a negative errno.
 *drmscope_record_first*(), *drmscope_record_next*(), *drmscope_record_values*(), *drmscope_record_get*()
 	Walk the tree.
 
-*drmscope_metric_info*(), *drmscope_reason_name*()
-	A metric's key, type, unit and meaning, and a reason's name.
+*drmscope_record_u64*(), *drmscope_record_real*(), *drmscope_record_bool*(), *drmscope_record_text*()
+	Read one figure. They fail if it is absent or has another type.
+
+*drmscope_record_copy*(), *drmscope_record_free*()
+	Keep a snapshot, or a part of it, for as long as you like.
+
+*drmscope_report_write_json*(), *drmscope_report_read_json*()
+	Write a snapshot as a line of *drmscope stat --json*, and read one back.
+	Reading loads json-c.
+
+*drmscope_metric_find*(), *drmscope_metric_info*(), *drmscope_reason_name*()
+	Find a metric by its key; get its type, unit and meaning; name a reason.
 
 *drmscope_each_histogram*(), *drmscope_histogram_limit_ns*()
 	Each ring's histograms of job time and wait.

@@ -59,10 +59,10 @@ leaves_the_heap_to_its_host()
 }
 
 # Tables of pointers are in .data.rel.ro, and libpci's and libbpf's callbacks get their context
-# from variables of the calling thread.
+# from variables of the calling thread. The table of json-c's functions is filled once.
 has_no_global_state()
 {
-	none grep -v ' libbpf_print$' \
+	none grep -Ev ' (libbpf_print|json_c|json_c_error|json_c_once)$' \
 		<(objdump -t $static | grep -E ' O (\.bss|\.data|\.data\.rel|\.data\.rel\.local)\s')
 }
 

@@ -42,7 +42,7 @@ static json_object *snapshot(struct drmscope *monitor)
 
 	if (!out || drmscope_snapshot(monitor, &report))
 		give_up("no snapshot");
-	json_write_report(out, report);
+	drmscope_report_write_json(report, out);
 	fclose(out);
 	return parse_json(kept(text));
 }

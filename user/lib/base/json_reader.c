@@ -10,7 +10,8 @@
 #include "base/util.h"
 
 struct json_c json_c;
-static char load_error[256];
+static char json_c_error[256];
+static pthread_once_t json_c_once = PTHREAD_ONCE_INIT;
 
 static void load(void)
 {
@@ -18,20 +19,19 @@ static void load(void)
 	const char *error = dl_load("libjson-c.so.5", names, &json_c);
 
 	if (error)
-		copy_text(load_error, sizeof(load_error), error);
+		copy_text(json_c_error, sizeof(json_c_error), error);
 }
 
 int json_parse(const char *text, size_t length, json_object **root, char *problem, size_t size)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	enum json_tokener_error error;
 	json_tokener *tokener;
 	size_t start = 0, end;
 
 	*root = NULL;
-	pthread_once(&once, load);
-	if (*load_error) {
-		snprintf(problem, size, "reading JSON needs json-c: %s", load_error);
+	pthread_once(&json_c_once, load);
+	if (*json_c_error) {
+		snprintf(problem, size, "reading JSON needs json-c: %s", json_c_error);
 		return -ELIBACC;
 	}
 	tokener = json_c.json_tokener_new();
@@ -67,6 +67,13 @@ json_object *json_get(json_object *json, const char *key)
 	json_object *member;
 
 	return json_c.json_object_object_get_ex(json, key, &member) ? member : NULL;
+}
+
+struct lh_entry *json_first_entry(json_object *json)
+{
+	struct lh_table *table = json_c.json_object_get_object(json);
+
+	return table ? table->head : NULL;
 }
 
 size_t json_array_length(json_object *json)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Parsing JSON with json-c, which is loaded at the first parse so that libdrmscope need not link
- * it. */
+/* Parsing JSON with json-c. It is loaded on first use, so libdrmscope does not link it. */
 #ifndef BASE_JSON_READER_H
 #define BASE_JSON_READER_H
 
@@ -40,8 +39,13 @@ extern struct json_c {
  */
 int json_parse(const char *text, size_t length, json_object **root, char *problem, size_t size);
 
+/* Visits the members of an object, if @json is one. Use lh_entry_k() and lh_entry_v() on them. */
+#define json_for_each(entry, json) \
+	for (struct lh_entry *entry = json_first_entry(json); entry; entry = entry->next)
+
 /* Each of these gives NULL, 0 or false if @json is NULL or has another type. */
 json_object *json_get(json_object *json, const char *key);
+struct lh_entry *json_first_entry(json_object *json);
 size_t json_array_length(json_object *json);
 const char *json_as_text(json_object *json);
 bool json_as_u64(json_object *json, uint64_t *value);

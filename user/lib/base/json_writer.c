@@ -51,7 +51,7 @@ static bool is_plain_word(const char *text)
 		 ones * 0x80);
 }
 
-/* Most of a report is plain text, and looking at each byte of it was the largest single cost. */
+/* Most of a report needs no escaping, so this checks eight bytes at a time. */
 static size_t plain_length(const char *text, size_t length)
 {
 	const size_t word = sizeof(uint64_t);
@@ -66,7 +66,10 @@ static size_t plain_length(const char *text, size_t length)
 	return plain;
 }
 
-/* Writes one character that is not plain ASCII, and returns its length. */
+/*
+ * Writes one character that is not plain ASCII, and returns its length. U+FFFD is always escaped,
+ * so that text which was read back is written as it was the first time.
+ */
 static size_t put_special(FILE *out, const char *text)
 {
 	uint32_t code = REPLACEMENT_CHARACTER;
@@ -74,7 +77,7 @@ static size_t put_special(FILE *out, const char *text)
 
 	if (code == '"' || code == '\\')
 		fprintf(out, "\\%c", (char)code);
-	else if (!length || text_is_control(code))
+	else if (code == REPLACEMENT_CHARACTER || text_is_control(code))
 		fprintf(out, "\\u%04x", code);
 	else
 		fwrite_unlocked(text, 1, length, out);

@@ -18,7 +18,7 @@ void json_close(struct json_writer *json, char bracket);
 void json_key(struct json_writer *json, const char *key);
 /* Any bytes. One that is not UTF-8 becomes U+FFFD. */
 void json_string(struct json_writer *json, const char *text);
-/* A number, true, false or null, spelled already. */
+/* A number, true, false or null that is already text. */
 void json_literal(struct json_writer *json, const char *text);
 
 #endif

@@ -439,57 +439,57 @@ void drmscope_record_free(struct drmscope_record *record)
 	free(record);
 }
 
-/* The text that was copied last. Consecutive values mostly share their source or their detail. */
-struct last_copy {
-	const char *original;
-	const char *copy;
-};
-
-static const char *copy_shared(struct arena *arena, struct last_copy *last, const char *text)
+int record_finish_owned(struct drmscope_record **record, int err)
 {
-	if (text && text != last->original)
-		*last = (struct last_copy){ text, arena_strdup(arena, text) };
-	return text ? last->copy : NULL;
+	if (!*record || (*record)->arena->failed)
+		err = -ENOMEM;
+	if (err) {
+		drmscope_record_free(*record);
+		*record = NULL;
+	}
+	return err;
 }
 
-static void copy_tree(struct drmscope_record *to, const struct drmscope_record *from,
-		      struct last_copy *source, struct last_copy *detail)
+/* Consecutive values mostly have the same source or detail, and can share one copy of it. */
+static const char *copy_or_share(struct arena *arena, const char *text, const char *previous)
 {
-	struct drmscope_value *last = NULL, *copy;
+	return text && previous && streq(text, previous) ? previous : arena_strdup(arena, text);
+}
 
-	if (!to || !from)
+void record_append(struct drmscope_record *record, const struct drmscope_value *value)
+{
+	struct drmscope_value *copy = record ? arena_alloc(record->arena, sizeof(*copy)) : NULL;
+	struct drmscope_value *last;
+
+	if (!copy)
 		return;
-	for (const struct drmscope_value *value = from->values; value; value = value->next) {
-		copy = arena_alloc(to->arena, sizeof(*copy));
-		if (!copy)
-			return;
-		*copy = *value;
-		copy->next = NULL;
-		copy->label = arena_strdup(to->arena, value->label);
-		copy->text = arena_strdup(to->arena, value->text);
-		copy->source = copy_shared(to->arena, source, value->source);
-		copy->detail = copy_shared(to->arena, detail, value->detail);
-		if (last)
-			last->next = copy;
-		else
-			to->values = copy;
-		last = copy;
-	}
+	last = record->cursor;
+	*copy = *value;
+	copy->next = NULL;
+	copy->label = arena_strdup(record->arena, value->label);
+	copy->text = arena_strdup(record->arena, value->text);
+	copy->source = copy_or_share(record->arena, value->source, last ? last->source : NULL);
+	copy->detail = copy_or_share(record->arena, value->detail, last ? last->detail : NULL);
+	if (last)
+		last->next = copy;
+	else
+		record->values = copy;
+	record->cursor = copy;
+}
+
+static void copy_tree(struct drmscope_record *to, const struct drmscope_record *from)
+{
+	for (const struct drmscope_value *value = from->values; value; value = value->next)
+		record_append(to, value);
 	for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++)
 		for (const struct drmscope_record *child = from->first[scope]; child;
 		     child = child->next)
-			copy_tree(record_add_child(to, scope), child, source, detail);
+			copy_tree(record_add_child(to, scope), child);
 }
 
 int drmscope_record_copy(const struct drmscope_record *record, struct drmscope_record **copy)
 {
-	struct last_copy source = { 0 }, detail = { 0 };
-
 	*copy = record_new_owned();
-	copy_tree(*copy, record, &source, &detail);
-	if (*copy && !(*copy)->arena->failed)
-		return 0;
-	drmscope_record_free(*copy);
-	*copy = NULL;
-	return -ENOMEM;
+	copy_tree(*copy, record);
+	return record_finish_owned(copy, 0);
 }

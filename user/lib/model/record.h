@@ -33,8 +33,6 @@ struct unavailable {
 };
 
 struct drmscope_record *record_new(struct arena *arena);
-/* A record with an arena of its own, for drmscope_record_free(); or NULL. */
-struct drmscope_record *record_new_owned(void);
 struct drmscope_record *record_add_child(struct drmscope_record *parent, enum drmscope_scope scope);
 
 /* A parent's first child, for a writer; `next` leads to the rest. */
@@ -43,6 +41,13 @@ struct drmscope_record *record_children(struct drmscope_record *parent, enum drm
 void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
 		   bool (*keep)(const struct drmscope_record *child, const void *context),
 		   const void *context);
+
+/* A record with an arena of its own, for drmscope_record_free(); or NULL. */
+struct drmscope_record *record_new_owned(void);
+/* Copies @value unchecked to the end of a record that only this function has written to. */
+void record_append(struct drmscope_record *record, const struct drmscope_value *value);
+/* Returns @err, or -ENOMEM if memory ran out. In both cases it frees and clears *@record. */
+int record_finish_owned(struct drmscope_record **record, int err);
 
 /* Stores a copy of @value, whose `next` is ignored. */
 void record_put(struct drmscope_record *record, const struct drmscope_value *value);

@@ -121,7 +121,7 @@ static int write_report(struct stat_command *stat, const struct drmscope_record 
 		stat->scopes ? __builtin_ctz(stat->scopes) : DRMSCOPE_SCOPE_DEVICE;
 
 	if (stat->json) {
-		json_write_report(stdout, report);
+		drmscope_report_write_json(report, stdout); /* cli_flush() reports an error */
 	} else if (stat->csv) {
 		if (first)
 			csv_write_header(stdout, rows);

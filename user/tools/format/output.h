@@ -8,9 +8,6 @@
 #include "base/vec.h"
 #include "drmscope.h"
 
-/* One line. */
-void json_write_report(FILE *out, const struct drmscope_record *report);
-
 /* A row for each record of @scope, with a column for each metric that such a record can have. */
 void csv_write_header(FILE *out, enum drmscope_scope scope);
 void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
