@@ -26,7 +26,7 @@
 
 /*
  * For the static analyser a failed expectation ends the test. Otherwise each one would double the
- * number of paths, and the analyser would run out of steps before it has seen them all.
+ * number of paths that it has to follow.
  */
 #ifdef __clang_analyzer__
 #undef OPTIONAL_HANDLER
