@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/text.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
@@ -29,6 +30,8 @@ void json_close(struct json_writer *json, char bracket)
 
 void json_key(struct json_writer *json, const char *key)
 {
+	if (!key)
+		return;
 	json_string(json, key);
 	putc_unlocked(':', json->out);
 	json->needs_comma = false;
@@ -105,4 +108,24 @@ void json_literal(struct json_writer *json, const char *text)
 {
 	begin_value(json);
 	fputs_unlocked(text, json->out);
+}
+
+void json_put_text(struct json_writer *json, const char *key, const char *text)
+{
+	json_key(json, key);
+	json_string(json, text);
+}
+
+void json_put_u64(struct json_writer *json, const char *key, uint64_t number)
+{
+	char buffer[DECIMAL_BYTES];
+
+	json_key(json, key);
+	json_literal(json, decimal_u64(buffer, number));
+}
+
+void json_put_open(struct json_writer *json, const char *key, char bracket)
+{
+	json_key(json, key);
+	json_open(json, bracket);
 }

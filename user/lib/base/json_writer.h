@@ -21,4 +21,9 @@ void json_string(struct json_writer *json, const char *text);
 /* A number, true, false or null that is already text. */
 void json_literal(struct json_writer *json, const char *text);
 
+/* These write a key, unless it is NULL, and then a value or an opening bracket. */
+void json_put_text(struct json_writer *json, const char *key, const char *text);
+void json_put_u64(struct json_writer *json, const char *key, uint64_t number);
+void json_put_open(struct json_writer *json, const char *key, char bracket);
+
 #endif

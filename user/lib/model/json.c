@@ -66,13 +66,11 @@ static const struct drmscope_value *write_metric(struct json_writer *json,
 
 static void write_sources(struct json_writer *json, const struct drmscope_value *value)
 {
-	json_key(json, "sources");
-	json_open(json, '{');
+	json_put_open(json, "sources", '{');
 	for (const struct drmscope_value *written = NULL; value; value = value->next) {
 		if (!value->source || (written && written->metric == value->metric))
 			continue;
-		json_key(json, drmscope_metric_info(value->metric)->key);
-		json_string(json, value->source);
+		json_put_text(json, drmscope_metric_info(value->metric)->key, value->source);
 		written = value;
 	}
 	json_close(json, '}');
@@ -80,8 +78,7 @@ static void write_sources(struct json_writer *json, const struct drmscope_value 
 
 static void write_unavailable(struct json_writer *json, const struct drmscope_value *value)
 {
-	json_key(json, "unavailable");
-	json_open(json, '{');
+	json_put_open(json, "unavailable", '{');
 	for (; value; value = value->next) {
 		const char *key = drmscope_metric_info(value->metric)->key;
 		char member[128];
@@ -90,12 +87,9 @@ static void write_unavailable(struct json_writer *json, const struct drmscope_va
 			continue;
 		if (value->label)
 			snprintf(member, sizeof(member), "%s.%s", key, value->label);
-		json_key(json, value->label ? member : key);
-		json_open(json, '{');
-		json_key(json, "reason");
-		json_string(json, drmscope_reason_name(value->reason));
-		json_key(json, "detail");
-		json_string(json, value->detail);
+		json_put_open(json, value->label ? member : key, '{');
+		json_put_text(json, "reason", drmscope_reason_name(value->reason));
+		json_put_text(json, "detail", value->detail);
 		json_close(json, '}');
 	}
 	json_close(json, '}');
@@ -104,20 +98,15 @@ static void write_unavailable(struct json_writer *json, const struct drmscope_va
 static void write_record(struct json_writer *json, const struct drmscope_record *record,
 			 enum drmscope_scope scope)
 {
-	char buffer[DECIMAL_BYTES];
-
 	json_open(json, '{');
-	if (scope == DRMSCOPE_SCOPE_REPORT) {
-		json_key(json, "schema");
-		json_literal(json, decimal_u64(buffer, SCHEMA));
-	}
+	if (scope == DRMSCOPE_SCOPE_REPORT)
+		json_put_u64(json, "schema", SCHEMA);
 	for (const struct drmscope_value *value = record->values; value;)
 		value = write_metric(json, value);
 	for (enum drmscope_scope inner = scope + 1; inner < SCOPE_COUNT; inner++) {
 		if (lists[inner].parent != scope)
 			continue;
-		json_key(json, lists[inner].key);
-		json_open(json, '[');
+		json_put_open(json, lists[inner].key, '[');
 		for (const struct drmscope_record *child = record->first[inner]; child;
 		     child = child->next)
 			write_record(json, child, inner);

@@ -2,25 +2,27 @@
 /* list and info, and what doctor shares with them. */
 #include "cmd/devices.h"
 
-#include "format/properties.h"
+#include "format/output.h"
 
 #define OPTION_JSON 0x100
 
+typedef void (*devices_write_fn)(FILE *out, struct drmscope_device *const *devices, size_t count);
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct inquiry *inquiry = state->input;
+	struct device_command *command = state->input;
 
 	(void)argument;
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &inquiry->cli;
+		state->child_inputs[0] = &command->cli;
 	else if (key == OPTION_JSON)
-		inquiry->json = true;
+		command->json = true;
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
 }
 
-void inquiry_parse(struct inquiry *inquiry, const char *doc, int argc, char **argv)
+void device_command_parse(struct device_command *command, const char *doc, int argc, char **argv)
 {
 	const struct argp argp = {
 		.doc = doc,
@@ -31,12 +33,12 @@ void inquiry_parse(struct inquiry *inquiry, const char *doc, int argc, char **ar
 		.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
 	};
 
-	cli_parse(&argp, argc, argv, inquiry);
+	cli_parse(&argp, argc, argv, command);
 }
 
-int inquiry_open(struct inquiry *inquiry, struct drmscope **monitor)
+int device_command_open(struct device_command *command, struct drmscope **monitor)
 {
-	struct cli *cli = &inquiry->cli;
+	struct cli *cli = &command->cli;
 	int err;
 
 	if (cli->devices.count)
@@ -45,14 +47,14 @@ int inquiry_open(struct inquiry *inquiry, struct drmscope **monitor)
 	return err ? cli_failed(cli, "looking for cards", err) : EXIT_SUCCESS;
 }
 
-int inquiry_finish(struct inquiry *inquiry, struct drmscope *monitor, int err)
+int device_command_finish(struct device_command *command, struct drmscope *monitor, int err)
 {
-	const char *root = inquiry->cli.options.sysroot;
+	const char *root = command->cli.options.sysroot;
 	size_t count = drmscope_device_count(monitor);
 
 	drmscope_close(monitor);
 	if (err)
-		return cli_failed(&inquiry->cli, "looking at the cards", err);
+		return cli_failed(&command->cli, "reading the cards", err);
 	if (cli_flush())
 		return EXIT_FAILURE;
 	if (!count)
@@ -60,11 +62,11 @@ int inquiry_finish(struct inquiry *inquiry, struct drmscope *monitor, int err)
 	return count ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int show_devices(struct inquiry *inquiry, devices_write_fn write)
+static int show_devices(struct device_command *command, devices_write_fn write)
 {
 	VEC(struct drmscope_device *) devices = { 0 };
 	struct drmscope *monitor;
-	int err = 0, status = inquiry_open(inquiry, &monitor);
+	int err = 0, status = device_command_open(command, &monitor);
 
 	if (status)
 		return status;
@@ -81,22 +83,23 @@ static int show_devices(struct inquiry *inquiry, devices_write_fn write)
 	vec_for_each(device, &devices)
 		drmscope_device_close(*device);
 	vec_free(&devices);
-	return inquiry_finish(inquiry, monitor, err);
+	return device_command_finish(command, monitor, err);
 }
 
 int list_main(int argc, char **argv)
 {
-	struct inquiry inquiry = { 0 };
+	struct device_command command = { 0 };
 
-	inquiry_parse(&inquiry, "List the cards, and whether each is supported.", argc, argv);
-	return show_devices(&inquiry, inquiry.json ? list_write_json : list_write_text);
+	device_command_parse(&command, "List the cards, and whether each is supported.", argc,
+			     argv);
+	return show_devices(&command, command.json ? list_write_json : list_write_text);
 }
 
 int info_main(int argc, char **argv)
 {
-	struct inquiry inquiry = { 0 };
+	struct device_command command = { 0 };
 
-	inquiry_parse(&inquiry, "Print the name, type and value of each card's properties.", argc,
-		      argv);
-	return show_devices(&inquiry, inquiry.json ? info_write_json : info_write_text);
+	device_command_parse(&command, "Print the name, type and value of each card's properties.",
+			     argc, argv);
+	return show_devices(&command, command.json ? info_write_json : info_write_text);
 }

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* The commands that describe the cards and the machine. */
+/* What the commands list, info and doctor share. */
 #ifndef CMD_DEVICES_H
 #define CMD_DEVICES_H
 
 #include "common/cli.h"
 
-struct inquiry {
+struct device_command {
 	struct cli cli;
 	bool json;
 };
 
 /* Parses the arguments of a command whose only option of its own is --json. */
-void inquiry_parse(struct inquiry *inquiry, const char *doc, int argc, char **argv);
+void device_command_parse(struct device_command *command, const char *doc, int argc, char **argv);
 
-/* As cli_open_monitor(), but a machine with no card is no failure. */
-int inquiry_open(struct inquiry *inquiry, struct drmscope **monitor);
+/* As cli_open_monitor(), but a machine with no card is not an error. */
+int device_command_open(struct device_command *command, struct drmscope **monitor);
 
-/* The exit status of a command that has printed its answer. */
-int inquiry_finish(struct inquiry *inquiry, struct drmscope *monitor, int err);
+/* Closes the monitor, flushes the output and returns the exit status. */
+int device_command_finish(struct device_command *command, struct drmscope *monitor, int err);
 
 #endif

@@ -6,7 +6,6 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cmd/devices.h"
-#include "format/properties.h"
 
 static const char *const statuses[] = {
 	[DRMSCOPE_CHECK_WORKS] = "works",
@@ -64,7 +63,7 @@ static int check_as_json(const struct drmscope *monitor)
 	int err;
 
 	json_open(&json, '{');
-	json_write_count(&json, "schema", 1);
+	json_put_u64(&json, "schema", 1);
 	json_key(&json, "checks");
 	json_open(&json, '[');
 	err = drmscope_check_sources(monitor, print_json, &json);
@@ -99,16 +98,17 @@ static bool bpf_kills(void)
 
 int doctor_main(int argc, char **argv)
 {
-	struct inquiry inquiry = { 0 };
+	struct device_command command = { 0 };
 	struct drmscope *monitor;
 	int status;
 
-	inquiry_parse(&inquiry, "Try each source, and say how to fix one that fails.", argc, argv);
-	if (!inquiry.cli.options.sysroot && bpf_kills())
-		inquiry.cli.options.flags |= DRMSCOPE_BPF_KILLS;
-	status = inquiry_open(&inquiry, &monitor);
+	device_command_parse(&command, "Try each source, and say how to fix one that fails.", argc,
+			     argv);
+	if (!command.cli.options.sysroot && bpf_kills())
+		command.cli.options.flags |= DRMSCOPE_BPF_KILLS;
+	status = device_command_open(&command, &monitor);
 	if (status)
 		return status;
-	return inquiry_finish(&inquiry, monitor,
-			      inquiry.json ? check_as_json(monitor) : check_as_text(monitor));
+	return device_command_finish(
+		&command, monitor, command.json ? check_as_json(monitor) : check_as_text(monitor));
 }

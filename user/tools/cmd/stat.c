@@ -28,7 +28,7 @@ struct stat_command {
 	unsigned int scopes; /* a bit for each kind of row that was asked for */
 	VEC(int) pids;
 	VEC(const char *) cgroups;
-	row_list rows;
+	table_rows rows;
 };
 
 static const struct argp_option options[] = {
@@ -44,14 +44,14 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static void settle_options(struct stat_command *stat)
+static void check_options(struct stat_command *stat)
 {
 	if (stat->json && stat->csv)
 		cli_usage_error("choose one of --json and --csv");
 	if (stat->csv && __builtin_popcount(stat->scopes) > 1)
 		cli_usage_error(
 			"CSV has one kind of row: choose one of --rings, --processes and --cgroups");
-	/* A filter with nothing to show it on would seem to do nothing. */
+	/* --pid and --cgroup imply the section that they filter. */
 	if (!stat->scopes && stat->pids.count)
 		stat->scopes = 1U << DRMSCOPE_SCOPE_PROCESS;
 	else if (!stat->scopes && stat->cgroups.count)
@@ -179,7 +179,7 @@ int stat_main(int argc, char **argv)
 
 	cli_parse(&argp, argc, argv, &stat);
 	cli_refuse_huge_pages();
-	settle_options(&stat);
+	check_options(&stat);
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	err = loop_init(&stat.loop);
 	if (err)

@@ -2,10 +2,9 @@
 /* Every property of a card. */
 #include <inttypes.h>
 
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "format/properties.h"
+#include "format/output.h"
 
 static const char *const type_names[] = {
 	[DRMSCOPE_PROPERTY_BOOL] = "bool",
@@ -18,7 +17,7 @@ static const char *const type_names[] = {
 	[DRMSCOPE_PROPERTY_BYTES] = "bytes",
 };
 
-/* The numbers that everyone knows in hexadecimal. */
+/* These numbers are customarily written in hexadecimal. */
 static bool is_hexadecimal(const char *name)
 {
 	return after_prefix(name, "firmware.") || after_prefix(name, "subsystem_") ||
@@ -57,20 +56,12 @@ void property_write_text(FILE *out, const struct drmscope_property *property)
 	}
 }
 
-void json_write_count(struct json_writer *json, const char *key, uint64_t count)
-{
-	char text[24];
-
-	if (key)
-		json_key(json, key);
-	snprintf(text, sizeof(text), "%" PRIu64, count);
-	json_literal(json, text);
-}
-
-void property_write_json(struct json_writer *json, const struct drmscope_property *property)
+void property_write_json(struct json_writer *json, const char *key,
+			 const struct drmscope_property *property)
 {
 	char text[32];
 
+	json_key(json, key);
 	if (property->reason != DRMSCOPE_VALID) {
 		json_literal(json, "null");
 		return;
@@ -89,27 +80,19 @@ void property_write_json(struct json_writer *json, const struct drmscope_propert
 	case DRMSCOPE_PROPERTY_U32_RANGE:
 	case DRMSCOPE_PROPERTY_U64_RANGE:
 		json_open(json, '{');
-		json_write_count(json, "min", property->u64);
-		json_write_count(json, "max", property->most);
+		json_put_u64(json, "min", property->u64);
+		json_put_u64(json, "max", property->most);
 		json_close(json, '}');
 		break;
 	case DRMSCOPE_PROPERTY_BYTES:
 		json_open(json, '[');
 		for (size_t i = 0; i < property->size; i++)
-			json_write_count(json, NULL, property->bytes[i]);
+			json_put_u64(json, NULL, property->bytes[i]);
 		json_close(json, ']');
 		break;
 	default:
-		json_write_count(json, NULL, property->u64);
+		json_put_u64(json, NULL, property->u64);
 	}
-}
-
-void property_write_absence(struct json_writer *json, const struct drmscope_property *property)
-{
-	json_key(json, "reason");
-	json_string(json, drmscope_reason_name(property->reason));
-	json_key(json, "detail");
-	json_string(json, property->detail);
 }
 
 void info_write_text(FILE *out, struct drmscope_device *const *devices, size_t count)
@@ -135,14 +118,13 @@ void info_write_text(FILE *out, struct drmscope_device *const *devices, size_t c
 static void write_property(struct json_writer *json, const struct drmscope_property *property)
 {
 	json_open(json, '{');
-	json_key(json, "name");
-	json_string(json, property->name);
-	json_key(json, "type");
-	json_string(json, type_names[property->type]);
-	json_key(json, "value");
-	property_write_json(json, property);
-	if (property->reason != DRMSCOPE_VALID)
-		property_write_absence(json, property);
+	json_put_text(json, "name", property->name);
+	json_put_text(json, "type", type_names[property->type]);
+	property_write_json(json, "value", property);
+	if (property->reason != DRMSCOPE_VALID) {
+		json_put_text(json, "reason", drmscope_reason_name(property->reason));
+		json_put_text(json, "detail", property->detail);
+	}
 	json_close(json, '}');
 }
 
@@ -152,15 +134,12 @@ void info_write_json(FILE *out, struct drmscope_device *const *devices, size_t c
 	struct json_writer json = { .out = out };
 
 	json_open(&json, '{');
-	json_write_count(&json, "schema", 1);
-	json_key(&json, "devices");
-	json_open(&json, '[');
+	json_put_u64(&json, "schema", 1);
+	json_put_open(&json, "devices", '[');
 	for (size_t i = 0; i < count; i++) {
 		json_open(&json, '{');
-		json_key(&json, "id");
-		property_write_json(&json, drmscope_device_find_property(devices[i], "id"));
-		json_key(&json, "properties");
-		json_open(&json, '[');
+		property_write_json(&json, "id", drmscope_device_find_property(devices[i], "id"));
+		json_put_open(&json, "properties", '[');
 		for (size_t n = 0; (property = drmscope_device_property(devices[i], n)); n++)
 			write_property(&json, property);
 		json_close(&json, ']');

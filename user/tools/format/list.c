@@ -3,13 +3,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "base/json_writer.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "format/properties.h"
+#include "format/output.h"
 
-/* The text shows those that have a label, a line each. */
+/* The JSON has all of these properties. The text has a line for each one with a label. */
 static const struct {
 	const char *name;
 	const char *label;
@@ -132,22 +131,20 @@ static void write_json_partitions(struct json_writer *json, const struct drmscop
 	bool is_open = false;
 	uint64_t number;
 
-	json_key(json, "partitions");
-	json_open(json, '[');
+	json_put_open(json, "partitions", '[');
 	for (size_t i = 0; (property = drmscope_device_property(device, i)); i++) {
 		const char *member = partition_member(property, &number);
 
 		if (!member)
 			continue;
-		if (streq(member, "kfd_node")) { /* each partition's first */
+		if (streq(member, "kfd_node")) { /* a partition's first property */
 			if (is_open)
 				json_close(json, '}');
 			json_open(json, '{');
-			json_write_count(json, "index", number);
+			json_put_u64(json, "index", number);
 			is_open = true;
 		}
-		json_key(json, member);
-		property_write_json(json, property);
+		property_write_json(json, member, property);
 	}
 	if (is_open)
 		json_close(json, '}');
@@ -157,21 +154,18 @@ static void write_json_partitions(struct json_writer *json, const struct drmscop
 static void write_json_device(struct json_writer *json, const struct drmscope_device *device)
 {
 	json_open(json, '{');
-	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
-		json_key(json, shown[i].name);
-		property_write_json(json, get(device, shown[i].name));
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
+		property_write_json(json, shown[i].name, get(device, shown[i].name));
 	write_json_partitions(json, device);
-	json_key(json, "unavailable");
-	json_open(json, '{');
+	json_put_open(json, "unavailable", '{');
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
 		const struct drmscope_property *property = get(device, shown[i].name);
 
 		if (property->reason == DRMSCOPE_VALID)
 			continue;
-		json_key(json, property->name);
-		json_open(json, '{');
-		property_write_absence(json, property);
+		json_put_open(json, property->name, '{');
+		json_put_text(json, "reason", drmscope_reason_name(property->reason));
+		json_put_text(json, "detail", property->detail);
 		json_close(json, '}');
 	}
 	json_close(json, '}');
@@ -183,10 +177,9 @@ void list_write_json(FILE *out, struct drmscope_device *const *devices, size_t c
 	struct json_writer json = { .out = out };
 
 	json_open(&json, '{');
-	json_write_count(&json, "schema", 1);
-	json_write_count(&json, "supported", count_supported(devices, count));
-	json_key(&json, "devices");
-	json_open(&json, '[');
+	json_put_u64(&json, "schema", 1);
+	json_put_u64(&json, "supported", count_supported(devices, count));
+	json_put_open(&json, "devices", '[');
 	for (size_t i = 0; i < count; i++)
 		write_json_device(&json, devices[i]);
 	json_close(&json, ']');

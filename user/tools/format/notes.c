@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "format/notes.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -8,11 +6,13 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "common/format.h"
+#include "common/values.h"
+#include "format/output.h"
 
 #define LINE_WIDTH  100
 #define LONG_JOB_NS (NS_PER_SEC / 2)
 
-/* A list of words that is wrapped under its first. */
+/* One line of comma-separated items about a device. It wraps with a hanging indent. */
 struct note {
 	FILE *out;
 	const char *device;
@@ -21,7 +21,7 @@ struct note {
 	size_t indent;
 };
 
-/* The columns of the table of devices, whose absence deserves a word. */
+/* If one of these is absent, a note gives the reason. */
 static const enum drmscope_metric explained[] = {
 	DRMSCOPE_BUSY_PERCENT,	      DRMSCOPE_MEMORY_USED_BYTES, DRMSCOPE_MEMORY_TOTAL_BYTES,
 	DRMSCOPE_TEMPERATURE_CELSIUS, DRMSCOPE_POWER_WATTS,	  DRMSCOPE_POWER_CAP_WATTS,
@@ -62,25 +62,16 @@ static void note_next(struct note *note, const char *topic)
 	note->topic = topic;
 }
 
-static const struct drmscope_value *valid(const struct drmscope_record *record,
-					  enum drmscope_metric metric)
-{
-	const struct drmscope_value *value = drmscope_record_get(record, metric);
-
-	return value && value->reason == DRMSCOPE_VALID ? value : NULL;
-}
-
 static void add_blocks(struct note *note, const struct drmscope_record *device)
 {
-	const struct drmscope_value *block = valid(device, DRMSCOPE_BLOCKS_PERCENT);
 	char buffer[FORMAT_BYTES];
 
-	for (; block && block->metric == DRMSCOPE_BLOCKS_PERCENT; block = block->next)
+	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
 		if (block->real >= 0.05)
 			note_add(note, "%s %s", block->label, format_short(buffer, block));
 }
 
-/* What only some cards have. A family's members go by their labels. */
+/* Sensors that only some cards have. A family's members are named by their labels. */
 static void add_sensors(struct note *note, const struct drmscope_record *device)
 {
 	static const struct {
@@ -93,66 +84,57 @@ static void add_sensors(struct note *note, const struct drmscope_record *device)
 		{ DRMSCOPE_FANS_RPM, NULL },
 		{ DRMSCOPE_PCIE_GENERATION, "PCIe generation" },
 		{ DRMSCOPE_PCIE_LANES, "lanes" },
-		{ DRMSCOPE_THROTTLE_REASONS, "throttled by" },
 	};
 	char buffer[FORMAT_BYTES];
 
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
-		const struct drmscope_value *value = drmscope_record_get(device, shown[i].metric);
+		const struct drmscope_value *value = valid_value(device, shown[i].metric);
 
-		for (; value && value->metric == shown[i].metric; value = value->next) {
-			if (value->reason != DRMSCOPE_VALID)
-				continue;
-			if (value->metric == DRMSCOPE_THROTTLE_REASONS) {
-				if (value->label && value->u64)
-					note_add(note, "%s %s", shown[i].name, value->label);
-			} else {
-				note_add(note, "%s %s", value->label ? value->label : shown[i].name,
-					 format_short(buffer, value));
-			}
-		}
+		if (value && shown[i].name)
+			note_add(note, "%s %s", shown[i].name, format_short(buffer, value));
+		for_each_member(member, device, shown[i].metric)
+			note_add(note, "%s %s", member->label, format_short(buffer, member));
 	}
+	for_each_member(reason, device, DRMSCOPE_THROTTLE_REASONS)
+		if (reason->u64)
+			note_add(note, "throttled by %s", reason->label);
 }
 
 static void add_long_jobs(struct note *note, const struct drmscope_record *device)
 {
-	const struct drmscope_record *ring = drmscope_record_first(device, DRMSCOPE_SCOPE_RING);
-
-	for (; ring; ring = drmscope_record_next(ring)) {
-		const struct drmscope_value *age = valid(ring, DRMSCOPE_RUNNING_FOR_NS);
-		const struct drmscope_value *owner = valid(ring, DRMSCOPE_OWNER_NAME);
-		const struct drmscope_value *pid = valid(ring, DRMSCOPE_OWNER_PID);
+	for_each_record(ring, device, DRMSCOPE_SCOPE_RING) {
+		const struct drmscope_value *age = valid_value(ring, DRMSCOPE_RUNNING_FOR_NS);
+		const struct drmscope_value *pid = valid_value(ring, DRMSCOPE_OWNER_PID);
 		char time[FORMAT_BYTES], number[FORMAT_BYTES];
 
 		if (age && age->u64 >= LONG_JOB_NS)
 			note_add(note, "%s held for %s by %s (pid %s)",
-				 valid(ring, DRMSCOPE_NAME)->text, format_short(time, age),
-				 owner ? owner->text : "unknown",
+				 text_or(ring, DRMSCOPE_NAME, ""), format_short(time, age),
+				 text_or(ring, DRMSCOPE_OWNER_NAME, "unknown"),
 				 pid ? format_exact(number, pid) : "-");
 	}
 }
 
 static void add_caveats(struct note *note, const struct drmscope_record *device)
 {
-	const struct drmscope_value *accuracy = valid(device, DRMSCOPE_BUSY_ACCURACY);
-	const struct drmscope_value *lost = valid(device, DRMSCOPE_LOST_EVENTS);
-	const struct drmscope_value *bypass = valid(device, DRMSCOPE_BYPASSES_SCHEDULER);
-	const struct drmscope_value *age = valid(device, DRMSCOPE_SENSOR_AGE_NS);
+	const struct drmscope_value *age = valid_value(device, DRMSCOPE_SENSOR_AGE_NS);
+	const char *accuracy = text_or(device, DRMSCOPE_BUSY_ACCURACY, "");
+	uint64_t lost = u64_or(device, DRMSCOPE_LOST_EVENTS, 0);
 	char buffer[FORMAT_BYTES];
 
-	if (accuracy && streq(accuracy->text, "upper_bound"))
+	if (streq(accuracy, "upper_bound"))
 		note_add(note, "busy times are upper bounds");
-	if (accuracy && streq(accuracy->text, "lower_bound"))
+	if (streq(accuracy, "lower_bound"))
 		note_add(note, "busy times are lower bounds");
-	if (bypass && bypass->u64)
+	if (is_true(device, DRMSCOPE_BYPASSES_SCHEDULER))
 		note_add(note, "some work bypasses the scheduler");
-	if (lost && lost->u64)
-		note_add(note, "%" PRIu64 " events lost", lost->u64);
+	if (lost)
+		note_add(note, "%" PRIu64 " events lost", lost);
 	if (age && age->u64)
 		note_add(note, "sensors read %s ago", format_short(buffer, age));
 }
 
-static void add_absences(struct note *note, const struct drmscope_record *device)
+static void add_reasons(struct note *note, const struct drmscope_record *device)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(explained); i++) {
 		const struct drmscope_value *value = drmscope_record_get(device, explained[i]);
@@ -171,13 +153,12 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 	} topics[] = {
 		{ "sensors", add_sensors },    { "blocks", add_blocks },
 		{ "long job", add_long_jobs }, { "note", add_caveats },
-		{ "absent", add_absences },
+		{ "absent", add_reasons },
 	};
-	const struct drmscope_record *device = drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE);
-	const struct drmscope_value *lost;
+	uint64_t lost = u64_or(report, DRMSCOPE_LOST_EVENTS, 0);
 
-	for (; device; device = drmscope_record_next(device)) {
-		struct note note = { .out = out, .device = valid(device, DRMSCOPE_ID)->text };
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		struct note note = { .out = out, .device = text_or(device, DRMSCOPE_ID, "") };
 
 		for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
 			note_next(&note, topics[i].name);
@@ -185,7 +166,6 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		}
 		note_next(&note, NULL);
 	}
-	lost = valid(report, DRMSCOPE_LOST_EVENTS);
-	if (lost && lost->u64)
-		fprintf(out, "%" PRIu64 " events lost in all\n", lost->u64);
+	if (lost)
+		fprintf(out, "%" PRIu64 " events lost in all\n", lost);
 }

@@ -1,22 +1,36 @@
 /* SPDX-License-Identifier: MIT */
-/* The formats of a report. A failed write shows in the stream's error flag. */
+/* Writing reports and cards' properties. A failed write shows in the stream's error flag. */
 #ifndef FORMAT_OUTPUT_H
 #define FORMAT_OUTPUT_H
 
-#include <stdio.h>
-
+#include "base/json_writer.h"
 #include "base/vec.h"
 #include "drmscope.h"
 
-/* A row for each record of @scope, with a column for each metric that such a record can have. */
+/* csv.c: a row for each record of @scope, with a column for each metric of that scope. */
 void csv_write_header(FILE *out, enum drmscope_scope scope);
 void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
 
-/* Room that one report leaves for the next. Zero it first, and vec_free() it in the end. */
-typedef VEC(struct table_row) row_list;
+/* table.c. A zeroed list is empty. It is reused, so that later reports allocate nothing. */
+typedef VEC(struct table_row) table_rows;
 
-/* @scopes has a bit for each of the optional sections, those of processes and cgroups. */
+/* @scopes has a bit for each optional section: processes and cgroups. Returns 0 or -ENOMEM. */
 int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes,
-		       row_list *rows);
+		       table_rows *rows);
+
+/* notes.c: the lines below the table of devices, such as sensors and why a figure is absent. */
+void notes_write(FILE *out, const struct drmscope_record *report);
+
+/* list.c and info.c */
+void list_write_text(FILE *out, struct drmscope_device *const *devices, size_t count);
+void list_write_json(FILE *out, struct drmscope_device *const *devices, size_t count);
+void info_write_text(FILE *out, struct drmscope_device *const *devices, size_t count);
+void info_write_json(FILE *out, struct drmscope_device *const *devices, size_t count);
+
+/* The value, escaped for a terminal, or "unknown". */
+void property_write_text(FILE *out, const struct drmscope_property *property);
+/* The value, or null. A range is an object with "min" and "max", and bytes are a list. */
+void property_write_json(struct json_writer *json, const char *key,
+			 const struct drmscope_property *property);
 
 #endif

@@ -5,16 +5,15 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "base/vec.h"
 #include "common/format.h"
-#include "format/notes.h"
+#include "common/values.h"
 #include "format/output.h"
 
 #define MAX_COLUMNS 16
 #define CELL_BYTES  (4 * PATH_MAX)
 #define ABSENT	    "-"
 
-struct column {
+struct table_column {
 	const char *heading;
 	enum drmscope_metric metric;
 	bool shows_source; /* in place of the figure */
@@ -23,7 +22,7 @@ struct column {
 struct section {
 	enum drmscope_scope scope;
 	bool optional;
-	struct column columns[MAX_COLUMNS]; /* after that of the device */
+	struct table_column columns[MAX_COLUMNS]; /* up to the first with no heading */
 };
 
 struct table_row {
@@ -31,14 +30,12 @@ struct table_row {
 	const struct drmscope_record *record;
 };
 
-#define COLUMN(heading, metric)                   \
-	{                                         \
-		heading, DRMSCOPE_##metric, false \
-	}
-
 /* clang-format off */
+#define COLUMN(heading, metric) { heading, DRMSCOPE_##metric, false }
+
 static const struct section sections[] = {
 	{ DRMSCOPE_SCOPE_DEVICE, false, {
+		COLUMN("DEVICE", ID),
 		COLUMN("CARD", CARD),
 		COLUMN("STATE", STATE),
 		COLUMN("BUSY", BUSY_PERCENT),
@@ -51,6 +48,7 @@ static const struct section sections[] = {
 		COLUMN("NAME", NAME),
 	} },
 	{ DRMSCOPE_SCOPE_RING, false, {
+		COLUMN("DEVICE", ID),
 		COLUMN("RING", NAME),
 		COLUMN("BUSY", BUSY_PERCENT),
 		COLUMN("JOBS", JOBS),
@@ -65,25 +63,30 @@ static const struct section sections[] = {
 		COLUMN("WAITMAX", WAIT_MAX_NS),
 	} },
 	{ DRMSCOPE_SCOPE_PROCESS, true, {
+		COLUMN("DEVICE", ID),
 		COLUMN("PID", PID),
+		COLUMN("USER", USER),
 		COLUMN("BUSY", BUSY_PERCENT),
 		COLUMN("TIME", BUSY_NS),
 		COLUMN("JOBS", JOBS),
 		COLUMN("ERR", ERRORS),
 		COLUMN("WAIT", WAIT_NS),
 		COLUMN("OTHERS", WAIT_OTHERS_NS),
+		COLUMN("IDLE", IDLE_NS),
 		COLUMN("MEMORY", MEMORY_USED_BYTES),
 		COLUMN("~ENERGY", ESTIMATED_ENERGY_JOULES),
 		COLUMN("EXITED", EXITED),
 		COLUMN("NAME", NAME),
 	} },
 	{ DRMSCOPE_SCOPE_CGROUP, true, {
+		COLUMN("DEVICE", ID),
 		COLUMN("BUSY", BUSY_PERCENT),
 		COLUMN("TIME", BUSY_NS),
 		COLUMN("JOBS", JOBS),
 		COLUMN("ERR", ERRORS),
 		COLUMN("WAIT", WAIT_NS),
 		COLUMN("OTHERS", WAIT_OTHERS_NS),
+		COLUMN("IDLE", IDLE_NS),
 		COLUMN("MEMORY", MEMORY_USED_BYTES),
 		COLUMN("~ENERGY", ESTIMATED_ENERGY_JOULES),
 		COLUMN("CGROUP", PATH),
@@ -91,124 +94,102 @@ static const struct section sections[] = {
 };
 /* clang-format on */
 
-static const struct column device_column = COLUMN("DEVICE", ID);
-
-static const char *cell_text(char *buffer, const struct table_row *row, const struct column *column)
+static const char *cell_text(char *buffer, const struct table_row *row,
+			     const struct table_column *column)
 {
-	const struct drmscope_value *value = drmscope_record_get(
-		column == &device_column ? row->device : row->record, column->metric);
-	char figure[FORMAT_BYTES];
+	enum drmscope_metric metric = column->metric;
+	const struct drmscope_value *value =
+		valid_value(metric == DRMSCOPE_ID ? row->device : row->record, metric);
+	char figure[FORMAT_BYTES], *end = buffer;
 
-	if (!value || value->reason != DRMSCOPE_VALID)
+	if (!value && metric == DRMSCOPE_USER)
+		value = valid_value(row->record, DRMSCOPE_UID);
+	if (!value)
 		return ABSENT;
 	if (column->shows_source)
 		return value->source;
-	if (drmscope_metric_info(value->metric)->type == DRMSCOPE_TYPE_BOOL)
+	if (drmscope_metric_info(metric)->type == DRMSCOPE_TYPE_BOOL)
 		return value->u64 ? "yes" : "no";
-	return text_escape(buffer, CELL_BYTES, format_short(figure, value));
+	if (metric == DRMSCOPE_BUSY_PERCENT || metric == DRMSCOPE_BUSY_NS)
+		end = stpcpy(buffer, format_accuracy_mark(row->record));
+	text_escape(end, buffer + CELL_BYTES - end, format_short(figure, value));
+	return buffer;
 }
 
-static const struct column *column_at(const struct section *section, size_t index)
-{
-	if (!index)
-		return &device_column;
-	return index <= MAX_COLUMNS && section->columns[index - 1].heading ?
-		       &section->columns[index - 1] :
-		       NULL;
-}
-
-/* A NULL @row is the headings. */
-static void write_row(FILE *out, const struct section *section, const size_t *widths,
+/* A NULL @row writes the headings. */
+static void write_row(FILE *out, const struct table_column *column, const size_t *width,
 		      const struct table_row *row)
 {
-	const struct column *column;
 	char buffer[CELL_BYTES];
 
-	for (size_t i = 0; (column = column_at(section, i)); i++) {
+	for (; column->heading; column++, width++) {
 		const char *text = row ? cell_text(buffer, row, column) : column->heading;
-		bool is_text = column->shows_source ||
-			       drmscope_metric_info(column->metric)->type == DRMSCOPE_TYPE_TEXT;
-		int padding = widths[i] - text_width(text);
+		bool left = column->shows_source ||
+			    drmscope_metric_info(column->metric)->type == DRMSCOPE_TYPE_TEXT;
+		int padding = *width - text_width(text);
 
-		if (!column_at(section, i + 1))
-			fprintf(out, "%*s%s\n", is_text ? 0 : padding, "", text);
-		else
-			fprintf(out, "%*s%s%*s  ", is_text ? 0 : padding, "", text,
-				is_text ? padding : 0, "");
+		fprintf(out, "%*s%s", left ? 0 : padding, "", text);
+		if (column[1].heading)
+			fprintf(out, "%*s  ", left ? padding : 0, "");
 	}
+	putc('\n', out);
 }
 
-static void write_rows(FILE *out, const struct section *section, const row_list *rows)
+static void write_rows(FILE *out, const struct table_column *columns, const table_rows *rows)
 {
-	size_t widths[MAX_COLUMNS + 1] = { 0 };
-	const struct column *column;
+	size_t widths[MAX_COLUMNS] = { 0 };
 	char buffer[CELL_BYTES];
 
-	for (size_t i = 0; (column = column_at(section, i)); i++) {
-		widths[i] = strlen(column->heading);
+	for (size_t i = 0; columns[i].heading; i++) {
+		widths[i] = strlen(columns[i].heading);
 		vec_for_each(row, rows)
-			widths[i] = max_u64(widths[i], text_width(cell_text(buffer, row, column)));
+			widths[i] =
+				max_u64(widths[i], text_width(cell_text(buffer, row, &columns[i])));
 	}
-	write_row(out, section, widths, NULL);
+	write_row(out, columns, widths, NULL);
 	vec_for_each(row, rows)
-		write_row(out, section, widths, row);
-}
-
-static double figure_of(const struct drmscope_record *record, enum drmscope_metric metric)
-{
-	const struct drmscope_value *value = drmscope_record_get(record, metric);
-
-	return value && value->reason == DRMSCOPE_VALID ? value->real + value->u64 : -1;
+		write_row(out, columns, widths, row);
 }
 
 static int busiest_first(const void *left, const void *right)
 {
 	const struct table_row *a = left, *b = right;
-	double lead = figure_of(b->record, DRMSCOPE_BUSY_PERCENT) -
-		      figure_of(a->record, DRMSCOPE_BUSY_PERCENT);
+	double lead = number_or(b->record, DRMSCOPE_BUSY_PERCENT, -1) -
+		      number_or(a->record, DRMSCOPE_BUSY_PERCENT, -1);
 
 	if (lead == 0)
-		lead = figure_of(b->record, DRMSCOPE_BUSY_NS) -
-		       figure_of(a->record, DRMSCOPE_BUSY_NS);
+		lead = number_or(b->record, DRMSCOPE_BUSY_NS, -1) -
+		       number_or(a->record, DRMSCOPE_BUSY_NS, -1);
 	return (lead > 0) - (lead < 0);
 }
 
-static int add_row(row_list *rows, const struct drmscope_record *device,
-		   const struct drmscope_record *record)
-{
-	struct table_row row = { .device = device, .record = record };
-
-	return vec_append(rows, row) ? 0 : -ENOMEM;
-}
-
 static int write_section(FILE *out, const struct drmscope_record *report,
-			 const struct section *section, row_list *rows)
+			 const struct section *section, table_rows *rows)
 {
-	const struct drmscope_record *device = drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE);
-	int err = 0;
-
 	rows->count = 0;
-	for (; device && !err; device = drmscope_record_next(device)) {
-		const struct drmscope_record *record =
-			drmscope_record_first(device, section->scope);
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		struct table_row row = { .device = device, .record = device };
 
-		if (section->scope == DRMSCOPE_SCOPE_DEVICE)
-			err = add_row(rows, device, device);
-		for (; record && !err; record = drmscope_record_next(record))
-			err = add_row(rows, device, record);
+		if (section->scope == DRMSCOPE_SCOPE_DEVICE && !vec_append(rows, row))
+			return -ENOMEM;
+		for_each_record(record, device, section->scope) {
+			row.record = record;
+			if (!vec_append(rows, row))
+				return -ENOMEM;
+		}
 	}
+	if (!rows->count && section->scope == DRMSCOPE_SCOPE_RING)
+		return 0;
 	if (section->optional && rows->count)
 		qsort(rows->items, rows->count, sizeof(*rows->items), busiest_first);
-	if (!err && (rows->count || section->scope != DRMSCOPE_SCOPE_RING)) {
-		if (section->scope != DRMSCOPE_SCOPE_DEVICE)
-			putc('\n', out);
-		write_rows(out, section, rows);
-	}
-	return err;
+	if (section->scope != DRMSCOPE_SCOPE_DEVICE)
+		putc('\n', out);
+	write_rows(out, section->columns, rows);
+	return 0;
 }
 
 int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes,
-		       row_list *rows)
+		       table_rows *rows)
 {
 	char buffer[FORMAT_BYTES];
 	int err = 0;
