@@ -129,14 +129,14 @@ TEST(an_exited_process_lingers_dimmed_for_ten_reports)
 
 TEST(a_reused_pid_gets_a_row_of_its_own)
 {
-	const char *old = process(7, "old", 50, false), *heir = process(7, "heir", 1, false);
+	const char *old = process(7, "old", 50, false), *later = process(7, "later", 1, false);
 	struct screen screen =
 		replay(formatted("%s\n%s\n", report_with(1, formatted("\"processes\":[%s]", old)),
-				 report_with(2, formatted("\"processes\":[%s]", heir))));
+				 report_with(2, formatted("\"processes\":[%s]", later))));
 
 	SHOWS(" old$");
 	screen_press(&screen, "Right");
-	SHOWS(" 40% +7% .* heir\n.* \\(gone\\) old$");
+	SHOWS(" 40% +7% .* later\n.* \\(gone\\) old$");
 }
 
 /* A file of two reports, with these processes. */
@@ -182,7 +182,7 @@ TEST(no_engine_is_busier_than_its_process)
 	SHOWS("^ +7 +40.0% [^ ]+ +40% .* late");
 }
 
-TEST(namesakes_with_no_pid_keep_their_own_totals)
+TEST(namesakes_with_no_pid_keep_tlater_own_totals)
 {
 	const char *python = "\"name\":\"python\",\"outside_namespace\":true";
 	struct screen screen =
@@ -190,6 +190,35 @@ TEST(namesakes_with_no_pid_keep_their_own_totals)
 			  formatted("%s,%s", tenant(python, 30, 400), tenant(python, 0, 350)));
 
 	SHOWS(" 30.0% [^ ]+ +30% [ -]+ 300 .* python\n.* 0.0% [^ ]+ +0% [ -]+ 0 .* python");
+}
+
+TEST(the_instance_alone_identifies_a_tenant)
+{
+	const char *a = "\"instance\":\"a\",\"name\":\"python\"";
+	const char *b = "\"instance\":\"b\",\"name\":\"python\"";
+	const char *before = "\"instance\":\"c\",\"pid\":7,\"name\":\"launcher\"";
+	const char *after = "\"instance\":\"c\",\"pid\":7,\"name\":\"game\"";
+	struct screen screen = second_of(
+		formatted("%s,%s,%s", tenant(a, 30, 100), tenant(b, 0, 350), tenant(before, 9, 50)),
+		formatted("%s,%s,%s", tenant(after, 9, 140), tenant(b, 0, 350),
+			  tenant(a, 30, 400)));
+
+	SHOWS(" 30.0% [^ ]+ +30% [ -]+ 300 .* python\n.* 9% [ -]+ 90 .* game\n.* 0% [ -]+ 0 .* python");
+	SHOWS("Processes 3 ");
+}
+
+TEST(the_user_the_idle_time_and_the_accuracy_come_from_the_report)
+{
+	struct screen screen = replay(report_with(
+		1, "\"processes\":[{\"pid\":7,\"name\":\"train\",\"uid\":0,\"user\":\"ana\","
+		   "\"busy_percent\":100,\"busy_accuracy\":\"sampled\",\"idle_ns\":0},"
+		   "{\"pid\":8,\"name\":\"wait\",\"uid\":4321,\"user\":null,"
+		   "\"busy_percent\":0,\"busy_accuracy\":\"exact\",\"idle_ns\":42e9}]"));
+
+	SHOWS("line 1 of");
+	screen_resize(&screen, 160, 30);
+	SHOWS("^ +7 ana +~100.0% .* train");
+	SHOWS("^ +8 4321 +0.0% .* 42.0s .* wait");
 }
 
 TEST(a_process_does_not_go_when_the_counts_begin_again)
@@ -291,7 +320,7 @@ TEST(bad_lines_are_named_and_passed_over)
 	screen_press(&screen, "End q");
 	SHOWS("status 0, modes kept");
 	SHOWS("^drmscope: skipped line 7, the last of .*: it is cut off");
-	SHOWS("^drmscope: skipped line 1 of .*: it is no JSON object");
+	SHOWS("^drmscope: skipped line 1 of .*: it is not a JSON object");
 	SHOWS("^drmscope: skipped line 4 of .*: it is not JSON");
 	SHOWS("^drmscope: skipped line 5 of .*: \"power_watts\" is not a number");
 	LACKS("line 3");
@@ -303,7 +332,7 @@ TEST(windows_files_and_later_releases_are_read)
 				      strchr(report_with(2, "\"novel_watts\":{\"a\":1}"), ','));
 	struct screen screen = replay(formatted("\xef\xbb\xbf%s\r\n%s\r\n", report(1), later));
 
-	SHOWS("schema 2 of .* is newer");
+	SHOWS("night: schema 2 is newer");
 	SHOWS("Busy .* 1.0%");
 	screen_press(&screen, "Right");
 	SHOWS("Busy .* 2.0%");
@@ -328,7 +357,7 @@ TEST(a_file_with_no_report_is_refused_in_one_line)
 {
 	static const char *const cases[][2] = {
 		{ "", "it is empty" },
-		{ "time,id\n1,2\n", "line 1: it is no JSON object" },
+		{ "time,id\n1,2\n", "line 1: it is not a JSON object" },
 		{ "\n{\"schema\":1,\"ti", "line 2: it is cut off" },
 		{ "{\"runs\":[]}\n", "line 1: it has no \"schema\"" },
 		{ "{\n \"schema\": 1\n}\n", "jq -c" },

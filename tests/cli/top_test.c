@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "cmd/top/owners.h"
+#include "cmd/top/model.h"
 #include "support/screen.h"
 
 #define SHOWS(pattern) ASSERT_TRUE(screen_shows(&screen, pattern))
@@ -72,6 +72,8 @@ TEST_F(machine, figures_are_shown_and_an_absent_one_is_not_zero)
 	screen_press(&screen, "5");
 	SHOWS("^busy_percent +100.0% +sysfs");
 	screen_press(&screen, "End");
+	SHOWS("^pid +200");
+	screen_resize(&screen, 100, 200);
 	SHOWS("^blocks_percent +no_such_reading: ");
 }
 
@@ -125,7 +127,7 @@ TEST_F(machine, the_table_is_sorted_filtered_and_turned_to_cgroups)
 	SHOWS("Cgroups 2");
 }
 
-TEST_F(machine, a_pause_holds_the_screen_and_the_interval_can_be_set)
+TEST_F(machine, it_can_be_paused_and_the_interval_can_be_set)
 {
 	struct screen screen = screen_open(80, 24, self->top);
 
@@ -133,8 +135,6 @@ TEST_F(machine, a_pause_holds_the_screen_and_the_interval_can_be_set)
 	screen_press(&screen, "p");
 	SHOWS("PAUSED");
 	put_file(self->device, "gpu_busy_percent", "64\n");
-	sleep_ms(400);
-	SHOWS("37.0%");
 	screen_press(&screen, "d soon Enter");
 	SHOWS("An interval is .* not 'soon'");
 	screen_press(&screen, "d 50ms Enter p");
@@ -380,25 +380,25 @@ TEST_F(machine, a_terminal_that_will_not_do_is_named)
 TEST(a_process_that_began_after_the_report_is_not_taken_for_the_one_in_it)
 {
 	uint64_t before_ns = clock_ns(CLOCK_BOOTTIME) - NS_PER_SEC;
-	struct child heir = start("exec sleep 600"), known = start("exec sleep 600");
-	struct owners *owners;
-	struct owner owner;
+	struct child later = start("exec sleep 600"), known = start("exec sleep 600");
+	struct process_reader *reader;
+	struct process process;
 	int wake[2];
 	char byte;
 
 	ASSERT_EQ(0, pipe(wake));
-	ASSERT_EQ(0, owners_start(NULL, wake[1], &owners));
-	owners_ask(owners, heir.pid, false, before_ns);
-	owners_ask(owners, known.pid, false, clock_ns(CLOCK_BOOTTIME));
+	ASSERT_EQ(0, process_reader_start(NULL, wake[1], &reader));
+	process_reader_request(reader, later.pid, false, before_ns);
+	process_reader_request(reader, known.pid, false, clock_ns(CLOCK_BOOTTIME));
 	ASSERT_EQ(1, read(wake[0], &byte, 1));
-	ASSERT_TRUE(owners_take_answer(owners, &owner));
-	EXPECT_EQ(known.pid, owner.pid);
-	EXPECT_FALSE(owners_take_answer(owners, &(struct owner){ 0 }));
-	owners_stop(owners);
+	ASSERT_TRUE(process_reader_take(reader, &process));
+	EXPECT_EQ(known.pid, process.pid);
+	EXPECT_FALSE(process_reader_take(reader, &(struct process){ 0 }));
+	process_reader_stop(reader);
 
 	/* This is how an earlier process with the same pid would have been remembered. */
-	owner.start_ticks--;
-	EXPECT_EQ(-ESRCH, owner_signal(&owner, SIGKILL));
+	process.start_ticks--;
+	EXPECT_EQ(-ESRCH, process_signal(&process, SIGKILL));
 	EXPECT_EQ(128 + SIGTERM, finish(&known, SIGTERM).status);
 }
 

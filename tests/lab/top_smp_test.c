@@ -33,7 +33,7 @@ TEST(load_is_shown_and_a_process_is_signalled_only_after_a_yes)
 	screen_press(&screen, "d 5s Enter");
 	SHOWS("\\(exited\\) gpuload");
 	screen_press(&screen, "F9");
-	SHOWS("No signal can be sent: it has gone");
+	SHOWS("No signal can be sent: it has exited");
 
 	screen_press(&screen, "d 1s Enter");
 	start("exec " LOAD " --bypass --name rocm");

@@ -88,7 +88,7 @@ static const char *put_plain(struct pen *pen, unsigned int style, const char *te
 	return text;
 }
 
-/* Moves past a character and gives its width; or past a byte that must be escaped, and gives -1. */
+/* Reads one character and returns its width. For a byte that must be escaped, returns -1. */
 static int next_character(const struct pen *pen, const char **text, uint32_t *code)
 {
 	unsigned char byte = **text;
@@ -125,12 +125,12 @@ int pen_measure(const struct pen *pen, const char *text)
 	return total;
 }
 
-/* Marks text as cut short, in place of its @last character if the line is full. */
+/* Writes an ellipsis. If the line is full, it replaces the @last character. */
 static void put_more(struct pen *pen, unsigned int style, struct cell *last)
 {
 	if (!pen_room(pen) && last) {
 		pen->at = last;
-		pen_wash(pen, last->style);
+		pen_fill(pen, last->style);
 	}
 	pen_glyphs(pen, style, GLYPH_MORE, 1);
 	pen->at = pen->end;
@@ -211,7 +211,7 @@ void pen_bar(struct pen *pen, unsigned int style, int eighths)
 	pen->at++;
 }
 
-void pen_wash(const struct pen *pen, unsigned int style)
+void pen_fill(const struct pen *pen, unsigned int style)
 {
 	for (struct cell *cell = pen->at; cell < pen->end; cell++)
 		*cell = (struct cell){ .style = style };

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* A picture of the screen, and pens that write on it. Any bytes are safe to write. */
+/* An off-screen grid of cells, and functions that draw on it. They escape unsafe bytes. */
 #ifndef CMD_TOP_CANVAS_H
 #define CMD_TOP_CANVAS_H
 
 #include "base/util.h"
+#include "common/format.h"
+#include "stats/timeline.h"
 
-/* A style is a colour and any of the flags. Nothing is told by its colour alone. */
+/* A style is a colour and any of the flags. No information may depend on colour alone. */
 enum style {
 	STYLE_PLAIN,
 	STYLE_RED,
@@ -58,7 +60,7 @@ struct area {
 	int height;
 };
 
-/* Writes from `at` up to `end`, on one line. */
+/* The part of one line that is still to be written, from `at` up to `end`. */
 struct pen {
 	struct cell *at;
 	struct cell *end;
@@ -76,13 +78,13 @@ static inline int max_int(int a, int b)
 	return a > b ? a : b;
 }
 
-/* @value held to the range; @least wins if that is empty. */
+/* If @least is greater than @most, the result is @least. */
 static inline int clamp_int(int value, int least, int most)
 {
 	return max_int(least, min_int(value, most));
 }
 
-/* Cuts so many lines off the top of @area, or as many as it has. */
+/* Removes up to @lines from the top of @area, and returns them. */
 struct area area_take(struct area *area, int lines);
 
 /* A pen for a line of @area. Outside the area or the canvas it has no room. */
@@ -93,22 +95,76 @@ static inline int pen_room(const struct pen *pen)
 	return pen->end - pen->at;
 }
 
-/* Each cuts a pen of that width off one end of @pen. */
+/* These remove up to @width cells from the left or the right end of @pen, and return them. */
 struct pen pen_take(struct pen *pen, int width);
 struct pen pen_take_right(struct pen *pen, int width);
 
-/* The columns that @text takes once it has been made safe. */
+/* The columns that @text takes once it has been escaped. */
 int pen_measure(const struct pen *pen, const char *text);
 
 /* Text that does not fit ends in GLYPH_MORE. */
 void pen_text(struct pen *pen, unsigned int style, const char *text);
 void pen_printf(struct pen *pen, unsigned int style, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Writes at the right end, and leaves the pen what is before it. */
+/* Writes at the right end. The pen keeps the cells to the left. */
 void pen_right(struct pen *pen, unsigned int style, const char *text);
 void pen_glyphs(struct pen *pen, unsigned int style, enum glyph glyph, int count);
-/* A column of so many eighths of a line, from the pen upwards. */
+/* Draws a vertical bar upwards from the pen. Its height is in eighths of a line. */
 void pen_bar(struct pen *pen, unsigned int style, int eighths);
-/* Gives the rest of the line a background, without moving the pen. */
-void pen_wash(const struct pen *pen, unsigned int style);
+/* Fills the rest of the line with blanks of this style, without moving the pen. */
+void pen_fill(const struct pen *pen, unsigned int style);
+
+/* widgets.c: figures, gauges, plots and columns. */
+
+#define ABSENT	      "-"
+#define STYLE_HEADING (STYLE_CYAN | STYLE_BOLD)
+#define STYLE_BAR     (STYLE_CYAN | STYLE_REVERSE)
+#define STYLE_WARNING (STYLE_YELLOW | STYLE_BOLD)
+#define STYLE_ASLEEP  (STYLE_BLUE | STYLE_BOLD)
+
+/* A number in @metric's unit, or ABSENT for NAN. */
+const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number);
+/* The same, rounded to a whole number and followed by @unit. */
+const char *format_whole(char buffer[FORMAT_BYTES], double number, const char *unit);
+
+/* These write at the pen's right end, and dim what is zero or absent. */
+void put_figure(struct pen *pen, enum drmscope_metric metric, double number);
+void put_whole(struct pen *pen, double number, const char *unit);
+
+/* Fills the pen. The last @unattributed of @share looks different; both are from 0 to 1. */
+void put_gauge(struct pen *pen, unsigned int style, double share, double unattributed);
+/* Green, yellow or red. */
+unsigned int load_style(double share);
+
+struct plot {
+	const struct timeline *timeline;
+	const struct time_series *series;
+	size_t report; /* the number of the latest, which is at the right end */
+	double ceiling;
+	unsigned int style;
+};
+
+/* Draws a plot of @height lines, of which @bottom is the lowest. */
+void put_plot(struct pen *bottom, const struct plot *plot, int height);
+
+/* Where there is no room for all columns, those of the highest rank are left out. */
+struct column {
+	const char *heading;
+	uint8_t width; /* the minimum; 0 hides the column */
+	uint8_t rank;
+	uint8_t most;		     /* it grows up to this width if there is room to spare */
+	bool left;		     /* aligned */
+	enum drmscope_metric metric; /* if its figure or its unit is that of a metric */
+};
+
+#define COLUMN_UNLIMITED UINT8_MAX
+
+/* Gives each column its width, or 0. One blank follows each. */
+void columns_fit(const struct column *columns, int count, int room, int *widths);
+/* The pen for the next column. */
+struct pen column_pen(struct pen *line, int width);
+void put_heading(struct pen *pen, unsigned int style, const struct column *column);
+
+/* The first row to show of @count, so that @selected is visible when only @room fit. */
+int scroll_to(int first, int selected, int count, int room);
 
 #endif

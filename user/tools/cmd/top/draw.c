@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Shares the screen out, and draws its first and last lines. */
-#include "cmd/top/draw.h"
-
-#include <stdio.h>
-
+/* Lays out the screen, and draws its first and last lines. */
 #include "base/clock.h"
+#include "cmd/top/top.h"
 
-#define LEAST_WIDTH	 40
-#define LEAST_HEIGHT	 8
-#define LEAST_PANEL	 4
-#define LEAST_TABLE	 6
+#define MIN_WIDTH	 40
+#define MIN_HEIGHT	 8
+#define MIN_PANEL	 4
+#define MIN_TABLE	 6
 #define GOOD_PLOT_HEIGHT 4
 #define TALL_PLOT_HEIGHT 12
 
@@ -20,7 +17,7 @@ struct hint {
 
 static void put_time(struct pen *pen, const struct view *view)
 {
-	const struct drmscope_value *stamp = view->model.frame.report.values[DRMSCOPE_TIME];
+	const struct drmscope_value *stamp = valid_value(view->model.report, DRMSCOPE_TIME);
 	time_t seconds = stamp ? stamp->u64 / NS_PER_SEC : 0;
 	char text[64];
 	struct tm local;
@@ -30,14 +27,14 @@ static void put_time(struct pen *pen, const struct view *view)
 		pen_text(pen, STYLE_BOLD, text);
 }
 
-/* Of many cards, the one that matters may be out of sight. */
-static void put_stuck_cards(struct pen *pen, const struct frame *frame)
+/* With many cards, a stuck one may not be on the screen. */
+static void put_stuck_cards(struct pen *pen, const struct model *model)
 {
 	int stuck = 0;
 
-	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
-		stuck += !!card_stuck_ring(card);
-	if (stuck && frame->cards.count > 2) {
+	vec_for_each(card, &model->cards)
+		stuck += !!card_stuck_ring(card->record);
+	if (stuck && model->cards.count > 2) {
 		pen_take(pen, 2);
 		pen_printf(pen, STYLE_ALARM, " %d STUCK ", stuck);
 	}
@@ -55,12 +52,12 @@ static void put_title(struct pen *pen, const struct view *view)
 			pen_right(pen, page == view->page ? STYLE_BAR : STYLE_DIM, pages[page]);
 	pen_text(pen, STYLE_HEADING, "drmscope");
 	put_time(pen, view);
-	put_stuck_cards(pen, &view->model.frame);
+	put_stuck_cards(pen, &view->model);
 	pen_take(pen, 2);
 	if (view->replay) {
 		pen_text(pen, STYLE_WARNING | STYLE_REVERSE,
 			 view->paused ? " REPLAY " : " PLAYING ");
-		pen_printf(pen, STYLE_PLAIN, " line %zu of %zu", view->model.report,
+		pen_printf(pen, STYLE_PLAIN, " line %zu of %zu", view->model.number,
 			   replay_lines(view->replay));
 		if (replay_bad_lines(view->replay))
 			pen_printf(pen, STYLE_WARNING, ", %zu skipped",
@@ -69,9 +66,10 @@ static void put_title(struct pen *pen, const struct view *view)
 		pen_text(pen, STYLE_WARNING | STYLE_REVERSE, " PAUSED ");
 	} else {
 		pen_printf(pen, STYLE_PLAIN, "every %s",
-			   view->interval_ns % NS_PER_SEC ?
-				   spell(buffer, DRMSCOPE_INTERVAL_NS, view->interval_ns) :
-				   spell_whole(buffer, view->interval_ns / 1e9, "s"));
+			   view->timer.interval_ns % NS_PER_SEC ?
+				   format_figure(buffer, DRMSCOPE_INTERVAL_NS,
+						 view->timer.interval_ns) :
+				   format_whole(buffer, view->timer.interval_ns / 1e9, "s"));
 	}
 	if (view->origin)
 		pen_printf(pen, STYLE_DIM, "  %s", view->origin);
@@ -125,56 +123,56 @@ static void draw_notice(const struct view *view, const struct canvas *canvas, st
 
 		while (length && (text[length] & 0xc0) == 0x80)
 			length--;
-		pen_wash(&pen, STYLE_PLAIN);
+		pen_fill(&pen, STYLE_PLAIN);
 		pen_printf(&pen, STYLE_WARNING, "%.*s", (int)length, text);
 		text += length;
 	}
 }
 
-static int panels_height(const struct frame *frame, int width, int plot_height)
+static int panels_height(const struct model *model, int width, int plot_height)
 {
 	int total = 0;
 
-	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
-		total += panel_height(card, width, plot_height);
+	vec_for_each(card, &model->cards)
+		total += panel_height(card->record, width, plot_height);
 	return total;
 }
 
-/* Gives every card a panel, if each then has a good one. */
+/* Draws a panel for every card, if there is room for plots of a useful height in each. */
 static bool draw_all_panels(const struct view *view, const struct canvas *canvas, struct area *area,
 			    int room)
 {
-	const struct frame *frame = &view->model.frame;
-	int count = frame->cards.count, plot_height;
+	const struct model *model = &view->model;
+	int count = model->cards.count, plot_height;
 
 	if (count * GOOD_PLOT_HEIGHT > room)
 		return false;
 	plot_height =
-		min_int(TALL_PLOT_HEIGHT, (room - panels_height(frame, area->width, 0)) / count);
+		min_int(TALL_PLOT_HEIGHT, (room - panels_height(model, area->width, 0)) / count);
 	if (plot_height < GOOD_PLOT_HEIGHT)
 		return false;
-	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE)
+	vec_for_each(card, &model->cards)
 		draw_panel(view, canvas,
-			   area_take(area, panel_height(card, area->width, plot_height)), card);
+			   area_take(area, panel_height(card->record, area->width, plot_height)),
+			   card);
 	return true;
 }
 
 /* The table keeps its size as processes come and go, so that nothing above it jumps. */
 static void draw_overview(struct view *view, const struct canvas *canvas, struct area area)
 {
-	int room =
-		area.height - max_int(min_int(LEAST_TABLE, area.height / 2), area.height * 3 / 10);
-	const struct node *card = view_card(view);
+	int room = area.height - max_int(min_int(MIN_TABLE, area.height / 2), area.height * 3 / 10);
+	const struct card *card = view_card(view);
 
 	if (!draw_all_panels(view, canvas, &area, room)) {
-		if (view->model.frame.cards.count > 1 || room < LEAST_PANEL) {
+		if (view->model.cards.count > 1 || room < MIN_PANEL) {
 			int height = cards_height(view, area.width, max_int(2, room * 3 / 5));
 
 			draw_cards(view, canvas, area_take(&area, height));
 			room -= height;
 		}
-		room = min_int(room, panel_height(card, area.width, TALL_PLOT_HEIGHT));
-		if (room >= LEAST_PANEL)
+		room = min_int(room, panel_height(card->record, area.width, TALL_PLOT_HEIGHT));
+		if (room >= MIN_PANEL)
 			draw_panel(view, canvas, area_take(&area, room), card);
 	}
 	draw_table(view, canvas, area);
@@ -184,13 +182,11 @@ static void draw_page(struct view *view, const struct canvas *canvas, struct are
 {
 	struct pen pen = canvas_pen(canvas, area, 1);
 
-	if (view->page == PAGE_HELP)
-		draw_help(view, canvas, area);
-	else if (!view_card(view))
+	if (!view_card(view) && view->page != PAGE_HELP)
 		pen_text(&pen, STYLE_PLAIN,
-			 view->model.report ? "There is no card now." : "Reading the cards...");
-	else if (view->page == PAGE_FIGURES)
-		draw_figures(view, canvas, area);
+			 view->model.number ? "There is no card now." : "Reading the cards...");
+	else if (view->page >= PAGE_FIGURES)
+		draw_text(view, canvas, area);
 	else if (view->page == PAGE_CARDS)
 		draw_cards(view, canvas, area);
 	else if (view->page == PAGE_CARD)
@@ -211,9 +207,8 @@ void draw_view(struct view *view, const struct canvas *canvas)
 		prompt_draw(view, &last);
 	else if (area.height > 1)
 		put_hints(&last, view);
-	if (area.width < LEAST_WIDTH || area.height < LEAST_HEIGHT) {
-		pen_printf(&first, STYLE_WARNING, "Too small: needs %dx%d", LEAST_WIDTH,
-			   LEAST_HEIGHT);
+	if (area.width < MIN_WIDTH || area.height < MIN_HEIGHT) {
+		pen_printf(&first, STYLE_WARNING, "Too small: needs %dx%d", MIN_WIDTH, MIN_HEIGHT);
 		return;
 	}
 	put_title(&first, view);

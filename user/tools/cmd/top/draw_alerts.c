@@ -1,147 +1,110 @@
 // SPDX-License-Identifier: MIT
-/* What is wrong with a card, or odd about its figures. Words say it, so that colour need not. */
-#include <math.h>
-#include <stdio.h>
+/* Warnings about a card. Each is spelled out, so that none depends on colour. */
+#include <stdarg.h>
 
 #include "base/clock.h"
-#include "cmd/top/draw.h"
+#include "cmd/top/top.h"
 
 #define OLD_SENSORS_NS (2 * NS_PER_SEC)
+#define MAX_ALERTS     8
 #define ALERT_BYTES    160
 
-static bool say_asleep(char *text, const struct node *card)
+struct alert {
+	char text[ALERT_BYTES];
+	const char *word; /* shown if the text does not fit; may be NULL */
+	unsigned int style;
+};
+
+static void PRINTF_LIKE(4, 5) set_alert(struct alert *alert, const char *word, unsigned int style,
+					const char *format, ...)
 {
-	snprintf(text, ALERT_BYTES, "ASLEEP");
-	return card_sleeps(card);
+	va_list args;
+
+	alert->word = word;
+	alert->style = style;
+	va_start(args, format);
+	vsnprintf(alert->text, sizeof(alert->text), format, args);
+	va_end(args);
 }
 
-static bool say_stuck(char *text, const struct node *card)
-{
-	const struct node *ring = card_stuck_ring(card);
-	char age[FORMAT_BYTES];
-	const char *owner;
-
-	if (!ring)
-		return false;
-	owner = node_text(ring, DRMSCOPE_OWNER_NAME);
-	snprintf(text, ALERT_BYTES, "STUCK %s: %s on %s",
-		 spell(age, DRMSCOPE_RUNNING_FOR_NS, node_number(ring, DRMSCOPE_RUNNING_FOR_NS)),
-		 *owner ? owner : "a job", node_text(ring, DRMSCOPE_NAME));
-	return true;
-}
-
-static bool say_count(char *text, const char *what, double count)
-{
-	char buffer[FORMAT_BYTES];
-
-	if (!(count > 0))
-		return false;
-	snprintf(text, ALERT_BYTES, "%s%s", spell_whole(buffer, count, ""), what);
-	return true;
-}
-
-static bool say_ecc(char *text, const struct node *card)
-{
-	return say_count(text, " uncorrected ECC",
-			 node_number(card, DRMSCOPE_ECC_UNCORRECTED_ERRORS));
-}
-
-static bool say_throttled(char *text, const struct node *card)
+static void set_throttled(struct alert *alert, const struct drmscope_record *device)
 {
 	char separator = ':';
 
-	if (!node_flag(card, DRMSCOPE_THROTTLED))
-		return false;
-	snprintf(text, ALERT_BYTES, "THROTTLED");
-	for_each_member(reason, card, DRMSCOPE_THROTTLE_REASONS) {
-		size_t used = strlen(text);
+	set_alert(alert, "THROTL", STYLE_WARNING, "THROTTLED");
+	for_each_member(reason, device, DRMSCOPE_THROTTLE_REASONS) {
+		size_t used = strlen(alert->text);
 
 		if (!reason->u64)
 			continue;
-		snprintf(text + used, ALERT_BYTES - used, "%c %s", separator, reason->label);
+		snprintf(alert->text + used, ALERT_BYTES - used, "%c %s", separator, reason->label);
 		separator = ',';
 	}
-	return true;
 }
 
-static bool say_unattributed(char *text, const struct node *card)
+/* Lists the card's alerts, the most serious first, and returns their number. */
+static int list_alerts(struct alert alerts[MAX_ALERTS], const struct drmscope_record *device)
 {
-	return say_count(text, "% unattributed", card_unattributed_percent(card));
+	const struct drmscope_record *ring = card_stuck_ring(device);
+	const char *accuracy = text_or(device, DRMSCOPE_BUSY_ACCURACY, "");
+	double ecc_errors = figure_of(device, DRMSCOPE_ECC_UNCORRECTED_ERRORS);
+	double unattributed = card_unattributed_percent(device);
+	double lost = figure_of(device, DRMSCOPE_LOST_EVENTS);
+	double age_ns = figure_of(device, DRMSCOPE_SENSOR_AGE_NS);
+	struct alert *next = alerts;
+	char buffer[FORMAT_BYTES];
+
+	if (ring)
+		set_alert(next++, "STUCK", STYLE_ALARM, "STUCK %s: %s on %s",
+			  format_short(buffer, valid_value(ring, DRMSCOPE_RUNNING_FOR_NS)),
+			  text_or(ring, DRMSCOPE_OWNER_NAME, "a job"),
+			  text_or(ring, DRMSCOPE_NAME, ""));
+	if (card_is_suspended(device))
+		set_alert(next++, "ASLEEP", STYLE_ASLEEP, "ASLEEP");
+	if (ecc_errors > 0)
+		set_alert(next++, "ECC", STYLE_RED | STYLE_BOLD, "%.0f uncorrected ECC",
+			  ecc_errors);
+	if (is_true(device, DRMSCOPE_THROTTLED))
+		set_throttled(next++, device);
+	if (unattributed)
+		set_alert(next++, "UNATTR", STYLE_MAGENTA | STYLE_BOLD, "%.0f%% unattributed",
+			  unattributed);
+	if (lost > 0)
+		set_alert(next++, "LOST", STYLE_YELLOW, "%.0f events lost", lost);
+	if (age_ns >= OLD_SENSORS_NS)
+		set_alert(next++, "OLD", STYLE_YELLOW, "sensors %s old",
+			  format_figure(buffer, DRMSCOPE_SENSOR_AGE_NS, age_ns));
+	if (has_suffix(accuracy, "_bound"))
+		set_alert(next++, NULL, STYLE_DIM, "busy is at %s this",
+			  streq(accuracy, "upper_bound") ? "most" : "least");
+	return next - alerts;
 }
 
-static bool say_lost(char *text, const struct node *card)
+void put_alerts(struct pen *pen, const struct drmscope_record *device)
 {
-	return say_count(text, " events lost", node_number(card, DRMSCOPE_LOST_EVENTS));
-}
+	struct alert alerts[MAX_ALERTS];
+	int count = list_alerts(alerts, device);
 
-static bool say_old(char *text, const struct node *card)
-{
-	double age_ns = node_number(card, DRMSCOPE_SENSOR_AGE_NS);
-	char age[FORMAT_BYTES];
-
-	if (!(age_ns >= OLD_SENSORS_NS))
-		return false;
-	snprintf(text, ALERT_BYTES, "sensors %s old", spell(age, DRMSCOPE_SENSOR_AGE_NS, age_ns));
-	return true;
-}
-
-static bool say_inexact(char *text, const struct node *card)
-{
-	const char *accuracy = node_text(card, DRMSCOPE_BUSY_ACCURACY);
-
-	if (!has_suffix(accuracy, "_bound"))
-		return false;
-	snprintf(text, ALERT_BYTES, "busy is at %s", *accuracy == 'u' ? "most this" : "least this");
-	return true;
-}
-
-/* The gravest come first. */
-static const struct alert {
-	bool (*say)(char *text, const struct node *card);
-	const char *word;
-	unsigned int style;
-} alerts[] = {
-	{ say_stuck, "STUCK", STYLE_ALARM },
-	{ say_asleep, "ASLEEP", STYLE_ASLEEP },
-	{ say_ecc, "ECC", STYLE_RED | STYLE_BOLD },
-	{ say_throttled, "THROTL", STYLE_WARNING },
-	{ say_unattributed, "UNATTR", STYLE_MAGENTA | STYLE_BOLD },
-	{ say_lost, "LOST", STYLE_YELLOW },
-	{ say_old, "OLD", STYLE_YELLOW },
-	{ say_inexact, NULL, STYLE_DIM },
-};
-
-void put_alerts(struct pen *pen, const struct node *card)
-{
-	char text[ALERT_BYTES];
-	bool first = true;
-
-	for (size_t i = 0; i < ARRAY_SIZE(alerts); i++) {
-		const char *shown = text;
+	for (int i = 0; i < count; i++) {
+		const char *text = alerts[i].text;
 		struct pen part;
 
-		if (!alerts[i].say(text, card))
+		if (i && pen_measure(pen, text) + 2 > pen_room(pen))
+			text = alerts[i].word;
+		if (!text || (i && pen_measure(pen, text) + 2 > pen_room(pen)))
 			continue;
-		if (!first && pen_measure(pen, text) + 2 > pen_room(pen))
-			shown = alerts[i].word;
-		if (!shown || (!first && pen_measure(pen, shown) + 2 > pen_room(pen)))
-			continue;
-		part = pen_take_right(pen, pen_measure(pen, shown) + 2);
+		part = pen_take_right(pen, pen_measure(pen, text) + 2);
 		pen_take(&part, 1);
-		pen_text(&part, alerts[i].style, shown);
-		first = false;
+		pen_text(&part, alerts[i].style, text);
 	}
 }
 
-void put_status(struct pen *pen, const struct node *card)
+void put_worst_alert(struct pen *pen, const struct drmscope_record *device)
 {
-	char text[ALERT_BYTES];
+	struct alert alerts[MAX_ALERTS];
 
-	for (size_t i = 0; i < ARRAY_SIZE(alerts); i++) {
-		if (alerts[i].word && alerts[i].say(text, card)) {
-			pen_text(pen, alerts[i].style,
-				 pen_measure(pen, text) <= pen_room(pen) ? text : alerts[i].word);
-			return;
-		}
-	}
+	if (list_alerts(alerts, device) && alerts->word)
+		pen_text(pen, alerts->style,
+			 pen_measure(pen, alerts->text) <= pen_room(pen) ? alerts->text :
+									   alerts->word);
 }

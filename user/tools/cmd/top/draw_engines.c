@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* A card's rings, and its blocks beside them. Where not all fit, the busiest are shown. */
-#include <math.h>
-#include <stdio.h>
 
-#include "cmd/top/draw.h"
+#include "cmd/top/top.h"
 
-#define MAX_ITEMS	  128
-#define BUSY_BLOCK_ROWS	  6 /* most blocks are idle under any one load */
-#define BLOCK_WIDTH	  25
-#define WIDE_BLOCK_WIDTH  34
-#define LEAST_RINGS_WIDTH 50
-#define WIDE		  140
+#define MAX_ITEMS	 128
+#define BUSY_BLOCK_ROWS	 6 /* most blocks are idle under any one load */
+#define BLOCK_WIDTH	 25
+#define WIDE_BLOCK_WIDTH 34
+#define MIN_RINGS_WIDTH	 50
+#define WIDE		 140
 
 enum {
 	RING_NAME,
@@ -29,32 +27,21 @@ enum {
 };
 
 static const struct column columns[RING_COLUMNS] = {
-	[RING_NAME] = { "RING", 10, 0, 14, true },
-	[RING_BUSY] = { "BUSY", 4, 0, 0, false },
-	[RING_GAUGE] = { "", 7, 2, 24, false },
-	[RING_QUEUED] = { "QUEUE", 5, 1, 0, false },
-	[RING_RUNNING] = { "RUN", 3, 1, 0, false },
-	[RING_WAIT_P50] = { "WAIT50", 6, 1, 0, false },
-	[RING_WAIT_P99] = { "WAIT99", 6, 3, 0, false },
-	[RING_JOB_P50] = { "JOB50", 6, 4, 0, false },
-	[RING_JOB_P99] = { "JOB99", 6, 7, 0, false },
-	[RING_JOBS] = { "JOBS", 9, 8, 0, false },
-	[RING_ERRORS] = { "ERR", 3, 3, 0, false },
-	[RING_OWNER] = { "RUNNING NOW", 16, 5, 24, true },
+	[RING_NAME] = { "RING", 10, .rank = 0, .most = 14, .left = true },
+	[RING_BUSY] = { "BUSY", 4, .rank = 0 },
+	[RING_GAUGE] = { "", 7, .rank = 2, .most = 24 },
+	[RING_QUEUED] = { "QUEUE", 5, .rank = 1, .metric = DRMSCOPE_QUEUED },
+	[RING_RUNNING] = { "RUN", 3, .rank = 1, .metric = DRMSCOPE_RUNNING },
+	[RING_WAIT_P50] = { "WAIT50", 6, .rank = 1, .metric = DRMSCOPE_WAIT_P50_NS },
+	[RING_WAIT_P99] = { "WAIT99", 6, .rank = 3, .metric = DRMSCOPE_WAIT_P99_NS },
+	[RING_JOB_P50] = { "JOB50", 6, .rank = 4, .metric = DRMSCOPE_JOB_P50_NS },
+	[RING_JOB_P99] = { "JOB99", 6, .rank = 7, .metric = DRMSCOPE_JOB_P99_NS },
+	[RING_JOBS] = { "JOBS", 9, .rank = 8, .metric = DRMSCOPE_JOBS },
+	[RING_ERRORS] = { "ERR", 3, .rank = 3, .metric = DRMSCOPE_ERRORS },
+	[RING_OWNER] = { "RUNNING NOW", 16, .rank = 5, .most = 24, .left = true },
 };
 
-static const enum drmscope_metric figures[RING_COLUMNS] = {
-	[RING_QUEUED] = DRMSCOPE_QUEUED,
-	[RING_RUNNING] = DRMSCOPE_RUNNING,
-	[RING_WAIT_P50] = DRMSCOPE_WAIT_P50_NS,
-	[RING_WAIT_P99] = DRMSCOPE_WAIT_P99_NS,
-	[RING_JOB_P50] = DRMSCOPE_JOB_P50_NS,
-	[RING_JOB_P99] = DRMSCOPE_JOB_P99_NS,
-	[RING_JOBS] = DRMSCOPE_JOBS,
-	[RING_ERRORS] = DRMSCOPE_ERRORS,
-};
-
-/* The rest are shown by their keys. */
+/* Abbreviations for the start of a block's key. */
 static const char *const block_names[][2] = {
 	{ "command_processor_", "cp " },
 	{ "shader_processor_", "shader " },
@@ -65,7 +52,7 @@ static const char *const block_names[][2] = {
 
 struct item {
 	const void *what;
-	double weight;
+	double load;
 };
 
 struct list {
@@ -73,41 +60,41 @@ struct list {
 	int count;
 };
 
-static void add_item(struct list *list, const void *what, double weight)
+static void add_item(struct list *list, const void *what, double load)
 {
 	if (list->count < MAX_ITEMS)
-		list->items[list->count++] = (struct item){ what, isnan(weight) ? 0 : weight };
+		list->items[list->count++] = (struct item){ what, isnan(load) ? 0 : load };
 }
 
-/* Drops the lightest and leaves the rest in their order, so that they do not swap places. */
-static int keep_heaviest(struct list *list, int room)
+/* Drops the least busy items. The rest keep their order, so that rows do not jump around. */
+static int keep_busiest(struct list *list, int room)
 {
 	int dropped = 0;
 
 	for (; list->count > max_int(room, 0); dropped++) {
-		struct item *lightest = list->items, *end = list->items + --list->count;
+		struct item *idlest = list->items, *end = list->items + --list->count;
 
 		for (struct item *item = list->items; item <= end; item++)
-			if (item->weight <= lightest->weight)
-				lightest = item;
-		memmove(lightest, lightest + 1, (end - lightest) * sizeof(*lightest));
+			if (item->load <= idlest->load)
+				idlest = item;
+		memmove(idlest, idlest + 1, (end - idlest) * sizeof(*idlest));
 	}
 	return dropped;
 }
 
-static void list_rings(struct list *list, const struct node *card)
+static void list_rings(struct list *list, const struct drmscope_record *device)
 {
 	list->count = 0;
-	for_each_child(ring, card, DRMSCOPE_SCOPE_RING)
+	for_each_record(ring, device, DRMSCOPE_SCOPE_RING)
 		add_item(list, ring,
-			 1000 * ring_is_stuck(ring) + node_flag(ring, DRMSCOPE_QUEUED) +
-				 fmax(node_number(ring, DRMSCOPE_BUSY_PERCENT), 0));
+			 1000 * ring_is_stuck(ring) + (figure_of(ring, DRMSCOPE_QUEUED) > 0) +
+				 fmax(figure_of(ring, DRMSCOPE_BUSY_PERCENT), 0));
 }
 
-static void list_blocks(struct list *list, const struct node *card)
+static void list_blocks(struct list *list, const struct drmscope_record *device)
 {
 	list->count = 0;
-	for_each_member(block, card, DRMSCOPE_BLOCKS_PERCENT)
+	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
 		add_item(list, block, block->real);
 }
 
@@ -119,50 +106,49 @@ static int block_width(int width)
 /* Blocks get up to half of the width, or all of it on a card with no rings. */
 static int block_lists(int width, int rings, int blocks)
 {
-	int room = rings ? min_int(width / 2 + 2, width - LEAST_RINGS_WIDTH) : width;
+	int room = rings ? min_int(width / 2 + 2, width - MIN_RINGS_WIDTH) : width;
 
 	return blocks ? max_int(0, room / block_width(width)) : 0;
 }
 
-int engines_height(const struct node *card, int width, bool all_blocks)
+int engines_height(const struct drmscope_record *device, int width, bool all_blocks)
 {
 	struct list rings, blocks;
 	int lists, rows;
 
-	list_rings(&rings, card);
-	list_blocks(&blocks, card);
+	list_rings(&rings, device);
+	list_blocks(&blocks, device);
 	lists = block_lists(width, rings.count, blocks.count);
 	rows = lists ? (blocks.count + lists - 1) / lists : 0;
 	rows = max_int(rings.count, all_blocks ? rows : min_int(rows, BUSY_BLOCK_ROWS));
 	return rows ? rows + 1 : 0;
 }
 
-static void put_ring_cell(struct pen *pen, const struct node *ring, int column)
+static void put_ring_cell(struct pen *pen, const struct drmscope_record *ring, int column)
 {
-	double busy = node_number(ring, DRMSCOPE_BUSY_PERCENT);
+	double busy = figure_of(ring, DRMSCOPE_BUSY_PERCENT);
 	char buffer[FORMAT_BYTES];
 
 	if (column == RING_NAME) {
-		pen_text(pen, busy > 0 ? STYLE_PLAIN : STYLE_DIM, node_text(ring, DRMSCOPE_NAME));
+		pen_text(pen, busy > 0 ? STYLE_PLAIN : STYLE_DIM, text_or(ring, DRMSCOPE_NAME, ""));
 	} else if (column == RING_BUSY) {
 		put_whole(pen, busy, "%");
 	} else if (column == RING_GAUGE && ring_is_stuck(ring)) {
-		pen_wash(pen, STYLE_ALARM);
+		pen_fill(pen, STYLE_ALARM);
 		pen_text(pen, STYLE_ALARM, " STUCK");
 	} else if (column == RING_GAUGE) {
 		put_gauge(pen, load_style(busy / 100), busy / 100, 0);
 	} else if (column != RING_OWNER) {
-		enum drmscope_metric metric = figures[column];
+		enum drmscope_metric metric = columns[column].metric;
 
-		if (metric == DRMSCOPE_ERRORS && node_flag(ring, metric))
+		if (metric == DRMSCOPE_ERRORS && figure_of(ring, metric) > 0)
 			pen->style = STYLE_RED | STYLE_BOLD;
-		put_figure(pen, metric, node_number(ring, metric));
-	} else if (node_flag(ring, DRMSCOPE_RUNNING_FOR_NS)) {
+		put_figure(pen, metric, figure_of(ring, metric));
+	} else if (figure_of(ring, DRMSCOPE_RUNNING_FOR_NS) > 0) {
 		pen_printf(pen, ring_is_stuck(ring) ? STYLE_RED | STYLE_BOLD : STYLE_PLAIN,
 			   "%6s %s",
-			   spell(buffer, DRMSCOPE_RUNNING_FOR_NS,
-				 node_number(ring, DRMSCOPE_RUNNING_FOR_NS)),
-			   node_text(ring, DRMSCOPE_OWNER_NAME));
+			   format_short(buffer, valid_value(ring, DRMSCOPE_RUNNING_FOR_NS)),
+			   text_or(ring, DRMSCOPE_OWNER_NAME, ""));
 	}
 }
 
@@ -174,7 +160,7 @@ static void put_dropped(struct pen *pen, int dropped)
 
 static void draw_rings(const struct canvas *canvas, struct area area, struct list *rings)
 {
-	int widths[RING_COLUMNS], dropped = keep_heaviest(rings, area.height - 1);
+	int widths[RING_COLUMNS], dropped = keep_busiest(rings, area.height - 1);
 
 	columns_fit(columns, RING_COLUMNS, area.width, widths);
 	for (int row = 0; row <= rings->count; row++) {
@@ -220,7 +206,7 @@ static void draw_blocks(const struct canvas *canvas, struct area area, struct li
 			int lists)
 {
 	struct pen pen = canvas_pen(canvas, area_take(&area, 1), 0);
-	int dropped = keep_heaviest(blocks, lists * area.height), width = area.width / lists;
+	int dropped = keep_busiest(blocks, lists * area.height), width = area.width / lists;
 
 	pen_take(&pen, 1);
 	pen_text(&pen, STYLE_HEADING, "BLOCK");
@@ -234,14 +220,15 @@ static void draw_blocks(const struct canvas *canvas, struct area area, struct li
 	}
 }
 
-void draw_engines(const struct canvas *canvas, struct area area, const struct node *card)
+void draw_engines(const struct canvas *canvas, struct area area,
+		  const struct drmscope_record *device)
 {
 	struct list rings, blocks;
 	struct area right = area;
 	int lists;
 
-	list_rings(&rings, card);
-	list_blocks(&blocks, card);
+	list_rings(&rings, device);
+	list_blocks(&blocks, device);
 	lists = block_lists(area.width, rings.count, blocks.count);
 	right.width = lists * block_width(area.width);
 	area.width -= right.width;

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* One card: its title, gauges above their plots, its other sensors, and its engines. */
-#include <math.h>
-#include <stdio.h>
 
-#include "cmd/top/draw.h"
+#include "cmd/top/top.h"
 
 #define USUAL_CRITICAL_CELSIUS 100
-#define LEAST_GAUGE	       4
-#define LEAST_PLOT	       3
-#define LEAST_ENGINES	       3
+#define MIN_GAUGE	       4
+#define MIN_PLOT	       3
+#define MIN_ENGINES	       3
 #define GOOD_ENGINES	       5
 #define WIDE		       140
 #define GAP		       2
@@ -25,9 +23,9 @@ static const struct {
 	[SERIES_TEMPERATURE] = { "Temp", "C", DRMSCOPE_TEMPERATURE_CELSIUS, STYLE_RED },
 };
 
-/* In the order in which they get room. Of a family, so many members come at this point. */
+/* In order of priority. `first` and `count` select members of a family. */
 static const struct sensor {
-	const char *name; /* NULL to go by the member's label alone */
+	const char *name; /* NULL to use the member's label */
 	enum drmscope_metric metric;
 	int first;
 	int count;
@@ -46,44 +44,34 @@ static const struct sensor {
 	{ NULL, DRMSCOPE_CLOCKS_HERTZ, 2, 8 },
 };
 
-double series_limit(const struct node *card, enum series series)
+/* The top of a plot's scale is the limit, or the highest visible figure if that is greater. */
+static double find_ceiling(const struct plot *plot, double ceiling, int width)
 {
-	static const enum drmscope_metric limits[FRAME_METRICS] = {
-		[DRMSCOPE_MEMORY_USED_BYTES] = DRMSCOPE_MEMORY_TOTAL_BYTES,
-		[DRMSCOPE_GTT_USED_BYTES] = DRMSCOPE_GTT_TOTAL_BYTES,
-		[DRMSCOPE_POWER_WATTS] = DRMSCOPE_POWER_CAP_WATTS,
-		[DRMSCOPE_TEMPERATURE_CELSIUS] = DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS,
-	};
-	double limit = series == SERIES_BUSY ?
-			       100 :
-			       node_number(card, limits[series_metric(card, series)]);
-
-	return limit > 0 ? limit : NAN;
-}
-
-/* A plot reaches to the limit, or to its highest figure if that is above it or there is none. */
-static double find_ceiling(const struct plot *plot, double limit, int width)
-{
-	double ceiling =
-		isnan(limit) && plot->series == SERIES_TEMPERATURE ? USUAL_CRITICAL_CELSIUS : limit;
-
 	for (int age = 0; age < width; age++) {
-		const struct sample *sample = track_sample(plot->track, sub_u64(plot->report, age));
+		const struct point *point =
+			timeline_point(plot->timeline, plot->series, sub_u64(plot->report, age));
 
-		if (sample && (isnan(ceiling) || sample->figures[plot->series] > ceiling))
-			ceiling = sample->figures[plot->series];
+		if (point && (isnan(ceiling) || point->mean > ceiling))
+			ceiling = point->mean;
 	}
 	return ceiling;
 }
 
-static const char *spell_series(char *buffer, enum series series, double number)
+static double scale_of(const struct drmscope_record *device, enum series series)
 {
-	return meters[series].unit ? spell_whole(buffer, number, meters[series].unit) :
-				     spell(buffer, meters[series].metric, number);
+	double limit = series_limit(device, series);
+
+	return isnan(limit) && series == SERIES_TEMPERATURE ? USUAL_CRITICAL_CELSIUS : limit;
+}
+
+static const char *format_series(char *buffer, enum series series, double number)
+{
+	return meters[series].unit ? format_whole(buffer, number, meters[series].unit) :
+				     format_figure(buffer, meters[series].metric, number);
 }
 
 /* An absent figure has its reason in place of the gauge. */
-static void put_absence(struct pen *pen, const struct drmscope_value *value)
+static void put_reason(struct pen *pen, const struct drmscope_value *value)
 {
 	static const char *const words[] = {
 		[DRMSCOPE_NO_PREVIOUS_READING] = "not yet",  [DRMSCOPE_QUERY_FAILED] = "failed",
@@ -95,10 +83,10 @@ static void put_absence(struct pen *pen, const struct drmscope_value *value)
 	pen_printf(pen, STYLE_DIM, ABSENT " %s", word ? word : "no sensor");
 }
 
-static void put_meter(struct pen *pen, const struct node *card, enum series series)
+static void put_meter(struct pen *pen, const struct drmscope_record *device, enum series series)
 {
-	enum drmscope_metric metric = series_metric(card, series);
-	double figure = node_number(card, metric), limit = series_limit(card, series);
+	enum drmscope_metric metric = series_metric(device, series);
+	double figure = figure_of(device, metric), limit = scale_of(device, series);
 	char buffer[FORMAT_BYTES], text[FORMAT_BYTES + 1] = "/";
 	bool roomy = pen_room(pen) >= 28;
 
@@ -106,49 +94,49 @@ static void put_meter(struct pen *pen, const struct node *card, enum series seri
 		 metric == DRMSCOPE_GTT_USED_BYTES ? "GTT" : meters[series].name);
 	pen_take(pen, 1);
 	if (isnan(figure)) {
-		put_absence(pen, card->values[metric]);
+		put_reason(pen, drmscope_record_get(device, metric));
 		return;
 	}
 	if (roomy && !isnan(limit) && (series == SERIES_MEMORY || series == SERIES_POWER)) {
-		copy_text(text + 1, FORMAT_BYTES, spell_series(buffer, series, limit));
+		copy_text(text + 1, FORMAT_BYTES, format_series(buffer, series, limit));
 		pen_right(pen, STYLE_DIM, text);
 	}
 	pen_right(pen, STYLE_BOLD,
-		  roomy || series == SERIES_BUSY ? spell(buffer, metric, figure) :
-						   spell_series(buffer, series, figure));
+		  roomy || series == SERIES_BUSY ? format_figure(buffer, metric, figure) :
+						   format_series(buffer, series, figure));
 	pen_take_right(pen, 1);
-	if (isnan(limit) && series == SERIES_TEMPERATURE)
-		limit = USUAL_CRITICAL_CELSIUS;
-	if (pen_room(pen) >= LEAST_GAUGE)
+	if (pen_room(pen) >= MIN_GAUGE)
 		put_gauge(pen, load_style(figure / limit), figure / limit,
-			  series == SERIES_BUSY ? card_unattributed_percent(card) / 100 : 0);
+			  series == SERIES_BUSY ? card_unattributed_percent(device) / 100 : 0);
 }
 
 static void draw_series(const struct model *model, const struct canvas *canvas, struct area area,
-			const struct node *card, enum series series)
+			const struct drmscope_record *device, enum series series)
 {
-	struct plot plot = { .track = history_track(&model->history, card),
-			     .report = model->report,
-			     .series = series,
+	struct plot plot = { .timeline = &model->timeline,
+			     .series = timeline_series(&model->timeline,
+						       text_or(device, DRMSCOPE_ID, ""),
+						       series_metric(device, series)),
+			     .report = model->number,
 			     .style = meters[series].style };
 	struct pen pen = canvas_pen(canvas, area_take(&area, 1), 0);
 	char buffer[FORMAT_BYTES];
 	const char *top;
 
-	put_meter(&pen, card, series);
-	plot.ceiling = find_ceiling(&plot, series_limit(card, series), area.width);
+	put_meter(&pen, device, series);
+	plot.ceiling = find_ceiling(&plot, scale_of(device, series), area.width);
 	pen = canvas_pen(canvas, area, area.height - 1);
 	put_plot(&pen, &plot, area.height);
-	if (area.height < LEAST_PLOT || !(plot.ceiling > 0))
+	if (area.height < MIN_PLOT || !(plot.ceiling > 0))
 		return;
-	top = spell_series(buffer, series, plot.ceiling);
+	top = format_series(buffer, series, plot.ceiling);
 	pen = canvas_pen(canvas, area, 0);
 	pen_text(&pen, STYLE_DIM, top);
 }
 
 /* Side by side, or two above two where that gives the plots a better shape. */
 static void draw_all_series(const struct model *model, const struct canvas *canvas,
-			    struct area area, const struct node *card)
+			    struct area area, const struct drmscope_record *device)
 {
 	int across = area.width < 64 || area.width < 9 * area.height ? 2 : SERIES_COUNT;
 	int down = SERIES_COUNT / across;
@@ -162,21 +150,21 @@ static void draw_all_series(const struct model *model, const struct canvas *canv
 					      GAP,
 				     .height = area.height * (row + 1) / down - top };
 
-		draw_series(model, canvas, part, card, series);
+		draw_series(model, canvas, part, device, series);
 	}
 }
 
-static const char *spell_sensor(char *buffer, const struct node *card,
-				const struct drmscope_value *value)
+static const char *format_sensor(char *buffer, const struct drmscope_record *device,
+				 const struct drmscope_value *value)
 {
 	char lanes[FORMAT_BYTES];
 
 	if (value->text)
 		return value->text;
 	if (value->metric != DRMSCOPE_PCIE_GENERATION)
-		return spell(buffer, value->metric, value_number(value));
+		return format_figure(buffer, value->metric, number_in(value));
 	snprintf(buffer, FORMAT_BYTES, "gen%u x%.8s", (unsigned int)value->u64,
-		 spell_whole(lanes, node_number(card, DRMSCOPE_PCIE_LANES), ""));
+		 format_whole(lanes, figure_of(device, DRMSCOPE_PCIE_LANES), ""));
 	return buffer;
 }
 
@@ -191,25 +179,29 @@ static const char *sensor_name(const struct sensor *row, const struct drmscope_v
 	return row->name ? row->name : value->label;
 }
 
-static void draw_sensors(const struct canvas *canvas, struct area area, const struct node *card)
+static void draw_sensors(const struct canvas *canvas, struct area area,
+			 const struct drmscope_record *device)
 {
 	struct pen pen = canvas_pen(canvas, area, 0);
 	char buffer[FORMAT_BYTES];
 	int line = 0;
 
-	if (card_sleeps(card)) {
-		pen_text(&pen, STYLE_ASLEEP, "The card is suspended, and is left asleep.");
+	if (card_is_suspended(device)) {
+		pen_text(&pen, STYLE_ASLEEP,
+			 "The card is suspended. Reading its sensors would wake it.");
 		return;
 	}
 	for (const struct sensor *row = sensors; row < sensors + ARRAY_SIZE(sensors); row++) {
-		const struct drmscope_value *value = card->values[row->metric];
+		const struct drmscope_value *value = drmscope_record_get(device, row->metric);
 
-		for (int i = 0; value && i < row->first + row->count; value = value->next, i++) {
+		for (int i = 0;
+		     value && value->metric == row->metric && i < row->first + row->count;
+		     value = value->next, i++) {
 			const char *name = sensor_name(row, value), *text;
 
 			if (i < row->first || !name || value->reason != DRMSCOPE_VALID)
 				continue;
-			text = spell_sensor(buffer, card, value);
+			text = format_sensor(buffer, device, value);
 			if (pen_measure(&pen, name) + pen_measure(&pen, text) >= pen_room(&pen))
 				pen = canvas_pen(canvas, area, ++line);
 			if (line >= area.height)
@@ -222,19 +214,19 @@ static void draw_sensors(const struct canvas *canvas, struct area area, const st
 	}
 }
 
-static void put_title(struct pen *pen, const struct view *view, const struct node *card)
+static void put_title(struct pen *pen, const struct view *view, const struct card *card)
 {
-	bool chosen = card == view_card(view) && view->model.frame.cards.count > 1;
-	const char *id = node_text(card, DRMSCOPE_ID), *name = card_name(card);
+	bool selected = card == view_card(view) && view->model.cards.count > 1;
+	const char *id = text_or(card->record, DRMSCOPE_ID, ""), *name = card_name(card->record);
 	struct pen end = pen_take_right(pen, 1);
 
 	pen_glyphs(&end, STYLE_DIM, GLYPH_RULE, 1);
-	if (chosen)
+	if (selected)
 		pen_text(pen, STYLE_BOLD, ">");
 	else
 		pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, 1);
-	pen_printf(pen, STYLE_HEADING, " card%s ", card_number(card));
-	put_alerts(pen, card);
+	pen_printf(pen, STYLE_HEADING, " card%s ", card->number);
+	put_alerts(pen, card->record);
 	pen_text(pen, STYLE_BOLD, name);
 	pen_take(pen, 1);
 	if (pen_measure(pen, id) + 1 < pen_room(pen))
@@ -247,26 +239,26 @@ static int sensors_height(int width)
 	return width >= WIDE ? 1 : 2;
 }
 
-int panel_height(const struct node *card, int width, int plot_height)
+int panel_height(const struct drmscope_record *device, int width, int plot_height)
 {
-	return 2 + plot_height + sensors_height(width) + engines_height(card, width, false);
+	return 2 + plot_height + sensors_height(width) + engines_height(device, width, false);
 }
 
 void draw_panel(const struct view *view, const struct canvas *canvas, struct area area,
-		const struct node *card)
+		const struct card *card)
 {
 	struct pen title = canvas_pen(canvas, area_take(&area, 1), 0);
-	/* After a line of gauges, one of sensors and the least of plots. */
-	int spare = area.height - 2 - LEAST_PLOT;
+	/* What is left after a line of gauges, a line of sensors and the smallest plots. */
+	int spare = area.height - 2 - MIN_PLOT;
 	int share = clamp_int(area.height / 2 - 1, min_int(spare, GOOD_ENGINES), spare);
-	int wanted = engines_height(card, area.width, view->page == PAGE_CARD);
-	int engines = spare < LEAST_ENGINES ? 0 : min_int(share, wanted);
+	int wanted = engines_height(card->record, area.width, view->page == PAGE_CARD);
+	int engines = spare < MIN_ENGINES ? 0 : min_int(share, wanted);
 	int sensor_lines = spare > engines + 2 ? sensors_height(area.width) : 1;
 
 	put_title(&title, view, card);
 	draw_all_series(&view->model, canvas,
-			area_take(&area, area.height - sensor_lines - engines), card);
-	draw_sensors(canvas, area_take(&area, sensor_lines), card);
+			area_take(&area, area.height - sensor_lines - engines), card->record);
+	draw_sensors(canvas, area_take(&area, sensor_lines), card->record);
 	if (engines)
-		draw_engines(canvas, area, card);
+		draw_engines(canvas, area, card->record);
 }

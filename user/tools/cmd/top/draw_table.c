@@ -1,53 +1,38 @@
 // SPDX-License-Identifier: MIT
 /* The table of processes or cgroups. */
-#include <math.h>
-#include <stdio.h>
 
-#include "cmd/top/draw.h"
+#include "cmd/top/top.h"
 
 #define STYLE_CURSOR	STYLE_REVERSE
 #define SMALL_WIDTH	80
 #define MAX_NAME_GROWTH 24
 
 static const struct column all_columns[FIELD_COUNT] = {
-	[FIELD_PID] = { "PID", 7, 1, 0, false },
-	[FIELD_USER] = { "USER", 7, 4, 10, true },
-	[FIELD_CARD] = { "CARD", 4, 2, 0, false },
-	[FIELD_BUSY] = { "BUSY", 6, 1, 0, false },
-	[FIELD_GAUGE] = { "", 10, 9, 16, false },
-	[FIELD_ENGINE] = { "GFX", 4, 5, 0, false },
-	[FIELD_ENGINE + 1] = { "COMP", 4, 5, 0, false },
-	[FIELD_ENGINE + 2] = { "COPY", 4, 7, 0, false },
-	[FIELD_ENGINE + 3] = { "DEC", 4, 6, 0, false },
-	[FIELD_ENGINE + 4] = { "ENC", 4, 6, 0, false },
-	[FIELD_ENGINE + 5] = { "VID", 4, 6, 0, false },
-	[FIELD_ENGINE + 6] = { "MISC", 4, 7, 0, false },
-	[FIELD_MEMORY] = { "MEMORY", 7, 2, 0, false },
-	[FIELD_GTT] = { "GTT", 7, 12, 0, false },
-	[FIELD_WAIT] = { "WAIT", 6, 3, 0, false },
-	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, 3, 0, false },
-	[FIELD_JOB_RATE] = { "JOBS/s", 6, 10, 0, false },
-	[FIELD_ERRORS] = { "ERR", 4, 11, 0, false },
-	[FIELD_TIME] = { "TIME", 7, 11, 0, false },
-	[FIELD_ENERGY] = { "~ENERGY", 7, 13, 0, false },
-	[FIELD_NAME] = { "COMMAND", 16, 1, COLUMN_UNLIMITED, true },
+	[FIELD_PID] = { "PID", 7, .rank = 1, .metric = DRMSCOPE_PID },
+	[FIELD_USER] = { "USER", 7, .rank = 4, .most = 10, .left = true },
+	[FIELD_CARD] = { "CARD", 4, .rank = 2 },
+	[FIELD_BUSY] = { "BUSY", 7, .rank = 1, .metric = DRMSCOPE_BUSY_PERCENT },
+	[FIELD_GAUGE] = { "", 10, .rank = 9, .most = 16 },
+	[FIELD_ENGINE] = { "GFX", 4, .rank = 5 },
+	[FIELD_ENGINE + 1] = { "COMP", 4, .rank = 5 },
+	[FIELD_ENGINE + 2] = { "COPY", 4, .rank = 7 },
+	[FIELD_ENGINE + 3] = { "DEC", 4, .rank = 6 },
+	[FIELD_ENGINE + 4] = { "ENC", 4, .rank = 6 },
+	[FIELD_ENGINE + 5] = { "VID", 4, .rank = 6 },
+	[FIELD_ENGINE + 6] = { "MISC", 4, .rank = 7 },
+	[FIELD_MEMORY] = { "MEMORY", 7, .rank = 2, .metric = DRMSCOPE_MEMORY_USED_BYTES },
+	[FIELD_GTT] = { "GTT", 7, .rank = 12, .metric = DRMSCOPE_GTT_USED_BYTES },
+	[FIELD_WAIT] = { "WAIT", 6, .rank = 3, .metric = DRMSCOPE_WAIT_NS },
+	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, .rank = 3, .metric = DRMSCOPE_WAIT_OTHERS_NS },
+	[FIELD_JOB_RATE] = { "JOBS/s", 6, .rank = 10, .metric = DRMSCOPE_JOBS },
+	[FIELD_IDLE] = { "IDLE", 6, .rank = 12, .metric = DRMSCOPE_IDLE_NS },
+	[FIELD_ERRORS] = { "ERR", 4, .rank = 11, .metric = DRMSCOPE_ERRORS },
+	[FIELD_TIME] = { "TIME", 7, .rank = 11, .metric = DRMSCOPE_BUSY_NS },
+	[FIELD_ENERGY] = { "~ENERGY", 7, .rank = 13, .metric = DRMSCOPE_ESTIMATED_ENERGY_JOULES },
+	[FIELD_NAME] = { "COMMAND", 16, .rank = 1, .most = COLUMN_UNLIMITED, .left = true },
 };
 
-/* Gives the unit of each field that is scaled. */
-static const enum drmscope_metric metrics[FIELD_COUNT] = {
-	[FIELD_PID] = DRMSCOPE_PID,
-	[FIELD_BUSY] = DRMSCOPE_BUSY_PERCENT,
-	[FIELD_MEMORY] = DRMSCOPE_MEMORY_USED_BYTES,
-	[FIELD_GTT] = DRMSCOPE_GTT_USED_BYTES,
-	[FIELD_WAIT] = DRMSCOPE_WAIT_NS,
-	[FIELD_WAIT_OTHERS] = DRMSCOPE_WAIT_OTHERS_NS,
-	[FIELD_JOB_RATE] = DRMSCOPE_JOBS,
-	[FIELD_ERRORS] = DRMSCOPE_ERRORS,
-	[FIELD_TIME] = DRMSCOPE_BUSY_NS,
-	[FIELD_ENERGY] = DRMSCOPE_ESTIMATED_ENERGY_JOULES,
-};
-
-static bool has_figure(const struct table *table, enum field field)
+static bool has_figure(const struct tenant_table *table, enum field field)
 {
 	vec_for_each(row, &table->rows)
 		if (!isnan((*row)->figures[field]))
@@ -55,7 +40,15 @@ static bool has_figure(const struct table *table, enum field field)
 	return false;
 }
 
-static bool uses_engine(const struct table *table, int engine)
+static bool has_user(const struct tenant_table *table)
+{
+	vec_for_each(row, &table->rows)
+		if (*(*row)->user)
+			return true;
+	return false;
+}
+
+static bool uses_engine(const struct tenant_table *table, int engine)
 {
 	vec_for_each(row, &table->rows)
 		if ((*row)->totals.engines_ns[engine] > 0)
@@ -63,10 +56,10 @@ static bool uses_engine(const struct table *table, int engine)
 	return false;
 }
 
-/* Columns that would be empty make way for the rest. */
+/* Hides the columns that would be empty. */
 static void choose_columns(const struct view *view, int width, struct column *columns)
 {
-	const struct table *table = &view->table;
+	const struct tenant_table *table = &view->table;
 
 	memcpy(columns, all_columns, sizeof(all_columns));
 	for (int engine = 0; engine < ENGINE_COUNT; engine++)
@@ -77,11 +70,13 @@ static void choose_columns(const struct view *view, int width, struct column *co
 		columns[FIELD_GTT].rank = all_columns[FIELD_MEMORY].rank;
 		columns[FIELD_MEMORY].rank = all_columns[FIELD_GTT].rank;
 	}
-	/* Of the room beyond a small terminal's, half goes to names. */
+	/* Names get half of the width beyond 80 columns. */
 	columns[FIELD_NAME].width += clamp_int((width - SMALL_WIDTH) / 2, 0, MAX_NAME_GROWTH);
-	if (view->model.frame.cards.count < 2)
+	if (view->model.cards.count < 2)
 		columns[FIELD_CARD].width = 0;
-	if (view->replay)
+	if (!has_figure(table, FIELD_IDLE))
+		columns[FIELD_IDLE].width = 0;
+	if (view->replay && !has_user(table))
 		columns[FIELD_USER].width = 0;
 	if (table->scope == DRMSCOPE_SCOPE_CGROUP) {
 		columns[FIELD_PID].width = columns[FIELD_USER].width = 0;
@@ -92,11 +87,11 @@ static void choose_columns(const struct view *view, int width, struct column *co
 	columns[table->sort].rank = 0;
 }
 
-/* The arrow of the sorted column takes the blank after it, or follows a heading on the left. */
-static void put_headings(struct pen *line, const struct table *table, const struct column *columns,
-			 const int *widths)
+/* The sort arrow follows the heading: in the gap after the column, if it is right-aligned. */
+static void put_headings(struct pen *line, const struct tenant_table *table,
+			 const struct column *columns, const int *widths)
 {
-	pen_wash(line, STYLE_BAR);
+	pen_fill(line, STYLE_BAR);
 	for (int field = 0; field < FIELD_COUNT; field++) {
 		struct pen pen = pen_take(line, widths[field]);
 		struct pen blank = pen_take(line, widths[field] > 0);
@@ -116,14 +111,14 @@ static void put_name(struct pen *pen, const struct tenant *tenant, int shift)
 
 	if (tenant->stuck)
 		pen_text(pen, STYLE_RED | STYLE_BOLD, "STUCK ");
-	else if (tenant->presence == TENANT_LEFT)
+	else if (!tenant->record && !tenant->ended)
 		pen_text(pen, STYLE_DIM, "(gone) ");
-	else if (tenant->presence == TENANT_ENDED)
+	else if (tenant->ended)
 		pen_text(pen, STYLE_DIM,
 			 tenant->scope == DRMSCOPE_SCOPE_PROCESS ? "(exited) " : "(removed) ");
-	else if (tenant->bypasses)
+	else if (is_true(tenant->record, DRMSCOPE_BYPASSES_SCHEDULER))
 		pen_text(pen, STYLE_MAGENTA, "(direct) ");
-	/* A process can name itself, and its command line then need not say what it is called. */
+	/* Show the name too if the command line does not start with it, as after PR_SET_NAME. */
 	if (!shift && !after_prefix(name, tenant->name)) {
 		pen_text(pen, STYLE_BOLD, tenant->name);
 		pen_text(pen, STYLE_PLAIN, ": ");
@@ -138,7 +133,7 @@ static void put_name(struct pen *pen, const struct tenant *tenant, int shift)
 	pen_text(pen, STYLE_PLAIN, name);
 }
 
-static void put_cell(struct pen *pen, const struct table *table, const struct tenant *tenant,
+static void put_cell(struct pen *pen, const struct tenant_table *table, const struct tenant *tenant,
 		     enum field field)
 {
 	double busy = tenant->figures[FIELD_BUSY] / 100;
@@ -147,26 +142,28 @@ static void put_cell(struct pen *pen, const struct table *table, const struct te
 		put_name(pen, tenant, table->shift);
 	else if (field == FIELD_CARD)
 		pen_right(pen, STYLE_PLAIN, tenant->card);
-	else if (field == FIELD_USER && tenant->owner && *tenant->owner->user)
-		pen_text(pen, STYLE_PLAIN, tenant->owner->user);
 	else if (field == FIELD_USER)
-		pen_text(pen, STYLE_DIM, ABSENT);
+		pen_text(pen, *tenant->user ? STYLE_PLAIN : STYLE_DIM,
+			 *tenant->user ? tenant->user : ABSENT);
 	else if (field == FIELD_GAUGE)
 		put_gauge(pen, load_style(busy), busy, 0);
 	else if (field >= FIELD_ENGINE && field < FIELD_MEMORY)
 		put_whole(pen, tenant->figures[field], "%");
 	else
-		put_figure(pen, metrics[field], tenant->figures[field]);
+		put_figure(pen, all_columns[field].metric, tenant->figures[field]);
+	if ((field == FIELD_BUSY || field == FIELD_TIME) && !isnan(tenant->figures[field]))
+		pen_right(pen, STYLE_PLAIN, tenant->accuracy_mark);
 }
 
-static void put_row(struct pen *line, const struct table *table, int index, const int *widths)
+static void put_row(struct pen *line, const struct tenant_table *table, int index,
+		    const int *widths)
 {
 	const struct tenant *tenant = table->rows.items[index];
 
-	if (tenant->presence != TENANT_PRESENT)
+	if (!tenant_is_live(tenant))
 		line->style = STYLE_DIM;
 	if (index == table->cursor)
-		pen_wash(line, line->style |= STYLE_CURSOR);
+		pen_fill(line, line->style |= STYLE_CURSOR);
 	for (int field = 0; field < FIELD_COUNT; field++) {
 		struct pen pen = column_pen(line, widths[field]);
 
@@ -175,18 +172,17 @@ static void put_row(struct pen *line, const struct table *table, int index, cons
 	}
 }
 
-/* Load that no row explains gets a line of its own, so that the table is not taken for the whole.
- */
-static void put_remainder(struct pen *line, const struct node *card, const int *widths)
+/* Load that no job explains gets a row too, so that the table accounts for all of it. */
+static void put_unattributed(struct pen *line, const struct card *card, const int *widths)
 {
-	double percent = card_unattributed_percent(card);
+	double percent = card_unattributed_percent(card->record);
 
 	line->style = STYLE_MAGENTA;
 	for (int field = 0; field < FIELD_COUNT; field++) {
 		struct pen pen = column_pen(line, widths[field]);
 
 		if (field == FIELD_CARD)
-			pen_right(&pen, STYLE_PLAIN, card_number(card));
+			pen_right(&pen, STYLE_PLAIN, card->number);
 		else if (field == FIELD_BUSY)
 			put_figure(&pen, DRMSCOPE_BUSY_PERCENT, percent);
 		else if (field == FIELD_GAUGE)
@@ -196,23 +192,23 @@ static void put_remainder(struct pen *line, const struct node *card, const int *
 	}
 }
 
-static void draw_remainders(const struct view *view, const struct canvas *canvas, struct area area,
-			    const int *widths)
+static void draw_unattributed(const struct view *view, const struct canvas *canvas,
+			      struct area area, const int *widths)
 {
-	for_each_child(card, &view->model.frame.report, DRMSCOPE_SCOPE_DEVICE) {
+	vec_for_each(card, &view->model.cards) {
 		struct pen line;
 
-		if (!card_unattributed_percent(card) || *view->table.filter ||
+		if (!card_unattributed_percent(card->record) || *view->table.filter ||
 		    (view->table.one_card && card != view_card(view)))
 			continue;
 		line = canvas_pen(canvas, area_take(&area, 1), 0);
-		put_remainder(&line, card, widths);
+		put_unattributed(&line, card, widths);
 	}
 }
 
 static void put_caption(struct pen *pen, const struct view *view)
 {
-	const struct table *table = &view->table;
+	const struct tenant_table *table = &view->table;
 	int count = table->rows.count;
 
 	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, 1);
@@ -223,7 +219,7 @@ static void put_caption(struct pen *pen, const struct view *view)
 			   table->first + table->height);
 	pen_printf(pen, STYLE_PLAIN, "%d ", count);
 	if (table->one_card)
-		pen_printf(pen, STYLE_WARNING, "on card%s ", card_number(view_card(view)));
+		pen_printf(pen, STYLE_WARNING, "on card%s ", view_card(view)->number);
 	if (*table->filter)
 		pen_printf(pen, STYLE_WARNING, "matching '%s' ", table->filter);
 	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, pen_room(pen));
@@ -233,7 +229,7 @@ void draw_table(struct view *view, const struct canvas *canvas, struct area area
 {
 	struct pen caption = canvas_pen(canvas, area_take(&area, 1), 0);
 	struct pen line = canvas_pen(canvas, area_take(&area, 1), 0);
-	struct table *table = &view->table;
+	struct tenant_table *table = &view->table;
 	struct column columns[FIELD_COUNT];
 	int widths[FIELD_COUNT], count = table->rows.count;
 
@@ -249,10 +245,9 @@ void draw_table(struct view *view, const struct canvas *canvas, struct area area
 	put_caption(&caption, view);
 	put_headings(&line, table, columns, widths);
 	for (int index = table->first; index < count && area.height; index++) {
-		tenants_ask_owner(&view->model.tenants, table->rows.items[index], view->owners,
-				  view->model.frame.boottime_ns);
+		tenants_request_process(&view->model, table->rows.items[index], view->processes);
 		line = canvas_pen(canvas, area_take(&area, 1), 0);
 		put_row(&line, table, index, widths);
 	}
-	draw_remainders(view, canvas, area, widths);
+	draw_unattributed(view, canvas, area, widths);
 }

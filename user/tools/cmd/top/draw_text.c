@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The pages of text: help, and every figure of a card. */
-#include <stdio.h>
+/* The pages of text: the help, and the list of all figures. */
 
-#include "cmd/top/draw.h"
-#include "cmd/top/messages.h"
+#include "cmd/top/top.h"
 
 #define TERM_WIDTH   16
 #define KEY_WIDTH    38
@@ -16,23 +14,24 @@ struct page_writer {
 	int line;
 };
 
-/* A row with no meaning is a heading. */
+/* A row with only one text is a heading. */
 static const char *const help[][2] = {
 	{ "Keys" },
 	{ "1 2 3 4 5", "overview, all cards, one card, the table, every figure" },
-	{ "Tab  [ ]", "choose a card;  a: list only its processes" },
+	{ "Tab  [ ]", "select a card;  a: list only its processes" },
 	{ "Up Down  k j", "move; also PgUp PgDn Home End;  ( ): scroll names" },
 	{ "c  F5", "processes or cgroups" },
 	{ "s  < >  F6", "sort column;  P M T N W: by busy, memory, time, pid, wait" },
-	{ "+ -  I", "sort upwards, downwards, the other way" },
+	{ "+ -  I", "sort ascending, descending, or in reverse" },
 	{ "/  F4", "filter by name, command line, user or pid; Esc clears it" },
 	{ "x  F9", "send the process a signal, after asking" },
 	{ "p  Space", "pause, or play a replay;  d: set the interval" },
 	{ "Left Right", "replay: a line;  { }: 60;  g G: start, end;  ':': go to a line" },
 	{ "q  F10  Esc", "go back, or quit;  Ctrl-L: redraw" },
-	{ "Signs" },
+	{ "Symbols" },
 	{ "-", "no figure, which is not 0; page 5 says why" },
-	{ "ASLEEP  z", "the card is suspended, and is left so" },
+	{ "~  <  >", "before a figure: it is approximate, an upper or a lower bound" },
+	{ "ASLEEP  z", "the card is suspended; drmscope does not wake it" },
 	{ "STUCK", "one job has held a ring for 2 s or more" },
 	{ "UNATTR", "load that the driver reports and no job explains" },
 	{ "THROTL  OLD", "a limit holds the clocks down; the sensors' values are old" },
@@ -47,7 +46,7 @@ static struct pen next_line(struct page_writer *page)
 	return canvas_pen(page->canvas, page->area, page->line++);
 }
 
-/* Breaks at spaces, and goes on below where it began. */
+/* Wraps at spaces, and indents the following lines. */
 static void put_wrapped(struct page_writer *page, struct pen *pen, int indent, const char *text)
 {
 	size_t width = max_int(1, page->area.width - indent);
@@ -84,9 +83,8 @@ static void write_messages(struct page_writer *page)
 	}
 }
 
-static void write_help(struct page_writer *page, const struct view *view)
+static void write_help(struct page_writer *page)
 {
-	(void)view;
 	for (size_t i = 0; i < ARRAY_SIZE(help); i++) {
 		struct pen pen, term;
 
@@ -114,7 +112,7 @@ static void write_value(struct page_writer *page, const struct drmscope_value *v
 		   value->label ? value->label : "");
 	if (value->reason != DRMSCOPE_VALID) {
 		snprintf(why, sizeof(why), "%s: %s", drmscope_reason_name(value->reason),
-			 value->detail ? value->detail : "");
+			 value->detail);
 		put_wrapped(page, &pen, key_width + 1, why);
 		return;
 	}
@@ -124,27 +122,43 @@ static void write_value(struct page_writer *page, const struct drmscope_value *v
 	pen_text(&pen, STYLE_DIM, value->source ? value->source : "");
 }
 
-static void write_values(struct page_writer *page, const struct node *card, bool valid)
+static void write_record(struct page_writer *page, const char *title,
+			 const struct drmscope_record *record)
 {
-	for (int metric = 0; metric < FRAME_METRICS; metric++)
-		for (const struct drmscope_value *value = card->values[metric]; value;
-		     value = value->next)
-			if ((value->reason == DRMSCOPE_VALID) == valid)
-				write_value(page, value);
+	put_section(page, title);
+	for_each_value(value, record)
+		if (value->reason == DRMSCOPE_VALID)
+			write_value(page, value);
+	for_each_value(value, record)
+		if (value->reason != DRMSCOPE_VALID)
+			write_value(page, value);
 }
 
+/* This names no metric, so that a new one appears by itself. */
 static void write_figures(struct page_writer *page, const struct view *view)
 {
+	const struct tenant *tenant = table_selected(&view->table);
+
 	write_messages(page);
-	put_section(page, "Figures, and their sources");
-	write_values(page, view_card(view), true);
-	put_section(page, "Absent figures, and why");
-	write_values(page, view_card(view), false);
+	write_record(page, "The card's figures and their sources, then why others are absent",
+		     view_card(view)->record);
+	for_each_record(ring, view_card(view)->record, DRMSCOPE_SCOPE_RING)
+		write_record(page, "Ring", ring);
+	write_record(page, "Report", view->model.report);
+	if (tenant && tenant->record)
+		write_record(page, "The row selected in the table", tenant->record);
 }
 
-/* A first pass, with no room, finds how far the page can scroll. */
-static void draw_text(struct view *view, const struct canvas *canvas, struct area area,
-		      void (*write_page)(struct page_writer *page, const struct view *view))
+static void write_page(struct page_writer *page, const struct view *view)
+{
+	if (view->page == PAGE_HELP)
+		write_help(page);
+	else
+		write_figures(page, view);
+}
+
+/* A first pass with a height of zero counts the lines, which limits the scrolling. */
+void draw_text(struct view *view, const struct canvas *canvas, struct area area)
 {
 	struct page_writer page = { .canvas = canvas, .area = { .width = area.width } };
 
@@ -153,14 +167,4 @@ static void draw_text(struct view *view, const struct canvas *canvas, struct are
 	page.area = area;
 	page.line = -view->page_line;
 	write_page(&page, view);
-}
-
-void draw_figures(struct view *view, const struct canvas *canvas, struct area area)
-{
-	draw_text(view, canvas, area, write_figures);
-}
-
-void draw_help(struct view *view, const struct canvas *canvas, struct area area)
-{
-	draw_text(view, canvas, area, write_help);
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What each key does. They are those of nvtop and htop, where either has one. */
+/* The key bindings. They follow nvtop and htop where those have the same function. */
 #include <curses.h>
 
-#include "cmd/top/terminal.h"
-#include "cmd/top/view.h"
+#include "cmd/top/top.h"
 
 #define CONTROL_L   12
 #define FAR	    (1 << 30)
@@ -11,45 +10,103 @@
 #define SHIFT_STEP  8
 #define MAX_ALIASES 4
 
+enum action {
+	QUIT,
+	ESCAPE,
+	SHOW_PAGE,
+	SELECT_CARD,
+	MOVE,
+	MOVE_PAGES,
+	SHIFT_NAMES,
+	STEP_REPLAY,
+	PAUSE,
+	CGROUPS,
+	ONE_CARD,
+	SORT_BY,
+	SORT_BY_NEXT,
+	SORT_DIRECTION, /* 1 is ascending, -1 descending, and 0 the reverse */
+	PROMPT,
+	REDRAW,
+};
+
+struct binding {
+	int keys[MAX_ALIASES];
+	enum action action;
+	int argument;
+};
+
+static const struct binding replay_bindings[] = {
+	{ { KEY_RIGHT }, STEP_REPLAY, 1 },
+	{ { KEY_LEFT }, STEP_REPLAY, -1 },
+	{ { KEY_SRIGHT, '}' }, STEP_REPLAY, LONG_STEP },
+	{ { KEY_SLEFT, '{' }, STEP_REPLAY, -LONG_STEP },
+	{ { KEY_END, 'G' }, STEP_REPLAY, FAR },
+	{ { KEY_HOME, 'g' }, STEP_REPLAY, -FAR },
+	{ { ':' }, PROMPT, PROMPT_LINE },
+};
+
+static const struct binding bindings[] = {
+	{ { 'q', 'Q', KEY_F(10) }, QUIT, 0 },
+	{ { KEY_ESCAPE }, ESCAPE, 0 },
+	{ { '?', 'h', KEY_F(1) }, SHOW_PAGE, PAGE_HELP },
+	{ { '1' }, SHOW_PAGE, PAGE_OVERVIEW },
+	{ { '2' }, SHOW_PAGE, PAGE_CARDS },
+	{ { '3' }, SHOW_PAGE, PAGE_CARD },
+	{ { '4' }, SHOW_PAGE, PAGE_TABLE },
+	{ { '5', KEY_F(2) }, SHOW_PAGE, PAGE_FIGURES },
+	{ { '\t', ']' }, SELECT_CARD, 1 },
+	{ { KEY_BTAB, '[' }, SELECT_CARD, -1 },
+	{ { KEY_DOWN, 'j' }, MOVE, 1 },
+	{ { KEY_UP, 'k' }, MOVE, -1 },
+	{ { KEY_NPAGE }, MOVE_PAGES, 1 },
+	{ { KEY_PPAGE }, MOVE_PAGES, -1 },
+	{ { KEY_END, 'G' }, MOVE, FAR },
+	{ { KEY_HOME, 'g' }, MOVE, -FAR },
+	{ { KEY_RIGHT, ')' }, SHIFT_NAMES, SHIFT_STEP },
+	{ { KEY_LEFT, '(' }, SHIFT_NAMES, -SHIFT_STEP },
+	{ { ' ', 'Z', 'p' }, PAUSE, 0 },
+	{ { 'c', KEY_F(5) }, CGROUPS, 0 },
+	{ { 'a' }, ONE_CARD, 0 },
+	{ { '>', '.', 's', KEY_F(6) }, SORT_BY_NEXT, 1 },
+	{ { '<', ',' }, SORT_BY_NEXT, -1 },
+	{ { 'P' }, SORT_BY, FIELD_BUSY },
+	{ { 'M' }, SORT_BY, FIELD_MEMORY },
+	{ { 'T' }, SORT_BY, FIELD_TIME },
+	{ { 'N' }, SORT_BY, FIELD_PID },
+	{ { 'W' }, SORT_BY, FIELD_WAIT },
+	{ { '+' }, SORT_DIRECTION, 1 },
+	{ { '-' }, SORT_DIRECTION, -1 },
+	{ { 'I', 'R' }, SORT_DIRECTION, 0 },
+	{ { '/', '\\', KEY_F(3), KEY_F(4) }, PROMPT, PROMPT_FILTER },
+	{ { 'd', 'i' }, PROMPT, PROMPT_INTERVAL },
+	{ { 'x', KEY_F(9) }, PROMPT, PROMPT_SIGNAL },
+	{ { CONTROL_L }, REDRAW, 0 },
+};
+
 static bool page_is_text(const struct view *view)
 {
 	return view->page >= PAGE_FIGURES;
 }
 
-static void quit(struct view *view, int unused)
+/* Esc first clears the filter or returns to the overview, and quits only after that. */
+static void go_back(struct view *view, bool escape)
 {
-	(void)unused;
 	if (page_is_text(view))
 		view->page = view->page_before;
+	else if (escape && *view->table.filter)
+		*view->table.filter = '\0';
+	else if (escape && view->page != PAGE_OVERVIEW)
+		view->page = PAGE_OVERVIEW;
 	else
 		view->quit = true;
 }
 
-/* Undoes one thing, and quits only if there is none. */
-static void escape(struct view *view, int unused)
-{
-	if (!page_is_text(view) && *view->table.filter)
-		*view->table.filter = '\0';
-	else if (!page_is_text(view) && view->page != PAGE_OVERVIEW)
-		view->page = PAGE_OVERVIEW;
-	else
-		quit(view, unused);
-}
-
-static void turn_to(struct view *view, int page)
+static void show_page(struct view *view, enum page page)
 {
 	if (!page_is_text(view))
 		view->page_before = view->page;
-	view->page = page_is_text(view) && (int)view->page == page ? (int)view->page_before : page;
+	view->page = page_is_text(view) && view->page == page ? view->page_before : page;
 	view->page_line = 0;
-}
-
-static void choose_card(struct view *view, int step)
-{
-	int count = view->model.frame.cards.count;
-
-	if (count)
-		view_choose_card(view, (view->card + step + count) % count);
 }
 
 static void move_by(struct view *view, int rows)
@@ -57,41 +114,15 @@ static void move_by(struct view *view, int rows)
 	if (page_is_text(view))
 		view->page_line = clamp_int(view->page_line + rows, 0, FAR / 2);
 	else if (view->page == PAGE_CARDS || view->page == PAGE_CARD)
-		view_choose_card(view, view->card + rows);
+		view_select_card(view, view->card + rows);
 	else
 		table_move_cursor(&view->table, rows);
 }
 
-static void move_by_page(struct view *view, int pages)
+static void toggle_cgroups(struct tenant_table *table)
 {
-	bool in_table = view->page == PAGE_OVERVIEW || view->page == PAGE_TABLE;
-
-	move_by(view, pages * max_int(1, in_table ? view->table.height : LINES - 3));
-}
-
-static void shift_names(struct view *view, int step)
-{
-	view->table.shift = clamp_int(view->table.shift + step, 0, sizeof(struct owner));
-}
-
-static void step_replay(struct view *view, int lines)
-{
-	view->paused = true;
-	view_move_replay(view, lines);
-}
-
-static void toggle_pause(struct view *view, int unused)
-{
-	(void)unused;
-	view_set_pace(view, view->interval_ns, !view->paused);
-}
-
-static void toggle_cgroups(struct view *view, int unused)
-{
-	struct table *table = &view->table;
 	bool processes = table->scope != DRMSCOPE_SCOPE_PROCESS;
 
-	(void)unused;
 	table->scope = processes ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP;
 	table->shift = table->cursor = 0;
 	table->follows = false;
@@ -99,101 +130,74 @@ static void toggle_cgroups(struct view *view, int unused)
 		table_sort_by(table, FIELD_BUSY);
 }
 
-static void toggle_one_card(struct view *view, int unused)
+static void sort_by_next(struct tenant_table *table, int step)
 {
-	(void)unused;
-	view->table.one_card = !view->table.one_card;
-}
-
-static void sort_by(struct view *view, int field)
-{
-	table_sort_by(&view->table, field);
-}
-
-static void sort_by_neighbour(struct view *view, int step)
-{
-	int field = view->table.sort;
+	int field = table->sort;
 
 	for (int tries = 0; tries < FIELD_COUNT; tries++) {
 		field = (field + step + FIELD_COUNT) % FIELD_COUNT;
-		if (field != FIELD_GAUGE && view->table.fields & 1U << field) {
-			sort_by(view, field);
+		if (field != FIELD_GAUGE && table->fields & 1U << field) {
+			table_sort_by(table, field);
 			return;
 		}
 	}
 }
 
-/* A @direction of 0 reverses it. */
-static void sort_towards(struct view *view, int direction)
+static void act(struct view *view, enum action action, int argument)
 {
-	view->table.ascending = direction ? direction > 0 : !view->table.ascending;
+	bool in_table = view->page == PAGE_OVERVIEW || view->page == PAGE_TABLE;
+	int cards = max_int(1, view->model.cards.count);
+	struct tenant_table *table = &view->table;
+
+	switch (action) {
+	case QUIT:
+	case ESCAPE:
+		go_back(view, action == ESCAPE);
+		break;
+	case SHOW_PAGE:
+		show_page(view, argument);
+		break;
+	case SELECT_CARD:
+		view_select_card(view, (view->card + argument + cards) % cards);
+		break;
+	case MOVE:
+		move_by(view, argument);
+		break;
+	case MOVE_PAGES:
+		move_by(view, argument * max_int(1, in_table ? table->height : LINES - 3));
+		break;
+	case SHIFT_NAMES:
+		table->shift = clamp_int(table->shift + argument, 0, sizeof(struct process));
+		break;
+	case STEP_REPLAY:
+		view->paused = true;
+		view_move_replay(view, argument);
+		break;
+	case PAUSE:
+		view->paused = !view->paused;
+		break;
+	case CGROUPS:
+		toggle_cgroups(table);
+		break;
+	case ONE_CARD:
+		table->one_card = !table->one_card;
+		break;
+	case SORT_BY:
+		table_sort_by(table, argument);
+		break;
+	case SORT_BY_NEXT:
+		sort_by_next(table, argument);
+		break;
+	case SORT_DIRECTION:
+		table->ascending = argument ? argument > 0 : !table->ascending;
+		break;
+	case PROMPT:
+		prompt_open(view, argument);
+		break;
+	case REDRAW:
+		terminal_invalidate();
+	}
 }
-
-static void ask(struct view *view, int prompt)
-{
-	prompt_open(view, prompt);
-}
-
-static void repaint(struct view *view, int unused)
-{
-	(void)view;
-	(void)unused;
-	terminal_forget();
-}
-
-struct binding {
-	int keys[MAX_ALIASES];
-	void (*act)(struct view *view, int argument);
-	int argument;
-};
-
-static const struct binding replay_bindings[] = {
-	{ { KEY_RIGHT }, step_replay, 1 },
-	{ { KEY_LEFT }, step_replay, -1 },
-	{ { KEY_SRIGHT, '}' }, step_replay, LONG_STEP },
-	{ { KEY_SLEFT, '{' }, step_replay, -LONG_STEP },
-	{ { KEY_END, 'G' }, step_replay, FAR },
-	{ { KEY_HOME, 'g' }, step_replay, -FAR },
-	{ { ':' }, ask, PROMPT_LINE },
-};
-
-static const struct binding bindings[] = {
-	{ { 'q', 'Q', KEY_F(10) }, quit, 0 },
-	{ { TERMINAL_ESCAPE }, escape, 0 },
-	{ { '?', 'h', KEY_F(1) }, turn_to, PAGE_HELP },
-	{ { '1' }, turn_to, PAGE_OVERVIEW },
-	{ { '2' }, turn_to, PAGE_CARDS },
-	{ { '3' }, turn_to, PAGE_CARD },
-	{ { '4' }, turn_to, PAGE_TABLE },
-	{ { '5', KEY_F(2) }, turn_to, PAGE_FIGURES },
-	{ { '\t', ']' }, choose_card, 1 },
-	{ { KEY_BTAB, '[' }, choose_card, -1 },
-	{ { KEY_DOWN, 'j' }, move_by, 1 },
-	{ { KEY_UP, 'k' }, move_by, -1 },
-	{ { KEY_NPAGE }, move_by_page, 1 },
-	{ { KEY_PPAGE }, move_by_page, -1 },
-	{ { KEY_END, 'G' }, move_by, FAR },
-	{ { KEY_HOME, 'g' }, move_by, -FAR },
-	{ { KEY_RIGHT, ')' }, shift_names, SHIFT_STEP },
-	{ { KEY_LEFT, '(' }, shift_names, -SHIFT_STEP },
-	{ { ' ', 'Z', 'p' }, toggle_pause, 0 },
-	{ { 'c', KEY_F(5) }, toggle_cgroups, 0 },
-	{ { 'a' }, toggle_one_card, 0 },
-	{ { '>', '.', 's', KEY_F(6) }, sort_by_neighbour, 1 },
-	{ { '<', ',' }, sort_by_neighbour, -1 },
-	{ { 'P' }, sort_by, FIELD_BUSY },
-	{ { 'M' }, sort_by, FIELD_MEMORY },
-	{ { 'T' }, sort_by, FIELD_TIME },
-	{ { 'N' }, sort_by, FIELD_PID },
-	{ { 'W' }, sort_by, FIELD_WAIT },
-	{ { '+' }, sort_towards, 1 },
-	{ { '-' }, sort_towards, -1 },
-	{ { 'I', 'R' }, sort_towards, 0 },
-	{ { '/', '\\', KEY_F(3), KEY_F(4) }, ask, PROMPT_FILTER },
-	{ { 'd', 'i' }, ask, PROMPT_INTERVAL },
-	{ { 'x', KEY_F(9) }, ask, PROMPT_SIGNAL },
-	{ { CONTROL_L }, repaint, 0 },
-};
 
 static const struct binding *find_binding(const struct binding *list, size_t count, int key)
 {
@@ -220,5 +224,5 @@ void keys_press(struct view *view, int key)
 	if (!binding)
 		binding = find_binding(bindings, ARRAY_SIZE(bindings), key);
 	if (binding)
-		binding->act(view, binding->argument);
+		act(view, binding->action, binding->argument);
 }

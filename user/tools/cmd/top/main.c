@@ -38,7 +38,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (top->replay && (library->sysroot || top->cli.devices.count))
-			cli_usage_error("--replay shows what its file holds, and takes no --%s",
+			cli_usage_error("--replay cannot be combined with --%s",
 					library->sysroot ? "sysroot" : "device");
 		return 0;
 	default:
@@ -55,19 +55,18 @@ static const struct argp argp = {
 
 int top_main(int argc, char **argv)
 {
-	/* A snapshot that is stuck in a driver outlives this call, and may yet log through it. */
+	/* Static, because a snapshot that is stuck in a driver can log after this returns. */
 	static struct top_command top = { .interval_ns = NS_PER_SEC };
 
 	cli_parse(&argp, argc, argv, &top);
 	cli_refuse_huge_pages();
 #ifdef HAVE_NCURSESW
-	struct drmscope *monitor;
-	int status;
+	struct drmscope *monitor = NULL;
+	int status = top.replay ? 0 : cli_open_monitor(&top.cli, &monitor);
 
-	if (top.replay)
-		return top_replay(top.replay, top.interval_ns);
-	status = cli_open_monitor(&top.cli, &monitor);
-	return status ? status : top_watch(monitor, top.cli.options.sysroot, top.interval_ns);
+	if (status)
+		return status;
+	return top_run(monitor, top.replay ? top.replay : top.cli.options.sysroot, top.interval_ns);
 #else
 	cli_say("top needs ncursesw, which this build lacks; `drmscope stat` prints reports");
 	return EXIT_FAILURE;

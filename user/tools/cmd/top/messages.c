@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/top/messages.h"
-
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "base/util.h"
+#include "cmd/top/top.h"
 
 #define KEPT_LINES 32
 #define LINE_BYTES 1024
 
-/* There is one stderr, and a signal handler has to find it. */
+/* Global, because a signal handler prints the messages. */
 static struct {
 	int file;
 	int real_stderr;

@@ -1,33 +1,182 @@
 /* SPDX-License-Identifier: MIT */
-/* All that is drawn: a report, and what is remembered of those before it. Live or replayed. */
+/* The data that `top` draws, and where it comes from: snapshots, /proc or a replayed file. */
 #ifndef CMD_TOP_MODEL_H
 #define CMD_TOP_MODEL_H
 
-#include "cmd/top/history.h"
-#include "cmd/top/tenants.h"
+#include <stdio.h>
+
+#include "base/util.h"
+#include "common/values.h"
+#include "stats/timeline.h"
+
+#define LINGER_REPORTS	  10 /* for which a tenant stays in the table after it has ended */
+#define ENGINE_COUNT	  7
+#define CARD_NUMBER_BYTES 8
+
+/* card.c: facts about a device's or a ring's record. */
+
+enum series {
+	SERIES_BUSY,
+	SERIES_MEMORY,
+	SERIES_POWER,
+	SERIES_TEMPERATURE,
+	SERIES_COUNT
+};
+
+struct card {
+	const struct drmscope_record *record;
+	char number[CARD_NUMBER_BYTES]; /* of its DRM node; with no node, "#" and its index */
+};
+
+/* `top` uses NAN for every absent figure. */
+static inline double figure_of(const struct drmscope_record *record, enum drmscope_metric metric)
+{
+	return number_or(record, metric, NAN);
+}
+
+bool card_is_suspended(const struct drmscope_record *device);
+/* The product's name, or else the driver's. */
+const char *card_name(const struct drmscope_record *device);
+/* The load that no job explains, or 0 if that is within the noise of the driver's figure. */
+double card_unattributed_percent(const struct drmscope_record *device);
+bool ring_is_stuck(const struct drmscope_record *ring);
+/* The ring that has been stuck for longest, or NULL. */
+const struct drmscope_record *card_stuck_ring(const struct drmscope_record *device);
+enum drmscope_metric series_metric(const struct drmscope_record *device, enum series series);
+/* The size of the memory, the power cap and so on; NAN if it is not known. */
+double series_limit(const struct drmscope_record *device, enum series series);
+
+/* process.c: reads command lines on a thread, since that blocks if the process is in a driver. */
+
+struct process {
+	int pid;
+	uint64_t start_ticks; /* distinguishes it from a later process with the same pid */
+	char command[512];    /* may be empty */
+};
+
+struct process_reader;
+
+/* @wake_fd is an eventfd that is written when there are results. @sysroot may be NULL. */
+int process_reader_start(const char *sysroot, int wake_fd, struct process_reader **started);
+void process_reader_stop(struct process_reader *reader);
+/*
+ * Requests the process that had @pid at @seen_ns (CLOCK_BOOTTIME). There is no result if it has
+ * exited, or if the pid @may_be_hosts and we are in another pid namespace.
+ */
+void process_reader_request(struct process_reader *reader, int pid, bool may_be_hosts,
+			    uint64_t seen_ns);
+bool process_reader_take(struct process_reader *reader, struct process *process);
+/* Never signals a later process that has reused the pid. Returns 0, -ESRCH or another -errno. */
+int process_signal(const struct process *process, int signal);
+
+/* model.c: the latest report, and what is kept of earlier ones for rates and plots. */
+
+/* The columns of the table of tenants, from left to right. */
+enum field {
+	FIELD_PID,
+	FIELD_USER,
+	FIELD_CARD,
+	FIELD_BUSY,
+	FIELD_GAUGE,
+	FIELD_ENGINE,
+	FIELD_MEMORY = FIELD_ENGINE + ENGINE_COUNT,
+	FIELD_GTT,
+	FIELD_WAIT,
+	FIELD_WAIT_OTHERS,
+	FIELD_JOB_RATE,
+	FIELD_IDLE,
+	FIELD_ERRORS,
+	FIELD_TIME,
+	FIELD_ENERGY,
+	FIELD_NAME,
+	FIELD_COUNT
+};
+
+struct tenant_totals {
+	double engines_ns[ENGINE_COUNT];
+	double wait_ns;
+	double wait_others_ns;
+	double jobs;
+};
+
+/* One process's or cgroup's use of one card. */
+struct tenant {
+	uint64_t key;	 /* a hash of its card and its instance */
+	size_t position; /* in the latest report; SIZE_MAX if that does not list it */
+	enum drmscope_scope scope;
+	const struct drmscope_record *record; /* NULL if the latest report does not list it */
+	bool ended;			      /* the process has exited, or the cgroup is removed */
+	bool stuck;
+	unsigned int idle_reports; /* since it ended or was last listed, and last had any work */
+	int pid;		   /* 0 if it has none */
+	char card[CARD_NUMBER_BYTES];
+	char user[64];
+	char *name;
+	const char *accuracy_mark;
+	bool process_requested;
+	struct process *process;     /* NULL until /proc has been read */
+	double figures[FIELD_COUNT]; /* NAN for those that are absent or are text */
+	struct tenant_totals totals;
+};
 
 /* A zeroed model is empty. */
 struct model {
-	struct frame frame;
-	size_t report; /* the frame's number, which in a replay is its line; 0 before the first */
-	struct history history;
-	struct tenants tenants;
+	struct drmscope_record *report;
+	size_t number;	      /* of the report, from 1; in a replay, its line */
+	uint64_t boottime_ns; /* when a live report was taken; 0 in a replay */
+	VEC(struct card) cards;
+	VEC(struct tenant) tenants; /* sorted by key */
+	struct timeline timeline;
 };
 
-/* Takes in the frame, which has just been replaced. Returns 0 or -ENOMEM. */
-static inline int model_advance(struct model *model, size_t report)
-{
-	int err = history_add(&model->history, report, &model->frame);
+/* Takes ownership of @report, and invalidates pointers into the model. Returns 0 or -ENOMEM. */
+int model_advance(struct model *model, size_t number, struct drmscope_record *report);
+/* Drops the report and the tenants, but keeps the plots. */
+void model_restart(struct model *model);
+void model_free(struct model *model);
 
-	model->report = report;
-	return err ? err : tenants_update(&model->tenants, &model->frame);
+/* tenants.c */
+
+/* Updates the tenants from the model's report. @previous may be NULL. Returns 0 or -ENOMEM. */
+int tenants_update(struct model *model, const struct drmscope_record *previous);
+void tenants_free(struct model *model);
+/* Requests a tenant's command line, once. @reader is NULL in a replay. */
+void tenants_request_process(struct model *model, const struct tenant *tenant,
+			     struct process_reader *reader);
+void tenants_take_processes(struct model *model, struct process_reader *reader);
+
+static inline bool tenant_is_live(const struct tenant *tenant)
+{
+	return tenant->record && !tenant->ended;
 }
 
-static inline void model_free(struct model *model)
-{
-	tenants_clear(&model->tenants);
-	history_free(&model->history);
-	frame_free(&model->frame);
-}
+/* snapshots.c: takes snapshots on a thread, so that keys are answered while a driver blocks. */
+
+struct snapshots;
+
+/* Owns @monitor from now on, even if it fails. Returns 0 or -errno. */
+int snapshots_open(struct drmscope *monitor, struct snapshots **opened);
+void snapshots_close(struct snapshots *snapshots);
+/* Starts a snapshot. The descriptor is readable from when it is done until it is taken. */
+void snapshots_request(struct snapshots *snapshots);
+int snapshots_fd(const struct snapshots *snapshots);
+/* Waits for the requested snapshot and advances @model to it. Returns 0 or -errno. */
+int snapshots_take(struct snapshots *snapshots, struct model *model);
+
+/* replay.c: steps through a file of `stat --json`. A function that fails prints why. */
+
+struct replay;
+
+/* Puts the first report into @model. Both that and @path must outlive the replay. */
+int replay_open(const char *path, struct model *model, struct replay **opened);
+void replay_close(struct replay *replay);
+size_t replay_lines(const struct replay *replay);
+size_t replay_bad_lines(const struct replay *replay);
+/* Moves by a number of lines, and further if it lands on a bad one. It stops at either end. */
+int replay_move(struct replay *replay, long lines);
+/* Between keys, the replay fills the plots and then checks the remaining lines. */
+bool replay_is_scanning(const struct replay *replay);
+/* Does a few milliseconds of that. Sets *@changed if the screen needs drawing again. */
+int replay_scan(struct replay *replay, bool *changed);
 
 #endif

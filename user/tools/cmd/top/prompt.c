@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The questions on the last line: a filter, an interval, a line of a replay, and a signal. */
+/* The prompts on the last line, for a filter, an interval, a line of a replay, and a signal. */
 #include <curses.h>
 #include <errno.h>
 #include <signal.h>
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "cmd/top/terminal.h"
-#include "cmd/top/view.h"
-#include "cmd/top/widgets.h"
+#include "cmd/top/top.h"
 
 #define DELETE	  127
 #define CONTROL_U 21
@@ -22,34 +20,34 @@ static const struct {
 	{ SIGCONT, "SIGCONT" }, { SIGUSR1, "SIGUSR1" }, { SIGUSR2, "SIGUSR2" },
 };
 
-/* Why no signal can be sent to the chosen row, or NULL. */
-static const char *signal_obstacle(const struct view *view, const struct tenant *tenant)
+/* Why no signal can be sent to the selected row, or NULL. */
+static const char *why_no_signal(const struct view *view, const struct tenant *tenant)
 {
 	if (view->origin)
 		return view->replay ? "this is a replay" : "this is a sysroot";
 	if (!tenant || (view->page != PAGE_OVERVIEW && view->page != PAGE_TABLE))
-		return "no process is chosen";
+		return "no process is selected";
 	if (tenant->scope != DRMSCOPE_SCOPE_PROCESS)
 		return "this is a cgroup; press c for processes";
-	if (tenant->foreign)
+	if (is_true(tenant->record, DRMSCOPE_OUTSIDE_NAMESPACE))
 		return "it is in another pid namespace";
 	if (!tenant->pid)
-		return "this is no single process";
-	if (tenant->presence != TENANT_PRESENT)
-		return "it has gone";
-	return tenant->owner ? NULL : "/proc does not show that this pid is that process";
+		return "this row is not a process";
+	if (!tenant_is_live(tenant))
+		return tenant->ended ? "it has exited" : "it no longer uses the card";
+	return tenant->process ? NULL : "/proc does not confirm that the pid belongs to it";
 }
 
-static bool choose_target(struct view *view)
+static bool set_target(struct view *view)
 {
-	const struct tenant *tenant = table_chosen(&view->table);
-	const char *obstacle = signal_obstacle(view, tenant);
+	const struct tenant *tenant = table_selected(&view->table);
+	const char *why = why_no_signal(view, tenant);
 
-	if (obstacle) {
-		view_notice(view, "No signal can be sent: %s.", obstacle);
+	if (why) {
+		view_notice(view, "No signal can be sent: %s.", why);
 		return false;
 	}
-	view->target = (struct target){ .owner = *tenant->owner };
+	view->target = (struct signal_target){ .process = *tenant->process };
 	copy_text(view->target.name, sizeof(view->target.name), tenant->name);
 	table_move_cursor(&view->table, 0);
 	return true;
@@ -57,7 +55,7 @@ static bool choose_target(struct view *view)
 
 void prompt_open(struct view *view, enum prompt prompt)
 {
-	if (prompt == PROMPT_SIGNAL && !choose_target(view))
+	if (prompt == PROMPT_SIGNAL && !set_target(view))
 		return;
 	if (prompt == PROMPT_FILTER && view->page != PAGE_TABLE)
 		view->page = PAGE_OVERVIEW;
@@ -68,25 +66,25 @@ void prompt_open(struct view *view, enum prompt prompt)
 
 static void send_signal(struct view *view)
 {
-	const struct target *target = &view->target;
+	const struct signal_target *target = &view->target;
 	const char *name = signals[target->signal].name;
-	int err = owner_signal(&target->owner, signals[target->signal].number);
+	int err = process_signal(&target->process, signals[target->signal].number);
 
 	if (err)
-		view_notice(view, "%s was not sent to %d (%s): %s.", name, target->owner.pid,
-			    target->name, err == -ESRCH ? "it has gone" : strerror(-err));
+		view_notice(view, "%s was not sent to %d (%s): %s.", name, target->process.pid,
+			    target->name, err == -ESRCH ? "it has exited" : strerror(-err));
 	else
-		view_notice(view, "Sent %s to %d (%s).", name, target->owner.pid, target->name);
+		view_notice(view, "Sent %s to %d (%s).", name, target->process.pid, target->name);
 }
 
 static void answer_signal(struct view *view, int key)
 {
-	size_t *chosen = &view->target.signal;
+	size_t *selected = &view->target.signal;
 
 	if (key == KEY_DOWN || key == KEY_RIGHT || key == '\t') {
-		*chosen = (*chosen + 1) % ARRAY_SIZE(signals);
+		*selected = (*selected + 1) % ARRAY_SIZE(signals);
 	} else if (key == KEY_UP || key == KEY_LEFT || key == KEY_BTAB) {
-		*chosen = (*chosen + ARRAY_SIZE(signals) - 1) % ARRAY_SIZE(signals);
+		*selected = (*selected + ARRAY_SIZE(signals) - 1) % ARRAY_SIZE(signals);
 	} else {
 		view->prompt = PROMPT_NONE;
 		if (key == 'y' || key == 'Y')
@@ -104,7 +102,7 @@ static void set_interval(struct view *view)
 		view_notice(view, "An interval is 1ms or more, such as 250ms or 2s, not '%s'.",
 			    view->input);
 	else
-		view_set_pace(view, ns, view->paused);
+		view_set_interval(view, ns);
 }
 
 static void go_to_line(struct view *view)
@@ -115,8 +113,8 @@ static void go_to_line(struct view *view)
 	view->paused = true;
 	if (parse_u64(view->input, &line) || !line || line > last)
 		view_notice(view, "The lines are 1 to %zu, not '%s'.", last, view->input);
-	else if (line != view->model.report)
-		view_move_replay(view, (long)line - (long)view->model.report);
+	else if (line != view->model.number)
+		view_move_replay(view, (long)line - (long)view->model.number);
 }
 
 static void edit(char *text, int key)
@@ -142,10 +140,10 @@ void prompt_press(struct view *view, int key)
 		answer_signal(view, key);
 		return;
 	}
-	edit(view->input, key == TERMINAL_ESCAPE ? CONTROL_U : key);
+	edit(view->input, key == KEY_ESCAPE ? CONTROL_U : key);
 	if (prompt == PROMPT_FILTER)
 		copy_text(view->table.filter, sizeof(view->table.filter), view->input);
-	if (key != TERMINAL_ESCAPE && key != '\r' && key != '\n' && key != KEY_ENTER)
+	if (key != KEY_ESCAPE && key != '\r' && key != '\n' && key != KEY_ENTER)
 		return;
 	view->prompt = PROMPT_NONE;
 	if (*view->input && prompt == PROMPT_INTERVAL)
@@ -161,11 +159,11 @@ void prompt_draw(const struct view *view, struct pen *pen)
 		[PROMPT_INTERVAL] = " Interval, such as 250ms or 2s: ",
 		[PROMPT_LINE] = " Go to line: ",
 	};
-	const struct target *target = &view->target;
+	const struct signal_target *target = &view->target;
 
 	if (view->prompt == PROMPT_SIGNAL) {
 		pen_printf(pen, STYLE_ALARM, " Send %s to %d (%s)? ", signals[target->signal].name,
-			   target->owner.pid, target->name);
+			   target->process.pid, target->name);
 		pen_text(pen, STYLE_PLAIN, " y: yes  n: no  Tab: other signal");
 		return;
 	}

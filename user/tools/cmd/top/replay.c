@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/top/replay.h"
-
+/* Only the offset of each line is kept in memory, and a line is parsed again when it is needed. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "cmd/top/frame_json.h"
-#include "common/cli.h"
+#include "cmd/top/model.h"
+#include "common/message.h"
 
-#define MAX_LINE_BYTES	(64 << 20)
-#define MAX_NAMED_LINES 20
-#define CHORE_NS	(20 * NS_PER_MS)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define WHITE_SPACE	" \t\r\n"
+#define MAX_REPORTED_LINES 20
+#define SCAN_BYTES	   (256 << 10) /* parsed by one call of replay_scan() */
+#define LINE_COST_BYTES	   256	       /* added for each line, however short */
+#define BYTE_ORDER_MARK	   "\xef\xbb\xbf"
+#define WHITE_SPACE	   " \t\r\n"
 
 enum line_state {
 	LINE_UNREAD,
@@ -31,9 +28,10 @@ struct replay {
 	const char *path;
 	int fd;
 	struct model *model;
-	VEC(struct line) lines; /* by number; that of 0 is only where the first starts */
+	VEC(struct line) lines; /* by number from 1; item 0 has the offset 0 */
 	VEC(char) text;
-	struct frame scratch;
+	struct drmscope_record *loaded; /* the last line that was parsed */
+	size_t parsed_bytes;
 	size_t checked; /* all lines up to this one have been read */
 	size_t bad_lines;
 	bool warned_of_schema;
@@ -62,7 +60,7 @@ static int check_encoding(const struct replay *replay)
 	static const struct {
 		const char *magic;
 		const char *problem;
-	} foreign[] = {
+	} formats[] = {
 		{ "\xff\xfe", "is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`" },
 		{ "\xfe\xff", "is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`" },
 		{ "\x1f\x8b", "is compressed; unpack it with gunzip" },
@@ -77,9 +75,9 @@ static int check_encoding(const struct replay *replay)
 
 	if (pread(replay->fd, start, sizeof(start) - 1, 0) < 0)
 		return fail(replay, -errno);
-	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
-		if (after_prefix(start, foreign[i].magic)) {
-			cli_say("%s %s", replay->path, foreign[i].problem);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (after_prefix(start, formats[i].magic)) {
+			cli_say("%s %s", replay->path, formats[i].problem);
 			return -EBADMSG;
 		}
 	}
@@ -110,7 +108,7 @@ static int find_lines(struct replay *replay)
 	return 0;
 }
 
-static void name_bad_line(struct replay *replay, size_t number, const char *problem)
+static void report_bad_line(struct replay *replay, size_t number, const char *problem)
 {
 	if (replay->opening) {
 		if (!*replay->first_problem)
@@ -118,23 +116,25 @@ static void name_bad_line(struct replay *replay, size_t number, const char *prob
 				 "line %zu: %s", number, problem);
 		return;
 	}
-	if (++replay->bad_lines <= MAX_NAMED_LINES)
+	if (++replay->bad_lines <= MAX_REPORTED_LINES)
 		cli_say("skipped line %zu%s of %s: %s", number,
 			number == replay_lines(replay) ? ", the last" : "", replay->path, problem);
-	else if (replay->bad_lines == MAX_NAMED_LINES + 1)
+	else if (replay->bad_lines == MAX_REPORTED_LINES + 1)
 		cli_say("%s has more bad lines, which are skipped too", replay->path);
 }
 
-/* Returns as frame_parse() does, with no problem for a blank line; or another error of reading. */
-static int parse_line(struct replay *replay, size_t number, struct frame_verdict *verdict)
+/* Returns 0, -ENODATA for a blank line, or another error. @message is as the library sets it. */
+static int parse_line(struct replay *replay, size_t number, char *message, size_t size)
 {
 	uint64_t start = replay->lines.items[number - 1].end;
 	ssize_t length = replay->lines.items[number].end - start;
 	char *text, *end;
 
-	if (length > MAX_LINE_BYTES) {
-		snprintf(verdict->problem, sizeof(verdict->problem), "it is longer than %d MiB",
-			 MAX_LINE_BYTES >> 20);
+	drmscope_record_free(replay->loaded);
+	replay->loaded = NULL;
+	replay->parsed_bytes += length + LINE_COST_BYTES;
+	if (length > DRMSCOPE_JSON_MAX_BYTES) {
+		snprintf(message, size, "it is longer than %d MiB", DRMSCOPE_JSON_MAX_BYTES >> 20);
 		return -EBADMSG;
 	}
 	if (!vec_extend(&replay->text, length + 1))
@@ -146,50 +146,49 @@ static int parse_line(struct replay *replay, size_t number, struct frame_verdict
 	for (end = text + length; end > text && end[-1] && strchr(WHITE_SPACE, end[-1]);)
 		end--;
 	*end = '\0';
-	/* Files that were joined have a mark at the start of each. */
+	/* Concatenated files can have a byte order mark at the start of any line. */
 	if (after_prefix(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
-	return text == end ? -EBADMSG : frame_parse(&replay->scratch, text, end - text, verdict);
+	if (text == end)
+		return -ENODATA;
+	return drmscope_report_read_json(text, end - text, &replay->loaded, message, size);
 }
 
-/* Reads a line into the scratch frame. Returns 1, 0 if it has no report, or an error. */
+/* Parses a line into `loaded`. Returns 1, 0 if the line is not a report, or an error. */
 static int load(struct replay *replay, size_t number)
 {
 	struct line *line = &replay->lines.items[number];
-	struct frame_verdict verdict = { 0 };
+	char message[160] = "";
 	int err;
 
 	if (line->state == LINE_SKIPPED)
 		return 0;
-	err = parse_line(replay, number, &verdict);
-	if (err && err != -EBADMSG)
-		return fail(replay, err);
-	if (verdict.schema > FRAME_SCHEMA && !replay->warned_of_schema) {
-		cli_say("schema %" PRId64
-			" of %s is newer than this drmscope's, %d: figures may be missing",
-			verdict.schema, replay->path, FRAME_SCHEMA);
+	err = parse_line(replay, number, message, sizeof(message));
+	if (err == -EBADMSG) {
+		report_bad_line(replay, number, message);
+	} else if (err && err != -ENODATA) {
+		cli_say("%s: %s", replay->path, *message ? message : strerror(-err));
+		return err;
+	} else if (*message && !replay->warned_of_schema) {
+		cli_say("%s: %s", replay->path, message);
 		replay->warned_of_schema = true;
 	}
-	if (*verdict.problem)
-		name_bad_line(replay, number, verdict.problem);
 	if (!replay->opening)
 		line->state = err ? LINE_SKIPPED : LINE_GOOD;
 	return !err;
 }
 
-/* Makes the scratch frame the model's. */
+/* Hands the loaded report to the model. */
 static int show(struct replay *replay, size_t number)
 {
-	struct frame spent = replay->model->frame;
-	int err;
+	int err = model_advance(replay->model, number, replay->loaded);
 
-	replay->model->frame = replay->scratch;
-	replay->scratch = spent;
-	err = model_advance(replay->model, number);
+	replay->loaded = NULL;
 	return err ? fail(replay, err) : 0;
 }
 
-/* Loads the first report from line *@number on, short of line @stop. Returns as load() does. */
+/* Loads the first report from line *@number up to, but not including, line @stop. Returns as
+ * load(). */
 static int find_report(struct replay *replay, size_t *number, size_t stop, int step)
 {
 	for (; *number != stop; *number += step) {
@@ -201,10 +200,10 @@ static int find_report(struct replay *replay, size_t *number, size_t stop, int s
 	return 0;
 }
 
-/* Rates and lingering come from the reports just before, so those are gone through again. */
+/* Rates and exited tenants depend on the preceding reports, so those are replayed first. */
 static int jump(struct replay *replay, size_t target)
 {
-	tenants_clear(&replay->model->tenants);
+	model_restart(replay->model);
 	for (size_t number = max_u64(1, sub_u64(target, LINGER_REPORTS + 1)); number <= target;
 	     number++) {
 		int err = load(replay, number);
@@ -219,7 +218,7 @@ static int jump(struct replay *replay, size_t target)
 
 int replay_move(struct replay *replay, long lines)
 {
-	size_t here = replay->model->report, last = replay_lines(replay);
+	size_t here = replay->model->number, last = replay_lines(replay);
 	size_t aim = lines > 0 ? min_u64(here + lines, last) : max_u64(sub_u64(here, -lines), 1);
 	size_t target = aim;
 	int step = lines > 0 ? 1 : -1, found;
@@ -241,15 +240,15 @@ static size_t unplotted_line(const struct replay *replay)
 {
 	const struct model *model = replay->model;
 
-	for (size_t number = model->report; number > sub_u64(model->report, HISTORY_REPORTS);
+	for (size_t number = model->number; number > sub_u64(model->number, TIMELINE_REPORTS);
 	     number--)
 		if (replay->lines.items[number].state != LINE_SKIPPED &&
-		    !history_has(&model->history, number))
+		    !timeline_has(&model->timeline, number))
 			return number;
 	return 0;
 }
 
-bool replay_has_chores(const struct replay *replay)
+bool replay_is_scanning(const struct replay *replay)
 {
 	return replay->checked < replay_lines(replay) || unplotted_line(replay);
 }
@@ -261,19 +260,18 @@ static int check_line(struct replay *replay, size_t number)
 	return err < 0 ? err : 0;
 }
 
-int replay_do_chores(struct replay *replay, bool *changed)
+int replay_scan(struct replay *replay, bool *changed)
 {
-	uint64_t deadline_ns = monotonic_ns() + CHORE_NS;
-	size_t bad_lines = replay->bad_lines;
+	size_t limit = replay->parsed_bytes + SCAN_BYTES, bad_lines = replay->bad_lines;
 	int err = 0;
 
-	while (!err && replay_has_chores(replay) && monotonic_ns() < deadline_ns) {
+	while (!err && replay_is_scanning(replay) && replay->parsed_bytes < limit) {
 		size_t number = unplotted_line(replay);
 
 		if (!number) {
 			err = check_line(replay, ++replay->checked);
 		} else if ((err = load(replay, number)) > 0) {
-			err = history_add(&replay->model->history, number, &replay->scratch);
+			err = timeline_put(&replay->model->timeline, number, replay->loaded);
 			err = err ? fail(replay, err) : 0;
 			*changed = true;
 		}
@@ -306,7 +304,7 @@ static int open_file(struct replay *replay)
 		return fail(replay, -errno);
 	if (S_ISREG(status.st_mode))
 		return 0;
-	cli_say("%s is not a regular file, which a replay needs to go back in", replay->path);
+	cli_say("%s is not a regular file, which a replay needs in order to seek", replay->path);
 	return -ESPIPE;
 }
 
@@ -336,7 +334,7 @@ void replay_close(struct replay *replay)
 	if (!replay)
 		return;
 	close_fd(&replay->fd);
-	frame_free(&replay->scratch);
+	drmscope_record_free(replay->loaded);
 	vec_free(&replay->text);
 	vec_free(&replay->lines);
 	free(replay);

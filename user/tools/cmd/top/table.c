@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Which tenants the table lists, and in what order. */
 #include <errno.h>
-#include <math.h>
-#include <stdio.h>
 
-#include "cmd/top/view.h"
+#include "cmd/top/top.h"
 
 const char *table_name(const struct tenant *tenant)
 {
-	return tenant->owner && *tenant->owner->command ? tenant->owner->command : tenant->name;
-}
-
-static const char *user_of(const struct tenant *tenant)
-{
-	return tenant->owner ? tenant->owner->user : "";
+	return tenant->process && *tenant->process->command ? tenant->process->command :
+							      tenant->name;
 }
 
 static bool matches(const struct tenant *tenant, const char *filter)
@@ -22,10 +16,10 @@ static bool matches(const struct tenant *tenant, const char *filter)
 
 	snprintf(pid, sizeof(pid), "%d", tenant->pid);
 	return (tenant->pid && streq(pid, filter)) || strcasestr(tenant->name, filter) ||
-	       strcasestr(table_name(tenant), filter) || strcasestr(user_of(tenant), filter);
+	       strcasestr(table_name(tenant), filter) || strcasestr(tenant->user, filter);
 }
 
-/* What is absent comes last in either direction. */
+/* Absent figures come last in both directions. */
 static int compare_figures(double a, double b, bool ascending)
 {
 	if (isnan(a) || isnan(b))
@@ -40,7 +34,7 @@ static int compare_field(const struct tenant *a, const struct tenant *b, enum fi
 
 	switch (field) {
 	case FIELD_USER:
-		return strcmp(user_of(low), user_of(high));
+		return strcmp(low->user, high->user);
 	case FIELD_CARD:
 		return strverscmp(low->card, high->card);
 	case FIELD_NAME:
@@ -54,7 +48,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct tenant *a = *(const struct tenant *const *)left;
 	const struct tenant *b = *(const struct tenant *const *)right;
-	const struct table *table = context;
+	const struct tenant_table *table = context;
 	int order = compare_field(a, b, table->sort, table->ascending);
 
 	if (!order)
@@ -66,34 +60,30 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order ? order : (a > b) - (a < b);
 }
 
-static void place_cursor(struct table *table)
+static void place_cursor(struct tenant_table *table)
 {
-	const struct tenant *chosen = table_chosen(table);
+	const struct tenant *selected = table_selected(table);
 
-	if (table->follows && !(chosen && chosen->key == table->key))
+	if (table->follows && !(selected && selected->key == table->key))
 		for (size_t i = 0; i < table->rows.count; i++)
 			if (table->rows.items[i]->key == table->key)
 				table->cursor = i;
 	table->cursor = clamp_int(table->cursor, 0, (int)table->rows.count - 1);
 }
 
-int table_arrange(struct view *view)
+int table_arrange(struct view *view, const struct card *card)
 {
-	struct table *table = &view->table;
-	struct model *model = &view->model;
-	const struct node *card = table->one_card ? view_card(view) : NULL;
-	/* Otherwise only the owners of the rows on the screen are looked up. */
-	bool needs_owners =
-		*table->filter || table->sort == FIELD_USER || table->sort == FIELD_NAME;
+	struct tenant_table *table = &view->table;
+	/* Otherwise only the visible rows need their command lines. */
+	bool needs_commands = *table->filter || table->sort == FIELD_NAME;
 
 	table->rows.count = 0;
-	vec_for_each(tenant, &model->tenants.all) {
-		if (tenant->scope != table->scope || !tenant_is_shown(tenant) ||
-		    (card && !streq(tenant->card, card_number(card))))
+	vec_for_each(tenant, &view->model.tenants) {
+		if (tenant->scope != table->scope || tenant->idle_reports > LINGER_REPORTS ||
+		    (card && !streq(tenant->card, card->number)))
 			continue;
-		if (needs_owners)
-			tenants_ask_owner(&model->tenants, tenant, view->owners,
-					  model->frame.boottime_ns);
+		if (needs_commands)
+			tenants_request_process(&view->model, tenant, view->processes);
 		if ((!*table->filter || matches(tenant, table->filter)) &&
 		    !vec_append(&table->rows, tenant))
 			return -ENOMEM;
@@ -105,20 +95,20 @@ int table_arrange(struct view *view)
 	return 0;
 }
 
-const struct tenant *table_chosen(const struct table *table)
+const struct tenant *table_selected(const struct tenant_table *table)
 {
 	return (size_t)table->cursor < table->rows.count ? table->rows.items[table->cursor] : NULL;
 }
 
-void table_move_cursor(struct table *table, int rows)
+void table_move_cursor(struct tenant_table *table, int rows)
 {
 	table->cursor = clamp_int(table->cursor + rows, 0, (int)table->rows.count - 1);
 	table->follows = table->rows.count;
 	if (table->follows)
-		table->key = table_chosen(table)->key;
+		table->key = table_selected(table)->key;
 }
 
-void table_sort_by(struct table *table, enum field field)
+void table_sort_by(struct tenant_table *table, enum field field)
 {
 	table->sort = field;
 	table->ascending = field <= FIELD_CARD || field == FIELD_NAME;

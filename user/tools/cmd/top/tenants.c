@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/top/tenants.h"
-
+/* Follows processes and cgroups from report to report, for rates and to keep them after exit. */
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
-#include <stdio.h>
 
 #include "base/clock.h"
+#include "cmd/top/model.h"
+#include "common/format.h"
 
-#define NAME_BYTES    (PATH_MAX + 256)
-#define SLACK_PERCENT 1
+#define NAME_BYTES	  (PATH_MAX + 256)
+#define TOLERANCE_PERCENT 1
 
 static const char *const engines[ENGINE_COUNT] = { "graphics", "compute", "copy", "decode",
 						   "encode",   "video",	  "other" };
 
 struct update {
-	struct tenants *tenants;
-	size_t known;	/* the tenants of earlier reports, which come first */
+	struct model *model;
+	size_t known;	/* how many tenants are from earlier reports; they come first */
+	size_t added;	/* how many records have been handled */
 	double span_ns; /* since the previous report; NAN if there is none */
-	const struct node *card;
 };
 
 /* FNV-1a, over the text and its NUL. */
@@ -30,34 +29,42 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 	return hash;
 }
 
-static int pid_of(const struct node *node, enum drmscope_metric metric)
+static const char *name_of(char *buffer, const struct tenant *tenant)
 {
-	double pid = node_number(node, metric);
+	const struct drmscope_record *record = tenant->record;
+	const char *kind = text_or_null(record, DRMSCOPE_KIND);
+	const char *path = text_or(record, DRMSCOPE_PATH, "");
+	const char *pod = text_or_null(record, DRMSCOPE_POD);
+	const char *job = text_or_null(record, DRMSCOPE_SLURM_JOB);
+	const char *container = text_or(record, DRMSCOPE_CONTAINER, "");
 
-	return pid <= INT_MAX ? (int)pid : 0;
-}
-
-static const char *name_of(char *buffer, const struct node *node, enum drmscope_scope scope)
-{
-	const char *kind = node_text(node, DRMSCOPE_KIND), *path = node_text(node, DRMSCOPE_PATH);
-	const char *pod = node_text(node, DRMSCOPE_POD), *job = node_text(node, DRMSCOPE_SLURM_JOB);
-	const char *container = node_text(node, DRMSCOPE_CONTAINER);
-
-	if (*kind && !streq(kind, "process") && !streq(kind, "cgroup"))
+	if (kind && !streq(kind, "process") && !streq(kind, "cgroup"))
 		snprintf(buffer, NAME_BYTES, "[%s]", kind);
-	else if (scope == DRMSCOPE_SCOPE_PROCESS)
-		return node_text(node, DRMSCOPE_NAME);
-	else if (*pod)
-		snprintf(buffer, NAME_BYTES, "%s/%s/%s  %s", node_text(node, DRMSCOPE_NAMESPACE),
-			 pod, container, path);
+	else if (tenant->scope == DRMSCOPE_SCOPE_PROCESS)
+		return text_or(record, DRMSCOPE_NAME, "");
+	else if (pod)
+		snprintf(buffer, NAME_BYTES, "%s/%s/%s  %s",
+			 text_or(record, DRMSCOPE_NAMESPACE, ""), pod, container, path);
 	else if (*container)
-		snprintf(buffer, NAME_BYTES, "%s %s  %s", node_text(node, DRMSCOPE_RUNTIME),
+		snprintf(buffer, NAME_BYTES, "%s %s  %s", text_or(record, DRMSCOPE_RUNTIME, ""),
 			 container, path);
-	else if (*job)
+	else if (job)
 		snprintf(buffer, NAME_BYTES, "job %s  %s", job, path);
 	else
 		return path;
 	return buffer;
+}
+
+/*
+ * Reports of release 0.1 have no instance. There the pid and the name identify a tenant, and those
+ * that have both in common are matched in the order in which they are listed.
+ */
+static uint64_t key_of(const struct tenant *tenant, const char *name, const struct card *card)
+{
+	uint64_t key = hash_text(tenant->scope, text_or(card->record, DRMSCOPE_ID, ""));
+	const char *instance = text_or_null(tenant->record, DRMSCOPE_INSTANCE);
+
+	return instance ? hash_text(key, instance) : hash_text(key, name) + tenant->pid;
 }
 
 static int by_key(const void *left, const void *right)
@@ -67,153 +74,108 @@ static int by_key(const void *left, const void *right)
 	return (a->key > b->key) - (a->key < b->key);
 }
 
-/* A total falls when a charge is corrected. Unlike fmax(), this keeps a NAN. */
+static int by_key_and_position(const void *left, const void *right)
+{
+	const struct tenant *a = left, *b = right;
+
+	return by_key(a, b) ? by_key(a, b) :
+			      (a->position > b->position) - (a->position < b->position);
+}
+
+/* The first known tenant with the same key that has no record in this report yet, or NULL. */
+static struct tenant *find_known(const struct update *update, const struct tenant *now)
+{
+	struct tenant *first = update->model->tenants.items, *known;
+
+	known = update->known ? bsearch(now, first, update->known, sizeof(*now), by_key) : NULL;
+	if (!known)
+		return NULL;
+	while (known > first && known[-1].key == now->key)
+		known--;
+	for (; known < first + update->known && known->key == now->key; known++)
+		if (!known->record)
+			return known;
+	return NULL;
+}
+
+static void read_totals(struct tenant_totals *totals, const struct drmscope_record *record)
+{
+	bool has_engines = valid_value(record, DRMSCOPE_ENGINES_NS);
+
+	for (int i = 0; i < ENGINE_COUNT; i++)
+		totals->engines_ns[i] = has_engines ? 0 : NAN;
+	for_each_member(member, record, DRMSCOPE_ENGINES_NS) {
+		int i = 0;
+
+		while (i < ENGINE_COUNT - 1 && !streq(engines[i], member->label))
+			i++;
+		totals->engines_ns[i] += member->u64;
+	}
+	totals->wait_ns = figure_of(record, DRMSCOPE_WAIT_NS);
+	totals->wait_others_ns = figure_of(record, DRMSCOPE_WAIT_OTHERS_NS);
+	totals->jobs = figure_of(record, DRMSCOPE_JOBS);
+}
+
+static void read_tenant(struct tenant *tenant, const struct card *card)
+{
+	const struct drmscope_record *record = tenant->record;
+	const struct drmscope_value *uid = valid_value(record, DRMSCOPE_UID);
+	uint64_t pid = u64_or(record, DRMSCOPE_PID, 0);
+	double *figures = tenant->figures;
+	char number[DECIMAL_BYTES];
+
+	tenant->pid = pid <= INT_MAX ? pid : 0;
+	tenant->ended = is_true(record, DRMSCOPE_EXITED) || is_true(record, DRMSCOPE_REMOVED);
+	for_each_record(ring, card->record, DRMSCOPE_SCOPE_RING)
+		if (pid && ring_is_stuck(ring) && u64_or(ring, DRMSCOPE_OWNER_PID, 0) == pid)
+			tenant->stuck = true;
+	copy_text(tenant->card, sizeof(tenant->card), card->number);
+	copy_text(tenant->user, sizeof(tenant->user),
+		  text_or(record, DRMSCOPE_USER, uid ? decimal_u64(number, uid->u64) : ""));
+	tenant->accuracy_mark = format_accuracy_mark(record);
+	read_totals(&tenant->totals, record);
+
+	for (int field = 0; field < FIELD_COUNT; field++)
+		figures[field] = NAN;
+	figures[FIELD_PID] = tenant->pid ? (double)tenant->pid : NAN;
+	figures[FIELD_BUSY] = figure_of(record, DRMSCOPE_BUSY_PERCENT);
+	figures[FIELD_MEMORY] = figure_of(record, DRMSCOPE_MEMORY_USED_BYTES);
+	figures[FIELD_GTT] = figure_of(record, DRMSCOPE_GTT_USED_BYTES);
+	figures[FIELD_IDLE] = figure_of(record, DRMSCOPE_IDLE_NS);
+	figures[FIELD_ERRORS] = figure_of(record, DRMSCOPE_ERRORS);
+	figures[FIELD_TIME] = figure_of(record, DRMSCOPE_BUSY_NS);
+	figures[FIELD_ENERGY] = figure_of(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES);
+}
+
+/* A total can fall when the kernel side corrects it. Unlike fmax(), this keeps a NAN. */
 static double growth(double now, double before)
 {
 	return now < before ? 0 : now - before;
 }
 
-/* An engine can have several rings, and their times add up. */
-static double engine_percent(const struct tenant *now, const struct tenant_totals *before,
-			     int engine, double span_ns)
+/* @known is the same tenant in an earlier report, or NULL. */
+static void compute_rates(struct tenant *tenant, const struct tenant *known, double span_ns)
 {
-	double gain_ns = growth(now->totals.engines_ns[engine], before->engines_ns[engine]);
+	static const struct tenant_totals zero;
+	const struct tenant_totals *now = &tenant->totals, *before = known ? &known->totals : &zero;
+	double *figures = tenant->figures, busy = figures[FIELD_BUSY];
+	double jobs = growth(now->jobs, before->jobs), percents[ENGINE_COUNT], busiest = NAN;
+	bool in_previous = known && known->position != SIZE_MAX;
 
-	return gain_ns > span_ns ? 100 : 100 * gain_ns / span_ns;
-}
-
-static double busiest_percent(const struct tenant *now, const struct tenant_totals *before,
-			      double span_ns)
-{
-	double most = NAN;
-
-	for (int engine = 0; engine < ENGINE_COUNT; engine++)
-		most = fmax(most, engine_percent(now, before, engine, span_ns));
-	return most;
-}
-
-/* How far the growth since @before is from the busy share in the report; NAN if not known. */
-static double misfit(const struct tenant *now, const struct tenant_totals *before, double span_ns)
-{
-	double busy = now->figures[FIELD_BUSY];
-
-	return fabs(busiest_percent(now, before, span_ns) - (busy > 100 ? 100 : busy));
-}
-
-/*
- * A pid is reused, and a process of another namespace has only its name, so several tenants can
- * have one key. None revives, or loses jobs.
- */
-static struct tenant *find_earlier(const struct update *update, const struct tenant *now)
-{
-	struct tenant *first = update->tenants->all.items, *found = NULL, *old;
-	double least = NAN;
-
-	old = update->known ? bsearch(now, first, update->known, sizeof(*now), by_key) : NULL;
-	if (!old)
-		return NULL;
-	while (old > first && old[-1].key == now->key)
-		old--;
-	for (; old < first + update->known && old->key == now->key && least != 0; old++) {
-		double points;
-
-		if (old->listed || old->totals.jobs > now->totals.jobs ||
-		    (old->presence == TENANT_ENDED && now->presence != TENANT_ENDED))
-			continue;
-		points = misfit(now, &old->totals, update->span_ns);
-		if (!found || points < least ||
-		    (!(points > least) && old->totals.jobs > found->totals.jobs)) {
-			found = old;
-			least = points;
-		}
+	for (int i = 0; i < ENGINE_COUNT; i++) {
+		percents[i] = 100 * growth(now->engines_ns[i], before->engines_ns[i]) / span_ns;
+		busiest = fmax(busiest, percents[i] > 100 ? 100 : percents[i]);
 	}
-	return found;
-}
-
-static bool holds_stuck_ring(const struct node *card, int pid)
-{
-	for_each_child(ring, card, DRMSCOPE_SCOPE_RING) {
-		if (ring_is_stuck(ring) && pid_of(ring, DRMSCOPE_OWNER_PID) == pid)
-			return true;
-	}
-	return false;
-}
-
-static void read_totals(struct tenant_totals *totals, const struct node *node)
-{
-	const struct drmscope_value *family = node->values[DRMSCOPE_ENGINES_NS];
-
-	for (int i = 0; i < ENGINE_COUNT; i++)
-		totals->engines_ns[i] = family && family->reason == DRMSCOPE_VALID ? 0 : NAN;
-	for_each_member(member, node, DRMSCOPE_ENGINES_NS) {
-		int i = 0;
-
-		while (i < ENGINE_COUNT - 1 && !streq(engines[i], member->label))
-			i++;
-		totals->engines_ns[i] += value_number(member);
-	}
-	totals->wait_ns = node_number(node, DRMSCOPE_WAIT_NS);
-	totals->wait_others_ns = node_number(node, DRMSCOPE_WAIT_OTHERS_NS);
-	totals->jobs = node_number(node, DRMSCOPE_JOBS);
-}
-
-static void read_tenant(struct tenant *tenant, const struct node *node, const struct node *card)
-{
-	double *figures = tenant->figures;
-
-	tenant->pid = pid_of(node, DRMSCOPE_PID);
-	if (node_flag(node, DRMSCOPE_EXITED) || node_flag(node, DRMSCOPE_REMOVED))
-		tenant->presence = TENANT_ENDED;
-	tenant->stuck = tenant->pid && holds_stuck_ring(card, tenant->pid);
-	tenant->bypasses = node_flag(node, DRMSCOPE_BYPASSES_SCHEDULER);
-	tenant->foreign = node_flag(node, DRMSCOPE_OUTSIDE_NAMESPACE);
-	tenant->pid_is_hosts = streq(node_text(card, DRMSCOPE_DRIVER), "nvidia");
-	copy_text(tenant->card, sizeof(tenant->card), card_number(card));
-	read_totals(&tenant->totals, node);
-
-	for (int field = 0; field < FIELD_COUNT; field++)
-		figures[field] = NAN;
-	figures[FIELD_PID] = tenant->pid ? (double)tenant->pid : NAN;
-	figures[FIELD_BUSY] = node_number(node, DRMSCOPE_BUSY_PERCENT);
-	figures[FIELD_MEMORY] = node_number(node, DRMSCOPE_MEMORY_USED_BYTES);
-	figures[FIELD_GTT] = node_number(node, DRMSCOPE_GTT_USED_BYTES);
-	figures[FIELD_ERRORS] = node_number(node, DRMSCOPE_ERRORS);
-	figures[FIELD_TIME] = node_number(node, DRMSCOPE_BUSY_NS);
-	figures[FIELD_ENERGY] = node_number(node, DRMSCOPE_ESTIMATED_ENERGY_JOULES);
-}
-
-static void work_out_engines(struct tenant *tenant, const struct tenant_totals *before,
-			     double span_ns)
-{
-	double busy = tenant->figures[FIELD_BUSY];
-
-	/* Without a figure for the whole, as for ROCm, the engines' would be only a part. */
-	if (isnan(busy))
+	/* A new tenant's totals are from this interval only if they agree with its busy share. */
+	if (!in_previous && !(fabs(busiest - busy) <= TOLERANCE_PERCENT))
 		return;
-	/* While fdinfo blocks, reports repeat the share and the totals. Then the totals leap. */
-	if (busy > 0 && busiest_percent(tenant, before, span_ns) == 0)
-		return;
-	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
-		double share = engine_percent(tenant, before, engine, span_ns);
-
-		tenant->figures[FIELD_ENGINE + engine] = share > busy ? busy : share;
-	}
-}
-
-static void work_out_rates(struct tenant *tenant, const struct tenant *earlier, double span_ns)
-{
-	static const struct tenant_totals nothing;
-	const struct tenant_totals *now = &tenant->totals;
-	const struct tenant_totals *before = earlier ? &earlier->totals : &nothing;
-	double *figures = tenant->figures, jobs = growth(now->jobs, before->jobs);
-
-	if (isnan(span_ns))
-		return;
-	/* One that the previous report lacked may have a past, as when its card has come back. */
-	if ((!earlier || earlier->presence == TENANT_LEFT) &&
-	    !(misfit(tenant, before, span_ns) <= SLACK_PERCENT))
-		return;
-	work_out_engines(tenant, before, span_ns);
+	/*
+	 * With no busy share, as for ROCm, the engines would show only part of the work. With a
+	 * share but no growth, fdinfo is blocked and the report repeats its last figures.
+	 */
+	if (busy == 0 || (busy > 0 && busiest > 0))
+		for (int i = 0; i < ENGINE_COUNT; i++)
+			figures[FIELD_ENGINE + i] = percents[i] > busy ? busy : percents[i];
 	figures[FIELD_JOB_RATE] = jobs * NS_PER_SEC / span_ns;
 	if (jobs > 0) {
 		figures[FIELD_WAIT] = growth(now->wait_ns, before->wait_ns) / jobs;
@@ -225,37 +187,38 @@ static void work_out_rates(struct tenant *tenant, const struct tenant *earlier, 
 static void free_tenant(struct tenant *tenant)
 {
 	free(tenant->name);
-	free(tenant->owner);
+	free(tenant->process);
 }
 
-static int take_tenant(struct update *update, const struct node *node, enum drmscope_scope scope)
+static int update_tenant(struct update *update, const struct card *card,
+			 const struct drmscope_record *record, enum drmscope_scope scope)
 {
-	struct tenant now = { .scope = scope, .listed = true }, *tenant;
+	struct tenant now = { .scope = scope, .record = record, .position = update->added++ };
 	char buffer[NAME_BYTES];
-	const char *name = name_of(buffer, node, scope);
+	const char *name = name_of(buffer, &now);
+	struct tenant *tenant;
 	bool active;
 
-	read_tenant(&now, node, update->card);
-	now.key = hash_text(scope, node_text(update->card, DRMSCOPE_ID));
-	now.key = now.pid ? now.key + now.pid : hash_text(now.key, name);
-	tenant = find_earlier(update, &now);
-	/* What is folded into "other" belongs to no interval. */
-	if (!streq(node_text(node, DRMSCOPE_KIND), "other"))
-		work_out_rates(&now, tenant, update->span_ns);
+	read_tenant(&now, card);
+	now.key = key_of(&now, name, card);
+	tenant = find_known(update, &now);
+	/* "other" grows by the whole total of each evicted tenant, which is no rate. */
+	if (!isnan(update->span_ns) && !streq(text_or(record, DRMSCOPE_KIND, ""), "other"))
+		compute_rates(&now, tenant, update->span_ns);
 
-	/* The counts also hold those that ended long before we came, which never show. */
+	/* Pinned counts also list tenants that ended long before `top` began. Hide those. */
 	active = now.figures[FIELD_BUSY] > 0 || now.figures[FIELD_JOB_RATE] > 0 || now.stuck;
-	if (now.presence == TENANT_ENDED && !active)
-		now.quiet_reports = tenant ? tenant->quiet_reports + 1 : LINGER_REPORTS + 1;
+	if (now.ended && !active)
+		now.idle_reports = tenant ? tenant->idle_reports + 1 : LINGER_REPORTS + 1;
 
 	if (tenant && streq(tenant->name, name)) {
 		now.name = tenant->name;
-		now.owner = tenant->owner;
-		now.owner_asked = tenant->owner_asked;
+		now.process = tenant->process;
+		now.process_requested = tenant->process_requested;
 	} else {
-		/* A new name means an exec, and so another command line. */
+		/* A new name usually means an exec, so the command line is read again. */
 		now.name = strdup(name);
-		if (!now.name || (!tenant && !(tenant = vec_push(&update->tenants->all)))) {
+		if (!now.name || (!tenant && !(tenant = vec_push(&update->model->tenants)))) {
 			free(now.name);
 			return -ENOMEM;
 		}
@@ -265,104 +228,100 @@ static int take_tenant(struct update *update, const struct node *node, enum drms
 	return 0;
 }
 
-/* Lets a tenant linger that the report no longer lists. False once its time is up. */
+/* Keeps a tenant that the report no longer lists, for LINGER_REPORTS. False after that. */
 static bool linger(struct tenant *tenant)
 {
-	if (tenant->presence == TENANT_PRESENT)
-		tenant->presence = TENANT_LEFT;
+	tenant->position = SIZE_MAX;
 	tenant->stuck = false;
-	for (int field = FIELD_BUSY; field <= FIELD_JOB_RATE; field++)
+	for (int field = FIELD_BUSY; field <= FIELD_IDLE; field++)
 		tenant->figures[field] = NAN;
-	tenant->quiet_reports++;
-	return tenant_is_shown(tenant);
+	return ++tenant->idle_reports <= LINGER_REPORTS;
 }
 
-static double span_since(uint64_t before_ns, uint64_t now_ns, const struct frame *frame)
+static double span_since(const struct model *model, const struct drmscope_record *previous)
 {
-	double interval_ns = node_number(&frame->report, DRMSCOPE_INTERVAL_NS);
+	double interval_ns = figure_of(model->report, DRMSCOPE_INTERVAL_NS);
+	double elapsed_ns = sub_u64(u64_or(model->report, DRMSCOPE_TIME, 0),
+				    u64_or(previous, DRMSCOPE_TIME, 0));
 
-	if (!before_ns || !(interval_ns > 0))
+	if (!previous || !(interval_ns > 0))
 		return NAN;
-	/* The interval is exact, but a file may lack the reports in between. */
-	if (!frame->boottime_ns && now_ns > before_ns + 1.5 * interval_ns + NS_PER_MS)
-		return now_ns - before_ns;
+	/* The interval is more exact than the times, but a file may lack reports in between. */
+	if (!model->boottime_ns && elapsed_ns > 1.5 * interval_ns + NS_PER_MS)
+		return elapsed_ns;
 	return interval_ns;
 }
 
-static uint64_t time_of(const struct frame *frame, enum drmscope_metric metric)
+int tenants_update(struct model *model, const struct drmscope_record *previous)
 {
-	const struct drmscope_value *time = frame->report.values[metric];
-
-	return time ? time->u64 : 0;
-}
-
-int tenants_update(struct tenants *tenants, const struct frame *frame)
-{
-	uint64_t now_ns = time_of(frame, DRMSCOPE_TIME);
-	uint64_t since_ns = time_of(frame, DRMSCOPE_COUNTING_SINCE);
-	struct update update = { .tenants = tenants };
+	struct update update = { .model = model,
+				 .known = model->tenants.count,
+				 .span_ns = span_since(model, previous) };
 	size_t kept = 0;
 	bool grown;
 
-	/* The counts have begun again, and their totals say nothing of the earlier ones. */
-	if (since_ns != tenants->since_ns)
-		tenants_clear(tenants);
-	update.known = tenants->all.count;
-	update.span_ns = span_since(tenants->time_ns, now_ns, frame);
-	tenants->time_ns = now_ns;
-	tenants->since_ns = since_ns;
-	for_each_child(card, &frame->report, DRMSCOPE_SCOPE_DEVICE) {
-		update.card = card;
-		for (int scope = DRMSCOPE_SCOPE_PROCESS; scope <= DRMSCOPE_SCOPE_CGROUP; scope++) {
-			for_each_child(node, card, scope) {
-				if (take_tenant(&update, node, scope))
+	vec_for_each(tenant, &model->tenants)
+		tenant->record = NULL;
+	vec_for_each(card, &model->cards)
+		for (int scope = DRMSCOPE_SCOPE_PROCESS; scope <= DRMSCOPE_SCOPE_CGROUP; scope++)
+			for_each_record(record, card->record, scope)
+				if (update_tenant(&update, card, record, scope))
 					return -ENOMEM;
-			}
-		}
-	}
-	grown = tenants->all.count > update.known;
-	vec_for_each(tenant, &tenants->all) {
-		if (tenant->listed || linger(tenant)) {
-			tenant->listed = false;
-			tenants->all.items[kept++] = *tenant;
-		} else {
+	grown = model->tenants.count > update.known;
+	vec_for_each(tenant, &model->tenants) {
+		if (tenant->record || linger(tenant))
+			model->tenants.items[kept++] = *tenant;
+		else
 			free_tenant(tenant);
-		}
 	}
-	tenants->all.count = kept;
+	model->tenants.count = kept;
 	if (grown && kept)
-		qsort(tenants->all.items, kept, sizeof(*tenants->all.items), by_key);
+		qsort(model->tenants.items, kept, sizeof(struct tenant), by_key_and_position);
 	return 0;
 }
 
-void tenants_clear(struct tenants *tenants)
+void tenants_free(struct model *model)
 {
-	vec_for_each(tenant, &tenants->all)
+	vec_for_each(tenant, &model->tenants)
 		free_tenant(tenant);
-	vec_free(&tenants->all);
-	tenants->time_ns = 0;
+	vec_free(&model->tenants);
 }
 
-void tenants_ask_owner(struct tenants *tenants, const struct tenant *tenant, struct owners *owners,
-		       uint64_t seen_ns)
+/*
+ * A process with figures from the scheduler or from fdinfo has a pid of our namespace. Without any,
+ * its pid came from a vendor's library, which in a container may give the host's.
+ */
+static bool pid_may_be_hosts(const struct drmscope_record *record)
 {
-	if (!owners || !tenant->pid || tenant->owner_asked || tenant->presence != TENANT_PRESENT)
+	return !valid_value(record, DRMSCOPE_JOBS) && !valid_value(record, DRMSCOPE_ENGINES_NS) &&
+	       !valid_value(record, DRMSCOPE_GTT_USED_BYTES);
+}
+
+void tenants_request_process(struct model *model, const struct tenant *tenant,
+			     struct process_reader *reader)
+{
+	if (!reader || !tenant->pid || tenant->process_requested || !tenant_is_live(tenant))
 		return;
-	/* One answer serves the process's rows for all cards. */
-	vec_for_each(other, &tenants->all)
-		if (other->pid == tenant->pid && other->presence == TENANT_PRESENT)
-			other->owner_asked = true;
-	owners_ask(owners, tenant->pid, tenant->pid_is_hosts, seen_ns);
+	/* A process has a row for each card, and one request serves them all. */
+	vec_for_each(other, &model->tenants)
+		if (other->pid == tenant->pid && tenant_is_live(other))
+			other->process_requested = true;
+	process_reader_request(reader, tenant->pid, pid_may_be_hosts(tenant->record),
+			       model->boottime_ns);
 }
 
-void tenants_set_owner(struct tenants *tenants, const struct owner *owner)
+void tenants_take_processes(struct model *model, struct process_reader *reader)
 {
-	vec_for_each(tenant, &tenants->all) {
-		if (tenant->pid != owner->pid || !tenant->owner_asked || tenant->owner ||
-		    tenant->presence != TENANT_PRESENT)
-			continue;
-		tenant->owner = malloc(sizeof(*owner));
-		if (tenant->owner)
-			*tenant->owner = *owner;
+	struct process process;
+
+	while (process_reader_take(reader, &process)) {
+		vec_for_each(tenant, &model->tenants) {
+			if (tenant->pid != process.pid || !tenant->process_requested ||
+			    tenant->process || !tenant_is_live(tenant))
+				continue;
+			tenant->process = malloc(sizeof(process));
+			if (tenant->process)
+				*tenant->process = process;
+		}
 	}
 }

@@ -1,91 +1,75 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/top/terminal.h"
+#include "cmd/top/top.h" /* before term.h, whose macros take names such as `lines` */
+#include "common/message.h"
 
 #include <curses.h>
 #include <errno.h>
 #include <langinfo.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <termios.h>
 
-#include "base/clock.h"
-#include "cmd/top/messages.h"
-#include "common/cli.h"
-
 #define ESCAPE_DELAY_MS 50
 
-/* These are noted, and dealt with between two drawings. */
-static const int noted_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH };
-/* These still kill, but put the terminal right first. So do the real-time ones. */
-static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP,	  SIGABRT, SIGBUS,  SIGFPE,
-				     SIGSEGV, SIGUSR1, SIGUSR2,	  SIGPIPE, SIGALRM, SIGXCPU,
-				     SIGXFSZ, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR,  SIGSYS };
+/* These kill the process, as do the real-time signals. The handler restores the terminal first. */
+static const int fatal_signals[] = { SIGQUIT,	SIGILL,	 SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
+				     SIGSEGV,	SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPROF,
+				     SIGVTALRM, SIGIO,	 SIGPWR,  SIGSYS };
 
-static volatile sig_atomic_t noted[NSIG];
+static volatile sig_atomic_t must_quit;
 
 static struct {
 	SCREEN *screen;
 	FILE *keyboard;
 	bool coloured;
-	bool lost; /* it can no longer be read */
-	sigset_t waiting_mask;
-	struct termios modes; /* the shell's */
-	char farewell[256];   /* what endwin() would write */
+	struct termios modes;	  /* the shell's */
+	char reset_sequence[256]; /* what endwin() would write */
 	struct canvas canvas;
-	struct cell *shown; /* what ncurses has been given */
+	struct cell *shown; /* the cells that ncurses has */
 } terminal;
 
-bool terminal_check(void)
+int terminal_check(void)
 {
 	const char *type = getenv("TERM");
 	bool capable;
 	int status;
 
 	if (!isatty(STDOUT_FILENO)) {
-		cli_say("top needs a terminal, and its output is none; `drmscope stat` prints reports");
-		return false;
+		cli_say("top needs a terminal, and stdout is not one; `drmscope stat` prints reports");
+		return -1;
 	}
 	if (!type || !*type) {
 		cli_say("TERM is not set; try TERM=xterm, or `drmscope stat`");
-		return false;
+		return -1;
 	}
 	if (setupterm(type, STDOUT_FILENO, &status) != OK) {
 		cli_say("the terminal type '%s' is unknown here; try TERM=xterm, or `drmscope stat`",
 			type);
-		return false;
+		return -1;
 	}
 	capable = tigetstr("cup");
 	del_curterm(cur_term);
 	if (!capable) {
 		cli_say("a terminal of type '%s' cannot move its cursor; try `drmscope stat`",
 			type);
-		return false;
+		return -1;
 	}
 	terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	if (!terminal.keyboard)
-		cli_say("top needs a keyboard, and its input is no terminal");
-	return terminal.keyboard;
+		cli_say("top needs a keyboard, and stdin is not a terminal");
+	return terminal.keyboard ? fileno(terminal.keyboard) : -1;
 }
 
-static void note_signal(int signal)
+/* It runs only during suspend(). At other times the signals are blocked, and the loop has them. */
+static void request_quit(int signal)
 {
-	noted[signal] = 1;
+	must_quit = signal;
 }
 
-static bool take_signal(int signal)
+/* ncurses is not async-signal-safe. */
+static void restore_and_die(int signal)
 {
-	bool came = noted[signal];
-
-	noted[signal] = 0;
-	return came;
-}
-
-/* ncurses is not safe to call here. */
-static void die_of_signal(int signal)
-{
-	if (write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell)) >= 0)
+	if (write(STDOUT_FILENO, terminal.reset_sequence, strlen(terminal.reset_sequence)) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
 	messages_release();
 	raise(signal);
@@ -101,34 +85,35 @@ static void catch_signal(int signal, void (*handler)(int), int flags)
 		sigaction(signal, &action, NULL);
 }
 
-/* Done before ncurses starts, this keeps it from installing handlers of its own. */
-static void catch_signals(void)
+/* Call this before ncurses starts: it installs its own handler for a signal that has none. */
+static void catch_signals(struct loop *loop)
 {
-	sigset_t blocked;
+	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP };
 
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(noted_signals); i++) {
-		sigaddset(&blocked, noted_signals[i]);
-		catch_signal(noted_signals[i], note_signal, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
+		loop_catch_unless_ignored(loop, handled[i]);
+		catch_signal(handled[i], request_quit, 0);
 	}
-	pthread_sigmask(SIG_BLOCK, &blocked, &terminal.waiting_mask);
+	loop_catch(loop, SIGCONT);
+	loop_catch(loop, SIGWINCH);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		catch_signal(fatal_signals[i], die_of_signal, SA_RESETHAND);
+		catch_signal(fatal_signals[i], restore_and_die, SA_RESETHAND);
 	for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
-		catch_signal(signal, die_of_signal, SA_RESETHAND);
+		catch_signal(signal, restore_and_die, SA_RESETHAND);
 }
 
-static void prepare_farewell(void)
+static void prepare_reset_sequence(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *sequence = tigetstr(capabilities[i]);
-		size_t used = strlen(terminal.farewell);
+		size_t used = strlen(terminal.reset_sequence);
 
-		/* What follows a $ asks for a delay. */
+		/* A $ starts a padding delay, which is left out. */
 		if (sequence)
-			snprintf(terminal.farewell + used, sizeof(terminal.farewell) - used, "%.*s",
+			snprintf(terminal.reset_sequence + used,
+				 sizeof(terminal.reset_sequence) - used, "%.*s",
 				 (int)strcspn(sequence, "$"), sequence);
 	}
 }
@@ -147,17 +132,17 @@ static void start_colours(void)
 		init_pair(colour, colour, background);
 }
 
-int terminal_open(void)
+int terminal_open(struct loop *loop)
 {
-	/* In the background tcdrain() stops us, while a signal can still end us. */
+	/* In a background job tcdrain() stops the process, before any signal is blocked. */
 	if (tcdrain(STDOUT_FILENO) || tcgetattr(STDOUT_FILENO, &terminal.modes))
 		return -errno;
-	catch_signals();
+	catch_signals(loop);
 	use_tioctl(true); /* LINES and COLUMNS in the environment may be out of date */
 	terminal.screen = newterm(NULL, stdout, terminal.keyboard);
 	if (!terminal.screen)
 		return -ENOTTY;
-	prepare_farewell();
+	prepare_reset_sequence();
 	start_colours();
 	cbreak();
 	noecho();
@@ -177,7 +162,7 @@ void terminal_close(void)
 {
 	if (!isendwin())
 		endwin();
-	*terminal.farewell = '\0';
+	*terminal.reset_sequence = '\0';
 	delscreen(terminal.screen);
 	free(terminal.canvas.cells);
 	free(terminal.shown);
@@ -185,68 +170,40 @@ void terminal_close(void)
 		fclose(terminal.keyboard);
 }
 
-static bool must_quit(void)
+bool terminal_must_quit(void)
 {
-	return noted[SIGINT] || noted[SIGTERM] || noted[SIGHUP] || terminal.lost;
+	return must_quit;
 }
 
-static void suspend(void)
+static void suspend(struct loop *loop)
 {
-	sigset_t mask;
-
 	endwin();
 	signal(SIGTSTP, SIG_DFL);
-	pthread_sigmask(SIG_SETMASK, &terminal.waiting_mask, &mask);
+	loop_unblock_signals(loop);
 	raise(SIGTSTP);
-	/* After `bg` this stops us again, and unlike a drawing lets the signal of `kill %1` in. */
-	while (!must_quit() && tcdrain(STDOUT_FILENO))
-		terminal.lost = errno != EINTR;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	catch_signal(SIGTSTP, note_signal, 0);
+	/* After `bg`, this stops the process again. Unlike drawing, `kill %1` can interrupt it. */
+	while (!must_quit && tcdrain(STDOUT_FILENO))
+		if (errno != EINTR)
+			must_quit = true;
+	loop_block_signals(loop);
 }
 
-static void follow_size(void)
+void terminal_handle_signal(struct loop *loop, int signal)
 {
 	struct winsize size;
 
-	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+	if (signal == SIGTSTP)
+		suspend(loop);
+	else if (signal == SIGCONT)
+		reset_prog_mode(); /* after a SIGSTOP, the shell has set its own modes */
+	else if (signal != SIGWINCH)
+		must_quit = true;
+	if (!must_quit && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
-	terminal_forget();
+	terminal_invalidate();
 }
 
-unsigned int terminal_wait(int fd, uint64_t deadline_ns)
-{
-	struct pollfd fds[] = { { .fd = fileno(terminal.keyboard), .events = POLLIN },
-				{ .fd = fd, .events = POLLIN } };
-	struct timespec left = to_timespec(sub_u64(deadline_ns, monotonic_ns()));
-	unsigned int events = 0;
-	bool stopped;
-
-	if (terminal.lost)
-		return TERMINAL_QUIT;
-	/* With a descriptor ready, ppoll() lets no signal in; a busy view must still get them. */
-	if (ppoll(fds, ARRAY_SIZE(fds), deadline_ns == TERMINAL_NO_DEADLINE ? NULL : &left,
-		  &terminal.waiting_mask) > 0)
-		ppoll(NULL, 0, &(struct timespec){ 0 }, &terminal.waiting_mask);
-	stopped = take_signal(SIGTSTP);
-	if (stopped)
-		suspend();
-	if (must_quit() || fds[0].revents & ~POLLIN)
-		return TERMINAL_QUIT;
-	/* After a SIGSTOP, the shell has put its own modes back. */
-	if (take_signal(SIGCONT) && !stopped) {
-		reset_prog_mode();
-		stopped = true;
-	}
-	if (take_signal(SIGWINCH) || stopped) {
-		follow_size();
-		events |= TERMINAL_STALE;
-	}
-	return events | (fds[0].revents ? TERMINAL_KEYS : 0) |
-	       (fds[1].revents ? TERMINAL_WOKEN : 0);
-}
-
-/* For an orphan in the background, input polls as readable and every read fails. */
+/* In an orphaned background job, input polls as readable and every read fails. */
 static int read_key(void)
 {
 	int key;
@@ -254,11 +211,11 @@ static int read_key(void)
 	errno = 0;
 	key = getch();
 	if (key == ERR && errno == EIO)
-		terminal.lost = true;
+		must_quit = true;
 	return key;
 }
 
-/* After an escape: takes the rest of a control sequence, if one follows. */
+/* After an escape, skips the rest of a control sequence. False if none follows. */
 static bool skip_sequence(void)
 {
 	int key = read_key();
@@ -281,11 +238,11 @@ int terminal_key(void)
 	/* A key that terminfo lacks, such as Ctrl-Right, must not be taken for Esc and quit. */
 	do
 		key = read_key();
-	while (key == TERMINAL_ESCAPE && skip_sequence());
-	return key == ERR ? TERMINAL_NO_KEY : key;
+	while (key == KEY_ESCAPE && skip_sequence());
+	return key;
 }
 
-void terminal_forget(void)
+void terminal_invalidate(void)
 {
 	terminal.canvas.width = 0;
 }

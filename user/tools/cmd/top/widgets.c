@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/top/widgets.h"
-
 #include <limits.h>
 #include <math.h>
 
+#include "cmd/top/canvas.h"
+
 #define LARGEST_FIGURE 1e19
 
-const char *spell(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number)
+const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number)
 {
 	struct drmscope_value value = { .metric = metric, .real = number };
 
@@ -17,19 +17,9 @@ const char *spell(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double
 	return format_short(buffer, &value);
 }
 
-const char *spell_whole(char buffer[FORMAT_BYTES], double number, const char *unit)
+const char *format_whole(char buffer[FORMAT_BYTES], double number, const char *unit)
 {
-	char digits[FORMAT_BYTES], *end = buffer;
-	struct drmscope_value value = { .metric = DRMSCOPE_JOBS };
-
-	if (isnan(number))
-		return ABSENT;
-	value.u64 = fmin(fabs(number) + 0.5, LARGEST_FIGURE);
-	if (number < 0 && value.u64)
-		*end++ = '-';
-	end = stpcpy(end, format_exact(digits, &value));
-	copy_text(end, buffer + FORMAT_BYTES - end, unit);
-	return buffer;
+	return isnan(number) ? ABSENT : decimal_fixed(buffer, round(number), 0, unit);
 }
 
 static unsigned int figure_style(double number)
@@ -41,23 +31,20 @@ void put_figure(struct pen *pen, enum drmscope_metric metric, double number)
 {
 	char buffer[FORMAT_BYTES];
 
-	pen_right(pen, figure_style(number), spell(buffer, metric, number));
+	pen_right(pen, figure_style(number), format_figure(buffer, metric, number));
 }
 
 void put_whole(struct pen *pen, double number, const char *unit)
 {
 	char buffer[FORMAT_BYTES];
 
-	pen_right(pen, figure_style(number), spell_whole(buffer, number, unit));
+	pen_right(pen, figure_style(number), format_whole(buffer, number, unit));
 }
 
-/* @share of @steps, where anything above nothing takes a step. */
+/* @share of @steps, rounded. Any share above zero gets at least one step. */
 static int steps_of(double share, int steps)
 {
-	if (!(share > 0))
-		return 0;
-	/* In half steps, which rounds to the nearest. */
-	return share < 1 ? max_int(1, ((int)(2 * share * steps) + 1) / 2) : steps;
+	return share > 0 ? max_int(1, lround(fmin(share, 1) * steps)) : 0;
 }
 
 void put_gauge(struct pen *pen, unsigned int style, double share, double unattributed)
@@ -77,28 +64,24 @@ unsigned int load_style(double share)
 	return share >= 0.9 ? STYLE_RED : share >= 0.7 ? STYLE_YELLOW : STYLE_GREEN;
 }
 
-/* The foot of a column tells apart a card that slept, a figure of zero, and one that was absent. */
-static void put_sample(struct pen *foot, const struct plot *plot, const struct sample *sample,
-		       int height)
+/* Where there is no bar, a glyph shows whether the card slept or the figure was 0 or absent. */
+void put_plot(struct pen *bottom, const struct plot *plot, int height)
 {
-	double figure = sample ? sample->figures[plot->series] : NAN;
-	int eighths = steps_of(figure / plot->ceiling, 8 * height);
+	for (size_t age = pen_room(bottom); age--;) {
+		const struct point *point =
+			timeline_point(plot->timeline, plot->series, sub_u64(plot->report, age));
+		double figure = point ? point->mean : NAN;
+		int eighths = steps_of(figure / plot->ceiling, 8 * height);
 
-	if (eighths)
-		pen_bar(foot, plot->style, eighths);
-	else if (sample && sample->asleep)
-		pen_glyphs(foot, STYLE_BLUE, GLYPH_ASLEEP, 1);
-	else if (isnan(figure))
-		pen_glyphs(foot, STYLE_DIM, GLYPH_UNKNOWN, 1);
-	else
-		pen_glyphs(foot, plot->style, GLYPH_ZERO, 1);
-}
-
-void put_plot(struct pen *foot, const struct plot *plot, int height)
-{
-	for (size_t age = pen_room(foot); age--;)
-		put_sample(foot, plot, track_sample(plot->track, sub_u64(plot->report, age)),
-			   height);
+		if (eighths)
+			pen_bar(bottom, plot->style, eighths);
+		else if (point && point->asleep)
+			pen_glyphs(bottom, STYLE_BLUE, GLYPH_ASLEEP, 1);
+		else if (isnan(figure))
+			pen_glyphs(bottom, STYLE_DIM, GLYPH_UNKNOWN, 1);
+		else
+			pen_glyphs(bottom, plot->style, GLYPH_ZERO, 1);
+	}
 }
 
 static int growth_left(const struct column *column, int width)
@@ -161,7 +144,7 @@ void put_heading(struct pen *pen, unsigned int style, const struct column *colum
 	(column->left ? pen_text : pen_right)(pen, style, column->heading);
 }
 
-int scroll_to(int first, int chosen, int count, int room)
+int scroll_to(int first, int selected, int count, int room)
 {
-	return clamp_int(clamp_int(first, chosen - room + 1, chosen), 0, count - room);
+	return clamp_int(clamp_int(first, selected - room + 1, selected), 0, count - room);
 }
