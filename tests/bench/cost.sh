@@ -146,7 +146,7 @@ blocks()
 	ours=$rate
 	memory "under load, over pins"
 	observe_writer stdbuf -oL radeontop -p /dev/dri/renderD128 -d -
-	share "one card under load, blocks on" "$ours" radeontop "$rate" 1
+	share "one card under load, blocks on" "$ours" radeontop "$rate" 0.7
 
 	drmscope detach 2>/dev/null
 	observe_writer drmscope stat --json

@@ -68,6 +68,19 @@ static int reply_u64(const struct drm_amdgpu_info *info, u64 value)
 	return reply(info, &value, sizeof(value));
 }
 
+/* amdgpu disallows GFXOFF for each register read, and allows it again 100 ms after the last. */
+static void hold_off_gfxoff(struct simgpu_card *card)
+{
+	u64 now_ns, until_ns;
+
+	spin_lock_irq(&card->lock);
+	now_ns = ktime_get_ns();
+	until_ns = now_ns + 100 * NSEC_PER_MSEC;
+	card->gfxoff_held_ns += until_ns - max(now_ns, card->gfxoff_allowed_ns);
+	card->gfxoff_allowed_ns = until_ns;
+	spin_unlock_irq(&card->lock);
+}
+
 static u32 busy_blocks(struct simgpu_card *card, u32 reg)
 {
 	u32 value = 0;
@@ -92,6 +105,7 @@ static int query_register(struct simgpu_card *card, const struct drm_amdgpu_info
 	if (info->read_mmr_reg.count != 1)
 		return -EFAULT;
 
+	hold_off_gfxoff(card);
 	switch (info->read_mmr_reg.dword_offset) {
 	case GRBM_STATUS:
 		return reply_u32(info, GRBM_STATUS_IDLE | busy_blocks(card, GRBM_STATUS));

@@ -8,6 +8,11 @@
 
 #include "simgpu.h"
 
+static bool copy_on_open;
+module_param(copy_on_open, bool, 0444);
+MODULE_PARM_DESC(copy_on_open,
+		 "Submit a copy job for each open, as amdgpu does to clear page tables");
+
 static u64 client_id(struct drm_file *file)
 {
 #ifdef HAVE_FILE_CLIENT_ID
@@ -63,6 +68,9 @@ static int client_open(struct drm_device *drm, struct drm_file *file)
 	drm_dev_get(drm);
 	atomic_inc(&card->open_files);
 	file->driver_priv = client;
+	if (copy_on_open)
+		simgpu_submit(client, &(struct simgpu_submit){ .ring = SIMGPU_RING_COPY,
+							       .duration_ns = 20 * NSEC_PER_USEC });
 	return 0;
 }
 

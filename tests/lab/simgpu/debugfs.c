@@ -28,6 +28,8 @@ static int counts_show(struct seq_file *m, void *unused)
 	seq_printf(m, "{\"now_ns\":%llu,", now_ns);
 	seq_printf(m, "\"busy_ns\":%llu,", simgpu_meter_total_ns(&card->rings_busy, now_ns));
 	seq_printf(m, "\"register_reads\":%lld,", atomic64_read(&card->register_reads));
+	seq_printf(m, "\"gfxoff_held_ns\":%llu,",
+		   card->gfxoff_held_ns - (max(card->gfxoff_allowed_ns, now_ns) - now_ns));
 	seq_printf(m, "\"sensor_reads\":%lld,", atomic64_read(&card->sensor_reads));
 	seq_printf(m, "\"resumes\":%d,", atomic_read(&card->resumes));
 	seq_printf(m, "\"open_files\":%d,", atomic_read(&card->open_files));

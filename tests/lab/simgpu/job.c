@@ -82,10 +82,8 @@ static long push_as_kernel(void *data)
 									 0);
 }
 
-int simgpu_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
+int simgpu_submit(struct simgpu_client *client, const struct simgpu_submit *args)
 {
-	struct simgpu_client *client = file->driver_priv;
-	const struct simgpu_submit *args = data;
 	bool direct = args->flags & SIMGPU_JOB_BYPASS || simgpu_model->driver == SIMGPU_I915;
 	struct simgpu_job *job;
 	int err;
@@ -113,4 +111,9 @@ int simgpu_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *fil
 	if (err)
 		simgpu_job_put(job);
 	return err;
+}
+
+int simgpu_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
+{
+	return simgpu_submit(file->driver_priv, data);
 }

@@ -94,6 +94,8 @@ struct simgpu_card {
 	struct ida sched_ids;
 	struct simgpu_queue kernel_queues[SIMGPU_RING_COUNT];
 
+	u64 gfxoff_allowed_ns; /* when the latest register read stops holding off GFXOFF */
+	u64 gfxoff_held_ns;    /* in total, up to then; both under the lock */
 	atomic64_t register_reads;
 	atomic64_t sensor_reads;
 	atomic_t resumes;
@@ -175,6 +177,7 @@ int simgpu_queue_push(struct simgpu_queue *queue, struct simgpu_job *job, u64 cl
 
 /* job.c */
 int simgpu_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int simgpu_submit(struct simgpu_client *client, const struct simgpu_submit *args);
 void simgpu_job_put(struct simgpu_job *job);
 
 /* client.c */
