@@ -54,8 +54,8 @@ static const struct drmscope_record *read_at(const struct sensor *source, uint64
 		card = cards.items[0];
 		card.root[0] = '\0';
 		vec_free(&cards);
-		context = (struct sensor_context){ &card, dir_open("%s", device),
-						   calloc(1, source->state_size), 0 };
+		context = (struct sensor_context){ &card, sensor_dir(&card, device),
+						   calloc(1, source->state_size), 0, true };
 	}
 	context.now_ns = ms * NS_PER_MS;
 	source->read(&context, record);

@@ -77,8 +77,8 @@ static size_t bytes_from(const struct arena_chunk *chunk)
 	return bytes;
 }
 
-/* One report of a table full of dead processes must not cost its megabytes for ever. */
-static void shed_surplus(struct arena *arena)
+/* Gives back the memory that one unusually large report took. */
+static void free_surplus(struct arena *arena)
 {
 	size_t unused = bytes_from(arena->current->next);
 
@@ -89,7 +89,7 @@ static void shed_surplus(struct arena *arena)
 void arena_reset(struct arena *arena)
 {
 	if (arena->current)
-		shed_surplus(arena);
+		free_surplus(arena);
 	*arena = (struct arena){ .first = arena->first };
 }
 

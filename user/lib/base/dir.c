@@ -20,15 +20,18 @@
 
 #define BLOCK_BYTES 4096
 
-struct open_file {
+struct known_file {
 	char name[60];
-	int fd;
+	int fd;		 /* -1 unless it is kept open */
+	uint32_t misses; /* reads asked for since it last gave data or an error */
+	int miss;	 /* what it gave instead */
 };
 
 struct dir {
 	int fd;
-	uint64_t keep_below; /* descriptors from here up are not kept; 0 off sysfs */
-	VEC(struct open_file) files;
+	uint64_t keep_below; /* only descriptors below this are kept open; 0 outside sysfs */
+	bool caches_misses;
+	VEC(struct known_file) files;
 };
 
 static int PRINTF_LIKE(2, 0) open_formatted(int flags, const char *format, va_list args)
@@ -68,72 +71,90 @@ struct dir *dir_open(const char *format, ...)
 	return dir;
 }
 
+struct dir *dir_cache_misses(struct dir *dir, bool enable)
+{
+	if (dir)
+		dir->caches_misses = enable;
+	return dir;
+}
+
 void dir_close(struct dir *dir)
 {
 	if (!dir)
 		return;
 	vec_for_each(file, &dir->files)
-		close(file->fd);
+		close_fd(&file->fd);
 	vec_free(&dir->files);
 	close(dir->fd);
 	free(dir);
 }
 
-static ssize_t read_all(int fd, char *buffer, size_t size)
+/* Reads and closes @fd, which is the result of a call that has just opened it or failed to. */
+static ssize_t read_and_close(int fd, char *buffer, size_t size)
 {
 	size_t used = 0;
+	ssize_t got = 0;
 
-	while (used < size) {
-		ssize_t got = pread(fd, buffer + used, size - used, used);
-
-		if (got < 0)
-			return -errno;
-		if (!got)
-			break;
+	if (fd < 0)
+		return -errno;
+	while (used < size && (got = pread(fd, buffer + used, size - used, used)) > 0)
 		used += got;
-	}
-	return used;
+	got = got < 0 ? -errno : (ssize_t)used;
+	close(fd);
+	return got;
 }
 
-/* A sysfs attribute comes whole in one read, and each read from offset 0 asks the driver anew. */
-static ssize_t read_kept(struct dir *dir, size_t index, void *buffer, size_t size)
+/* NULL if there is nothing to remember about the file, or no room to. */
+static struct known_file *find_or_add(struct dir *dir, const char *name)
 {
-	ssize_t got = pread(dir->files.items[index].fd, buffer, size, 0);
+	struct known_file *added = NULL;
 
-	if (got >= 0)
-		return got;
-	got = -errno;
-	if (got == -ENODEV) { /* the file was removed, and may come back */
-		close(dir->files.items[index].fd);
-		vec_remove(&dir->files, index);
+	vec_for_each(file, &dir->files)
+		if (streq(file->name, name))
+			return file;
+	if ((dir->keep_below || dir->caches_misses) && strlen(name) < sizeof(added->name))
+		added = vec_push(&dir->files);
+	if (added) {
+		copy_text(added->name, sizeof(added->name), name);
+		added->fd = -1;
 	}
+	return added;
+}
+
+/* A sysfs attribute comes whole in one read, and each read at offset 0 asks the driver again. */
+static ssize_t read_known(struct dir *dir, struct known_file *file, void *buffer, size_t size)
+{
+	int fd = file->fd < 0 ? openat(dir->fd, file->name, OPEN_FLAGS) : file->fd;
+	ssize_t got;
+
+	if (fd < 0 || (uint64_t)fd >= dir->keep_below)
+		return read_and_close(fd, buffer, size);
+	file->fd = fd;
+	got = pread(fd, buffer, size, 0);
+	if (got < 0)
+		got = -errno;
+	if (got == -ENODEV) /* the file was removed, and may come back */
+		close_fd(&file->fd);
 	return got;
 }
 
 ssize_t dir_read_bytes(struct dir *dir, const char *name, void *buffer, size_t size)
 {
-	struct open_file *file = NULL;
+	struct known_file *file;
 	ssize_t got;
-	int fd;
 
 	if (!dir)
 		return -ENOENT;
-	for (size_t i = 0; i < dir->files.count; i++)
-		if (streq(dir->files.items[i].name, name))
-			return read_kept(dir, i, buffer, size);
-
-	fd = openat(dir->fd, name, OPEN_FLAGS);
-	if (fd < 0)
-		return -errno;
-	if ((uint64_t)fd < dir->keep_below && strlen(name) < sizeof(file->name))
-		file = vec_push(&dir->files);
-	if (file) {
-		copy_text(file->name, sizeof(file->name), name);
-		file->fd = fd;
-		return read_kept(dir, dir->files.count - 1, buffer, size);
-	}
-	got = read_all(fd, buffer, size);
-	close(fd);
+	file = find_or_add(dir, name);
+	if (!file)
+		return read_and_close(openat(dir->fd, name, OPEN_FLAGS), buffer, size);
+	if (!is_power_of_two(++file->misses))
+		return file->miss;
+	got = read_known(dir, file, buffer, size);
+	if (dir->caches_misses && (!got || got == -ENOENT || got == -EOPNOTSUPP))
+		file->miss = got;
+	else
+		file->misses = 0;
 	return got;
 }
 
@@ -158,23 +179,13 @@ int dir_read_text(struct dir *dir, const char *name, char *buffer, size_t size)
 	return finish_text(buffer, size, dir_read_bytes(dir, name, buffer, size));
 }
 
-static ssize_t PRINTF_LIKE(3, 0)
-	read_formatted(void *buffer, size_t size, const char *format, va_list args)
-{
-	int fd = open_formatted(OPEN_FLAGS, format, args);
-	ssize_t got = fd < 0 ? -errno : read_all(fd, buffer, size);
-
-	close_fd(&fd);
-	return got;
-}
-
 ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...)
 {
 	va_list args;
 	ssize_t got;
 
 	va_start(args, format);
-	got = read_formatted(buffer, size, format, args);
+	got = read_and_close(open_formatted(OPEN_FLAGS, format, args), buffer, size);
 	va_end(args);
 	return got;
 }
@@ -185,9 +196,14 @@ int read_text_file(char *buffer, size_t size, const char *format, ...)
 	ssize_t got;
 
 	va_start(args, format);
-	got = read_formatted(buffer, size, format, args);
+	got = read_and_close(open_formatted(OPEN_FLAGS, format, args), buffer, size);
 	va_end(args);
 	return finish_text(buffer, size, got);
+}
+
+static int content_error(int parse_error)
+{
+	return parse_error == -EINVAL ? -EBADMSG : parse_error;
 }
 
 int dir_read_u64(struct dir *dir, const char *name, uint64_t *value)
@@ -195,10 +211,7 @@ int dir_read_u64(struct dir *dir, const char *name, uint64_t *value)
 	char text[32];
 	int err = dir_read_text(dir, name, text, sizeof(text));
 
-	if (err)
-		return err;
-	err = parse_u64(text, value);
-	return err == -EINVAL ? -EBADMSG : err;
+	return err ? err : content_error(parse_u64(text, value));
 }
 
 int dir_read_i64(struct dir *dir, const char *name, int64_t *value)
@@ -206,10 +219,7 @@ int dir_read_i64(struct dir *dir, const char *name, int64_t *value)
 	char text[32];
 	int err = dir_read_text(dir, name, text, sizeof(text));
 
-	if (err)
-		return err;
-	err = parse_i64(text, value);
-	return err == -EINVAL ? -EBADMSG : err;
+	return err ? err : content_error(parse_i64(text, value));
 }
 
 bool dir_has(const struct dir *dir, const char *name)

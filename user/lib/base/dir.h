@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Small files below one directory. On sysfs each stays open after its first read, which saves the
- * path walk and holds no device. A directory belongs to one thread at a time.
+ * path walk and keeps no device awake. A directory belongs to one thread at a time.
  *
  * Errors are negative errnos. Bad contents have their own: -ENODATA for an empty file, -EFBIG for
  * an oversized one, -EBADMSG for one that does not parse and -ERANGE for a number too large.
@@ -20,6 +20,12 @@ struct dir;
 /* Opens the path that @format gives. NULL, with errno set, on failure. */
 struct dir *dir_open(const char *format, ...) PRINTF_LIKE(1, 2);
 void dir_close(struct dir *dir);
+
+/*
+ * With @enable, a file that is missing, unsupported or empty is tried again only at the 2nd, 4th,
+ * 8th request and so on. Drivers add files soon after their node, and rarely later. Returns @dir.
+ */
+struct dir *dir_cache_misses(struct dir *dir, bool enable);
 
 /* All of these accept a NULL directory, in which no file exists. */
 ssize_t dir_read_bytes(struct dir *dir, const char *name, void *buffer, size_t size);
@@ -50,10 +56,11 @@ int each_line(line_fn visit, void *context, const char *format, ...) PRINTF_LIKE
 /* As dir_read_text(), for a file that is read once and is named by @format. */
 int read_text_file(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* As dir_read_bytes(), likewise. */
+/* The same for dir_read_bytes(). */
 ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* An error of contents, as the end of a sentence that starts with the file; NULL for others. */
+/* Describes a missing file or bad contents, in words that follow its name; NULL for other errors.
+ */
 const char *dir_strerror(int err);
 
 #endif

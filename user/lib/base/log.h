@@ -13,7 +13,7 @@ struct log {
 void log_message(const struct log *log, enum drmscope_log_level level, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
-/* Says why a call fails, and gives @err back for the caller to return. */
+/* Logs why a call fails, and evaluates to @err for the caller to return. */
 #define log_error(log, err, ...) (log_message(log, DRMSCOPE_LOG_ERROR, __VA_ARGS__), (err))
 
 #endif

@@ -9,7 +9,8 @@
 
 bool subtree_has(const char *top, const char *path)
 {
-	if (after_prefix(path, ".../")) /* only its end is known */
+	if (after_prefix(path,
+			 ".../")) /* a path too long to store, of which only the end is known */
 		return false;
 	for (;;) {
 		size_t length;

@@ -14,7 +14,7 @@ size_t utf8_decode(const char *text, uint32_t *code_point);
 bool text_is_control(uint32_t code);
 
 /*
- * Copies as much of @text as fits, spelling as \xNN each byte that is not UTF-8 or is part of a
+ * Copies as much of @text as fits, writing as \xNN each byte that is not UTF-8 or is part of a
  * control character. Returns @buffer.
  */
 char *text_escape(char *buffer, size_t size, const char *text);
@@ -22,7 +22,7 @@ char *text_escape(char *buffer, size_t size, const char *text);
 /* The terminal columns that escaped text takes. */
 size_t text_width(const char *text);
 
-/* For tables of texts. It is quick, and no defence against chosen collisions. */
+/* A fast hash for tables of strings. It does not resist deliberate collisions. */
 uint32_t text_hash(const char *text);
 
 #endif

@@ -26,6 +26,11 @@ static inline uint64_t sub_u64(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+static inline bool is_power_of_two(uint64_t n)
+{
+	return n && !(n & (n - 1));
+}
+
 static inline bool streq(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

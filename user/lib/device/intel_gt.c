@@ -50,7 +50,7 @@ size_t gts_open(const struct card *card, struct gt gts[MAX_GTS])
 
 	for (unsigned int number = 0; number < MAX_GTS; number++) {
 		gts[count] = open_gt(card, number);
-		count += gts[count].dir != NULL;
+		count += dir_cache_misses(gts[count].dir, card_is_live(card)) != NULL;
 	}
 	if (count || !card_has_api(card, API_I915))
 		return count;

@@ -363,6 +363,7 @@ static int check_card(struct doctor doctor, struct card card)
 		.card = &card,
 		.device = dir_open("%s", card.path),
 		.now_ns = monotonic_ns(),
+		.rescan = true,
 	};
 	int err = 0;
 

@@ -6,12 +6,6 @@
 #define SOURCE	   "sysfs"
 #define LEVEL_FILE "power_dpm_force_performance_level"
 
-struct files {
-	uint64_t readings;
-	uint32_t missing;
-	bool has_no_level;
-};
-
 static const struct sensor_file load_files[] = {
 	{ "gpu_busy_percent", DRMSCOPE_DRIVER_BUSY_PERCENT, 1 },
 	{ "mem_busy_percent", DRMSCOPE_MEMORY_BUSY_PERCENT, 1 },
@@ -28,43 +22,26 @@ static const struct sensor_file memory_files[] = {
 	{ "mem_info_gtt_total", DRMSCOPE_GTT_TOTAL_BYTES, 1 },
 };
 
-static struct files *begin_reading(const struct sensor_context *context)
-{
-	struct files *files = context->state;
-
-	if (sensor_should_look(context, &files->readings))
-		files->missing = files->has_no_level = 0;
-	return files;
-}
-
 static void read_load(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct files *files = begin_reading(context);
 	char level[32];
-	int err;
+	int err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
 
-	sensor_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files),
-			  &files->missing);
-	if (files->has_no_level)
-		return;
-	err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
+	sensor_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files));
 	if (err)
 		sensor_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
 	else
 		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, SOURCE, level);
-	files->has_no_level = sensor_lacks(err);
 }
 
 static void read_memory(const struct sensor_context *context, struct drmscope_record *record)
 {
-	sensor_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files),
-			  &begin_reading(context)->missing);
+	sensor_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files));
 }
 
 const struct sensor amdgpu_load_sensor = {
 	.name = "sysfs_load",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct files),
 	.apis = API_AMDGPU | API_RADEON,
 	.read = read_load,
 };
@@ -72,7 +49,6 @@ const struct sensor amdgpu_load_sensor = {
 const struct sensor amdgpu_memory_sensor = {
 	.name = "sysfs_memory",
 	.class = SENSOR_PASSIVE,
-	.state_size = sizeof(struct files),
 	.apis = API_AMDGPU,
 	.read = read_memory,
 };

@@ -11,35 +11,23 @@ static const char *const tables[][2] = {
 	{ "pp_dpm_fclk", "fabric" },   { "pp_dpm_vclk", "video" },  { "pp_dpm_dclk", "decode" },
 };
 
-struct clocks {
-	uint64_t readings;
-	uint32_t missing;
-};
-
 static void read_tables(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct clocks *clocks = context->state;
-
-	if (sensor_should_look(context, &clocks->readings))
-		clocks->missing = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		const char *file = tables[i][0], *label = tables[i][1];
 		struct clock_table table;
 		char text[1024];
 		int err;
 
-		if (clocks->missing & 1U << i ||
-		    record_valid_member(record, DRMSCOPE_CLOCKS_HERTZ, label))
+		if (record_valid_member(record, DRMSCOPE_CLOCKS_HERTZ, label))
 			continue;
 		err = dir_read_text(context->device, file, text, sizeof(text));
 		if (!err && !clock_table_parse(text, &table))
 			err = -EBADMSG;
 		/* A clock that the chip lacks may have an empty table. */
-		if (sensor_lacks(err) || err == -ENODATA)
-			clocks->missing |= 1U << i;
-		else if (err)
+		if (err && err != -ENODATA)
 			sensor_note_error(record, DRMSCOPE_CLOCKS_HERTZ, label, file, err);
-		else if (table.has_current)
+		else if (!err && table.has_current)
 			record_member_u64(record, DRMSCOPE_CLOCKS_HERTZ, label, "sysfs",
 					  table.current_mhz * UINT64_C(1000000));
 	}
@@ -48,7 +36,6 @@ static void read_tables(const struct sensor_context *context, struct drmscope_re
 const struct sensor clock_table_sensor = {
 	.name = "clock_tables",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct clocks),
 	.apis = API_AMDGPU,
 	.read = read_tables,
 };

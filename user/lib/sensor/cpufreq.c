@@ -1,76 +1,40 @@
 // SPDX-License-Identifier: MIT
 /* The clocks of the CPU cores with which an APU's GPU shares its power. */
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/number.h"
 #include "sensor/sensor.h"
 
-struct core {
-	uint64_t id;
-	char label[16];
-	char file[56];
-};
-
-struct cpufreq {
-	const struct card *card;
-	struct dir *cpus;
-	VEC(struct core) cores;
-};
-
-/* The threads of a core share its clock, so the first stands for all. */
+/* The threads of a core share its clock, so only the first of them is read. */
 static int add_core(const char *entry, void *context)
 {
-	struct cpufreq *cpufreq = context;
-	struct core core = { 0 };
-	char text[32];
-	uint64_t cpu;
+	struct file_set *set = context;
+	char label[32] = "core";
+	const char *cpu = after_prefix(entry, "cpu");
+	uint64_t number;
 
-	if (parse_u64(entry + strlen("cpu"), &cpu) ||
-	    read_text_file(text, sizeof(text), "%s/sys/devices/system/cpu/%s/topology/core_id",
-			   cpufreq->card->root, entry) ||
-	    parse_u64(text, &core.id))
+	if (!cpu || parse_u64(cpu, &number) ||
+	    read_text_file(label + strlen("core"), 16, "%s/%s/topology/core_id", set->path,
+			   entry) ||
+	    parse_u64(label + strlen("core"), &number))
 		return 0;
-	vec_for_each(known, &cpufreq->cores)
-		if (known->id == core.id)
+	vec_for_each(known, &set->files)
+		if (streq(known->label, label))
 			return 0;
-	snprintf(core.label, sizeof(core.label), "core%u", (unsigned int)core.id);
-	snprintf(core.file, sizeof(core.file), "cpu%u/cpufreq/scaling_cur_freq", (unsigned int)cpu);
-	if (!dir_has(cpufreq->cpus, core.file))
-		return 0;
-	return vec_append(&cpufreq->cores, core) ? 0 : -ENOMEM;
+	return file_set_add(set, entry, "/cpufreq/scaling_cur_freq", label);
 }
 
 static void read_clocks(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct cpufreq *cpufreq = context->state;
-
-	if (!cpufreq->card) {
-		cpufreq->card = context->card;
-		cpufreq->cpus = dir_open("%s/sys/devices/system/cpu", context->card->root);
-		dir_each(cpufreq->cpus, ".", "cpu", add_core, cpufreq);
-	}
-	vec_for_each(core, &cpufreq->cores)
-		sensor_read_file(
-			record, "cpufreq", cpufreq->cpus,
-			&(struct sensor_file){ core->file, DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3 },
-			core->label);
-}
-
-static void release(void *state)
-{
-	struct cpufreq *cpufreq = state;
-
-	vec_free(&cpufreq->cores);
-	dir_close(cpufreq->cpus);
+	file_set_read(
+		file_set_find(context, context->card->root, "sys/devices/system/cpu", add_core),
+		record, "cpufreq", DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3);
 }
 
 const struct sensor cpufreq_sensor = {
 	.name = "cpufreq",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct cpufreq),
+	.state_size = sizeof(struct file_set),
 	.apis = API_AMDGPU,
 	.serves = card_is_integrated,
 	.read = read_clocks,
-	.release = release,
+	.release = file_set_release,
 };

@@ -5,7 +5,7 @@
 
 #define MAX_WATTS 4000
 
-/* The energy since the previous reading, or a negative number if that cannot be told. */
+/* The energy since the previous reading, or a negative number if that is not known. */
 static double gained_joules(const struct energy_meter *meter, const struct energy_reading *reading,
 			    uint64_t elapsed_ns)
 {
@@ -20,7 +20,7 @@ static double gained_joules(const struct energy_meter *meter, const struct energ
 			return -1;
 		gained += reading->wraps_at;
 	}
-	/* Counters move in steps, so a short interval may get more than its share. */
+	/* Counters move in steps, so allow one second of extra energy. */
 	joules = gained / reading->per_joule;
 	return joules < MAX_WATTS * (1 + (double)elapsed_ns / NS_PER_SEC) ? joules : -1;
 }

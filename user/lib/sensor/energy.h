@@ -19,7 +19,7 @@ struct energy_reading {
 	uint64_t count;
 	double per_joule;
 	uint64_t wraps_at;   /* 0 if it does not */
-	uint64_t max_gap_ns; /* after which wraps may have been missed; 0 for never */
+	uint64_t max_gap_ns; /* a longer gap between readings may hide a wrap; 0 for no limit */
 };
 
 /* Records the total, and the power unless the record has it already. */

@@ -7,7 +7,6 @@
 #define FILE_NAME "amdgpu_gfxoff_status"
 
 struct gfxoff {
-	uint64_t readings;
 	struct dir *dir;
 	int err;
 };
@@ -31,9 +30,9 @@ static void read_state(const struct sensor_context *context, struct drmscope_rec
 	uint32_t state = 0;
 	ssize_t got;
 
-	if (sensor_should_look(context, &gfxoff->readings))
+	if (context->rescan)
 		gfxoff->err = open_dir(gfxoff, context->card);
-	/* The file has no end, and gives the state again for each four bytes asked. */
+	/* The file has no end, and gives the state again for every four bytes read. */
 	got = gfxoff->err ? gfxoff->err :
 			    dir_read_bytes(gfxoff->dir, FILE_NAME, &state, sizeof(state));
 	if (got == sizeof(state) && state < ARRAY_SIZE(states))

@@ -14,9 +14,7 @@
 #define HOTSPOT_MARGIN_CELSIUS 10
 #define USUAL_CRITICAL_CELSIUS 100
 
-struct reader {
-	uint64_t readings;
-	bool is_missing;
+struct table_state {
 	struct energy_meter meter;
 	bool has_previous;
 	struct gpu_metrics previous;
@@ -132,7 +130,7 @@ static void add_cores(struct drmscope_record *record, const struct gpu_metrics *
 	}
 }
 
-/* RDNA3 and RDNA4 blame the hotspot nearly all the time, even when they are cold. */
+/* RDNA3 and RDNA4 report hotspot throttling nearly all the time, even when they are cold. */
 static bool hotspot_is_hot(const struct drmscope_record *record)
 {
 	const struct drmscope_value *now =
@@ -157,7 +155,7 @@ static void add_reasons(struct drmscope_record *record, uint64_t bits, const cha
 	}
 }
 
-static void add_throttling(const struct reader *reader, const struct gpu_metrics *metrics,
+static void add_throttling(const struct table_state *state, const struct gpu_metrics *metrics,
 			   struct drmscope_record *record)
 {
 	static const char why[] = "throttling takes two readings of the firmware's counters";
@@ -170,14 +168,14 @@ static void add_throttling(const struct reader *reader, const struct gpu_metrics
 		if (count == GPU_METRICS_ABSENT)
 			continue;
 		has_counters = true;
-		grown |= (uint64_t)(count > reader->previous.fields[GM_HIT_PROCHOT + i]) << i;
+		grown |= (uint64_t)(count > state->previous.fields[GM_HIT_PROCHOT + i]) << i;
 	}
 
 	if (bits != GPU_METRICS_ABSENT) {
 		if (!hotspot_is_hot(record))
 			bits &= ~(UINT64_C(1) << HOTSPOT_BIT);
 		add_reasons(record, bits, reasons);
-	} else if (has_counters && reader->has_previous) {
+	} else if (has_counters && state->has_previous) {
 		add_reasons(record, grown, limits);
 	} else if (has_counters) {
 		record_absent(record, DRMSCOPE_THROTTLED, DRMSCOPE_NO_PREVIOUS_READING, why);
@@ -188,7 +186,7 @@ static void add_throttling(const struct reader *reader, const struct gpu_metrics
 	}
 }
 
-static void add_all(const struct reader *reader, const struct gpu_metrics *metrics,
+static void add_all(const struct table_state *state, const struct gpu_metrics *metrics,
 		    struct drmscope_record *record)
 {
 	unsigned int generation = link_generation_of(metrics->fields[GM_PCIE_SPEED]);
@@ -205,10 +203,10 @@ static void add_all(const struct reader *reader, const struct gpu_metrics *metri
 		record_u64(record, DRMSCOPE_PCIE_GENERATION, SOURCE, generation);
 	record_absent(record, DRMSCOPE_MEDIA_BUSY_PERCENT, DRMSCOPE_NO_SUCH_READING,
 		      "the firmware reports no media activity");
-	add_throttling(reader, metrics, record);
+	add_throttling(state, metrics, record);
 }
 
-/* The reason goes to the figures that only this file has. */
+/* Records the error for the figures that no other sensor gives. */
 static void add_failure(const struct gpu_metrics *metrics, int err, struct drmscope_record *record)
 {
 	static const enum drmscope_metric own[] = { DRMSCOPE_MEDIA_BUSY_PERCENT, DRMSCOPE_THROTTLED,
@@ -227,35 +225,33 @@ static void add_failure(const struct gpu_metrics *metrics, int err, struct drmsc
 static void read_table(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = { .source = SOURCE, .per_joule = 1 << 16 };
-	struct reader *reader = context->state;
+	struct table_state *state = context->state;
 	uint8_t bytes[GPU_METRICS_BYTES];
 	struct gpu_metrics metrics;
-	ssize_t size;
+	ssize_t size = dir_read_bytes(context->device, SOURCE, bytes, sizeof(bytes));
 	int err;
 
-	if (!sensor_should_look(context, &reader->readings) && reader->is_missing)
+	if (sensor_lacks(size))
 		return;
-	size = dir_read_bytes(context->device, SOURCE, bytes, sizeof(bytes));
 	err = gpu_metrics_parse(bytes, size < 0 ? 0 : size, &metrics);
 	if (size < 0)
 		err = size;
-	reader->is_missing = sensor_lacks(err);
 	if (err)
 		add_failure(&metrics, err, record);
 	else
-		add_all(reader, &metrics, record);
-	reader->previous = metrics;
-	reader->has_previous = !err && card_is_live(context->card);
+		add_all(state, &metrics, record);
+	state->previous = metrics;
+	state->has_previous = !err && card_is_live(context->card);
 
 	energy.count = metrics.fields[GM_ENERGY];
 	energy.counter = energy.count == GPU_METRICS_ABSENT ? NULL : SOURCE;
-	energy_update(&reader->meter, context, &energy, record);
+	energy_update(&state->meter, context, &energy, record);
 }
 
 const struct sensor gpu_metrics_sensor = {
 	.name = SOURCE,
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct reader),
+	.state_size = sizeof(struct table_state),
 	.apis = API_AMDGPU,
 	.read = read_table,
 };

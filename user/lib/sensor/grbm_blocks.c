@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sensor/grbm_blocks.h"
 
-#include <stddef.h>
+#include "base/util.h"
 
 #define ONLY(generation)  (1U << GRBM_##generation)
 #define SPAN(first, last) ((ONLY(last) << 1) - ONLY(first))
@@ -74,37 +74,20 @@ enum grbm_generation grbm_generation_of_version(uint64_t major, uint64_t minor, 
 	}
 }
 
-/* The numbers are the AMDGPU_FAMILY_ constants, of which an older libdrm lacks the newest. */
 enum grbm_generation grbm_generation_of_family(uint32_t family, uint32_t external_rev)
 {
-	switch (family) {
-	case 110:
-		return GRBM_GFX6;
-	case 120:
-	case 125:
-		return GRBM_GFX7;
-	case 130:
-	case 135:
-		return GRBM_GFX8;
-	case 141:
-	case 142:
-		return GRBM_GFX9;
-	case 143: /* Navi 2x lies between Navi 1x and Cyan Skillfish */
-		return external_rev >= 0x28 && external_rev < 0x50 ? GRBM_GFX10_3 : GRBM_GFX10_1;
-	case 144:
-	case 146:
-	case 149:
-	case 151:
+	/* Indexed by AMDGPU_FAMILY_*. Older headers lack the newest of those constants. */
+	static const uint8_t families[] = {
+		[110] = GRBM_GFX6,    [120] = GRBM_GFX7,    [125] = GRBM_GFX7,
+		[130] = GRBM_GFX8,    [135] = GRBM_GFX8,    [141] = GRBM_GFX9,
+		[142] = GRBM_GFX9,    [143] = GRBM_GFX10_1, [144] = GRBM_GFX10_3,
+		[145] = GRBM_GFX11,   [146] = GRBM_GFX10_3, [148] = GRBM_GFX11,
+		[149] = GRBM_GFX10_3, [150] = GRBM_GFX11_5, [151] = GRBM_GFX10_3,
+		[152] = GRBM_GFX12,   [154] = GRBM_GFX11_5,
+	};
+
+	/* Navi 2x shares its family with Navi 1x and Cyan Skillfish. */
+	if (family == 143 && external_rev >= 0x28 && external_rev < 0x50)
 		return GRBM_GFX10_3;
-	case 145:
-	case 148:
-		return GRBM_GFX11;
-	case 150:
-	case 154:
-		return GRBM_GFX11_5;
-	case 152:
-		return GRBM_GFX12;
-	default:
-		return GRBM_UNKNOWN;
-	}
+	return family < ARRAY_SIZE(families) ? families[family] : GRBM_UNKNOWN;
 }

@@ -17,7 +17,7 @@ static const struct kind {
 	const char *channel;
 	const char *ending;
 	enum drmscope_metric metric;
-	bool is_fixed; /* so that one reading will do */
+	bool is_fixed; /* so it is read only once */
 	double per_unit;
 } kinds[] = {
 	{ "temp", "_input", DRMSCOPE_TEMPERATURES_CELSIUS, false, 1000 },
@@ -35,32 +35,29 @@ static const char *const renamed[][2] = {
 	{ "mclk", "memory" },
 };
 
-/* Where two rows give one metric, the first that reads wins. */
+/* Where two rows give one metric, the first valid one is used. */
 static const struct sensor_file files[] = {
 	{ "power1_average", DRMSCOPE_POWER_WATTS, 1e6 },
 	{ "power1_input", DRMSCOPE_POWER_WATTS, 1e6 },
 	{ "pwm1", DRMSCOPE_FAN_PERCENT, 2.55 },
 };
 
-static const char *const cap_files[] = { "power1_cap", "power1_max", "power2_cap", "power2_max" };
-static const char *const energy_files[] = { "energy1_input", "energy2_input" };
+static const char *const cap_files[] = { "power1_cap", "power1_max", "power2_cap", "power2_max",
+					 NULL };
+static const char *const energy_files[] = { "energy1_input", "energy2_input", NULL };
 
 struct channel {
 	const struct kind *kind;
 	char file[32];
 	char label[32];
-	bool is_missing;
-	bool is_known;
-	double known;
+	int64_t limit; /* of a fixed kind; 0 until it has been read */
 };
 
 struct hwmon {
 	const struct card *card;
 	char path[CARD_PATH_MAX + NAME_MAX + 8];
 	struct dir *dir;
-	uint64_t readings;
 	VEC(struct channel) channels;
-	uint32_t missing_files, missing_caps, missing_energies; /* a bit for each row */
 	struct energy_meter meter;
 };
 
@@ -102,7 +99,7 @@ static int open_first(const char *entry, void *context)
 	struct hwmon *hwmon = context;
 
 	snprintf(hwmon->path, sizeof(hwmon->path), "%s/hwmon/%s", hwmon->card->path, entry);
-	hwmon->dir = dir_open("%s", hwmon->path);
+	hwmon->dir = sensor_dir(hwmon->card, hwmon->path);
 	if (!hwmon->dir)
 		return 0;
 	dir_each(hwmon->dir, ".", "", add_channel, hwmon);
@@ -114,46 +111,34 @@ static void read_channel(struct hwmon *hwmon, struct channel *channel,
 {
 	const struct kind *kind = channel->kind;
 	const struct sensor_file file = { channel->file, kind->metric, kind->per_unit };
-	int64_t limit;
+	int err;
 
 	if (!kind->is_fixed) {
-		channel->is_missing = sensor_lacks(
-			sensor_read_file(record, SOURCE, hwmon->dir, &file, channel->label));
+		sensor_read_file(record, SOURCE, hwmon->dir, &file, channel->label);
 		return;
 	}
-	if (!channel->is_known) {
-		int err = dir_read_i64(hwmon->dir, channel->file, &limit);
-
-		/* A limit that the firmware does not give reads as 0. */
-		channel->is_missing = err ? sensor_lacks(err) : !limit;
-		if (err || !limit) {
-			sensor_note_error(record, kind->metric, channel->label, channel->file,
-					  err ? err : -ENOENT);
-			return;
-		}
-		channel->known = limit / kind->per_unit;
-		channel->is_known = true;
-	}
-	record_member_real(record, kind->metric, channel->label, SOURCE, channel->known);
+	err = channel->limit ? 0 : dir_read_i64(hwmon->dir, channel->file, &channel->limit);
+	if (err)
+		sensor_note_error(record, kind->metric, channel->label, channel->file, err);
+	else if (channel->limit) /* a limit that the firmware does not give reads as 0 */
+		record_member_real(record, kind->metric, channel->label, SOURCE,
+				   channel->limit / kind->per_unit);
 }
 
 /* The first of @names that holds a number other than 0, or NULL; then @metric has the reason. */
-static const char *read_first(struct hwmon *hwmon, const char *const *names, size_t count,
-			      uint32_t *missing, uint64_t *value, enum drmscope_metric metric,
-			      struct drmscope_record *record)
+static const char *read_first(struct hwmon *hwmon, const char *const *names, uint64_t *value,
+			      enum drmscope_metric metric, struct drmscope_record *record)
 {
-	for (size_t i = 0; i < count; i++) {
-		int err = *missing & 1U << i ? -ENOENT : dir_read_u64(hwmon->dir, names[i], value);
+	for (; *names; names++) {
+		int err = dir_read_u64(hwmon->dir, *names, value);
 
-		if (!err && *value)
-			return names[i];
-		if (!err)
-			record_absent(record, metric, DRMSCOPE_NO_SUCH_READING, "%s is turned off",
-				      names[i]);
-		else if (sensor_lacks(err))
-			*missing |= 1U << i;
+		if (err)
+			sensor_note_error(record, metric, NULL, *names, err);
+		else if (*value)
+			return *names;
 		else
-			sensor_note_error(record, metric, NULL, names[i], err);
+			record_absent(record, metric, DRMSCOPE_NO_SUCH_READING, "%s is turned off",
+				      *names);
 	}
 	return NULL;
 }
@@ -168,39 +153,26 @@ static void read_power(struct hwmon *hwmon, const struct sensor_context *context
 	};
 	uint64_t cap_uw;
 
-	if (read_first(hwmon, cap_files, ARRAY_SIZE(cap_files), &hwmon->missing_caps, &cap_uw,
-		       DRMSCOPE_POWER_CAP_WATTS, record))
+	if (read_first(hwmon, cap_files, &cap_uw, DRMSCOPE_POWER_CAP_WATTS, record))
 		record_real(record, DRMSCOPE_POWER_CAP_WATTS, SOURCE, cap_uw / 1e6);
 	/* xe shows 0 for a counter that it could not read. */
 	energy.counter =
-		read_first(hwmon, energy_files, ARRAY_SIZE(energy_files), &hwmon->missing_energies,
-			   &energy.count, DRMSCOPE_ENERGY_JOULES, record);
+		read_first(hwmon, energy_files, &energy.count, DRMSCOPE_ENERGY_JOULES, record);
 	energy_update(&hwmon->meter, context, &energy, record);
-}
-
-static void look_again(struct hwmon *hwmon, const struct sensor_context *context)
-{
-	hwmon->card = context->card;
-	if (!hwmon->dir)
-		dir_each(context->device, "hwmon", "hwmon", open_first, hwmon);
-	hwmon->missing_files = hwmon->missing_caps = hwmon->missing_energies = 0;
-	vec_for_each(channel, &hwmon->channels)
-		channel->is_missing = false;
 }
 
 static void hwmon_read(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct hwmon *hwmon = context->state;
 
-	if (sensor_should_look(context, &hwmon->readings))
-		look_again(hwmon, context);
+	hwmon->card = context->card;
+	if (context->rescan && !hwmon->dir)
+		dir_each(context->device, "hwmon", "hwmon", open_first, hwmon);
 	if (!hwmon->dir)
 		return;
 	vec_for_each(channel, &hwmon->channels)
-		if (!channel->is_missing)
-			read_channel(hwmon, channel, record);
-	sensor_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files),
-			  &hwmon->missing_files);
+		read_channel(hwmon, channel, record);
+	sensor_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files));
 	read_power(hwmon, context, record);
 }
 

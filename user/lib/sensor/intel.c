@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The clock, idle residency and throttling of each GT of an i915 or xe card. */
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -14,14 +15,11 @@ static const char *const reasons[] = { "pl1",	  "pl2",  "pl4",	   "thermal",
 				       "prochot", "ratl", "vr_thermalert", "vr_tdc" };
 
 struct intel {
-	uint64_t readings;
 	size_t count;
 	struct gt gts[MAX_GTS];
 	struct history {
 		uint64_t idle_ms;
 		uint64_t read_ns; /* 0 if there is no previous reading */
-		bool lacks_idle;
-		bool lacks_throttling;
 	} histories[MAX_GTS];
 };
 
@@ -41,7 +39,6 @@ static void read_idle(const struct sensor_context *context, const struct gt *gt,
 	else
 		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
 			      "this takes two readings of %s", gt->files->idle_ms);
-	history->lacks_idle = sensor_lacks(err);
 	history->idle_ms = idle_ms;
 	history->read_ns = err ? 0 : context->now_ns;
 }
@@ -72,24 +69,19 @@ static int read_throttling(const struct gt *gt, struct drmscope_record *record)
 static void read_gts(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct intel *intel = context->state;
-	bool look = sensor_should_look(context, &intel->readings), known = false, throttled = false;
+	bool known = false, throttled = false;
 
-	if (look && !intel->count)
+	if (context->rescan && !intel->count)
 		intel->count = gts_open(context->card, intel->gts);
 	for (size_t i = 0; i < intel->count; i++) {
-		struct history *history = &intel->histories[i];
 		const struct gt *gt = &intel->gts[i];
 		const struct sensor_file clock = { gt->files->actual_mhz, DRMSCOPE_CLOCKS_HERTZ,
 						   1e-6 };
 		int result;
 
 		sensor_read_file(record, SOURCE, gt->dir, &clock, labels[i]);
-		if (look || !history->lacks_idle)
-			read_idle(context, gt, labels[i], history, record);
-		if (!gt->files->throttled || (history->lacks_throttling && !look))
-			continue;
-		result = read_throttling(gt, record);
-		history->lacks_throttling = sensor_lacks(result);
+		read_idle(context, gt, labels[i], &intel->histories[i], record);
+		result = gt->files->throttled ? read_throttling(gt, record) : -ENOENT;
 		known |= result >= 0;
 		throttled |= result > 0;
 	}

@@ -26,7 +26,6 @@ struct engine {
 };
 
 struct pmu {
-	uint64_t readings;
 	char path[128];
 	uint64_t type;
 	uint64_t cpu;
@@ -45,7 +44,7 @@ static int read_number(const struct pmu *pmu, const char *group, const char *nam
 
 	if (!at)
 		return err ? err : -EBADMSG;
-	/* In a range or a list, the first will do. */
+	/* Of a range or a list, take the first number. */
 	text[strcspn(text, "-,")] = '\0';
 	return parse_u64(at, value) ? -EBADMSG : 0;
 }
@@ -168,7 +167,7 @@ static void read_pmu(const struct sensor_context *context, void (*open_engines)(
 	struct pmu *pmu = context->state;
 	double percent;
 
-	if (!pmu->engines.count && (sensor_should_look(context, &pmu->readings) || !pmu->err)) {
+	if (!pmu->engines.count && (context->rescan || !pmu->err)) {
 		pmu->err = find_pmu(pmu, context->card);
 		if (!pmu->err) {
 			pmu->err = -ENOENT;
@@ -219,23 +218,14 @@ static void read_xe(const struct sensor_context *context, struct drmscope_record
 		close_engines(pmu);
 }
 
-static bool is_live_i915(const struct card *card)
-{
-	return card_is_live(card) && card_has_api(card, API_I915);
-}
-
-static bool is_live_xe(const struct card *card)
-{
-	return card_is_live(card) && card_has_api(card, API_XE);
-}
-
-/* i915 keeps its counts in software. */
+/* i915 keeps its counts in software, so reading them does not wake the card. */
 const struct sensor i915_pmu_sensor = {
 	.name = SOURCE,
 	.remedy = REMEDY,
 	.class = SENSOR_PASSIVE,
 	.state_size = sizeof(struct pmu),
-	.serves = is_live_i915,
+	.apis = API_I915,
+	.serves = card_is_live,
 	.read = read_i915,
 	.release = close_engines,
 };
@@ -245,7 +235,8 @@ const struct sensor xe_pmu_sensor = {
 	.remedy = REMEDY,
 	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct pmu),
-	.serves = is_live_xe,
+	.apis = API_XE,
+	.serves = card_is_live,
 	.read = read_xe,
 	.release = close_engines,
 };

@@ -10,7 +10,6 @@
 #define SOURCE "nvml"
 
 struct reader {
-	uint64_t readings;
 	struct nvml nvml;
 	struct unavailable
 		closed; /* why the library could not be opened; valid after a good reading */
@@ -199,11 +198,9 @@ static void read_throttling(const struct nvml *nvml, struct drmscope_record *rec
 
 static bool open_library(struct reader *reader, const struct sensor_context *context)
 {
-	bool look = sensor_should_look(context, &reader->readings);
-
 	if (reader->nvml.library)
 		return true;
-	if ((!look && reader->closed.reason == DRMSCOPE_LIBRARY_NOT_FOUND) ||
+	if ((!context->rescan && reader->closed.reason == DRMSCOPE_LIBRARY_NOT_FOUND) ||
 	    !nvml_open(&reader->nvml, context->card, &reader->closed))
 		return false;
 	reader->closed.reason = DRMSCOPE_VALID;

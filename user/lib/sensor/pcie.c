@@ -13,11 +13,9 @@
 #define FIRST_NAVI_TARGET 100100
 
 struct link {
-	uint64_t readings;
 	struct dir *port;
 	bool has_switch;
-	bool has_no_table;
-	bool is_missing;
+	bool is_inner; /* the port shows a link inside the card */
 };
 
 /* Where the card's switch is hidden, as in a virtual machine, the firmware knows the real link. */
@@ -27,7 +25,8 @@ static bool read_link_table(const struct sensor_context *context, struct drmscop
 	char text[512];
 	uint64_t lanes;
 
-	if (dir_read_text(context->device, "pp_dpm_pcie", text, sizeof(text)))
+	if (!card_has_api(context->card, API_AMDGPU) ||
+	    dir_read_text(context->device, "pp_dpm_pcie", text, sizeof(text)))
 		return false;
 	speed = clock_table_current_link(text, &lanes);
 	if (!speed || !link_parse_generation(speed))
@@ -37,9 +36,9 @@ static bool read_link_table(const struct sensor_context *context, struct drmscop
 	return true;
 }
 
-static int read_port(struct dir *port, const char *name, enum drmscope_metric metric,
-		     int (*read_file)(struct dir *port, const char *name, uint64_t *value),
-		     struct drmscope_record *record)
+static void read_port(struct dir *port, const char *name, enum drmscope_metric metric,
+		      int (*read_file)(struct dir *port, const char *name, uint64_t *value),
+		      struct drmscope_record *record)
 {
 	uint64_t value;
 	int err = read_file(port, name, &value);
@@ -48,36 +47,33 @@ static int read_port(struct dir *port, const char *name, enum drmscope_metric me
 		sensor_note_error(record, metric, NULL, name, err);
 	else
 		record_u64(record, metric, SOURCE, value);
-	return err;
+}
+
+/* Like Arc, a discrete Navi card shows the link inside it, which is always at full speed. */
+static bool shows_inner_link(const struct card *card, const struct dir *device)
+{
+	return link_is_inner(card) || (card_has_api(card, API_AMDGPU) &&
+				       amd_target_of(card->device_id) >= FIRST_NAVI_TARGET &&
+				       dir_has(device, "pp_dpm_pcie") && !card_is_integrated(card));
 }
 
 static void read_link(const struct sensor_context *context, struct drmscope_record *record)
 {
+	const struct card *card = context->card;
 	struct link *link = context->state;
 	char path[CARD_PATH_MAX];
 
-	if (sensor_should_look(context, &link->readings)) {
-		if (!link->port) {
-			link->has_switch = link_find_port(context->card, path);
-			link->port = dir_open("%s", path);
-		}
-		link->has_no_table = link->has_switch || !card_has_api(context->card, API_AMDGPU);
-		link->is_missing = !link->has_switch && link_is_inner(context->card);
+	if (context->rescan && !link->port) {
+		link->has_switch = link_find_port(card, path);
+		link->port = sensor_dir(card, path);
 	}
-	if (!link->has_no_table && read_link_table(context, record))
+	if (context->rescan)
+		link->is_inner = shows_inner_link(card, context->device);
+	if (!link->has_switch && (read_link_table(context, record) || link->is_inner))
 		return;
-	/* What a Navi card shows by itself is the link inside it, always at full speed. */
-	if (!link->has_no_table && amd_target_of(context->card->device_id) >= FIRST_NAVI_TARGET &&
-	    !card_is_integrated(context->card) && dir_has(context->device, "pp_dpm_pcie"))
-		return;
-	link->has_no_table = true;
-	if (link->is_missing)
-		return;
-	link->is_missing =
-		sensor_lacks(read_port(link->port, "current_link_speed", DRMSCOPE_PCIE_GENERATION,
-				       link_read_generation, record));
-	link->is_missing &= sensor_lacks(read_port(link->port, "current_link_width",
-						   DRMSCOPE_PCIE_LANES, link_read_lanes, record));
+	read_port(link->port, "current_link_speed", DRMSCOPE_PCIE_GENERATION, link_read_generation,
+		  record);
+	read_port(link->port, "current_link_width", DRMSCOPE_PCIE_LANES, link_read_lanes, record);
 }
 
 static void release_link(void *state)
@@ -114,7 +110,7 @@ static int read_packets(struct dir *device, uint64_t bytes[2])
 	int err = dir_read_text(device, "pcie_bw", text, sizeof(text));
 
 	if (err == -ENODATA)
-		return -EOPNOTSUPP; /* Navi has the file, and nothing behind it */
+		return -EOPNOTSUPP; /* on Navi the file exists but is empty */
 	for (size_t i = 0; i < ARRAY_SIZE(numbers) && !err; i++) {
 		at += strspn(at, " ");
 		err = scan_u64(&at, 10, &numbers[i]) ? -EBADMSG : 0;
@@ -137,7 +133,7 @@ static void read_traffic(const struct sensor_context *context, struct drmscope_r
 		traffic->began_ns = context->now_ns;
 		traffic->err = dir_has(context->device, "pcie_bw") ? -EINPROGRESS : -ENOENT;
 	}
-	/* A short command never starts the read, which would hold up its end for a second. */
+	/* A short command never starts the read, which would delay its exit by a second. */
 	if (context->now_ns - traffic->began_ns >= SENSOR_SLOW_PERIOD_NS ||
 	    !card_is_live(context->card))
 		traffic->err = read_packets(context->device, traffic->bytes);

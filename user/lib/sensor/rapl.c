@@ -12,7 +12,6 @@
 
 struct rapl {
 	const struct card *card;
-	uint64_t readings;
 	struct dir *zone;
 	uint64_t range_uj;
 	int err;
@@ -49,11 +48,10 @@ static void read_zone(const struct sensor_context *context, struct drmscope_reco
 					 .per_joule = 1e6,
 					 .max_gap_ns = MAX_GAP_NS };
 	struct rapl *rapl = context->state;
-	bool look = sensor_should_look(context, &rapl->readings);
 
-	if (look && !rapl->zone)
+	if (context->rescan && !rapl->zone)
 		find_zone(rapl, context->card);
-	if (look || rapl->err != -EACCES)
+	if (context->rescan || rapl->err != -EACCES)
 		rapl->err = dir_read_u64(rapl->zone, COUNTER, &energy.count);
 	if (rapl->err) {
 		sensor_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);

@@ -5,7 +5,7 @@
 #include "base/worker.h"
 
 struct bound_sensor {
-	const struct sensor *source;
+	const struct sensor *sensor;
 	void *state;
 };
 
@@ -18,17 +18,18 @@ struct reading {
 };
 
 struct sensors {
-	struct worker worker; /* first, so that it leads back to here */
+	struct worker worker; /* first, so that a pointer to it is a pointer to this */
 	struct card card;
 	struct dir *device;
-	VEC(struct bound_sensor) sources;
+	VEC(struct bound_sensor) bound;
 	struct reading readings[2];
 	uint64_t period_ns; /* the least time from one reading's start to the next's */
+	uint64_t count;	    /* of readings so far */
 	unsigned int latest;
 	bool requested;
 };
 
-static void read_sources(struct worker *worker)
+static void read_sensors(struct worker *worker)
 {
 	struct sensors *sensors = (struct sensors *)worker;
 	struct reading *reading = &sensors->readings[!sensors->latest];
@@ -36,14 +37,15 @@ static void read_sources(struct worker *worker)
 		.card = &sensors->card,
 		.device = sensors->device,
 		.now_ns = monotonic_ns(),
+		.rescan = is_power_of_two(++sensors->count) || !card_is_live(&sensors->card),
 	};
 	struct drmscope_record *record;
 
 	arena_reset(&reading->arena);
 	record = record_new(&reading->arena);
-	vec_for_each(bound, &sensors->sources) {
+	vec_for_each(bound, &sensors->bound) {
 		context.state = bound->state;
-		bound->source->read(&context, record);
+		bound->sensor->read(&context, record);
 	}
 	reading->record = record;
 	reading->began_ns = context.now_ns;
@@ -54,30 +56,30 @@ static void release(struct worker *worker)
 {
 	struct sensors *sensors = (struct sensors *)worker;
 
-	vec_for_each(bound, &sensors->sources) {
-		if (bound->state && bound->source->release)
-			bound->source->release(bound->state);
+	vec_for_each(bound, &sensors->bound) {
+		if (bound->state && bound->sensor->release)
+			bound->sensor->release(bound->state);
 		free(bound->state);
 	}
-	vec_free(&sensors->sources);
+	vec_free(&sensors->bound);
 	arena_free(&sensors->readings[0].arena);
 	arena_free(&sensors->readings[1].arena);
 	dir_close(sensors->device);
 	free(sensors);
 }
 
-static bool bind_sources(struct sensors *sensors, enum sensor_class class)
+static bool bind_sensors(struct sensors *sensors, enum sensor_class class)
 {
-	for (const struct sensor *const *source = all_sensors; *source; source++) {
+	for (const struct sensor *const *sensor = all_sensors; *sensor; sensor++) {
 		struct bound_sensor *bound;
 
-		if ((*source)->class != class || !sensor_serves(*source, &sensors->card))
+		if ((*sensor)->class != class || !sensor_serves(*sensor, &sensors->card))
 			continue;
-		bound = vec_push(&sensors->sources);
+		bound = vec_push(&sensors->bound);
 		if (!bound)
 			return false;
-		bound->source = *source;
-		if ((*source)->state_size && !(bound->state = calloc(1, (*source)->state_size)))
+		bound->sensor = *sensor;
+		if ((*sensor)->state_size && !(bound->state = calloc(1, (*sensor)->state_size)))
 			return false;
 	}
 	return true;
@@ -86,18 +88,18 @@ static bool bind_sources(struct sensors *sensors, enum sensor_class class)
 struct sensors *sensors_new(const struct card *card, enum sensor_class class)
 {
 	struct sensors *sensors = calloc(1, sizeof(*sensors));
+	bool may_block;
 
 	if (!sensors)
 		return NULL;
 	sensors->card = *card;
-	sensors->device = dir_open("%s", card->path);
-	sensors->worker = (struct worker){ .read = read_sources, .release = release };
-	if (!bind_sources(sensors, class)) {
+	sensors->device = sensor_dir(card, card->path);
+	if (!bind_sensors(sensors, class)) {
 		release(&sensors->worker);
 		return NULL;
 	}
-	if (class != SENSOR_PASSIVE && card_is_live(card) && sensors->sources.count)
-		sensors->worker.name = "drmscope-sensor";
+	may_block = class != SENSOR_PASSIVE && card_is_live(card) && sensors->bound.count;
+	worker_init(&sensors->worker, may_block ? "drmscope-sensor" : NULL, read_sensors, release);
 	if (class == SENSOR_SLOW && card_is_live(card))
 		sensors->period_ns = SENSOR_SLOW_PERIOD_NS;
 	return sensors;
@@ -109,7 +111,7 @@ void sensors_free(struct sensors *sensors)
 		worker_stop(&sensors->worker);
 }
 
-static void take_reading(struct sensors *sensors, uint64_t deadline_ns)
+static void finish_reading(struct sensors *sensors, uint64_t deadline_ns)
 {
 	if (sensors->requested && worker_wait(&sensors->worker, deadline_ns)) {
 		sensors->latest = !sensors->latest;
@@ -126,7 +128,7 @@ static bool is_due(const struct sensors *sensors)
 
 void sensors_request(struct sensors *sensors)
 {
-	take_reading(sensors, 0);
+	finish_reading(sensors, 0);
 	if (sensors->requested || !is_due(sensors))
 		return;
 	sensors->requested = true;
@@ -136,13 +138,13 @@ void sensors_request(struct sensors *sensors)
 uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
 			 struct drmscope_record *record)
 {
-	take_reading(sensors, deadline_ns);
+	finish_reading(sensors, deadline_ns);
 	record_merge(record, sensors->readings[sensors->latest].record);
 	return sensors->readings[sensors->latest].ended_ns;
 }
 
 uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns)
 {
-	take_reading(sensors, 0);
+	finish_reading(sensors, 0);
 	return sensors->requested ? now_ns : sensors->readings[sensors->latest].ended_ns;
 }

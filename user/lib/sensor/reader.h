@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One card's sources of one class, with their latest values. Those that may block are read on a
- * thread, so that a slow or resetting card holds up neither the report nor another card.
+ * One card's sensors of one class, with their latest values. Those that may block are read on a
+ * thread, so that a slow or resetting card delays neither the report nor another card.
  */
 #ifndef SENSOR_READER_H
 #define SENSOR_READER_H
@@ -14,7 +14,7 @@ struct sensors;
 struct sensors *sensors_new(const struct card *card, enum sensor_class class);
 void sensors_free(struct sensors *sensors);
 
-/* Starts a reading, unless one is still under way or, of slow sources, is recent. */
+/* Starts a reading, unless one is still under way or the sensors are slow and were just read. */
 void sensors_request(struct sensors *sensors);
 
 /*

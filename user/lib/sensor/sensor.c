@@ -5,80 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-/* The first temperature that reads: edge, or junction on a card with no edge. */
-static void pick_main_temperature(const struct sensor_context *context,
-				  struct drmscope_record *record)
-{
-	const struct drmscope_value *value =
-		drmscope_record_get(record, DRMSCOPE_TEMPERATURES_CELSIUS);
-
-	(void)context;
-	for (; value && value->metric == DRMSCOPE_TEMPERATURES_CELSIUS; value = value->next) {
-		struct drmscope_value main = *value;
-
-		main.metric = DRMSCOPE_TEMPERATURE_CELSIUS;
-		main.label = NULL;
-		record_put(record, &main);
-		if (main.reason == DRMSCOPE_VALID)
-			break;
-	}
-}
-
-static const struct sensor main_temperature_sensor = {
-	.class = SENSOR_WAKING,
-	.read = pick_main_temperature,
-};
-
-static void explain_no_load(const struct sensor_context *context, struct drmscope_record *record)
-{
-	static const enum drmscope_metric metrics[] = { DRMSCOPE_BUSY_PERCENT, DRMSCOPE_BUSY_NS,
-							DRMSCOPE_DRIVER_BUSY_PERCENT };
-	struct unavailable why;
-
-	card_explain_no_load(context->card, &why);
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		record_absent(record, metrics[i], why.reason, "%s", why.detail);
-}
-
-static const struct sensor no_load_sensor = {
-	.class = SENSOR_PASSIVE,
-	.serves = card_shows_no_load,
-	.read = explain_no_load,
-};
-
-const struct sensor *const all_sensors[] = {
-	&gfxoff_sensor, /* before another read can change what it shows */
-	&hwmon_sensor,
-	&amdgpu_load_sensor,
-	&amdgpu_memory_sensor,
-	&topology_sensor,
-	&cpufreq_sensor,
-	&pcie_link_sensor,
-	&gpu_metrics_sensor,
-	&clock_table_sensor,
-	&ecc_sensor,
-	&pcie_bw_sensor,
-	&intel_gt_sensor,
-	&rapl_sensor,
-	&i915_pmu_sensor,
-	&xe_pmu_sensor,
-	&nvml_sensor,
-	&nvml_traffic_sensor,
-	&devfreq_sensor,
-	&thermal_sensor,
-	&main_temperature_sensor,
-	&no_load_sensor,
-	NULL,
-};
-
-bool sensor_should_look(const struct sensor_context *context, uint64_t *readings)
-{
-	uint64_t previous = (*readings)++;
-
-	/* Files in a capture cost no card anything, and may be edited at any time. */
-	return !(*readings & previous) || !card_is_live(context->card);
-}
-
 bool sensor_lacks(int err)
 {
 	return err == -ENOENT || err == -EOPNOTSUPP;
@@ -102,7 +28,7 @@ void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 
 	if (err == -EACCES)
 		snprintf(detail, sizeof(detail), "only root may read %s", name);
-	else if (err == -EPERM || err == -EBUSY) /* amdgpu's "not now"; no lack of privilege */
+	else if (err == -EPERM || err == -EBUSY) /* from amdgpu, EPERM is not about privilege */
 		snprintf(detail, sizeof(detail), "%s is refused while the card resets or suspends",
 			 name);
 	else if (dir_strerror(err))
@@ -130,7 +56,7 @@ int sensor_read_file(struct drmscope_record *record, const char *source, struct 
 	if (record_valid_member(record, file->metric, label))
 		return 0;
 	err = dir_read_i64(dir, file->name, &number);
-	/* Firmware marks what it lacks with all ones, which must not be held to 100 %. */
+	/* Firmware marks what it lacks with all ones, which must not be clamped to 100 %. */
 	if (!err && (number == UINT32_MAX || (number < 0 && !is_real) ||
 		     (file->per_unit < 1 && number > UINT32_MAX) ||
 		     (number == UINT16_MAX && info->unit == DRMSCOPE_UNIT_PERCENT)))
@@ -147,10 +73,51 @@ int sensor_read_file(struct drmscope_record *record, const char *source, struct 
 }
 
 void sensor_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
-		       const struct sensor_file *files, size_t count, uint32_t *missing)
+		       const struct sensor_file *files, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!(*missing & 1U << i) &&
-		    sensor_lacks(sensor_read_file(record, source, dir, &files[i], NULL)))
-			*missing |= 1U << i;
+		sensor_read_file(record, source, dir, &files[i], NULL);
+}
+
+struct file_set *file_set_find(const struct sensor_context *context, const char *base,
+			       const char *subdir, int (*add)(const char *entry, void *set))
+{
+	struct file_set *set = context->state;
+
+	if (context->rescan && !set->files.count) {
+		snprintf(set->path, sizeof(set->path), "%s/%s", base, subdir);
+		dir_close(set->dir);
+		set->dir = sensor_dir(context->card, set->path);
+		dir_each(set->dir, ".", "", add, set);
+	}
+	return set;
+}
+
+int file_set_add(struct file_set *set, const char *entry, const char *suffix, const char *label)
+{
+	struct labelled_file file;
+
+	if (snprintf(file.name, sizeof(file.name), "%s%s", entry, suffix) >=
+		    (int)sizeof(file.name) ||
+	    !dir_has(set->dir, file.name))
+		return 0;
+	copy_text(file.label, sizeof(file.label), label);
+	return vec_append(&set->files, file) ? 0 : -ENOMEM;
+}
+
+void file_set_read(struct file_set *set, struct drmscope_record *record, const char *source,
+		   enum drmscope_metric metric, double per_unit)
+{
+	vec_for_each(file, &set->files)
+		sensor_read_file(record, source, set->dir,
+				 &(struct sensor_file){ file->name, metric, per_unit },
+				 file->label);
+}
+
+void file_set_release(void *state)
+{
+	struct file_set *set = state;
+
+	vec_free(&set->files);
+	dir_close(set->dir);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A source reads one interface of one card into that card's record. */
+/* A sensor reads one interface of one card into that card's record. */
 #ifndef SENSOR_SENSOR_H
 #define SENSOR_SENSOR_H
 
@@ -17,23 +17,23 @@ enum sensor_class {
 };
 
 /*
- * Slow sources are read no more often than this. A process cannot end while one of its threads is
- * in such a read, so it should be in one only part of the time.
+ * The least time between two readings of slow sensors. A process cannot exit while one of its
+ * threads is in such a read, so they must not follow each other without a break.
  */
 #define SENSOR_SLOW_PERIOD_NS (3 * NS_PER_SEC)
 
 struct sensor_context {
 	const struct card *card;
 	struct dir *device; /* the bus device's directory */
-	void *state;	    /* the source's own, zeroed at first */
+	void *state;	    /* the sensor's own, zeroed at first */
 	uint64_t now_ns;
+	bool rescan; /* look again for what was missing: at the 1st, 2nd, 4th, 8th... reading */
 };
 
-/* The sources of one class are read in turn, never two at once. */
+/* The sensors of one class are read in turn, never two at once. */
 struct sensor {
-	const char *name; /* of the interface, for doctor; NULL if it has nothing to check */
-	const char *
-		remedy; /* for a lack of permission or of a library; NULL if root is the only one */
+	const char *name;   /* of the interface, for doctor; NULL if it has nothing to check */
+	const char *remedy; /* for a missing permission or library; NULL means "run as root" */
 	enum sensor_class class;
 	size_t state_size;
 	enum driver_api apis;			 /* the card must have one of these; 0: any card */
@@ -42,10 +42,10 @@ struct sensor {
 	void (*release)(void *state); /* may be NULL */
 };
 
-static inline bool sensor_serves(const struct sensor *source, const struct card *card)
+static inline bool sensor_serves(const struct sensor *sensor, const struct card *card)
 {
-	return (!source->apis || card_has_api(card, source->apis)) &&
-	       (!source->serves || source->serves(card));
+	return (!sensor->apis || card_has_api(card, sensor->apis)) &&
+	       (!sensor->serves || sensor->serves(card));
 }
 
 /* In order of precedence, and ended by NULL. */
@@ -71,11 +71,11 @@ extern const struct sensor thermal_sensor;
 extern const struct sensor topology_sensor;
 extern const struct sensor xe_pmu_sensor;
 
-/*
- * Whether to look for files that were missing, on this the next of *@readings. A driver may add
- * them just after its node, and hardly ever later, so the looks get rarer and rarer.
- */
-bool sensor_should_look(const struct sensor_context *context, uint64_t *readings);
+/* Files in a capture may be edited at any time, so only a live card's misses are cached. */
+static inline struct dir *sensor_dir(const struct card *card, const char *path)
+{
+	return dir_cache_misses(dir_open("%s", path), card_is_live(card));
+}
 
 /* A file that holds one number. */
 struct sensor_file {
@@ -86,24 +86,46 @@ struct sensor_file {
 
 /*
  * Records the file's number, or why there is none, unless the record has the figure already.
- * @label is NULL but for a family's member. Returns 0 or the error of the read.
+ * @label names a family's member, or is NULL. Returns 0 or the error of the read.
  */
 int sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
 		     const struct sensor_file *file, const char *label);
 
-/* Reads a table of files, but for those with a bit in *@missing, which it sets as it finds out. */
 void sensor_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
-		       const struct sensor_file *files, size_t count, uint32_t *missing);
+		       const struct sensor_file *files, size_t count);
+
+struct labelled_file {
+	char name[56];
+	char label[32];
+};
+
+/* The state of a sensor whose files are found by listing a directory. */
+struct file_set {
+	char path[CARD_PATH_MAX + 32];
+	struct dir *dir;
+	VEC(struct labelled_file) files;
+};
+
+/* Returns the sensor's set. At a rescan, if it is empty, calls @add for each entry of the
+ * directory. */
+struct file_set *file_set_find(const struct sensor_context *context, const char *base,
+			       const char *subdir, int (*add)(const char *entry, void *set));
+/* Adds the file whose name is @entry followed by @suffix, if it exists. */
+int file_set_add(struct file_set *set, const char *entry, const char *suffix, const char *label);
+/* Records each file's number as a member of the family @metric. */
+void file_set_read(struct file_set *set, struct drmscope_record *record, const char *source,
+		   enum drmscope_metric metric, double per_unit);
+void file_set_release(void *state);
 
 /* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
 void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
 		   const char *name, int err);
 
-/* The same, but a file that the card lacks is left to the card's own reason. */
+/* The same, but records nothing for a file that the card lacks. */
 void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metric,
 		       const char *label, const char *name, int err);
 
-/* Whether @err says that the card has no such reading, so that asking again is of no use. */
+/* Whether @err says that the card has no such reading, as opposed to a failure. */
 bool sensor_lacks(int err);
 
 #endif
