@@ -1,50 +1,51 @@
 // SPDX-License-Identifier: MIT
-/* What is known of AMD's chips that no interface reports, or none without waking the card. */
+/* Facts about AMD's chips that the driver does not report, or only by waking the card. */
 #include "device/describe.h"
 
 static const struct {
 	uint16_t first, last;
 	unsigned int target;
 } chips[] = {
-	{ 0x6780, 0x679f, 60000 },				/* Tahiti */
-	{ 0x6800, 0x683f, 60001 },				/* Pitcairn, Cape Verde */
-	{ 0x6600, 0x663f, 60002 },				/* Oland */
-	{ 0x6660, 0x666f, 60002 },				/* Hainan */
-	{ 0x1304, 0x131d, 70000 },				/* Kaveri */
-	{ 0x67a0, 0x67bf, 70001 },				/* Hawaii */
-	{ 0x9830, 0x985f, 70003 },				/* Kabini, Mullins */
-	{ 0x6640, 0x665f, 70004 },				/* Bonaire */
-	{ 0x9870, 0x9877, 80001 },				/* Carrizo */
-	{ 0x6900, 0x693f, 80002 },				/* Iceland, Tonga */
-	{ 0x7300, 0x730f, 80003 },				/* Fiji */
-	{ 0x67c0, 0x67ff, 80003 },				/* Polaris 10 and 11 */
-	{ 0x6980, 0x699f, 80003 },				/* Polaris 12 */
-	{ 0x6860, 0x687f, 90000 },				/* Vega 10 */
-	{ 0x15d8, 0x15dd, 90002 },				/* Raven, Picasso */
-	{ 0x69a0, 0x69af, 90004 },				/* Vega 12 */
-	{ 0x66a0, 0x66af, 90006 },				/* Vega 20 */
-	{ 0x7388, 0x7390, 90008 },				/* MI100 */
-	{ 0x7408, 0x7410, 90010 },				/* MI200 */
-	{ 0x1636, 0x1638, 90012 },				/* Renoir, Cezanne */
-	{ 0x74a0, 0x74bf, 90402 },				/* MI300 */
-	{ 0x7310, 0x731f, 100100 },				/* Navi 10 */
-	{ 0x7360, 0x7362, 100101 },				/* Navi 12 */
-	{ 0x7340, 0x734f, 100102 },				/* Navi 14 */
-	{ 0x73a0, 0x73bf, 100300 },				/* Navi 21 */
-	{ 0x73c0, 0x73df, 100301 },				/* Navi 22 */
-	{ 0x73e0, 0x73ef, 100302 },				/* Navi 23 */
-	{ 0x73ff, 0x73ff, 100302 }, { 0x163f, 0x163f, 100303 }, /* Van Gogh */
-	{ 0x7420, 0x743f, 100304 },				/* Navi 24 */
-	{ 0x1681, 0x1681, 100305 },				/* Rembrandt */
-	{ 0x164e, 0x164e, 100306 },				/* Raphael */
-	{ 0x7448, 0x745e, 110000 },				/* Navi 31 */
-	{ 0x7470, 0x747e, 110001 },				/* Navi 32 */
-	{ 0x7480, 0x7499, 110002 },				/* Navi 33 */
-	{ 0x15bf, 0x15bf, 110003 },				/* Phoenix */
-	{ 0x150e, 0x150e, 110500 },				/* Strix Point */
-	{ 0x1586, 0x1586, 110501 },				/* Strix Halo */
-	{ 0x7590, 0x7590, 120000 },				/* Navi 44 */
-	{ 0x7550, 0x7551, 120001 },				/* Navi 48 */
+	{ 0x6780, 0x679f, 60000 },  /* Tahiti */
+	{ 0x6800, 0x683f, 60001 },  /* Pitcairn, Cape Verde */
+	{ 0x6600, 0x663f, 60002 },  /* Oland */
+	{ 0x6660, 0x666f, 60002 },  /* Hainan */
+	{ 0x1304, 0x131d, 70000 },  /* Kaveri */
+	{ 0x67a0, 0x67bf, 70001 },  /* Hawaii */
+	{ 0x9830, 0x985f, 70003 },  /* Kabini, Mullins */
+	{ 0x6640, 0x665f, 70004 },  /* Bonaire */
+	{ 0x9870, 0x9877, 80001 },  /* Carrizo */
+	{ 0x6900, 0x693f, 80002 },  /* Iceland, Tonga */
+	{ 0x7300, 0x730f, 80003 },  /* Fiji */
+	{ 0x67c0, 0x67ff, 80003 },  /* Polaris 10 and 11 */
+	{ 0x6980, 0x699f, 80003 },  /* Polaris 12 */
+	{ 0x6860, 0x687f, 90000 },  /* Vega 10 */
+	{ 0x15d8, 0x15dd, 90002 },  /* Raven, Picasso */
+	{ 0x69a0, 0x69af, 90004 },  /* Vega 12 */
+	{ 0x66a0, 0x66af, 90006 },  /* Vega 20 */
+	{ 0x7388, 0x7390, 90008 },  /* MI100 */
+	{ 0x7408, 0x7410, 90010 },  /* MI200 */
+	{ 0x1636, 0x1638, 90012 },  /* Renoir, Cezanne */
+	{ 0x74a0, 0x74bf, 90402 },  /* MI300 */
+	{ 0x7310, 0x731f, 100100 }, /* Navi 10 */
+	{ 0x7360, 0x7362, 100101 }, /* Navi 12 */
+	{ 0x7340, 0x734f, 100102 }, /* Navi 14 */
+	{ 0x73a0, 0x73bf, 100300 }, /* Navi 21 */
+	{ 0x73c0, 0x73df, 100301 }, /* Navi 22 */
+	{ 0x73e0, 0x73ef, 100302 }, /* Navi 23 */
+	{ 0x73ff, 0x73ff, 100302 }, /* Navi 23 */
+	{ 0x163f, 0x163f, 100303 }, /* Van Gogh */
+	{ 0x7420, 0x743f, 100304 }, /* Navi 24 */
+	{ 0x1681, 0x1681, 100305 }, /* Rembrandt */
+	{ 0x164e, 0x164e, 100306 }, /* Raphael */
+	{ 0x7448, 0x745e, 110000 }, /* Navi 31 */
+	{ 0x7470, 0x747e, 110001 }, /* Navi 32 */
+	{ 0x7480, 0x7499, 110002 }, /* Navi 33 */
+	{ 0x15bf, 0x15bf, 110003 }, /* Phoenix */
+	{ 0x150e, 0x150e, 110500 }, /* Strix Point */
+	{ 0x1586, 0x1586, 110501 }, /* Strix Halo */
+	{ 0x7590, 0x7590, 120000 }, /* Navi 44 */
+	{ 0x7550, 0x7551, 120001 }, /* Navi 48 */
 };
 
 /* The first row that matches. An id of 0 matches any card. */

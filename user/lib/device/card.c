@@ -1,24 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "device/card.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/dir.h"
 #include "base/number.h"
-#include "device/nvidia.h"
-#include "device/topology.h"
-
-#define DRM_MAJOR	  226
-#define NVIDIA_DRIVER_DIR "sys/bus/pci/drivers/nvidia"
-
-struct scan {
-	const char *root;
-	card_list *cards;
-};
 
 static void parse_pci_id(struct card *card, const char *text)
 {
@@ -30,6 +16,7 @@ static void parse_pci_id(struct card *card, const char *text)
 	card->device_id = device;
 }
 
+/* The address in uevent is for a tree that was copied without its links, whose paths have none. */
 static void read_uevent(struct card *card, struct dir *device)
 {
 	char text[4096], *rest = text, *line;
@@ -39,7 +26,7 @@ static void read_uevent(struct card *card, struct dir *device)
 	if (dir_read_text(device, "uevent", text, sizeof(text)))
 		return;
 	while ((line = strsep(&rest, "\n"))) {
-		/* The driver's name goes into paths. */
+		/* The driver's name is used in paths, so it must not lead out of them. */
 		if ((value = after_prefix(line, "DRIVER=")) && *value != '.' && !strchr(value, '/'))
 			copy_text(card->driver, sizeof(card->driver), value);
 		else if ((value = after_prefix(line, "PCI_ID=")))
@@ -47,8 +34,7 @@ static void read_uevent(struct card *card, struct dir *device)
 		else if ((value = after_prefix(line, "PCI_SLOT_NAME=")) &&
 			 !pci_address_parse(card->id, &address) &&
 			 pci_address_parse(value, &address))
-			copy_text(card->id, sizeof(card->id),
-				  value); /* a tree copied without its links */
+			copy_text(card->id, sizeof(card->id), value);
 	}
 }
 
@@ -119,190 +105,85 @@ static void identify(struct card *card)
 		card->traits.kind = CARD_OTHER_VENDOR;
 }
 
-static int add_card(const char *entry, void *context)
+struct card *card_add(card_list *cards, const char *root, const char *path, const char *driver)
 {
-	const struct scan *scan = context;
-	char link[PATH_MAX], path[PATH_MAX];
-	struct stat node;
-	struct card *card;
-	uint64_t minor;
+	struct card *card = vec_push(cards);
 
-	if (parse_u64(entry + strlen("card"), &minor))
-		return 0; /* a connector, such as card0-DP-1 */
-	snprintf(link, sizeof(link), "%s/sys/class/drm/%s", scan->root, entry);
-	if (stat(link, &node))
-		return 0;
-	snprintf(link, sizeof(link), "%s/sys/class/drm/%s/device", scan->root, entry);
-	if (!realpath(link, path) || strlen(path) >= CARD_PATH_MAX)
-		return 0;
-	/* An MI300's partitions have nodes of their own, but they are not cards. */
-	if (after_prefix(basename(path), "amdgpu_xcp"))
-		return 0;
-	vec_for_each(known, scan->cards)
-		if (streq(known->path, path))
-			return 0;
-
-	card = vec_push(scan->cards);
 	if (!card)
-		return -ENOMEM;
-	copy_text(card->node, sizeof(card->node), entry);
-	copy_text(card->root, sizeof(card->root), scan->root);
+		return NULL;
+	copy_text(card->root, sizeof(card->root), root);
 	copy_text(card->path, sizeof(card->path), path);
-	card->instance = node.st_ino;
+	copy_text(card->driver, sizeof(card->driver), driver);
 	identify(card);
-	return 0;
+	return card;
 }
 
 struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
 				 const char *driver)
 {
 	char id[sizeof(cards->items->id)], link[PATH_MAX], path[PATH_MAX];
-	struct card *card;
 
 	snprintf(id, sizeof(id), "%04x:%02x:%02x.%x", (uint32_t)(address >> 16),
 		 (uint8_t)(address >> 8), (uint8_t)address >> 3, (uint8_t)address & 7);
 	vec_for_each(known, cards)
 		if (streq(known->id, id))
 			return known;
-	card = vec_push(cards);
-	if (!card)
-		return NULL;
 	/* A sandbox may show a card to the vendor's library and leave it out of sysfs. */
 	snprintf(link, sizeof(link), "%s/sys/bus/pci/devices/%s", root, id);
-	copy_text(card->path, sizeof(card->path), realpath(link, path) ? path : link);
-	copy_text(card->root, sizeof(card->root), root);
-	copy_text(card->driver, sizeof(card->driver), driver);
-	identify(card);
-	return card;
+	return card_add(cards, root, realpath(link, path) ? path : link, driver);
 }
 
-/* NVIDIA's driver has a DRM node only with nvidia-drm, which servers do without. */
-static int add_nvidia_card(const char *entry, void *context)
+void card_explain_unavailable(const struct card *card, struct unavailable *why)
 {
-	const struct scan *scan = context;
-	uint64_t address;
-
-	if (!pci_address_parse(entry, &address))
-		return 0;
-	return card_add_by_address(scan->cards, scan->root, address, "nvidia") ? 0 : -ENOMEM;
+	switch (card->traits.kind) {
+	case CARD_VIRTUAL:
+		unavailable_set(why, DRMSCOPE_NO_CARD, "%s is a software or virtual device",
+				card->driver);
+		break;
+	case CARD_OTHER_VENDOR:
+		unavailable_set(why, DRMSCOPE_NO_COUNTER_FOR_CARD, "no source serves cards by %s",
+				card->vendor);
+		break;
+	case CARD_NO_COUNTERS:
+		unavailable_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counters",
+				card->driver);
+		break;
+	default:
+		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
+				"%s offers no such figure for this card", card->driver);
+	}
 }
 
-static int add_nvidia_cards(struct scan *scan)
+bool card_shows_no_load(const struct card *card)
 {
-	struct dir *driver = dir_open("%s/" NVIDIA_DRIVER_DIR, scan->root);
-	int err = dir_each(driver, ".", "", add_nvidia_card, scan);
-
-	dir_close(driver);
-	if (err == -ENOMEM || scan->root[0])
-		return err == -ENOMEM ? err : 0;
-	vec_for_each(card, scan->cards)
-		if (card_has_api(card, API_NVML))
-			return 0;
-	return nvidia_find_cards(scan->cards);
+	return card->traits.kind != CARD_SCHEDULED && card->traits.kind != CARD_COUNTED;
 }
 
-static int compare_addresses(const void *left, const void *right)
+void card_explain_no_load(const struct card *card, struct unavailable *why)
 {
-	const struct card *a = left, *b = right;
-	uint64_t first, second;
-
-	if (pci_address_parse(a->id, &first) && pci_address_parse(b->id, &second))
-		return (first > second) - (first < second);
-	return a->is_pci != b->is_pci ? b->is_pci - a->is_pci : strverscmp(a->id, b->id);
+	if (card->traits.kind == CARD_SENSORS_ONLY)
+		unavailable_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counter of load",
+				card->driver);
+	else
+		card_explain_unavailable(card, why);
 }
 
-int card_scan(const char *root, card_list *cards)
+static int has_northbridge_rail(int dir_fd, const struct dirent64 *hwmon, void *context)
 {
-	struct scan scan = { .root = root, .cards = cards };
-	struct dir *class = dir_open("%s/sys/class/drm", root);
-	int err = class ? 0 : -errno;
-
-	cards->count = 0;
-	if (class)
-		err = dir_each(class, ".", "card", add_card, &scan);
-	dir_close(class);
-	if (err == -ENOENT)
-		err = topology_find_cards(root, cards);
-	if (!err)
-		err = add_nvidia_cards(&scan);
-	if (cards->count)
-		qsort(cards->items, cards->count, sizeof(*cards->items), compare_addresses);
-	return err;
-}
-
-/* sysfs gives a new inode number to each entry that it makes. */
-static int mix_entry(int dir_fd, const struct dirent64 *entry, void *context)
-{
-	uint64_t *fingerprint = context;
+	const struct card *card = context;
+	char label[32];
 
 	(void)dir_fd;
-	*fingerprint = *fingerprint * 1000003 + entry->d_ino;
-	return 0;
+	return !read_text_file(label, sizeof(label), "%s/hwmon/%s/in1_label", card->path,
+			       hwmon->d_name) &&
+	       streq(label, "vddnb");
 }
 
-uint64_t card_fingerprint(const char *root)
+bool card_is_integrated(const struct card *card)
 {
-	uint64_t fingerprint = 0;
-
-	each_entry(mix_entry, &fingerprint, "%s/sys/class/drm", root);
-	each_entry(mix_entry, &fingerprint, "%s/" NVIDIA_DRIVER_DIR, root);
-	return fingerprint;
-}
-
-/* Each partition of an MI300 has a render node of its own. */
-static bool has_node_named(const struct card *card, const char *name)
-{
-	struct topology topology;
-	uint64_t minor;
-
-	if (!*name)
-		return false;
-	if (!strcasecmp(name, card->node) || !strcasecmp(name, card->render))
-		return true;
-	if (strncasecmp(name, "renderD", strlen("renderD")) != 0 ||
-	    parse_u64(name + strlen("renderD"), &minor))
-		return false;
-	topology_read(card, &topology);
-	for (size_t i = 0; i < topology.count && (topology.count > 1 || !card->render[0]); i++)
-		if (topology.nodes[i].render_minor == minor)
-			return true;
-	return false;
-}
-
-bool card_has_node(const struct card *card, dev_t number)
-{
-	char link[64], path[PATH_MAX];
-
-	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u", major(number), minor(number));
-	return card_is_live(card) && major(number) == DRM_MAJOR && realpath(link, path) &&
-	       has_node_named(card, basename(path));
-}
-
-/* A node may have any path: /dev/dri/by-path has links, and containers have copies. */
-static bool is_node_of(const struct card *card, const char *path)
-{
-	const char *name = after_prefix(path, "/dev/dri/");
-	struct stat node;
-
-	if (card_is_live(card) && !stat(path, &node) && S_ISCHR(node.st_mode))
-		return card_has_node(card, node.st_rdev);
-	return name && has_node_named(card, name);
-}
-
-bool card_matches(const struct card *card, size_t index, const char *name)
-{
-	uint64_t number, address;
-
-	if (!*name)
-		return false;
-	if (!parse_u64(name, &number))
-		return number == index;
-	if (strchr(name, '/'))
-		return is_node_of(card, name);
-	if (pci_address_parse(name, &number) && pci_address_parse(card->id, &address)) {
-		bool has_domain = strchr(name, ':') != strrchr(name, ':');
-
-		return number == (has_domain ? address : address & 0xffff);
-	}
-	return !strcasecmp(name, card->id) || has_node_named(card, name);
+	if (!card->is_pci)
+		return card->traits.kind != CARD_VIRTUAL;
+	if (card_has_api(card, API_INTEL))
+		return streq(card->id, "0000:00:02.0");
+	return each_entry(has_northbridge_rail, (void *)card, "%s/hwmon", card->path) > 0;
 }

@@ -28,8 +28,8 @@ struct card {
 	char vendor[64];
 	char root[CARD_PATH_MAX]; /* the sysroot; empty on the live system */
 	char path[CARD_PATH_MAX]; /* the bus device's directory, below the root */
-	uint64_t instance;	  /* changes when the driver is bound anew */
-	double earlier_joules;	  /* what this reader saw it use under earlier instances */
+	uint64_t instance;	  /* changes when the driver is bound again */
+	double earlier_joules;	  /* the energy counted before the card was last bound */
 	struct driver_traits traits;
 	bool is_pci;
 	uint16_t vendor_id;
@@ -42,8 +42,7 @@ typedef VEC(struct card) card_list;
 /* Replaces @cards with those below @root, in order of address. Names may be left empty. */
 int card_scan(const char *root, card_list *cards);
 
-/* A value that changes whenever card_scan() would give another result, at a fraction of its cost.
- */
+/* A cheap value that changes whenever card_scan() would give a different result. */
 uint64_t card_fingerprint(const char *root);
 
 /* Whether @name, as the user typed it, means @card, which is number @index in order of address. */
@@ -52,11 +51,10 @@ bool card_matches(const struct card *card, size_t index, const char *name);
 /* Whether the character device @number is one of the card's nodes. */
 bool card_has_node(const struct card *card, dev_t number);
 
-/* Looks the product's and the vendor's names up in the id lists, which is slow enough to do only
- * once. */
+/* Looks up the product's and the vendor's names in the id lists. It is slow, so call it once. */
 void card_find_name(struct card *card);
 
-/* Why a figure that no source has spoken of is absent on this card. */
+/* The reason for a figure to which no source has given a value or a reason. */
 void card_explain_unavailable(const struct card *card, struct unavailable *why);
 
 /* Whether no source can give this card's load, and why. */
@@ -69,8 +67,10 @@ bool card_is_integrated(const struct card *card);
 /* Packs [domain:]bus:device.function into one number, with the bus in bits 8 to 15. */
 bool pci_address_parse(const char *text, uint64_t *address);
 
-/* Adds the PCI card at @address unless @cards has it, and returns it. NULL if memory has run out.
+/* Adds the card whose bus device is at @path; @driver is used if sysfs names none. Or gives NULL.
  */
+struct card *card_add(card_list *cards, const char *root, const char *path, const char *driver);
+/* The same for the PCI card at @address, but returns it as it is if @cards has it already. */
 struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
 				 const char *driver);
 

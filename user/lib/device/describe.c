@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The properties that are found in the same way whoever made the card. */
+/* The properties that are read in the same way for every vendor's cards. */
 #include "device/describe.h"
 
 #include <errno.h>
@@ -119,7 +119,7 @@ static int describe_devfreq(const char *entry, void *context)
 	return 1;
 }
 
-static const char *judge_support(const struct subject *subject, struct unavailable *why)
+static const char *support_level(const struct subject *subject, struct unavailable *why)
 {
 	const struct card *card = subject->card;
 
@@ -149,16 +149,16 @@ static const char *judge_support(const struct subject *subject, struct unavailab
 	}
 }
 
-static void explain_the_rest(const struct subject *subject)
+static void explain_missing(const struct subject *subject)
 {
 	struct unavailable why;
 
 	card_explain_unavailable(subject->card, &why);
 	if (why.reason == DRMSCOPE_NO_SUCH_READING && !subject->awake)
 		unavailable_set(&why, DRMSCOPE_SUSPENDED,
-				"the card sleeps, and asking would wake it");
+				"the card sleeps, and reading would wake it");
 	else if (why.reason == DRMSCOPE_NO_SUCH_READING)
-		unavailable_set(&why, why.reason, "nothing here reports it");
+		unavailable_set(&why, why.reason, "no interface of this card reports it");
 	for (size_t i = 0; i < subject->device->properties.count; i++)
 		property_absent(subject->device, i, why.reason, why.detail);
 }
@@ -168,7 +168,7 @@ static void describe(const struct subject *subject)
 	const struct card *card = subject->card;
 	struct unavailable why;
 
-	/* What the vendor's own interfaces say comes first. */
+	/* The vendor's own interfaces take precedence. */
 	if (card->vendor_id == PCI_VENDOR_AMD)
 		describe_amd(subject);
 	else if (card_has_api(card, API_INTEL))
@@ -178,14 +178,14 @@ static void describe(const struct subject *subject)
 	describe_identity(subject);
 	describe_address(subject);
 	describe_watchdog(subject);
-	property_text(subject->device, PROP_SUPPORT, "%s", judge_support(subject, &why));
+	property_text(subject->device, PROP_SUPPORT, "%s", support_level(subject, &why));
 	property_text(subject->device, PROP_SUPPORT_REASON, "%s", why.detail);
 	dir_each(subject->dir, "devfreq", "", describe_devfreq, (void *)subject);
 	if (subject->awake) {
 		describe_link(subject);
 		dir_each(subject->dir, "hwmon", "hwmon", describe_power, (void *)subject);
 	}
-	explain_the_rest(subject);
+	explain_missing(subject);
 }
 
 int describe_card(const struct card *card, size_t index, struct drmscope_device **described)

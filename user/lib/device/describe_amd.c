@@ -76,7 +76,7 @@ static int describe_firmware(const char *entry, void *context)
 	uint64_t version;
 
 	snprintf(file, sizeof(file), "fw_version/%s", entry);
-	/* Firmware that the chip has no use for reads as 0. */
+	/* Firmware that this chip does not use reads as 0. */
 	if (!has_suffix(entry, ending) || dir_read_u64(subject->dir, file, &version) || !version)
 		return 0;
 	property_number(subject->device,
@@ -98,7 +98,7 @@ static void describe_clock(const struct subject *subject, enum property property
 
 static void describe_from_node(const struct subject *subject)
 {
-	/* By AMDGPU_VRAM_TYPE_, of which an older libdrm lacks the newest. */
+	/* Indexed by AMDGPU_VRAM_TYPE_*. Older headers lack the newest of those constants. */
 	static const char *const memory_types[] = { "",	     "GDDR1",  "DDR2",	 "GDDR3", "GDDR4",
 						    "GDDR5", "HBM",    "DDR3",	 "DDR4",  "GDDR6",
 						    "DDR5",  "LPDDR4", "LPDDR5", "HBM3E" };

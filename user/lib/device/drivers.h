@@ -42,7 +42,7 @@ struct driver_traits {
 	bool busy_percent_is_unreliable;    /* it idles at a few percent, or sticks at 100 */
 	bool fdinfo_counts_all_work;	    /* known even before a client has shown a counter */
 	bool fdinfo_omits_idle_engines;	    /* so a client with no engine has had no work */
-	bool reads_wake_card;		    /* of fdinfo, and of any of the driver's sysfs files */
+	bool reads_wake_card;		    /* reading its fdinfo or sysfs files resumes the card */
 };
 
 /* The traits of the driver called @name, in sysfs or in fdinfo. Never NULL. */

@@ -8,7 +8,7 @@
 #define CLASS_BRIDGE 0x0604
 #define MAX_LANES    32
 
-/* Moves @path up if the parent is a PCI bridge by @vendor, or by anyone for 0. */
+/* Moves @path to its parent if that is a PCI bridge of @vendor's. 0 means any vendor. */
 static bool step_up(char *path, uint64_t vendor)
 {
 	char *slash = strrchr(path, '/');
@@ -34,7 +34,7 @@ bool link_find_port(const struct card *card, char path[CARD_PATH_MAX])
 			steps++;
 		return steps;
 	}
-	/* The root port may be Intel's too, so count: the switch is two levels, below a third. */
+	/* The root port may be Intel's too. A switch is two bridges with a third above them. */
 	while (card_has_api(card, API_INTEL) && steps < 2 && step_up(path, PCI_VENDOR_INTEL))
 		steps++;
 	copy_text(above, sizeof(above), path);

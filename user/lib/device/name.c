@@ -40,7 +40,7 @@ static void PRINTF_LIKE(1, 2) ignore_message(char *format, ...)
 /* libpci calls this for a list that does not parse. It must not return, and by default it exits. */
 static _Thread_local jmp_buf lookup_failed;
 
-static __attribute__((noreturn)) void PRINTF_LIKE(1, 2) give_up(char *format, ...)
+static __attribute__((noreturn)) void PRINTF_LIKE(1, 2) abort_lookup(char *format, ...)
 {
 	(void)format;
 	longjmp(lookup_failed, 1);
@@ -66,7 +66,7 @@ static bool from_pci_ids(struct card *card)
 	struct pci_access *volatile pci = pci_alloc();
 
 	/* Names need no pci_init(), which would scan the bus. */
-	pci->error = give_up;
+	pci->error = abort_lookup;
 	pci->warning = pci->debug = ignore_message;
 	if (!setjmp(lookup_failed))
 		look_up(pci, card);
@@ -74,23 +74,18 @@ static bool from_pci_ids(struct card *card)
 	return card->name[0];
 }
 
-static const char *served_vendor(uint16_t id)
+static const char *short_vendor_name(uint16_t id)
 {
-	switch (id) {
-	case PCI_VENDOR_AMD:
+	if (id == PCI_VENDOR_AMD)
 		return "AMD";
-	case PCI_VENDOR_INTEL:
+	if (id == PCI_VENDOR_INTEL)
 		return "Intel";
-	case PCI_VENDOR_NVIDIA:
-		return "NVIDIA";
-	default:
-		return "";
-	}
+	return id == PCI_VENDOR_NVIDIA ? "NVIDIA" : "";
 }
 
 void card_find_name(struct card *card)
 {
-	snprintf(card->vendor, sizeof(card->vendor), "%s", served_vendor(card->vendor_id));
+	snprintf(card->vendor, sizeof(card->vendor), "%s", short_vendor_name(card->vendor_id));
 	if (card->name[0])
 		return;
 	if (!card->vendor_id) {

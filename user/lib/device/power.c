@@ -5,10 +5,10 @@
 #include "device/card.h"
 
 #define MAX_DELAY_MS INT32_MAX
-/* NVIDIA's driver keeps a timer of its own and does not show it, so allow it plenty. */
+/* NVIDIA's driver has its own idle timer and does not show its delay, so assume a long one. */
 #define NVIDIA_DELAY_MS 20000
 
-#define SPELLS_PER_TRUCE 4
+#define SLOTS_PER_CYCLE 4
 
 struct power_state power_read(struct dir *device)
 {
@@ -24,8 +24,7 @@ struct power_state power_read(struct dir *device)
 
 	if (dir_read_text(device, "power/control", word, sizeof(word)) || !streq(word, "auto"))
 		return state;
-	/* A driver that does not use the kernel's timer gives EIO; a negative delay forbids sleep.
-	 */
+	/* A driver without the kernel's timer gives EIO. A negative delay forbids sleep. */
 	if (dir_read_i64(device, "power/autosuspend_delay_ms", &delay_ms))
 		delay_ms = !dir_read_u64(device, "vendor", &vendor) && vendor == PCI_VENDOR_NVIDIA ?
 				   NVIDIA_DELAY_MS :
@@ -39,18 +38,18 @@ struct power_state power_read(struct dir *device)
 }
 
 /*
- * Each reading restarts the autosuspend timer. So an idle card is read again only when it has
- * stayed awake for longer than its delay, which shows that something else keeps it so. That may be
- * another monitor that reasons alike, so all of them also hold off during the same spells of the
- * clock, each long enough to fall asleep in.
+ * Each reading restarts the autosuspend timer. So an idle card is read again only after it has
+ * stayed awake for longer than its delay, which shows that something else keeps it awake. That
+ * could be another drmscope. So time is divided into slots long enough for the card to suspend,
+ * and no monitor reads in the first slot of each cycle.
  */
 bool power_allows_reading(const struct power_state *state, uint64_t quiet_ns, uint64_t now_ns)
 {
 	/* The kernel lets the timer run up to a quarter late, to batch it with others. */
-	uint64_t spell_ns = state->delay_ns * 5 / 4 + 500 * NS_PER_MS;
+	uint64_t slot_ns = state->delay_ns * 5 / 4 + 500 * NS_PER_MS;
 
-	/* A monitor whose interval is in step with the spells must still get its turn. */
-	if (!state->may_sleep || quiet_ns > 2 * SPELLS_PER_TRUCE * spell_ns)
+	/* A monitor whose reports always fall in the reserved slot must read at some point. */
+	if (!state->may_sleep || quiet_ns > 2 * SLOTS_PER_CYCLE * slot_ns)
 		return true;
-	return quiet_ns > spell_ns && now_ns / spell_ns % SPELLS_PER_TRUCE;
+	return quiet_ns > slot_ns && now_ns / slot_ns % SLOTS_PER_CYCLE;
 }

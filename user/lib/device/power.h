@@ -11,7 +11,7 @@ struct power_state {
 	uint64_t delay_ns; /* how long it idles before it sleeps */
 };
 
-/* Safe at any time. A card with no runtime power management is awake for good. */
+/* Safe at any time. A card with no runtime power management counts as always awake. */
 struct power_state power_read(struct dir *device);
 
 /* Whether to read a card that is awake, and has had no work and no read of ours for @quiet_ns. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Collecting a card's properties. As in a record, the first valid value stays, and the first
- * reason. When memory runs out the arena remembers it.
+ * Collecting a card's properties. The first valid value is kept, or else the first reason. Running
+ * out of memory sets the arena's `failed`, so callers need not check each call.
  */
 #ifndef DEVICE_PROPERTY_H
 #define DEVICE_PROPERTY_H
@@ -10,58 +10,61 @@
 #include "device/card.h"
 
 /* Every card lists these, in this order. Firmware versions and partitions follow. */
+#define COMMON_PROPERTIES(X)                                                 \
+	X(INDEX, "index", U32)                                               \
+	X(ID, "id", STRING)                                                  \
+	X(NAME, "name", STRING)                                              \
+	X(SUPPORT, "support", STRING)                                        \
+	X(SUPPORT_REASON, "support_reason", STRING)                          \
+	X(STATE, "state", STRING)                                            \
+	X(DRIVER, "driver", STRING)                                          \
+	X(DRIVER_VERSION, "driver_version", STRING)                          \
+	X(CARD, "card", STRING)                                              \
+	X(RENDER_NODE, "render_node", STRING)                                \
+	X(VENDOR, "vendor", STRING)                                          \
+	X(VENDOR_ID, "vendor_id", U32)                                       \
+	X(PRODUCT_ID, "product_id", U32)                                     \
+	X(REVISION, "revision", U32)                                         \
+	X(SUBSYSTEM_VENDOR_ID, "subsystem_vendor_id", U32)                   \
+	X(SUBSYSTEM_ID, "subsystem_id", U32)                                 \
+	X(PCI_ADDRESS, "pci_address", STRING)                                \
+	X(PCI_DOMAIN_ID, "pci_domain_id", U32)                               \
+	X(PCI_BUS_ID, "pci_bus_id", U32)                                     \
+	X(PCI_DEVICE_ID, "pci_device_id", U32)                               \
+	X(COMPUTE_CAPABILITY, "compute_capability", STRING)                  \
+	X(GENERATION, "generation", STRING)                                  \
+	X(INTEGRATED, "integrated", BOOL)                                    \
+	X(WATCHDOG, "watchdog", BOOL)                                        \
+	X(WATCHDOG_TIMEOUT_MS, "watchdog_timeout_ms", U32)                   \
+	X(WATCHDOG_COMPUTE_TIMEOUT_MS, "watchdog_compute_timeout_ms", U32)   \
+	X(FP32_FP64_RATIO, "fp32_fp64_ratio", FLOAT)                         \
+	X(SHADER_ENGINES, "shader_engines", U32)                             \
+	X(COMPUTE_UNITS, "compute_units", U32)                               \
+	X(COMPUTE_UNIT_MASK, "compute_unit_mask", BYTES)                     \
+	X(WAVEFRONT_SIZE, "wavefront_size", U32)                             \
+	X(MEMORY_BYTES, "memory_bytes", U64)                                 \
+	X(VISIBLE_MEMORY_BYTES, "visible_memory_bytes", U64)                 \
+	X(GTT_BYTES, "gtt_bytes", U64)                                       \
+	X(MEMORY_TYPE, "memory_type", STRING)                                \
+	X(MEMORY_VENDOR, "memory_vendor", STRING)                            \
+	X(MEMORY_BUS_BITS, "memory_bus_bits", U32)                           \
+	X(GRAPHICS_CLOCK_MHZ, "graphics_clock_mhz", U32_RANGE)               \
+	X(MEMORY_CLOCK_MHZ, "memory_clock_mhz", U32_RANGE)                   \
+	X(POWER_CAP_MICROWATTS, "power_cap_microwatts", U64_RANGE)           \
+	X(DEFAULT_POWER_CAP_MICROWATTS, "default_power_cap_microwatts", U64) \
+	X(PCIE_MAX_GENERATION, "pcie_max_generation", U32)                   \
+	X(PCIE_MAX_LANES, "pcie_max_lanes", U32)                             \
+	X(PCIE_USABLE_GENERATION, "pcie_usable_generation", U32)             \
+	X(PCIE_USABLE_LANES, "pcie_usable_lanes", U32)                       \
+	X(NUMA_NODE, "numa_node", U32)                                       \
+	X(VBIOS_VERSION, "vbios_version", STRING)                            \
+	X(PARTITION_COUNT, "partition_count", U32)                           \
+	X(COMPUTE_PARTITIONING, "compute_partitioning", STRING)              \
+	X(MEMORY_PARTITIONING, "memory_partitioning", STRING)
+
+#define PROPERTY_ID(id, name, type) PROP_##id,
 enum property {
-	PROP_INDEX,
-	PROP_ID,
-	PROP_NAME,
-	PROP_SUPPORT,
-	PROP_SUPPORT_REASON,
-	PROP_STATE,
-	PROP_DRIVER,
-	PROP_DRIVER_VERSION,
-	PROP_CARD,
-	PROP_RENDER_NODE,
-	PROP_VENDOR,
-	PROP_VENDOR_ID,
-	PROP_PRODUCT_ID,
-	PROP_REVISION,
-	PROP_SUBSYSTEM_VENDOR_ID,
-	PROP_SUBSYSTEM_ID,
-	PROP_PCI_ADDRESS,
-	PROP_PCI_DOMAIN_ID,
-	PROP_PCI_BUS_ID,
-	PROP_PCI_DEVICE_ID,
-	PROP_COMPUTE_CAPABILITY,
-	PROP_GENERATION,
-	PROP_INTEGRATED,
-	PROP_WATCHDOG,
-	PROP_WATCHDOG_TIMEOUT_MS,
-	PROP_WATCHDOG_COMPUTE_TIMEOUT_MS,
-	PROP_FP32_FP64_RATIO,
-	PROP_SHADER_ENGINES,
-	PROP_COMPUTE_UNITS,
-	PROP_COMPUTE_UNIT_MASK,
-	PROP_WAVEFRONT_SIZE,
-	PROP_MEMORY_BYTES,
-	PROP_VISIBLE_MEMORY_BYTES,
-	PROP_GTT_BYTES,
-	PROP_MEMORY_TYPE,
-	PROP_MEMORY_VENDOR,
-	PROP_MEMORY_BUS_BITS,
-	PROP_GRAPHICS_CLOCK_MHZ,
-	PROP_MEMORY_CLOCK_MHZ,
-	PROP_POWER_CAP_MICROWATTS,
-	PROP_DEFAULT_POWER_CAP_MICROWATTS,
-	PROP_PCIE_MAX_GENERATION,
-	PROP_PCIE_MAX_LANES,
-	PROP_PCIE_USABLE_GENERATION,
-	PROP_PCIE_USABLE_LANES,
-	PROP_NUMA_NODE,
-	PROP_VBIOS_VERSION,
-	PROP_PARTITION_COUNT,
-	PROP_COMPUTE_PARTITIONING,
-	PROP_MEMORY_PARTITIONING,
-	PROP_COUNT
+	COMMON_PROPERTIES(PROPERTY_ID) PROP_COUNT
 };
 
 struct drmscope_device {

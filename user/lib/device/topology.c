@@ -15,7 +15,7 @@ struct walk {
 	card_list *cards;
 };
 
-/* The number on the line that @name begins. */
+/* The number on the line that starts with @name. */
 static uint64_t property(const char *text, const char *name)
 {
 	for (const char *line = text; *line; line += strspn(line, "\n")) {
@@ -43,7 +43,6 @@ static bool parse_node(const char *text, struct topology_node *node)
 	if (!node->simds || location > UINT16_MAX)
 		return false; /* a CPU */
 	node->render_minor = property(text, "drm_render_minor");
-	node->vendor_id = property(text, "vendor_id");
 	node->device_id = property(text, "device_id");
 	node->target = property(text, "gfx_target_version");
 	node->wavefront_size = property(text, "wave_front_size");
@@ -67,7 +66,7 @@ static uint64_t read_number(const char *dir, const char *name)
 		       value;
 }
 
-static int keep_if_ours(struct topology_node *node, const struct walk *walk)
+static int add_if_on_card(struct topology_node *node, const struct walk *walk)
 {
 	struct topology *topology = walk->topology;
 	char dir[PATH_MAX], text[512];
@@ -83,7 +82,7 @@ static int keep_if_ours(struct topology_node *node, const struct walk *walk)
 	node->memory_used_bytes = read_number(dir, "mem_banks/0/used_memory");
 	node->gpu_id = read_number(dir, "gpu_id");
 
-	/* The directory is in no order. */
+	/* Keep the nodes sorted, since the directory is not. */
 	for (place = topology->count++; place && topology->nodes[place - 1].number > node->number;
 	     place--)
 		topology->nodes[place] = topology->nodes[place - 1];
@@ -127,7 +126,7 @@ static int walk_nodes(struct walk *walk)
 
 void topology_read(const struct card *card, struct topology *topology)
 {
-	struct walk walk = { .root = card->root, .visit = keep_if_ours, .topology = topology };
+	struct walk walk = { .root = card->root, .visit = add_if_on_card, .topology = topology };
 
 	topology->count = 0;
 	if (card_has_api(card, API_AMDGPU) && pci_address_parse(card->id, &walk.address))

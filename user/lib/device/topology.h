@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What KFD's topology says of an AMD card and its partitions. Reading it wakes nothing. */
+/* An AMD card and its partitions in KFD's topology. Reading it does not wake the card. */
 #ifndef DEVICE_TOPOLOGY_H
 #define DEVICE_TOPOLOGY_H
 
@@ -16,7 +16,6 @@ struct topology_node {
 	uint64_t address; /* as pci_address_parse() packs it */
 	uint64_t partition;
 	uint64_t render_minor;
-	uint64_t vendor_id;
 	uint64_t device_id;
 	uint64_t target; /* 90402 for gfx942 */
 	uint64_t simds;
@@ -33,7 +32,7 @@ struct topology {
 	struct topology_node nodes[MAX_PARTITIONS];
 };
 
-/* Gives no nodes for a card that KFD does not serve. */
+/* Gives no nodes for a card that KFD does not list. */
 void topology_read(const struct card *card, struct topology *topology);
 
 /* The sum over the nodes of the member at @offset, or TOPOLOGY_UNKNOWN if any lacks it. */

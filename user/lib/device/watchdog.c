@@ -53,7 +53,8 @@ static void restore_list(const struct card *card, char *list, size_t size)
 		copy_text(list, min_u64(size, strcspn(given, " ") + 1), given);
 }
 
-/* One value, or those for graphics, compute and more. 0 is the default, and less is never. */
+/* lockup_timeout is one value, or a list: graphics, compute, ... 0 is the default; negative is off.
+ */
 static void describe_amdgpu(const struct subject *subject)
 {
 	const struct card *card = subject->card;
@@ -101,7 +102,7 @@ static void describe_radeon(const struct subject *subject)
 		set_timeout(subject->device, ms);
 }
 
-/* i915 resets only work that will not yield, and notices it at a heartbeat. */
+/* i915 resets only work that cannot be preempted, and checks for it at each heartbeat. */
 static void describe_i915(const struct subject *subject)
 {
 	struct dir *engine =
@@ -109,7 +110,7 @@ static void describe_i915(const struct subject *subject)
 	uint64_t heartbeat_ms;
 	char hangcheck[8];
 
-	/* Only root may read the parameter, so others take it to be on, as it is by default. */
+	/* Only root may read the parameter, so for others assume the default, which is on. */
 	if (!read_parameter(subject->card, "enable_hangcheck", hangcheck, sizeof(hangcheck)) &&
 	    streq(hangcheck, "N")) {
 		set_timeout(subject->device, 0);
