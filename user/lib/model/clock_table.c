@@ -51,8 +51,7 @@ bool clock_table_parse(const char *text, struct clock_table *table)
 		}
 		if (level.is_sleep)
 			continue;
-		/* A continuous range reads least, current, most; and the current may be lower
-		 * still. */
+		/* A continuous range reads min, current, max. Current may be below min. */
 		if (!table->most_mhz || (!level.is_current && mhz < table->least_mhz))
 			table->least_mhz = mhz;
 		table->most_mhz = max_u64(table->most_mhz, mhz);

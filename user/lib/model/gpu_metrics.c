@@ -11,142 +11,105 @@
 #define WATTS	     1000
 #define GB_PER_S     1000
 
-/* Where a field lies in the revisions from @first to @last. The first row that has it wins. */
+/*
+ * Consecutive fields, in the revisions from @first to @last. Each has @count values of @width
+ * bytes, one for each engine or die. The first row that gives a field a value is used.
+ */
 struct place {
 	uint8_t first, last;
-	uint8_t field;
+	uint8_t first_field, last_field;
 	uint16_t offset;
 	uint8_t width;
 	uint8_t count;
 	uint16_t scale;
 };
 
+#define ONE(field) field, field
+
+// clang-format off
+#define MI300(first, last, energy, link, bandwidth, clocks) \
+	{ first, last, ONE(GM_ENERGY), energy, 8, 1, 1 }, \
+	{ first, last, GM_PCIE_LANES, GM_PCIE_SPEED, link, 2, 1, 1 }, \
+	{ first, last, ONE(GM_PCIE_BANDWIDTH), bandwidth, 8, 1, GB_PER_S }, \
+	{ first, last, ONE(GM_GFXCLK), clocks, 2, 8, 1 }, \
+	{ first, last, ONE(GM_SOCCLK), (clocks) + 16, 2, 4, 1 }, \
+	{ first, last, GM_VCLK, GM_DCLK, (clocks) + 24, 2, 4, 1 }, \
+	{ first, last, ONE(GM_UCLK), (clocks) + 40, 2, 1, 1 }
+
+/* The offsets are those of 2.1 and later; 2.0 has the same fields further on. */
+#define APU(first, last, sensors, rest) \
+	{ first, last, ONE(GM_TEMP_EDGE), (sensors) + 4, 2, 1, 1 }, \
+	{ first, last, ONE(GM_TEMP_SOC), (sensors) + 6, 2, 1, 1 }, \
+	{ first, last, GM_TEMP_CORE, GM_TEMP_CORE + 7, (sensors) + 8, 2, 1, 1 }, \
+	{ first, last, ONE(GM_GFX_ACTIVITY), (sensors) + 28, 2, 1, 1 }, \
+	{ first, last, ONE(GM_MM_ACTIVITY), (sensors) + 30, 2, 1, 1 }, \
+	{ first, last, GM_SOCKET_POWER, GM_GFX_POWER, (rest) + 40, 2, 1, 1 }, \
+	{ first, last, GM_GFXCLK, GM_FCLK, (rest) + 76, 2, 1, 1 }, \
+	{ first, last, GM_GFXCLK, GM_VCLK, (rest) + 64, 2, 1, 1 }, \
+	{ first, last, GM_CORE_CLOCK, GM_CORE_CLOCK + 7, (rest) + 88, 2, 1, 1 }, \
+	{ first, last, ONE(GM_THROTTLE_STATUS), (rest) + 108, 4, 1, 1 }
+// clang-format on
+
 static const struct place card_places[] = {
-	{ 0, 0, GM_TEMP_EDGE, 16, 2, 1, DEGREES },
-	{ 0, 0, GM_TEMP_HOTSPOT, 18, 2, 1, DEGREES },
-	{ 0, 0, GM_TEMP_MEM, 20, 2, 1, DEGREES },
-	{ 0, 0, GM_TEMP_VR_GFX, 22, 2, 1, DEGREES },
-	{ 0, 0, GM_TEMP_VR_SOC, 24, 2, 1, DEGREES },
-	{ 0, 0, GM_TEMP_VR_MEM, 26, 2, 1, DEGREES },
-	{ 0, 0, GM_GFX_ACTIVITY, 28, 2, 1, PERCENT },
-	{ 0, 0, GM_UMC_ACTIVITY, 30, 2, 1, PERCENT },
-	{ 0, 0, GM_MM_ACTIVITY, 32, 2, 1, PERCENT },
-	{ 0, 0, GM_SOCKET_POWER, 34, 2, 1, WATTS },
-	{ 0, 0, GM_PCIE_LANES, 74, 1, 1, 1 },
-	{ 0, 0, GM_PCIE_SPEED, 75, 1, 1, 1 },
+	{ 0, 0, GM_TEMP_EDGE, GM_TEMP_VR_MEM, 16, 2, 1, DEGREES },
+	{ 0, 0, GM_GFX_ACTIVITY, GM_MM_ACTIVITY, 28, 2, 1, PERCENT },
+	{ 0, 0, ONE(GM_SOCKET_POWER), 34, 2, 1, WATTS },
+	{ 0, 0, GM_PCIE_LANES, GM_PCIE_SPEED, 74, 1, 1, 1 },
 
-	{ 1, 3, GM_TEMP_EDGE, 4, 2, 1, DEGREES },
-	{ 1, 3, GM_TEMP_HOTSPOT, 6, 2, 1, DEGREES },
-	{ 1, 3, GM_TEMP_MEM, 8, 2, 1, DEGREES },
-	{ 1, 3, GM_TEMP_VR_GFX, 10, 2, 1, DEGREES },
-	{ 1, 3, GM_TEMP_VR_SOC, 12, 2, 1, DEGREES },
-	{ 1, 3, GM_TEMP_VR_MEM, 14, 2, 1, DEGREES },
-	{ 1, 3, GM_GFX_ACTIVITY, 16, 2, 1, PERCENT },
-	{ 1, 3, GM_UMC_ACTIVITY, 18, 2, 1, PERCENT },
-	{ 1, 3, GM_MM_ACTIVITY, 20, 2, 1, PERCENT },
-	{ 1, 3, GM_SOCKET_POWER, 22, 2, 1, WATTS },
-	{ 1, 3, GM_PCIE_LANES, 74, 2, 1, 1 },
-	{ 1, 3, GM_PCIE_SPEED, 76, 2, 1, 1 },
+	{ 1, 3, GM_TEMP_EDGE, GM_TEMP_VR_MEM, 4, 2, 1, DEGREES },
+	{ 1, 3, GM_GFX_ACTIVITY, GM_MM_ACTIVITY, 16, 2, 1, PERCENT },
+	{ 1, 3, ONE(GM_SOCKET_POWER), 22, 2, 1, WATTS },
+	{ 1, 3, GM_PCIE_LANES, GM_PCIE_SPEED, 74, 2, 1, 1 },
 
-	{ 0, 3, GM_GFXCLK, 54, 2, 1, 1 },
-	{ 0, 3, GM_SOCCLK, 56, 2, 1, 1 },
-	{ 0, 3, GM_UCLK, 58, 2, 1, 1 },
-	{ 0, 3, GM_VCLK, 60, 2, 1, 1 },
-	{ 0, 3, GM_DCLK, 62, 2, 1, 1 },
-	{ 0, 3, GM_GFXCLK, 40, 2, 1, 1 },
-	{ 0, 3, GM_SOCCLK, 42, 2, 1, 1 },
-	{ 0, 3, GM_UCLK, 44, 2, 1, 1 },
-	{ 0, 3, GM_THROTTLE_STATUS, 68, 4, 1, 1 },
-	{ 0, 3, GM_FAN_RPM, 72, 2, 1, 1 },
+	{ 0, 3, GM_GFXCLK, GM_UCLK, 54, 2, 1, 1 },
+	{ 0, 3, GM_VCLK, GM_DCLK, 60, 2, 1, 1 },
+	{ 0, 3, GM_GFXCLK, GM_UCLK, 40, 2, 1, 1 },
+	{ 0, 3, ONE(GM_THROTTLE_STATUS), 68, 4, 1, 1 },
+	{ 0, 3, ONE(GM_FAN_RPM), 72, 2, 1, 1 },
+	{ 3, 3, GM_VOLTAGE_SOC, GM_VOLTAGE_MEM, 104, 2, 1, 1 },
+	{ 3, 3, ONE(GM_THROTTLE_REASONS), 112, 8, 1, 1 },
 
-	{ 3, 3, GM_VOLTAGE_SOC, 104, 2, 1, 1 },
-	{ 3, 3, GM_VOLTAGE_GFX, 106, 2, 1, 1 },
-	{ 3, 3, GM_VOLTAGE_MEM, 108, 2, 1, 1 },
-	{ 3, 3, GM_THROTTLE_REASONS, 112, 8, 1, 1 },
-
-	/* MI300. Its throttle_status is always 0, and so says nothing. */
-	{ 4, 8, GM_TEMP_HOTSPOT, 4, 2, 1, DEGREES },
-	{ 4, 8, GM_TEMP_MEM, 6, 2, 1, DEGREES },
-	{ 4, 8, GM_TEMP_VR_SOC, 8, 2, 1, DEGREES },
-	{ 4, 8, GM_SOCKET_POWER, 10, 2, 1, WATTS },
-	{ 4, 8, GM_GFX_ACTIVITY, 12, 2, 1, PERCENT },
-	{ 4, 8, GM_UMC_ACTIVITY, 14, 2, 1, PERCENT },
-	{ 4, 5, GM_MM_ACTIVITY, 16, 2, 4, PERCENT },
-
-#define MI300(first, last, energy, link, bandwidth, clocks)                    \
-	{ first, last, GM_ENERGY, energy, 8, 1, 1 },                           \
-		{ first, last, GM_PCIE_LANES, link, 2, 1, 1 },                 \
-		{ first, last, GM_PCIE_SPEED, (link) + 2, 2, 1, 1 },           \
-		{ first, last, GM_PCIE_BANDWIDTH, bandwidth, 8, 1, GB_PER_S }, \
-		{ first, last, GM_GFXCLK, clocks, 2, 8, 1 },                   \
-		{ first, last, GM_SOCCLK, (clocks) + 16, 2, 4, 1 },            \
-		{ first, last, GM_VCLK, (clocks) + 24, 2, 4, 1 },              \
-		{ first, last, GM_DCLK, (clocks) + 32, 2, 4, 1 },              \
-	{                                                                      \
-		first, last, GM_UCLK, (clocks) + 40, 2, 1, 1                   \
-	}
+	/* MI300. Its throttle_status is always 0, so it is not read. */
+	{ 4, 8, GM_TEMP_HOTSPOT, GM_TEMP_MEM, 4, 2, 1, DEGREES },
+	{ 4, 8, ONE(GM_TEMP_VR_SOC), 8, 2, 1, DEGREES },
+	{ 4, 8, ONE(GM_SOCKET_POWER), 10, 2, 1, WATTS },
+	{ 4, 8, GM_GFX_ACTIVITY, GM_UMC_ACTIVITY, 12, 2, 1, PERCENT },
+	{ 4, 5, ONE(GM_MM_ACTIVITY), 16, 2, 4, PERCENT },
 	MI300(4, 4, 24, 48, 72, 240),
 	MI300(5, 5, 88, 112, 136, 312),
 	MI300(6, 6, 16, 60, 88, 264),
 	MI300(7, 8, 24, 68, 96, 296),
-
-	{ 6, 6, GM_HIT_PROCHOT, 36, 4, 1, 1 },
-	{ 6, 6, GM_HIT_PPT, 40, 4, 1, 1 },
-	{ 6, 6, GM_HIT_TEMP_SOCKET, 44, 4, 1, 1 },
-	{ 6, 6, GM_HIT_TEMP_VR, 48, 4, 1, 1 },
-	{ 6, 6, GM_HIT_TEMP_MEM, 52, 4, 1, 1 },
-	{ 7, 8, GM_HIT_PROCHOT, 44, 4, 1, 1 },
-	{ 7, 8, GM_HIT_PPT, 48, 4, 1, 1 },
-	{ 7, 8, GM_HIT_TEMP_SOCKET, 52, 4, 1, 1 },
-	{ 7, 8, GM_HIT_TEMP_VR, 56, 4, 1, 1 },
-	{ 7, 8, GM_HIT_TEMP_MEM, 60, 4, 1, 1 },
+	{ 6, 6, GM_HIT_PROCHOT, GM_HIT_PPT, 36, 4, 1, 1 },
+	{ 6, 6, GM_HIT_TEMP_SOCKET, GM_HIT_TEMP_MEM, 44, 4, 1, 1 },
+	{ 7, 8, GM_HIT_PROCHOT, GM_HIT_PPT, 44, 4, 1, 1 },
+	{ 7, 8, GM_HIT_TEMP_SOCKET, GM_HIT_TEMP_MEM, 52, 4, 1, 1 },
 };
-
-/* The offsets are those of 2.1 and later; 2.0 has the same fields further on. */
-#define APU(first, last, sensors, rest)                                    \
-	{ first, last, GM_TEMP_EDGE, (sensors) + 4, 2, 1, 1 },             \
-		{ first, last, GM_TEMP_SOC, (sensors) + 6, 2, 1, 1 },      \
-		{ first, last, GM_TEMP_CORE, (sensors) + 8, 2, 8, 1 },     \
-		{ first, last, GM_GFX_ACTIVITY, (sensors) + 28, 2, 1, 1 }, \
-		{ first, last, GM_MM_ACTIVITY, (sensors) + 30, 2, 1, 1 },  \
-		{ first, last, GM_SOCKET_POWER, (rest) + 40, 2, 1, 1 },    \
-		{ first, last, GM_CPU_POWER, (rest) + 42, 2, 1, 1 },       \
-		{ first, last, GM_SOC_POWER, (rest) + 44, 2, 1, 1 },       \
-		{ first, last, GM_GFX_POWER, (rest) + 46, 2, 1, 1 },       \
-		{ first, last, GM_GFXCLK, (rest) + 76, 2, 1, 1 },          \
-		{ first, last, GM_SOCCLK, (rest) + 78, 2, 1, 1 },          \
-		{ first, last, GM_UCLK, (rest) + 80, 2, 1, 1 },            \
-		{ first, last, GM_FCLK, (rest) + 82, 2, 1, 1 },            \
-		{ first, last, GM_GFXCLK, (rest) + 64, 2, 1, 1 },          \
-		{ first, last, GM_SOCCLK, (rest) + 66, 2, 1, 1 },          \
-		{ first, last, GM_UCLK, (rest) + 68, 2, 1, 1 },            \
-		{ first, last, GM_FCLK, (rest) + 70, 2, 1, 1 },            \
-		{ first, last, GM_VCLK, (rest) + 72, 2, 1, 1 },            \
-		{ first, last, GM_CORE_CLOCK, (rest) + 88, 2, 8, 1 },      \
-	{                                                                  \
-		first, last, GM_THROTTLE_STATUS, (rest) + 108, 4, 1, 1     \
-	}
 
 static const struct place apu_places[] = {
 	APU(0, 0, 12, 4),
 	APU(1, 4, 0, 0),
-	{ 2, 4, GM_THROTTLE_REASONS, 120, 8, 1, 1 },
+	{ 2, 4, ONE(GM_THROTTLE_REASONS), 120, 8, 1, 1 },
 };
 
 static const struct place strix_places[] = {
-	{ 0, 0, GM_TEMP_EDGE, 4, 2, 1, 1 },	  { 0, 0, GM_TEMP_SOC, 6, 2, 1, 1 },
-	{ 0, 0, GM_TEMP_CORE, 8, 2, 16, 1 },	  { 0, 0, GM_TEMP_SKIN, 40, 2, 1, 1 },
-	{ 0, 0, GM_GFX_ACTIVITY, 42, 2, 1, 1 },	  { 0, 0, GM_MM_ACTIVITY, 44, 2, 1, 1 },
-	{ 0, 0, GM_DRAM_READS, 94, 2, 1, 1 },	  { 0, 0, GM_DRAM_WRITES, 96, 2, 1, 1 },
-	{ 0, 0, GM_SOCKET_POWER, 112, 4, 1, 1 },  { 0, 0, GM_APU_POWER, 120, 4, 1, 1 },
-	{ 0, 0, GM_GFX_POWER, 124, 4, 1, 1 },	  { 0, 0, GM_CPU_POWER, 132, 4, 1, 1 },
-	{ 0, 0, GM_GFXCLK, 174, 2, 1, 1 },	  { 0, 0, GM_SOCCLK, 176, 2, 1, 1 },
-	{ 0, 0, GM_FCLK, 182, 2, 1, 1 },	  { 0, 0, GM_VCLK, 184, 2, 1, 1 },
-	{ 0, 0, GM_UCLK, 186, 2, 1, 1 },	  { 0, 0, GM_CORE_CLOCK, 190, 2, 16, 1 },
-	{ 0, 0, GM_HIT_PROCHOT, 228, 4, 1, 1 },	  { 0, 0, GM_HIT_SPL, 232, 4, 1, 1 },
-	{ 0, 0, GM_HIT_FPPT, 236, 4, 1, 1 },	  { 0, 0, GM_HIT_SPPT, 240, 4, 1, 1 },
-	{ 0, 0, GM_HIT_TEMP_CORE, 244, 4, 1, 1 }, { 0, 0, GM_HIT_TEMP_GFX, 248, 4, 1, 1 },
-	{ 0, 0, GM_HIT_TEMP_SOC, 252, 4, 1, 1 },
+	{ 0, 0, ONE(GM_TEMP_EDGE), 4, 2, 1, 1 },
+	{ 0, 0, ONE(GM_TEMP_SOC), 6, 2, 1, 1 },
+	{ 0, 0, GM_TEMP_CORE, GM_TEMP_CORE + 15, 8, 2, 1, 1 },
+	{ 0, 0, ONE(GM_TEMP_SKIN), 40, 2, 1, 1 },
+	{ 0, 0, ONE(GM_GFX_ACTIVITY), 42, 2, 1, 1 },
+	{ 0, 0, ONE(GM_MM_ACTIVITY), 44, 2, 1, 1 },
+	{ 0, 0, GM_DRAM_READS, GM_DRAM_WRITES, 94, 2, 1, 1 },
+	{ 0, 0, ONE(GM_SOCKET_POWER), 112, 4, 1, 1 },
+	{ 0, 0, ONE(GM_APU_POWER), 120, 4, 1, 1 },
+	{ 0, 0, ONE(GM_GFX_POWER), 124, 4, 1, 1 },
+	{ 0, 0, ONE(GM_CPU_POWER), 132, 4, 1, 1 },
+	{ 0, 0, GM_GFXCLK, GM_SOCCLK, 174, 2, 1, 1 },
+	{ 0, 0, GM_FCLK, GM_VCLK, 182, 2, 1, 1 },
+	{ 0, 0, ONE(GM_UCLK), 186, 2, 1, 1 },
+	{ 0, 0, GM_CORE_CLOCK, GM_CORE_CLOCK + 15, 190, 2, 1, 1 },
+	{ 0, 0, ONE(GM_HIT_PROCHOT), 228, 4, 1, 1 },
+	{ 0, 0, GM_HIT_SPL, GM_HIT_SPPT, 232, 4, 1, 1 },
+	{ 0, 0, GM_HIT_TEMP_CORE, GM_HIT_TEMP_SOC, 244, 4, 1, 1 },
 };
 
 /* By format. */
@@ -160,7 +123,7 @@ static const struct {
 	[3] = { strix_places, ARRAY_SIZE(strix_places), 0 },
 };
 
-/* Version 1.9 tags each field. By id; a scale of 0 marks one that is of no use here. */
+/* Version 1.9 tags each field. By id; a scale of 0 marks one that is not read. */
 static const struct {
 	uint8_t field;
 	uint16_t scale;
@@ -194,7 +157,8 @@ struct table {
 	uint64_t *fields;
 };
 
-/* Absent beyond the table's end, and where the driver left the ones that it starts from. */
+/* Absent beyond the table's end, and where it still has the 0xff bytes that the driver fills it
+ * with. */
 static uint64_t load(const struct table *table, size_t offset, size_t width)
 {
 	bool all_ones = true;
@@ -212,17 +176,23 @@ static uint64_t load(const struct table *table, size_t offset, size_t width)
 static void take(const struct table *table, unsigned int field, size_t offset, size_t width,
 		 size_t count, unsigned int scale)
 {
-	bool is_per_core = field == GM_TEMP_CORE || field == GM_CORE_CLOCK;
+	uint64_t *slot = &table->fields[field];
 
-	if (table->fields[field] != GPU_METRICS_ABSENT)
+	if (*slot != GPU_METRICS_ABSENT)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = load(table, offset + i * width, width);
-		uint64_t *slot = &table->fields[field + (is_per_core ? i : 0)];
 
 		if (value != GPU_METRICS_ABSENT && !__builtin_mul_overflow(value, scale, &value))
 			*slot = *slot == GPU_METRICS_ABSENT ? value : max_u64(*slot, value);
 	}
+}
+
+static void take_place(const struct table *table, const struct place *at)
+{
+	for (size_t field = at->first_field; field <= at->last_field; field++)
+		take(table, field, at->offset + (field - at->first_field) * at->width * at->count,
+		     at->width, at->count, at->scale);
 }
 
 static void take_tagged(const struct table *table)
@@ -250,7 +220,7 @@ static void scale_if_at_most(uint64_t *field, uint64_t most, unsigned int scale)
 }
 
 /* An APU's units depend on its firmware, which the table does not name. */
-static void settle_apu_units(struct gpu_metrics *metrics)
+static void fix_apu_units(struct gpu_metrics *metrics)
 {
 	uint64_t *fields = metrics->fields;
 	/* Renoir shares 2.2 with Van Gogh, and leaves the graphics rail out. */
@@ -262,7 +232,7 @@ static void settle_apu_units(struct gpu_metrics *metrics)
 		scale_if_at_most(&fields[GM_GFX_ACTIVITY], 100, PERCENT);
 	if (is_van_gogh)
 		scale_if_at_most(&fields[GM_MM_ACTIVITY], 100, PERCENT);
-	/* Some of Renoir's firmware gives watts, and no APU runs on a fifth of one. */
+	/* Some of Renoir's firmware gives watts, and no APU draws as little as 200 mW. */
 	if (metrics->format == 2)
 		scale_if_at_most(&fields[GM_SOCKET_POWER], 200, WATTS);
 }
@@ -297,11 +267,10 @@ int gpu_metrics_parse(const uint8_t *bytes, size_t size, struct gpu_metrics *met
 			const struct place *at = &layouts[format].places[i];
 
 			if (revision >= at->first && revision <= at->last)
-				take(&table, at->field, at->offset, at->width, at->count,
-				     at->scale);
+				take_place(&table, at);
 		}
 	}
-	settle_apu_units(metrics);
+	fix_apu_units(metrics);
 
 	/* Firmware also marks with 0 the sensors and cores that a chip lacks. */
 	drop_zeros(metrics->fields, GM_TEMP_EDGE, GM_GFX_ACTIVITY - GM_TEMP_EDGE);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Decoding the table that amdgpu's firmware keeps, whose every version has a layout of its own. */
+/* Decoding amdgpu's gpu_metrics table, of which each version has its own layout. */
 #ifndef MODEL_GPU_METRICS_H
 #define MODEL_GPU_METRICS_H
 
@@ -10,7 +10,10 @@
 #define GPU_METRICS_CORES  16
 #define GPU_METRICS_ABSENT UINT64_MAX
 
-/* In one unit whatever the version. Of several engines or dies, a field has the highest figure. */
+/*
+ * The units are the same for all versions. With several engines or dies, a field has the highest
+ * value. The layouts in gpu_metrics.c name ranges of these, so their order matters.
+ */
 enum gpu_metrics_field {
 	/* hundredths of a degree */
 	GM_TEMP_EDGE,
@@ -28,9 +31,9 @@ enum gpu_metrics_field {
 	GM_MM_ACTIVITY,
 	/* mW */
 	GM_SOCKET_POWER,
-	GM_GFX_POWER,
-	GM_SOC_POWER,
 	GM_CPU_POWER,
+	GM_SOC_POWER,
+	GM_GFX_POWER,
 	GM_APU_POWER,
 	/* MHz: the current figure, or else the average */
 	GM_GFXCLK,
