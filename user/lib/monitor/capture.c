@@ -1,132 +1,167 @@
 // SPDX-License-Identifier: MIT
 /*
- * What goes into a capture. Files are named here, and no directory is copied whole: their
- * neighbours hold serial numbers, and reading some of them resets the card.
+ * What goes into a capture. Files are named here, and no directory is copied whole: other files in
+ * them hold serial numbers, and reading some of them resets the card.
  */
 #include <errno.h>
+#include <glob.h>
+#include <search.h>
 #include <stdio.h>
 
 #include "base/number.h"
 #include "device/power.h"
-#include "monitor/copier.h"
 #include "monitor/monitor.h"
 #include "proc/drm_debugfs.h"
+#include "proc/fdinfo.h"
 
-#define KFD "sys/class/kfd/kfd"
+#define KFD	       "sys/class/kfd/kfd"
+#define LINK_FILES     "{current,max}_link_*"
+#define PROCESS_FILES  "{comm,stat,cgroup}"
+#define MAX_FILE_BYTES (1 << 20)
 
-/* Below a card's device. These are safe while it sleeps... */
+/* Patterns for glob(), below a card's device. These files are safe to read while it sleeps... */
 static const char *const passive_files[] = {
-	"uevent",
-	"class",
-	"vendor",
-	"device",
-	"revision",
-	"subsystem_vendor",
-	"subsystem_device",
-	"numa_node",
-	"vbios_version",
-	"mem_info_*",
-	"fw_version/*",
-	"power/runtime_status",
-	"power/control",
-	"power/autosuspend_delay_ms",
-	"ip_discovery/die/0/GC/0/m??or",
-	"ip_discovery/die/0/GC/0/revision",
-	"hwmon/*/name",
-	"hwmon/*/*_label",
+	"{uevent,class,vendor,device,revision,subsystem_vendor,subsystem_device,numa_node}",
+	"{vbios_version,mem_info_*,fw_version/*}",
+	"power/{runtime_status,control,autosuspend_delay_ms}",
+	"ip_discovery/die/0/GC/0/{major,minor,revision}",
+	"hwmon/*/{name,*_label}",
 	"drm/*/dev",
-	"drm/card*/engine/*/heartbeat_interval_ms",
-	"drm/card*/engine/*/preempt_timeout_ms",
-	"devfreq/*/m??_freq",
-	NULL,
+	"drm/card*/engine/*/{heartbeat_interval_ms,preempt_timeout_ms}",
+	"devfreq/*/{min,max}_freq",
 };
 
 /* ...and these are not. */
 static const char *const sensor_files[] = {
-	"*_busy_percent",
-	"gpu_metrics",
-	"pp_dpm_*",
-	"power_dpm_force_performance_level",
-	"current_*_partition",
-	"ras/*_err_count",
-	"current_link_*",
-	"max_link_*",
-	"hwmon/*/*_input",
-	"hwmon/*/temp*_crit",
-	"hwmon/*/temp*_emergency",
-	"hwmon/*/power*",
-	"hwmon/*/pwm1",
-	"drm/card*/gt_*_freq_mhz",
-	"drm/card*/power/rc6_residency_ms",
-	"drm/card*/gt/gt*/rps_*_freq_mhz",
-	"drm/card*/gt/gt*/rc6_residency_ms",
-	"drm/card*/gt/gt*/throttle_reason_*",
-	"tile*/gt*/freq0/*_freq",
-	"tile*/gt*/freq0/throttle/*",
-	"tile*/gt*/gtidle/*",
-	"tile*/gt*/engines/*/job_timeout_ms",
+	"{*_busy_percent,gpu_metrics,pp_dpm_*,power_dpm_force_performance_level}",
+	"{current_*_partition,ras/*_err_count}",
+	LINK_FILES,
+	"hwmon/*/{*_input,temp*_crit,temp*_emergency,power*,pwm1}",
+	"drm/card*/{gt_*_freq_mhz,power/rc6_residency_ms}",
+	"drm/card*/gt/gt*/{rps_*_freq_mhz,rc6_residency_ms,throttle_reason_*}",
+	"tile*/gt*/{freq0/*_freq,freq0/throttle/*,gtidle/*,engines/*/job_timeout_ms}",
 	"devfreq/*/cur_freq",
 	"pcie_bw",
-	NULL,
 };
 
-static const char *const bridge_files[] = { "class", "vendor", "device", NULL };
-static const char *const link_files[] = { "current_link_*", "max_link_*", NULL };
-static const char *const debugfs_files[] = { "name", "clients", "amdgpu_fence_info", NULL };
-static const char *const process_files[] = { "comm", "stat", "cgroup", NULL };
-
-static const char *const module_files[] = {
-	"version",
-	"parameters/lockup_timeout",
-	"parameters/gpu_recovery",
-	"parameters/enable_hangcheck",
-	NULL,
-};
-
-static const char *const kfd_files[] = {
-	"topology/nodes/*/gpu_id",
-	"topology/nodes/*/name",
-	"topology/nodes/*/properties",
-	"topology/nodes/*/mem_banks/*/properties",
-	"topology/nodes/*/mem_banks/*/used_memory",
-	"proc/*/vram_*",
-	"proc/*/queues/*/gpuid",
-	"proc/*/queues/*/type",
-	"proc/*/queues/*/size",
-	"proc/*/sdma_*",
-	"proc/*/stats_*/evicted_ms",
-	NULL,
-};
-
-/* Below sys, for a card that shares its package with the CPU. */
-static const char *const package_files[] = {
-	"devices/system/cpu/cpu[0-9]*/topology/core_id",
-	"devices/system/cpu/cpu[0-9]*/cpufreq/scaling_cur_freq",
-	"class/powercap/intel-rapl:0:*/name",
-	"class/powercap/intel-rapl:0:*/*energy*_uj",
-	NULL,
-};
-
+/* Paths are relative to the root. After the first error, the functions below do nothing. */
 struct capture {
-	struct copier copier;
 	const struct drmscope *monitor;
-	char real_root[PATH_MAX]; /* with no link in it, as in the cards' paths */
-	const char *process;	  /* the directory being looked at */
+	drmscope_capture_fn visit;
+	void *context;
+	char root[PATH_MAX]; /* with no link in it, as in the cards' paths */
+	char process[32];    /* the directory in proc that is being copied */
+	void *seen;	     /* a tree of the paths that have been added */
+	int err;
+	char text[MAX_FILE_BYTES + 1]; /* the file that was read last */
 };
 
-static void copy_all(struct capture *capture, const char *const *patterns, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-
-static void copy_all(struct capture *capture, const char *const *patterns, const char *format, ...)
+static int compare_paths(const void *left, const void *right)
 {
-	char dir[PATH_MAX];
+	return strcmp(left, right);
+}
+
+/* Skips a path that has been added before. */
+static void add_entry(struct capture *capture, struct drmscope_capture_entry entry)
+{
+	char *path;
+
+	if (capture->err || tfind(entry.path, &capture->seen, compare_paths))
+		return;
+	path = strdup(entry.path);
+	if (path && tsearch(path, &capture->seen, compare_paths)) {
+		capture->err = capture->visit(capture->context, &entry);
+	} else {
+		free(path);
+		capture->err = -ENOMEM;
+	}
+}
+
+static void add_file(struct capture *capture, const char *path, const void *bytes, size_t size)
+{
+	add_entry(capture, (struct drmscope_capture_entry){ path, .bytes = bytes, .size = size });
+}
+
+static void add_link(struct capture *capture, const char *path, const char *target)
+{
+	add_entry(capture, (struct drmscope_capture_entry){ path, .target = target });
+}
+
+/* Reads at most @size bytes into `text`, and ends them with a NUL. */
+static ssize_t read_file(struct capture *capture, const char *path, size_t size)
+{
+	ssize_t got = capture->err;
+
+	if (!got)
+		got = read_file_bytes(capture->text, size, "%s/%s", capture->root, path);
+	capture->text[got < 0 ? 0 : got] = '\0';
+	return got;
+}
+
+/* Replaces with 0 the numbers in KFD's properties that identify a card or a hive of cards. */
+static size_t blank_serials(char *text, size_t size)
+{
+	static const char *const keys[] = { "unique_id ", "hive_id " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		char *value = strstr(text, keys[i]), *end;
+
+		if (!value)
+			continue;
+		value += strlen(keys[i]);
+		end = strchrnul(value, '\n');
+		if (end == value)
+			continue;
+		*value++ = '0';
+		memmove(value, end, text + size + 1 - end);
+		size -= end - value;
+	}
+	return size;
+}
+
+static void copy_file(struct capture *capture, const char *path)
+{
+	ssize_t size = read_file(capture, path, MAX_FILE_BYTES);
+
+	/* A bug report may be about a file that fails, so it must fail in the capture too. */
+	if (size == -EIO)
+		add_file(capture, path, "unreadable\n", strlen("unreadable\n"));
+	if (size >= 0 && has_suffix(path, "/properties"))
+		size = blank_serials(capture->text, size);
+	if (size >= 0)
+		add_file(capture, path, capture->text, size);
+}
+
+/* Copies the files that match @pattern below the directory that @format gives, and can be read. */
+PRINTF_LIKE(3, 4)
+static void copy(struct capture *capture, const char *pattern, const char *format, ...)
+{
+	char dir[2 * PATH_MAX], full[5 * PATH_MAX], *end = full;
+	int root_length = snprintf(dir, sizeof(dir), "%s/", capture->root);
+	glob_t found = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(dir, sizeof(dir), format, args);
+	vsnprintf(dir + root_length, PATH_MAX, format, args);
 	va_end(args);
-	for (; *patterns; patterns++)
-		copier_copy(&capture->copier, dir, *patterns);
+	for (const char *at = dir; *at; *end++ = *at++)
+		if (strchr("*?[]{},\\", *at))
+			*end++ = '\\';
+	snprintf(end, full + sizeof(full) - end, "/%s", pattern);
+	if (glob(full, GLOB_BRACE, NULL, &found) == GLOB_NOSPACE)
+		capture->err = -ENOMEM;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		copy_file(capture, found.gl_pathv[i] + root_length);
+	globfree(&found);
+}
+
+static void each_in(struct capture *capture, const char *path,
+		    int (*visit)(const char *entry, void *context))
+{
+	struct dir *dir = dir_open("%s/%s", capture->root, path);
+
+	dir_each(dir, ".", "", visit, capture);
+	dir_close(dir);
 }
 
 static bool is_asleep(const struct card *card)
@@ -139,7 +174,7 @@ static bool is_asleep(const struct card *card)
 }
 
 /* The links by which a card is found. @device is its directory below sys. */
-static void link_card(struct copier *copier, const struct card *card, const char *device)
+static void link_card(struct capture *capture, const struct card *card, const char *device)
 {
 	const char *const nodes[] = { card->node, card->render };
 	char path[PATH_MAX], target[PATH_MAX];
@@ -149,19 +184,19 @@ static void link_card(struct copier *copier, const struct card *card, const char
 			continue;
 		snprintf(path, sizeof(path), "sys/%s/drm/%s/device", device, nodes[i]);
 		snprintf(target, sizeof(target), "../../../%s", basename(device));
-		copier_link(copier, path, target);
+		add_link(capture, path, target);
 		snprintf(path, sizeof(path), "sys/class/drm/%s", nodes[i]);
 		snprintf(target, sizeof(target), "../../%s/drm/%s", device, nodes[i]);
-		copier_link(copier, path, target);
+		add_link(capture, path, target);
 	}
 	if (!card->is_pci)
 		return;
 	snprintf(path, sizeof(path), "sys/bus/pci/devices/%s", card->id);
 	snprintf(target, sizeof(target), "../../../%s", device);
-	copier_link(copier, path, target);
+	add_link(capture, path, target);
 	snprintf(path, sizeof(path), "sys/bus/pci/drivers/%s/%s", card->driver, card->id);
 	snprintf(target, sizeof(target), "../../../../%s", device);
-	copier_link(copier, path, target);
+	add_link(capture, path, target);
 }
 
 static void copy_bridges(struct capture *capture, const char *device, bool awake)
@@ -174,9 +209,9 @@ static void copy_bridges(struct capture *capture, const char *device, bool awake
 		*slash = '\0';
 		if (!pci_address_parse(basename(path), &address))
 			return;
-		copy_all(capture, bridge_files, "sys/%s", path);
+		copy(capture, "{class,vendor,device}", "sys/%s", path);
 		if (awake)
-			copy_all(capture, link_files, "sys/%s", path);
+			copy(capture, LINK_FILES, "sys/%s", path);
 	}
 }
 
@@ -184,50 +219,39 @@ static void copy_debugfs(struct capture *capture, const char *name, bool with_gf
 {
 	char path[PATH_MAX];
 
-	copy_all(capture, debugfs_files, "sys/kernel/debug/dri/%s", name);
+	copy(capture, "{name,clients,amdgpu_fence_info}", "sys/kernel/debug/dri/%s", name);
 	snprintf(path, sizeof(path), "sys/kernel/debug/dri/%s/amdgpu_gfxoff_status", name);
-	if (with_gfxoff &&
-	    copier_read(&capture->copier, path, sizeof(uint32_t)) == sizeof(uint32_t))
-		copier_put(&capture->copier, path, capture->copier.buffer, sizeof(uint32_t));
+	if (with_gfxoff && read_file(capture, path, sizeof(uint32_t)) == sizeof(uint32_t))
+		add_file(capture, path, capture->text, sizeof(uint32_t));
 }
 
-/* Another device's zone may wake that device, or hold it awake. */
+/* Only the GPU's zones: reading another device's may wake that device. */
 static int copy_zone(const char *entry, void *context)
 {
 	struct capture *capture = context;
 	char type[32];
 
-	if (!read_text_file(type, sizeof(type), "%s/sys/class/thermal/%s/type", capture->real_root,
+	if (!read_text_file(type, sizeof(type), "%s/sys/class/thermal/%s/type", capture->root,
 			    entry) &&
 	    strcasestr(type, "gpu"))
-		copy_all(capture, (const char *const[]){ "type", "temp", NULL },
-			 "sys/class/thermal/%s", entry);
+		copy(capture, "{type,temp}", "sys/class/thermal/%s", entry);
 	return 0;
 }
 
-static void each_in(struct capture *capture, const char *path,
-		    int (*visit)(const char *entry, void *context))
-{
-	struct dir *dir = dir_open("%s/%s", capture->real_root, path);
-
-	dir_each(dir, ".", "", visit, capture);
-	dir_close(dir);
-}
-
-/* A card that only NVML or KFD knows has no files to say what it is. */
-static void invent_uevent(struct copier *copier, const struct card *card, const char *device)
+/* For a card that only NVML or KFD lists. It is skipped if the real file has been copied. */
+static void add_uevent(struct capture *capture, const struct card *card, const char *device)
 {
 	char path[PATH_MAX], text[128];
 
 	snprintf(path, sizeof(path), "sys/%s/uevent", device);
-	copier_put(copier, path, text,
-		   snprintf(text, sizeof(text), "DRIVER=%s\nPCI_ID=%04X:%04X\n", card->driver,
-			    card->vendor_id, card->device_id));
+	add_file(capture, path, text,
+		 snprintf(text, sizeof(text), "DRIVER=%s\nPCI_ID=%04X:%04X\n", card->driver,
+			  card->vendor_id, card->device_id));
 }
 
 static void copy_card(struct capture *capture, const struct card *card)
 {
-	const char *below = after_prefix(card->path, capture->real_root);
+	const char *below = after_prefix(card->path, capture->root);
 	const char *device = below ? after_prefix(below, "/sys/") : NULL;
 	const char *minor = after_prefix(card->node, "card");
 	bool awake = !is_asleep(card), integrated = card_is_integrated(card);
@@ -237,28 +261,33 @@ static void copy_card(struct capture *capture, const struct card *card)
 		snprintf(invented, sizeof(invented), "devices/pci/%s", card->id);
 		device = invented;
 	}
-	copy_all(capture, passive_files, "sys/%s", device);
-	invent_uevent(&capture->copier, card, device);
+	for (size_t i = 0; i < ARRAY_SIZE(passive_files); i++)
+		copy(capture, passive_files[i], "sys/%s", device);
+	add_uevent(capture, card, device);
 	if (after_prefix(device, "devices/"))
-		link_card(&capture->copier, card, device);
-	copy_all(capture, module_files, "sys/module/%s", card->driver);
+		link_card(capture, card, device);
+	copy(capture, "{version,parameters/{lockup_timeout,gpu_recovery,enable_hangcheck}}",
+	     "sys/module/%s", card->driver);
 	copy_debugfs(capture, card->id, awake && integrated);
 	if (minor)
 		copy_debugfs(capture, minor, awake && integrated);
 	copy_bridges(capture, device, awake);
 	if (!awake)
 		return;
-	copy_all(capture, sensor_files, "sys/%s", device);
-	if (integrated)
-		copy_all(capture, package_files, "sys");
+	for (size_t i = 0; i < ARRAY_SIZE(sensor_files); i++)
+		copy(capture, sensor_files[i], "sys/%s", device);
+	if (integrated) {
+		copy(capture, "cpu[0-9]*/{topology/core_id,cpufreq/scaling_cur_freq}",
+		     "sys/devices/system/cpu");
+		copy(capture, "intel-rapl:0:*/{name,*energy*_uj}", "sys/class/powercap");
+	}
 	if (!card->is_pci)
 		each_in(capture, "sys/class/thermal", copy_zone);
 }
 
-/* Whether the open file behind @link is a node of a chosen card whose fdinfo is safe to read. */
-static bool is_wanted_node(const struct capture *capture, const char *link)
+/* Whether the open file behind @link is a node of a selected card whose fdinfo is safe to read. */
+static bool is_wanted_node(const struct drmscope *monitor, const char *link)
 {
-	const struct drmscope *monitor = capture->monitor;
 	char target[128] = "";
 
 	if (readlink(link, target, sizeof(target) - 1) < 0 || !strstr(target, "/dri/"))
@@ -272,18 +301,18 @@ static bool is_wanted_node(const struct capture *capture, const char *link)
 	return false;
 }
 
-/* Only that a client has queues is of use, so one empty entry stands for them all. */
-static void note_user_queues(struct copier *copier, char *fdinfo)
+/* Readers ask only whether a client has user queues, so one empty file stands for them all. */
+static void add_user_queues(struct capture *capture, char *fdinfo)
 {
 	char path[PATH_MAX];
 	struct fdinfo info;
 
 	fdinfo_parse(fdinfo, &info);
-	if (!info.has_client_id || !debugfs_has_user_queues(copier->root, info.client_id))
+	if (!info.has_client_id || !debugfs_has_user_queues(capture->root, info.client_id))
 		return;
 	snprintf(path, sizeof(path), "sys/kernel/debug/dri/client-%llu/queues",
 		 (unsigned long long)info.client_id);
-	copier_put(copier, path, "", 0);
+	add_file(capture, path, "", 0);
 }
 
 static int copy_client(const char *fd, void *context)
@@ -292,38 +321,34 @@ static int copy_client(const char *fd, void *context)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/%s/fd/%s", capture->process, fd);
-	if (!capture->monitor->root[0] && !is_wanted_node(capture, path))
+	if (!capture->monitor->root[0] && !is_wanted_node(capture->monitor, path))
 		return 0;
 	snprintf(path, sizeof(path), "%s/fdinfo/%s", capture->process, fd);
-	if (copier_read(&capture->copier, path, COPIER_MAX_BYTES) > 0 &&
-	    strstr(capture->copier.buffer, "drm-driver:")) {
-		copier_put(&capture->copier, path, capture->copier.buffer,
-			   strlen(capture->copier.buffer));
-		note_user_queues(&capture->copier, capture->copier.buffer);
-		copy_all(capture, process_files, "%s", capture->process);
+	if (read_file(capture, path, MAX_FILE_BYTES) > 0 && strstr(capture->text, "drm-driver:")) {
+		add_file(capture, path, capture->text, strlen(capture->text));
+		add_user_queues(capture, capture->text);
+		copy(capture, PROCESS_FILES, "%s", capture->process);
 	}
-	return capture->copier.err;
+	return capture->err;
 }
 
 static int copy_clients(const char *entry, void *context)
 {
 	struct capture *capture = context;
-	char process[32], files[48];
+	char files[48];
 	uint64_t pid;
 
 	if (parse_u64(entry, &pid))
 		return 0;
-	snprintf(process, sizeof(process), "proc/%u", (unsigned int)pid);
-	snprintf(files, sizeof(files), "%s/fdinfo", process);
-	capture->process = process;
+	snprintf(capture->process, sizeof(capture->process), "proc/%u", (unsigned int)pid);
+	snprintf(files, sizeof(files), "%s/fdinfo", capture->process);
 	each_in(capture, files, copy_client);
-	capture->process = NULL;
-	return capture->copier.err;
+	return capture->err;
 }
 
 static int copy_rocm_process(const char *entry, void *context)
 {
-	copy_all(context, process_files, "proc/%s", entry);
+	copy(context, PROCESS_FILES, "proc/%s", entry);
 	return 0;
 }
 
@@ -333,41 +358,52 @@ static void copy_kfd(struct capture *capture)
 
 	vec_for_each(card, &capture->monitor->cards)
 		any_asleep |= card_has_api(card, API_AMDGPU) && is_asleep(card);
-	copy_all(capture, kfd_files, KFD);
+	copy(capture, "*/{gpu_id,name,properties,mem_banks/*/{properties,used_memory}}",
+	     KFD "/topology/nodes");
+	copy(capture, "*/{vram_*,sdma_*,queues/*/{gpuid,type,size},stats_*/evicted_ms}",
+	     KFD "/proc");
 	/* Occupancy is read from the hardware. */
 	if (!any_asleep)
-		copier_copy(&capture->copier, KFD, "proc/*/stats_*/cu_occupancy");
+		copy(capture, "*/stats_*/cu_occupancy", KFD "/proc");
 	each_in(capture, KFD "/proc", copy_rocm_process);
 }
 
-/* The rest of the command line names disks by their UUIDs. */
-static void copy_kernel(struct copier *copier)
+/* Only one option of the command line is copied, because the rest names disks by their UUIDs. */
+static void copy_kernel(struct capture *capture)
 {
-	const char *option = copier_read(copier, "proc/cmdline", COPIER_MAX_BYTES) > 0 ?
-				     strstr(copier->buffer, "amdgpu.lockup_timeout=") :
-				     NULL;
+	const char *option;
 
+	read_file(capture, "proc/cmdline", MAX_FILE_BYTES);
+	option = strstr(capture->text, "amdgpu.lockup_timeout=");
 	if (option)
-		copier_put(copier, "proc/cmdline", option, strcspn(option, " \n"));
-	copier_copy(copier, "proc", "sys/kernel/osrelease");
+		add_file(capture, "proc/cmdline", option, strcspn(option, " \n"));
+	copy_file(capture, "proc/sys/kernel/osrelease");
 }
 
 int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, void *context)
 {
-	struct capture capture = {
-		.copier = { .root = monitor->root, .visit = visit, .context = context },
-		.monitor = monitor,
-	};
+	struct capture *capture = calloc(1, sizeof(*capture));
+	int err;
 
-	if (monitor->root[0] && !realpath(monitor->root, capture.real_root))
-		return -errno;
-	if (streq(capture.real_root, "/"))
-		capture.real_root[0] = '\0';
+	if (!capture)
+		return -ENOMEM;
+	capture->monitor = monitor;
+	capture->visit = visit;
+	capture->context = context;
+	if (monitor->root[0] && !realpath(monitor->root, capture->root))
+		capture->err = -errno;
+	if (streq(capture->root, "/"))
+		capture->root[0] = '\0';
+
 	for (size_t i = 0; i < monitor->cards.count; i++)
 		if (drmscope_device_selected(monitor, i))
-			copy_card(&capture, &monitor->cards.items[i]);
-	copy_kfd(&capture);
-	each_in(&capture, "proc", copy_clients);
-	copy_kernel(&capture.copier);
-	return copier_finish(&capture.copier);
+			copy_card(capture, &monitor->cards.items[i]);
+	copy_kfd(capture);
+	each_in(capture, "proc", copy_clients);
+	copy_kernel(capture);
+
+	err = capture->err;
+	tdestroy(capture->seen, free);
+	free(capture);
+	return err;
 }
