@@ -21,8 +21,7 @@ installs()
 	none git -C "$clone" status --porcelain
 }
 
-stages_and_un# The packages are built with optimisation, so this build can do without.
-installs()
+stages_and_uninstalls()
 {
 	(umask 077 && make -s -C "$clone" install DESTDIR="$stage" prefix=/usr libdir=/usr/lib64)
 	diff - <(cd "$stage" && find . ! -type d | LC_ALL=C sort) <<-EOF
