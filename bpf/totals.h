@@ -5,18 +5,57 @@
 
 #include "readers.h"
 
+struct engine_sums {
+	struct cursor cursor;
+	__u32 table;
+	__u32 slot;
+	__u64 now_ns;
+	__u64 engines_ns[ENGINE_COUNT];
+};
+
+static long add_executing_step(__u32 index, struct engine_sums *sums)
+{
+	int step = cursor_step(&sums->cursor);
+	struct subject s;
+
+	if (step == CURSOR_JOB && subject_of(&s, sums->cursor.job_slot) &&
+	    s.job->tenant_slots[sums->table & 1] == sums->slot) {
+		__u64 *ns = element_at(sums->engines_ns, s.ring->engine, ENGINE_COUNT);
+
+		if (ns)
+			*ns += elapsed(s.job->started_ns, sums->now_ns);
+	}
+	return loop_while(step != CURSOR_END);
+}
+
 static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_table table, __u32 slot,
 					  const struct tenant_counts *tenant, const char *device)
 {
-	__u64 busy_ns = tenant_busy_ns(table, slot, bpf_ktime_get_ns());
+	/* This is read first, so that a job that is no longer outstanding is in the totals. */
+	__u32 outstanding = READ_ONCE(tenant->outstanding) % TENANT_LOCKED;
+	struct engine_sums sums = { .table = table, .slot = slot, .now_ns = bpf_ktime_get_ns() };
+	__u64 busy_ns = 0, *ns = sums.engines_ns;
+
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		ns[engine] = READ_ONCE(tenant->engines_ns[engine]);
+	sums.cursor.device_slot = tenant->device_slot;
+	if (outstanding)
+		bpf_loop(MAX_CURSOR_STEPS, add_executing_step, &sums, 0);
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		busy_ns += ns[engine];
 
 	BPF_SEQ_PRINTF(seq,
 		       "\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,\"errors\":%llu,"
 		       "\"wait_ns\":%llu,\"wait_others_ns\":%llu,\"outstanding\":%u,"
-		       "\"slot\":%u,\"generation\":%u}\n",
+		       "\"slot\":%u,\"generation\":%u,\"last_done_ns\":%llu,",
 		       device, busy_ns, tenant->jobs, tenant->errors, tenant->wait_ns,
-		       tenant->wait_others_ns, tenant->outstanding % TENANT_LOCKED, slot,
-		       tenant->generation);
+		       tenant->wait_others_ns, outstanding, slot, tenant->generation,
+		       tenant->last_done_ns);
+	BPF_SEQ_PRINTF(seq,
+		       "\"engines_ns\":{\"graphics\":%llu,\"compute\":%llu,\"copy\":%llu,"
+		       "\"decode\":%llu,\"encode\":%llu,\"video\":%llu,\"other\":%llu}",
+		       ns[ENGINE_GRAPHICS], ns[ENGINE_COMPUTE], ns[ENGINE_COPY], ns[ENGINE_DECODE],
+		       ns[ENGINE_ENCODE], ns[ENGINE_VIDEO], ns[ENGINE_OTHER]);
 }
 
 static __noinline void totals_process(struct seq_file *seq, __u32 slot)
@@ -34,6 +73,15 @@ static __noinline void totals_process(struct seq_file *seq, __u32 slot)
 		BPF_SEQ_PRINTF(seq, "\"pid\":null,\"name\":\"%s", kind_name(tenant, ""));
 	print_name(seq, process->name, COMM_BYTES);
 	totals_tenant(seq, TABLE_PROCESSES, slot, tenant, device);
+	if (process->kind == TENANT_NAMED)
+		BPF_SEQ_PRINTF(seq,
+			       ",\"uid\":%u,\"start_boottime_ns\":%llu,\"cgroup_slot\":%u,"
+			       "\"cgroup_generation\":%u,\"pid_namespaces\":[%u,%u,%u,%u]",
+			       process->uid, process->start_boottime_ns, process->cgroup_slot,
+			       process->cgroup_generation, process->namespaces[0].inode,
+			       process->namespaces[0].pid, process->namespaces[1].inode,
+			       process->namespaces[1].pid);
+	BPF_SEQ_PRINTF(seq, "}\n");
 }
 
 static __noinline void totals_cgroup(struct seq_file *seq, __u32 slot)
@@ -48,34 +96,68 @@ static __noinline void totals_cgroup(struct seq_file *seq, __u32 slot)
 		       kind_name(tenant, "cgroup"), cgroup->id, kind_name(tenant, ""));
 	print_name(seq, cgroup->path, PATH_BYTES);
 	totals_tenant(seq, TABLE_CGROUPS, slot, tenant, device);
+	BPF_SEQ_PRINTF(seq, "}\n");
+}
+
+static __always_inline void totals_histogram(struct seq_file *seq, const __u32 *buckets)
+{
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < HISTOGRAM_BUCKETS; i += 8)
+		BPF_SEQ_PRINTF(seq, "%c%u,%u,%u,%u,%u,%u,%u,%u", i ? ',' : '[', buckets[i],
+			       buckets[i + 1], buckets[i + 2], buckets[i + 3], buckets[i + 4],
+			       buckets[i + 5], buckets[i + 6], buckets[i + 7]);
 }
 
 static __noinline void totals_ring(struct seq_file *seq, __u32 slot)
 {
+	const struct ring_histograms *times = table_at(histograms, slot);
 	const struct ring_counts *ring = table_at(rings, slot);
+	__u64 ended_busy_ns, started_ns;
+	const struct job *oldest;
 
-	if (!ring || !ring->name[0])
+	if (!ring || !times || !ring->name[0])
 		return;
 	BPF_SEQ_PRINTF(seq, "{\"type\":\"ring\",\"name\":\"");
 	print_name(seq, ring->name, NAME_BYTES);
 	BPF_SEQ_PRINTF(seq,
 		       "\",\"device\":\"%s\",\"engine\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,"
-		       "\"errors\":%llu,\"wait_ns\":%llu,\"queued\":%u,\"running\":%u}\n",
+		       "\"errors\":%llu,\"wait_ns\":%llu,\"queued\":%u,\"running\":%u,",
 		       ring->device, engine_name(ring), ring_busy_ns(ring, bpf_ktime_get_ns()),
 		       ring->jobs, ring->errors, ring->wait_ns, ring->queued, ring->running);
+	ended_busy_ns = READ_ONCE(ring->busy_ns);
+	started_ns = READ_ONCE(ring->started_ns);
+	BPF_SEQ_PRINTF(seq,
+		       "\"slot\":%u,\"flags\":%u,\"ended_busy_ns\":%llu,\"started_ns\":%llu,"
+		       "\"longest_job_ns\":%llu,\"longest_wait_ns\":%llu,\"causes\":[%u,%u,%u,%u],",
+		       slot, ring->flags, ended_busy_ns, started_ns, ring->longest_job_ns,
+		       ring->longest_wait_ns, ring->causes[0], ring->causes[1], ring->causes[2],
+		       ring->causes[3]);
+	oldest = started_ns ? job_at(READ_ONCE(ring->oldest)) : NULL;
+	if (oldest)
+		BPF_SEQ_PRINTF(seq, "\"owner_slot\":%u,", oldest->tenant_slots[TABLE_PROCESSES]);
+	BPF_SEQ_PRINTF(seq, "\"job_histogram\":");
+	totals_histogram(seq, times->job);
+	BPF_SEQ_PRINTF(seq, "],\"wait_histogram\":");
+	totals_histogram(seq, times->wait);
+	BPF_SEQ_PRINTF(seq, "]}\n");
 }
 
 static __noinline void totals_device(struct seq_file *seq, __u32 slot)
 {
 	const struct device_counts *device = table_at(devices, slot);
+	__u64 now_ns = bpf_ktime_get_ns(), shader_busy_ns;
 
 	if (!device || !device->name[0])
 		return;
+	shader_busy_ns = READ_ONCE(device->shader_busy_ns);
+	if (READ_ONCE(device->shader.active))
+		shader_busy_ns += elapsed(device->shader.started_ns, now_ns);
 	BPF_SEQ_PRINTF(seq,
 		       "{\"type\":\"device\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,"
-		       "\"errors\":%llu,\"queued\":%u,\"running\":%u,\"lost_events\":%llu}\n",
-		       device->name, device_busy_ns(device, bpf_ktime_get_ns()), device->jobs,
-		       device->errors, device->queued, device->running, device->lost_events);
+		       "\"errors\":%llu,\"queued\":%u,\"running\":%u,\"lost_events\":%llu,"
+		       "\"slot\":%u,\"shader_busy_ns\":%llu}\n",
+		       device->name, device_busy_ns(device, now_ns), device->jobs, device->errors,
+		       device->queued, device->running, device->lost_events, slot, shader_busy_ns);
 }
 
 /* A reader in a cgroup namespace cannot otherwise know which paths are its own. */
@@ -89,9 +171,10 @@ static __noinline void totals_header(struct seq_file *seq)
 		return;
 	BPF_SEQ_PRINTF(seq,
 		       "{\"type\":\"header\",\"schema\":1,\"now_ns\":%llu,\"since_ns\":%llu,"
+		       "\"since_realtime_ns\":%llu,"
 		       "\"lost_events\":%llu,\"reader_cgroup_id\":%llu,\"reader_cgroup\":\"",
-		       bpf_ktime_get_ns(), shared->since_ns, shared->lost_events,
-		       bpf_get_current_cgroup_id());
+		       bpf_ktime_get_ns(), shared->since_ns, shared->since_realtime_ns,
+		       shared->lost_events, bpf_get_current_cgroup_id());
 	spell_cgroup_path(&path, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 	print_name(seq, path.text, PATH_BYTES);
 	BPF_SEQ_PRINTF(seq, "\"}\n");

@@ -611,9 +611,21 @@ struct drmscope_watch;
  * @opened:  receives the watch, to be given to drmscope_watch_close()
  *
  * Return: 0; -EBUSY if all the pinned streams are taken and the caller may not load its own;
- * -ENOTSUP if the scheduler cannot be traced; or another negative errno. The log has the reason.
+ * -ENOTSUP if single jobs cannot be followed; or another negative errno. The log has the reason.
  */
 int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened);
+
+/**
+ * drmscope_watch_open_totals() - Open a watch that needs no stream, and so no bpf().
+ * @monitor: must outlive the watch
+ * @opened:  receives the watch, to be given to drmscope_watch_close()
+ *
+ * It counts the cgroups that are added to it; add "/" for all of them. It has no tree, receives no
+ * jobs, and its descriptor is -1.
+ *
+ * Return: 0; -ENOTSUP if the monitor has no counts; or another negative errno.
+ */
+int drmscope_watch_open_totals(struct drmscope *monitor, struct drmscope_watch **opened);
 
 /** drmscope_watch_close() - Give the stream back. Accepts NULL. */
 void drmscope_watch_close(struct drmscope_watch *watch);

@@ -64,26 +64,27 @@ TEST(half_made_pins_are_mended_and_a_reader_follows)
 	EXPECT_EQ(1, programs_settle_at(1));
 }
 
-TEST(pins_of_another_layout_are_named_and_left_alone)
+TEST(pins_of_another_layout_are_read_and_left_alone)
 {
 	struct result result;
 	struct state state;
 	__u32 key = 0;
 	int fd;
 
-	must("drmscope attach; gpuload");
+	lab_reset("");
+	must("drmscope attach; gpuload --count 1");
 	fd = bpf_obj_get(PINS "/state");
 	ASSERT_EQ(0, bpf_map_lookup_elem(fd, &key, &state));
 	state.layout = 99;
 	ASSERT_EQ(0, bpf_map_update_elem(fd, &key, &state, BPF_ANY));
 
 	result = run("drmscope stat --json -n 1 -i 20ms");
-	EXPECT_CONTAINS(result.err, "layout 99");
 	EXPECT_STREQ("scheduler",
 		     text_at(parse_json(result.out), "/devices/0/sources/busy_percent"));
-	EXPECT_NUMBER(0, number_at(parse_json(result.out), "/devices/0/jobs"));
+	EXPECT_NUMBER(1, number_at(parse_json(result.out), "/devices/0/jobs"));
 	result = run("drmscope attach");
 	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "layout 99");
 	EXPECT_CONTAINS(result.err, "--replace");
 	must("drmscope attach --replace; gpuload --count 4");
 	EXPECT_NUMBER(4, gfx_jobs(""));

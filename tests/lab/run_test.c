@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* `run` and `gate` against the simulated cards' own counts. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include "support/harness.h"
 #include "support/lab.h"
 
@@ -251,20 +246,6 @@ TEST_F(lab, the_command_gets_no_descriptor_or_capability_of_ours)
 	EXPECT_STREQ(must("ls /proc/self/fd"), must("drmscope run -- ls /proc/self/fd"));
 	EXPECT_STREQ(must("id nobody"), must("drmscope run --user nobody -- id"));
 	EXPECT_EQ(125, run(AS_USER "drmscope run --user nobody -- true").status);
-}
-
-static void deny_bpf(void)
-{
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-
-	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }))
-		give_up("installing a seccomp filter: %s", strerror(errno));
 }
 
 TEST_F(lab, a_container_without_bpf_is_measured_by_its_cgroup)

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/lab.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "base/dir.h"
 
@@ -9,6 +15,20 @@ void lab_reset(const char *arguments)
 {
 	must("busybox killall -q -KILL gpuload drmscope; drmscope detach && simgpu load %s",
 	     arguments);
+}
+
+void deny_bpf(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }))
+		give_up("installing a seccomp filter: %s", strerror(errno));
 }
 
 json_object *lab_truth(const char *card)

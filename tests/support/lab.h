@@ -18,6 +18,9 @@
 /* Ends all load, removes the pins, and loads fresh cards with these arguments of `simgpu load`. */
 void lab_reset(const char *arguments);
 
+/* Makes bpf() fail in this process and its children, as a container's seccomp filter does. */
+void deny_bpf(void);
+
 /* The true counts of a card, as the simulated driver keeps them. */
 json_object *lab_truth(const char *card);
 

@@ -21,6 +21,7 @@ struct drmscope_watch {
 	struct counter *own_counter; /* NULL while the monitor's serves */
 	uint64_t counting_since_ns;  /* tells that counter from one that replaces it */
 	struct counts counts;
+	bool has_stream;
 	struct stream stream;
 	struct spending spending;
 	struct pid_view pids;
@@ -50,21 +51,25 @@ static int read_counts(struct drmscope_watch *watch)
 static int claim(struct drmscope_watch *watch)
 {
 	const struct log *log = &watch->monitor->log;
+	bool is_copy = counter_is_copy(counter_of(watch));
+	int err = is_copy ? -ENOTSUP : stream_claim(&watch->stream, counter_of(watch));
 	struct unavailable why;
-	int err = stream_claim(&watch->stream, counter_of(watch));
 
-	if (err == -EBUSY && !counter_open_private(log, &why, &watch->own_counter))
+	if ((is_copy || err == -EBUSY) && !counter_open_private(log, &why, &watch->own_counter))
 		err = stream_claim(&watch->stream, watch->own_counter);
+	if (err == -ENOTSUP)
+		return log_error(
+			log, err,
+			"only the pinned totals can be read here, not single jobs: bpf() is "
+			"denied, or root has not run `drmscope attach` since an upgrade");
 	if (err == -EBUSY)
 		return log_error(log, err,
 				 "all %d watch slots are in use; try again when one is free",
 				 WATCH_SLOTS);
-	if (!err)
-		err = read_counts(watch);
 	return err ? log_error(log, err, "claiming a watch slot: %s", strerror(-err)) : 0;
 }
 
-int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened)
+static int open_watch(struct drmscope *monitor, bool has_stream, struct drmscope_watch **opened)
 {
 	const struct tracing *tracing = &monitor->tracing;
 	struct drmscope_watch *watch;
@@ -77,15 +82,31 @@ int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened
 	if (!watch)
 		return -ENOMEM;
 	watch->monitor = monitor;
+	watch->has_stream = has_stream;
 	pid_view_init(&watch->pids);
 	cgroup_view_init(&watch->cgroup_view, monitor->root, tracing->cgroup_root,
 			 counter_namespace_root(tracing->counter));
-	err = claim(watch);
+	err = has_stream ? claim(watch) : 0;
+	if (!err)
+		err = read_counts(watch);
+	if (!err && !has_stream && watch->counts.sums_only)
+		err = log_error(&monitor->log, -ENOTSUP,
+				"these pins do not give a process's cgroup");
 	if (err)
 		drmscope_watch_close(watch);
 	else
 		*opened = watch;
 	return err;
+}
+
+int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened)
+{
+	return open_watch(monitor, true, opened);
+}
+
+int drmscope_watch_open_totals(struct drmscope *monitor, struct drmscope_watch **opened)
+{
+	return open_watch(monitor, false, opened);
 }
 
 void drmscope_watch_close(struct drmscope_watch *watch)
@@ -176,7 +197,7 @@ static enum membership membership_of(void *context, const struct process_counts 
 
 	if (process->kind != TENANT_NAMED || !watches_device(watch, process->device_slot))
 		return NOT_WATCHED;
-	if (stream_has_process(&watch->stream, process))
+	if (watch->has_stream && stream_has_process(&watch->stream, process))
 		return WATCHED_TREE;
 	return watches_cgroup(watch, process->cgroup_slot, process->cgroup_generation) ?
 		       WATCHED_CGROUP :
@@ -189,17 +210,17 @@ int drmscope_watch_begin(struct drmscope_watch *watch)
 
 	if (!err)
 		err = spending_begin(&watch->spending, &watch->counts);
-	return err ? err : stream_restart(&watch->stream, counter_of(watch));
+	return err || !watch->has_stream ? err : stream_restart(&watch->stream, counter_of(watch));
 }
 
 int drmscope_watch_become_root(struct drmscope_watch *watch)
 {
-	return stream_become_root(&watch->stream);
+	return watch->has_stream ? stream_become_root(&watch->stream) : 0;
 }
 
 int drmscope_watch_fd(const struct drmscope_watch *watch)
 {
-	return stream_fd(&watch->stream);
+	return watch->has_stream ? stream_fd(&watch->stream) : -1;
 }
 
 static void deliver(struct drmscope_watch *watch, const struct job_event *event,
@@ -239,7 +260,7 @@ static void deliver(struct drmscope_watch *watch, const struct job_event *event,
 int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, void *context)
 {
 	const struct counts *counts = &watch->counts;
-	int err = stream_receive(&watch->stream);
+	int err = watch->has_stream ? stream_receive(&watch->stream) : 0;
 
 	if (!err)
 		err = read_counts(watch);
@@ -268,7 +289,7 @@ uint64_t drmscope_watch_pending(const struct drmscope_watch *watch)
 
 uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch)
 {
-	return stream_dropped(&watch->stream);
+	return watch->has_stream ? stream_dropped(&watch->stream) : 0;
 }
 
 int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_record **report)

@@ -30,9 +30,10 @@ int table_open(struct table *table, int fd, size_t entry_size, size_t entries)
 
 void table_close(struct table *table)
 {
-	if (table->mapped)
+	if (table->mapped_size)
 		munmap((void *)table->mapped, table->mapped_size);
 	table->mapped = NULL;
+	table->mapped_size = 0;
 	vec_free(&table->copy);
 	vec_free(&table->keys);
 }

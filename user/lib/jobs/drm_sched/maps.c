@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "jobs/drm_sched/bpf_array.h"
 #include "jobs/drm_sched/pins.h"
+#include "jobs/drm_sched/totals.h"
 
 /* Under a stream of jobs there may be no quiet moment, and a torn reading is only a little low. */
 #define READ_ATTEMPTS 4
@@ -19,6 +20,7 @@
 struct counter {
 	struct objects objects;
 	struct table tables[COUNT_MAPS];
+	struct map_copy *copy; /* what `tables` point into, if not at the maps */
 	char pin_dir[PATH_MAX - NAME_MAX];
 	ino_t pin_identity; /* 0 for a copy of our own */
 	int64_t clock_offset_ns;
@@ -51,6 +53,11 @@ static const enum object tenant_maps[TABLE_COUNT] = {
 const char *counter_pin_dir(const struct counter *counter)
 {
 	return counter->pin_identity ? counter->pin_dir : NULL;
+}
+
+bool counter_is_copy(const struct counter *counter)
+{
+	return counter->copy;
 }
 
 int counter_open_map(const struct counter *counter, enum object map)
@@ -110,6 +117,8 @@ static void close_objects(struct counter *counter)
 	for (int map = 0; map < COUNT_MAPS; map++)
 		table_close(&counter->tables[map]);
 	objects_close(&counter->objects);
+	map_copy_free(counter->copy);
+	counter->copy = NULL;
 }
 
 static int open_tables(struct counter *counter, struct unavailable *why)
@@ -130,13 +139,57 @@ static int open_tables(struct counter *counter, struct unavailable *why)
 	return err;
 }
 
+static int read_copy(struct counter *counter, struct counts *counts)
+{
+	const struct map_copy *copy = counter->copy;
+	int err = totals_read(counter->pin_dir, counter->copy);
+
+	counter->header = copy->header;
+	counts->now_ns = copy->now_ns;
+	counts->sums_only = copy->sums_only;
+	counts->executing = copy->executing.items;
+	counts->executing_count = copy->executing.count;
+	return err;
+}
+
+/* If there is no file that we may read, @maps_err and @why stand. */
+static int open_copy(struct counter *counter, struct unavailable *why, int maps_err)
+{
+	struct map_copy *copy = counter->copy = calloc(1, sizeof(*copy));
+	int err = copy ? read_copy(counter, &(struct counts){ 0 }) : -ENOMEM;
+
+	if (err) {
+		close_objects(counter);
+		if (err == -ENOENT || err == -ENOTDIR || err == -EACCES)
+			return maps_err;
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "reading %s/totals: %s",
+				counter->pin_dir,
+				err == -ELIBACC ? "json-c is not installed" :
+				err == -EPROTO	? "it is not in a format that we know" :
+						  strerror(-err));
+		return err;
+	}
+	for (int map = 0; map < COUNT_MAPS; map++)
+		counter->tables[map].entry_size = shapes[map].entry_size;
+	counter->tables[MAP_STATE].mapped = (const char *)&copy->state;
+	counter->tables[MAP_DEVICES].mapped = (const char *)copy->devices;
+	counter->tables[MAP_RINGS].mapped = (const char *)copy->rings;
+	counter->tables[MAP_HISTOGRAMS].mapped = (const char *)copy->histograms;
+	counter->tables[MAP_PROCESSES].mapped = (const char *)copy->processes;
+	counter->tables[MAP_CGROUPS].mapped = (const char *)copy->cgroups;
+	return 0;
+}
+
 static int open_pinned(struct counter *counter, struct unavailable *why)
 {
 	int err;
 
 	counter->pin_identity = pins_identity(counter->pin_dir);
 	err = pins_open(counter->pin_dir, &counter->objects, why);
-	return err ? err : open_tables(counter, why);
+	if (!err)
+		return open_tables(counter, why);
+	/* The file can be read where bpf() is denied, and whatever the layout of the maps is. */
+	return err == -ENOLINK ? err : open_copy(counter, why, err);
 }
 
 static int open_private(struct counter *counter, const struct log *log, struct unavailable *why)
@@ -273,8 +326,10 @@ static int read_all_but_tenants(struct counter *counter, struct counts *counts)
 	/* The time comes first, so that no job is counted past its end. */
 	*counts = (struct counts){ .read_ns = monotonic_ns() };
 	counts->now_ns = counts->read_ns - counter->clock_offset_ns;
-	err = read_devices(counter, counts);
-	if (!err && has_jobs(counts))
+	err = counter->copy ? read_copy(counter, counts) : 0;
+	if (!err)
+		err = read_devices(counter, counts);
+	if (!err && !counter->copy && has_jobs(counts))
 		err = poll_kernel(counter, counts);
 	if (!err)
 		err = read_rings(counter, counts);

@@ -15,6 +15,12 @@ struct counts {
 	uint64_t read_ns; /* by our clock */
 	uint64_t
 		now_ns; /* the same moment by the kernel's, which a time namespace does not shift */
+	/*
+	 * From the first release's `totals`. A tenant's whole time is then under ENGINE_OTHER, and
+	 * these are not known: histograms, causes, the start and owner of a running job, shader
+	 * time, last_done_ns, and a process's uid, start time, cgroup and pids in namespaces.
+	 */
+	bool sums_only;
 	struct state state;
 	size_t device_count;
 	size_t ring_count;
@@ -54,6 +60,12 @@ bool counter_peek_process(const struct counter *counter, size_t slot,
 
 /* 0 while there is work. Two readings that have the same other mark had no job between them. */
 uint64_t counts_rest_mark(const struct counts *counts);
+
+/*
+ * Whether it reads a copy of the maps, as where bpf() is denied. That has no watch slots, and
+ * changes only with each reading, so counter_peek_device() must not be used on it.
+ */
+bool counter_is_copy(const struct counter *counter);
 
 /* The directory of the pins that it reads, or NULL for a copy of our own. */
 const char *counter_pin_dir(const struct counter *counter);

@@ -121,8 +121,8 @@ int pins_open(const char *dir, struct objects *objects, struct unavailable *why)
 			dir, layout, LAYOUT_VERSION);
 		return -EPROTO;
 	}
-	if (fd >= 0 && !is_whole(dir)) {
-		close(fd);
+	if ((fd >= 0 || fd == -EPERM) && !is_whole(dir)) {
+		close_fd(&fd);
 		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
 				"some pins are missing from %s; `drmscope attach` mends that", dir);
 		return -ENOLINK;
