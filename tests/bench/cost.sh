@@ -130,7 +130,7 @@ idle()
 	ours=$rate
 	memory "two idle cards, over pins"
 	observe_nvtop_each_second
-	share "two idle cards" "$ours" nvtop "$rate" 0.2
+	share "two idle cards" "$ours" nvtop "$rate" 0.1
 	observe_nvtop
 	figure "  nvtop when pcie_bw holds it up" "$(millions "$rate") a second"
 }

@@ -32,6 +32,7 @@ struct dir {
 	uint64_t keep_below; /* only descriptors below this are kept open; 0 outside sysfs */
 	bool caches_misses;
 	VEC(struct known_file) files;
+	size_t last_found;
 };
 
 static int PRINTF_LIKE(2, 0) open_formatted(int flags, const char *format, va_list args)
@@ -109,9 +110,12 @@ static struct known_file *find_or_add(struct dir *dir, const char *name)
 {
 	struct known_file *added = NULL;
 
-	vec_for_each(file, &dir->files)
-		if (streq(file->name, name))
-			return file;
+	/* Each snapshot reads the files in the same order, so the next one is tried first. */
+	for (size_t i = 0; i < dir->files.count; i++) {
+		dir->last_found = (dir->last_found + 1) % dir->files.count;
+		if (streq(dir->files.items[dir->last_found].name, name))
+			return &dir->files.items[dir->last_found];
+	}
 	if ((dir->keep_below || dir->caches_misses) && strlen(name) < sizeof(added->name))
 		added = vec_push(&dir->files);
 	if (added) {

@@ -8,23 +8,46 @@
 
 #define REPLACEMENT_CHARACTER 0xfffd
 
+void json_flush(struct json_writer *json)
+{
+	if (json->used)
+		fwrite_unlocked(json->buffer, 1, json->used, json->out);
+	json->used = 0;
+}
+
+static inline void put_bytes(struct json_writer *json, const char *bytes, size_t length)
+{
+	if (json->used + length < json->buffer_size) {
+		memcpy(json->buffer + json->used, bytes, length);
+		json->used += length;
+	} else {
+		json_flush(json);
+		fwrite_unlocked(bytes, 1, length, json->out);
+	}
+}
+
+static inline void put_char(struct json_writer *json, char c)
+{
+	put_bytes(json, &c, 1);
+}
+
 static void begin_value(struct json_writer *json)
 {
 	if (json->needs_comma)
-		putc_unlocked(',', json->out);
+		put_char(json, ',');
 	json->needs_comma = true;
 }
 
 void json_open(struct json_writer *json, char bracket)
 {
 	begin_value(json);
-	putc_unlocked(bracket, json->out);
+	put_char(json, bracket);
 	json->needs_comma = false;
 }
 
 void json_close(struct json_writer *json, char bracket)
 {
-	putc_unlocked(bracket, json->out);
+	put_char(json, bracket);
 	json->needs_comma = true;
 }
 
@@ -33,7 +56,7 @@ void json_key(struct json_writer *json, const char *key)
 	if (!key)
 		return;
 	json_string(json, key);
-	putc_unlocked(':', json->out);
+	put_char(json, ':');
 	json->needs_comma = false;
 }
 
@@ -92,22 +115,24 @@ void json_string(struct json_writer *json, const char *text)
 	const char *end = text + strlen(text);
 
 	begin_value(json);
-	putc_unlocked('"', json->out);
+	put_char(json, '"');
 	while (*text) {
 		size_t plain = plain_length(text, end - text);
 
-		fwrite_unlocked(text, 1, plain, json->out);
+		put_bytes(json, text, plain);
 		text += plain;
-		if (*text)
+		if (*text) {
+			json_flush(json);
 			text += put_special(json->out, text);
+		}
 	}
-	putc_unlocked('"', json->out);
+	put_char(json, '"');
 }
 
 void json_literal(struct json_writer *json, const char *text)
 {
 	begin_value(json);
-	fputs_unlocked(text, json->out);
+	put_bytes(json, text, strlen(text));
 }
 
 void json_put_text(struct json_writer *json, const char *key, const char *text)

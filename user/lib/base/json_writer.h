@@ -10,7 +10,14 @@
 struct json_writer {
 	FILE *out;
 	bool needs_comma;
+	/* Optional. A buffer saves a call of stdio for each token, and needs json_flush() at the
+	 * end. */
+	char *buffer;
+	size_t buffer_size;
+	size_t used;
 };
+
+void json_flush(struct json_writer *json);
 
 /* @bracket is '{' or '[', and then '}' or ']'. */
 void json_open(struct json_writer *json, char bracket);

@@ -121,10 +121,12 @@ static void write_record(struct json_writer *json, const struct drmscope_record 
 
 int drmscope_report_write_json(const struct drmscope_record *report, FILE *out)
 {
-	struct json_writer json = { .out = out };
+	char buffer[BUFSIZ];
+	struct json_writer json = { .out = out, .buffer = buffer, .buffer_size = sizeof(buffer) };
 
 	flockfile(out);
 	write_record(&json, report, DRMSCOPE_SCOPE_REPORT);
+	json_flush(&json);
 	putc('\n', out);
 	funlockfile(out);
 	return ferror(out) ? -EIO : 0;
