@@ -383,18 +383,15 @@ TEST(a_process_that_began_after_the_report_is_not_taken_for_the_one_in_it)
 	struct child later = start("exec sleep 600"), known = start("exec sleep 600");
 	struct process_reader *reader;
 	struct process process;
-	int wake[2];
-	char byte;
 
-	ASSERT_EQ(0, pipe(wake));
-	ASSERT_EQ(0, process_reader_start(NULL, wake[1], &reader));
+	ASSERT_EQ(0, process_reader_open(NULL, &reader));
 	process_reader_request(reader, later.pid, false, before_ns);
 	process_reader_request(reader, known.pid, false, clock_ns(CLOCK_BOOTTIME));
-	ASSERT_EQ(1, read(wake[0], &byte, 1));
+	process_reader_submit(reader);
 	ASSERT_TRUE(process_reader_take(reader, &process));
 	EXPECT_EQ(known.pid, process.pid);
 	EXPECT_FALSE(process_reader_take(reader, &(struct process){ 0 }));
-	process_reader_stop(reader);
+	process_reader_close(reader);
 
 	/* This is how an earlier process with the same pid would have been remembered. */
 	process.start_ticks--;

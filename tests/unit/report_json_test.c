@@ -134,6 +134,16 @@ TEST(any_report_gives_the_same_text_after_reading_back_and_after_copying)
 	}
 }
 
+TEST(released_reports_read_back_whole)
+{
+	struct child reports = start("exec cat tests/compat/0.1.0/reports.jsonl");
+	int count = 0;
+
+	for (const char *line; (line = next_line(&reports)); count++)
+		EXPECT_STREQ(formatted("%s\n", line), json_of(report_of(line)));
+	EXPECT_LT(1, count);
+}
+
 TEST(values_come_back_with_their_types_sources_and_reasons)
 {
 	const struct drmscope_record *report = report_of(

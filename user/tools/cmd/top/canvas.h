@@ -3,9 +3,8 @@
 #ifndef CMD_TOP_CANVAS_H
 #define CMD_TOP_CANVAS_H
 
-#include "base/util.h"
+#include "cmd/top/model.h"
 #include "common/format.h"
-#include "stats/timeline.h"
 
 /* A style is a colour and any of the flags. No information may depend on colour alone. */
 enum style {
@@ -135,16 +134,8 @@ void put_gauge(struct pen *pen, unsigned int style, double share, double unattri
 /* Green, yellow or red. */
 unsigned int load_style(double share);
 
-struct plot {
-	const struct timeline *timeline;
-	const struct time_series *series;
-	size_t report; /* the number of the latest, which is at the right end */
-	double ceiling;
-	unsigned int style;
-};
-
 /* Draws a plot of @height lines, of which @bottom is the lowest. */
-void put_plot(struct pen *bottom, const struct plot *plot, int height);
+void put_plot(struct pen *bottom, struct plot plot, unsigned int style, int height);
 
 /* Where there is no room for all columns, those of the highest rank are left out. */
 struct column {

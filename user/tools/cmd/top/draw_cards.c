@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A row for each card, in as many lists side by side as it takes. */
-
 #include "cmd/top/top.h"
 
 #define MIN_LIST_WIDTH 40
@@ -54,17 +53,6 @@ int cards_height(const struct view *view, int width, int most)
 	return min_int(most, 1 + (cards + lists - 1) / lists);
 }
 
-static void put_history(struct pen *pen, const struct model *model, const char *id)
-{
-	struct plot plot = { .timeline = &model->timeline,
-			     .series = timeline_series(&model->timeline, id, DRMSCOPE_BUSY_PERCENT),
-			     .report = model->number,
-			     .ceiling = 100,
-			     .style = STYLE_GREEN };
-
-	put_plot(pen, &plot, 1);
-}
-
 static void put_cell(struct pen *pen, const struct model *model, int index, int column)
 {
 	const struct drmscope_record *device = model->cards.items[index].record;
@@ -89,7 +77,7 @@ static void put_cell(struct pen *pen, const struct model *model, int index, int 
 			  card_unattributed_percent(device) / 100);
 		break;
 	case CARD_HISTORY:
-		put_history(pen, model, text_or(device, DRMSCOPE_ID, ""));
+		put_plot(pen, model_plot(model, device, SERIES_BUSY, 100), STYLE_GREEN, 1);
 		break;
 	case CARD_MEMORY:
 		put_figure(pen, memory, figure_of(device, memory));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A card's rings, and its blocks beside them. Where not all fit, the busiest are shown. */
-
 #include "cmd/top/top.h"
 
 #define MAX_ITEMS	 128

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* One card: its title, gauges above their plots, its other sensors, and its engines. */
-
 #include "cmd/top/top.h"
 
 #define USUAL_CRITICAL_CELSIUS 100
@@ -44,17 +43,15 @@ static const struct sensor {
 	{ NULL, DRMSCOPE_CLOCKS_HERTZ, 2, 8 },
 };
 
-/* The top of a plot's scale is the limit, or the highest visible figure if that is greater. */
-static double find_ceiling(const struct plot *plot, double ceiling, int width)
+/* Raises the top of the scale to the highest visible figure. */
+static void raise_ceiling(struct plot *plot, int width)
 {
 	for (int age = 0; age < width; age++) {
-		const struct point *point =
-			timeline_point(plot->timeline, plot->series, sub_u64(plot->report, age));
+		const struct point *point = plot_point(plot, age);
 
-		if (point && (isnan(ceiling) || point->mean > ceiling))
-			ceiling = point->mean;
+		if (point && (isnan(plot->ceiling) || point->mean > plot->ceiling))
+			plot->ceiling = point->mean;
 	}
-	return ceiling;
 }
 
 static double scale_of(const struct drmscope_record *device, enum series series)
@@ -113,25 +110,18 @@ static void put_meter(struct pen *pen, const struct drmscope_record *device, enu
 static void draw_series(const struct model *model, const struct canvas *canvas, struct area area,
 			const struct drmscope_record *device, enum series series)
 {
-	struct plot plot = { .timeline = &model->timeline,
-			     .series = timeline_series(&model->timeline,
-						       text_or(device, DRMSCOPE_ID, ""),
-						       series_metric(device, series)),
-			     .report = model->number,
-			     .style = meters[series].style };
+	struct plot plot = model_plot(model, device, series, scale_of(device, series));
 	struct pen pen = canvas_pen(canvas, area_take(&area, 1), 0);
 	char buffer[FORMAT_BYTES];
-	const char *top;
 
 	put_meter(&pen, device, series);
-	plot.ceiling = find_ceiling(&plot, scale_of(device, series), area.width);
+	raise_ceiling(&plot, area.width);
 	pen = canvas_pen(canvas, area, area.height - 1);
-	put_plot(&pen, &plot, area.height);
+	put_plot(&pen, plot, meters[series].style, area.height);
 	if (area.height < MIN_PLOT || !(plot.ceiling > 0))
 		return;
-	top = format_series(buffer, series, plot.ceiling);
 	pen = canvas_pen(canvas, area, 0);
-	pen_text(&pen, STYLE_DIM, top);
+	pen_text(&pen, STYLE_DIM, format_series(buffer, series, plot.ceiling));
 }
 
 /* Side by side, or two above two where that gives the plots a better shape. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The table of processes or cgroups. */
-
 #include "cmd/top/top.h"
 
 #define STYLE_CURSOR	STYLE_REVERSE
@@ -32,41 +31,31 @@ static const struct column all_columns[FIELD_COUNT] = {
 	[FIELD_NAME] = { "COMMAND", 16, .rank = 1, .most = COLUMN_UNLIMITED, .left = true },
 };
 
-static bool has_figure(const struct tenant_table *table, enum field field)
+/* A bit for each column in which some row has something to show. */
+static uint32_t used_fields(const struct tenant_table *table)
 {
-	vec_for_each(row, &table->rows)
-		if (!isnan((*row)->figures[field]))
-			return true;
-	return false;
-}
+	uint32_t used = 0;
 
-static bool has_user(const struct tenant_table *table)
-{
-	vec_for_each(row, &table->rows)
-		if (*(*row)->user)
-			return true;
-	return false;
-}
-
-static bool uses_engine(const struct tenant_table *table, int engine)
-{
-	vec_for_each(row, &table->rows)
-		if ((*row)->totals.engines_ns[engine] > 0)
-			return true;
-	return false;
+	vec_for_each(row, &table->rows) {
+		used |= (*row)->engines_used << FIELD_ENGINE | !!*(*row)->user << FIELD_USER;
+		for (int field = FIELD_MEMORY; field < FIELD_COUNT; field++)
+			used |= !isnan((*row)->figures[field]) << field;
+	}
+	return used;
 }
 
 /* Hides the columns that would be empty. */
 static void choose_columns(const struct view *view, int width, struct column *columns)
 {
 	const struct tenant_table *table = &view->table;
+	uint32_t used = used_fields(table);
 
 	memcpy(columns, all_columns, sizeof(all_columns));
 	for (int engine = 0; engine < ENGINE_COUNT; engine++)
-		if (!uses_engine(table, engine))
+		if (!(used & 1U << (FIELD_ENGINE + engine)))
 			columns[FIELD_ENGINE + engine].width = 0;
 	/* An integrated GPU's processes may have only system memory. */
-	if (!has_figure(table, FIELD_MEMORY) && has_figure(table, FIELD_GTT)) {
+	if (!(used & 1U << FIELD_MEMORY) && used & 1U << FIELD_GTT) {
 		columns[FIELD_GTT].rank = all_columns[FIELD_MEMORY].rank;
 		columns[FIELD_MEMORY].rank = all_columns[FIELD_GTT].rank;
 	}
@@ -74,9 +63,9 @@ static void choose_columns(const struct view *view, int width, struct column *co
 	columns[FIELD_NAME].width += clamp_int((width - SMALL_WIDTH) / 2, 0, MAX_NAME_GROWTH);
 	if (view->model.cards.count < 2)
 		columns[FIELD_CARD].width = 0;
-	if (!has_figure(table, FIELD_IDLE))
+	if (!(used & 1U << FIELD_IDLE))
 		columns[FIELD_IDLE].width = 0;
-	if (view->replay && !has_user(table))
+	if (view->replay && !(used & 1U << FIELD_USER))
 		columns[FIELD_USER].width = 0;
 	if (table->scope == DRMSCOPE_SCOPE_CGROUP) {
 		columns[FIELD_PID].width = columns[FIELD_USER].width = 0;

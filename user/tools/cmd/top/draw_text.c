@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The pages of text: the help, and the list of all figures. */
-
 #include "cmd/top/top.h"
 
 #define TERM_WIDTH   16

@@ -53,3 +53,13 @@ void model_free(struct model *model)
 	model_restart(model);
 	timeline_free(&model->timeline);
 }
+
+struct plot model_plot(const struct model *model, const struct drmscope_record *device,
+		       enum series series, double ceiling)
+{
+	const char *id = text_or(device, DRMSCOPE_ID, "");
+
+	return (struct plot){ model,
+			      timeline_series(&model->timeline, id, series_metric(device, series)),
+			      ceiling };
+}

@@ -50,21 +50,25 @@ double series_limit(const struct drmscope_record *device, enum series series);
 
 struct process {
 	int pid;
+	uint64_t seen_ns;     /* when a report had it, by CLOCK_BOOTTIME */
 	uint64_t start_ticks; /* distinguishes it from a later process with the same pid */
 	char command[512];    /* may be empty */
 };
 
 struct process_reader;
 
-/* @wake_fd is an eventfd that is written when there are results. @sysroot may be NULL. */
-int process_reader_start(const char *sysroot, int wake_fd, struct process_reader **started);
-void process_reader_stop(struct process_reader *reader);
+/* @sysroot may be NULL. Returns 0 or -errno; close the reader in either case. */
+int process_reader_open(const char *sysroot, struct process_reader **opened);
+void process_reader_close(struct process_reader *reader);
 /*
- * Requests the process that had @pid at @seen_ns (CLOCK_BOOTTIME). There is no result if it has
- * exited, or if the pid @may_be_hosts and we are in another pid namespace.
+ * Requests the process that had @pid at @seen_ns. There is no result if it has exited,
+ * or if the pid @may_be_hosts and we are in another pid namespace.
  */
 void process_reader_request(struct process_reader *reader, int pid, bool may_be_hosts,
 			    uint64_t seen_ns);
+/* Starts on the requests. Returns a descriptor that is readable when there are results. */
+int process_reader_submit(struct process_reader *reader);
+/* Call it until it returns false. */
 bool process_reader_take(struct process_reader *reader, struct process *process);
 /* Never signals a later process that has reused the pid. Returns 0, -ESRCH or another -errno. */
 int process_signal(const struct process *process, int signal);
@@ -92,20 +96,14 @@ enum field {
 	FIELD_COUNT
 };
 
-struct tenant_totals {
-	double engines_ns[ENGINE_COUNT];
-	double wait_ns;
-	double wait_others_ns;
-	double jobs;
-};
-
 /* One process's or cgroup's use of one card. */
 struct tenant {
 	uint64_t key;	 /* a hash of its card and its instance */
-	size_t position; /* in the latest report; SIZE_MAX if that does not list it */
+	size_t position; /* in the report; it orders tenants that have the same key */
 	enum drmscope_scope scope;
-	const struct drmscope_record *record; /* NULL if the latest report does not list it */
-	bool ended;			      /* the process has exited, or the cgroup is removed */
+	const struct drmscope_record *record;	/* NULL if the latest report does not list it */
+	const struct drmscope_record *previous; /* the record before; valid only during an update */
+	bool ended; /* the process has exited, or the cgroup is removed */
 	bool stuck;
 	unsigned int idle_reports; /* since it ended or was last listed, and last had any work */
 	int pid;		   /* 0 if it has none */
@@ -116,7 +114,7 @@ struct tenant {
 	bool process_requested;
 	struct process *process;     /* NULL until /proc has been read */
 	double figures[FIELD_COUNT]; /* NAN for those that are absent or are text */
-	struct tenant_totals totals;
+	unsigned int engines_used;   /* a bit for each */
 };
 
 /* A zeroed model is empty. */
@@ -134,6 +132,23 @@ int model_advance(struct model *model, size_t number, struct drmscope_record *re
 /* Drops the report and the tenants, but keeps the plots. */
 void model_restart(struct model *model);
 void model_free(struct model *model);
+
+/* One series of one card, valid until the next report. */
+struct plot {
+	const struct model *model;
+	const struct time_series *series;
+	double ceiling; /* the top of its scale */
+};
+
+struct plot model_plot(const struct model *model, const struct drmscope_record *device,
+		       enum series series, double ceiling);
+
+/* The point from @age reports ago, or NULL. */
+static inline const struct point *plot_point(const struct plot *plot, size_t age)
+{
+	return timeline_point(&plot->model->timeline, plot->series,
+			      sub_u64(plot->model->number, age));
+}
 
 /* tenants.c */
 
@@ -154,7 +169,7 @@ static inline bool tenant_is_live(const struct tenant *tenant)
 
 struct snapshots;
 
-/* Owns @monitor from now on, even if it fails. Returns 0 or -errno. */
+/* Takes ownership of @monitor. Returns 0 or -errno; close *@opened in either case. */
 int snapshots_open(struct drmscope *monitor, struct snapshots **opened);
 void snapshots_close(struct snapshots *snapshots);
 /* Starts a snapshot. The descriptor is readable from when it is done until it is taken. */

@@ -8,25 +8,22 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "base/thread.h"
+#include "base/worker.h"
 #include "cmd/top/model.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 #define STAT_START_FIELD      22
 
-struct request {
-	int pid;
-	uint64_t seen_ns;
-};
+typedef VEC(struct process) process_list;
 
 struct process_reader {
-	struct thread thread;
+	struct worker worker;	/* first, so that the callbacks can cast */
 	char sysroot[PATH_MAX]; /* empty for this machine */
 	bool sees_our_pids;
 	bool sees_hosts_pids;
-	int wake_fd;
-	VEC(struct request) requests;
-	VEC(struct process) results;
+	int done_fd;
+	process_list waiting;
+	process_list batch; /* being read, or read and not yet taken */
 };
 
 /* The descriptor keeps referring to this process, even if the pid is reused. */
@@ -80,54 +77,33 @@ static void read_command(int dir, struct process *process)
 	copy_text(process->command, sizeof(process->command), slash ? slash + 1 : line);
 }
 
-static bool read_process(const char *sysroot, const struct request *request,
-			 struct process *process)
+/* Clears the pid of each process that has exited, or that started after the report. */
+static void read_batch(struct worker *worker)
 {
-	uint64_t seen_ticks = request->seen_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
-	int dir = open_process(sysroot, request->pid);
-	bool found;
+	struct process_reader *reader = (struct process_reader *)worker;
+	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK);
 
-	if (dir < 0)
-		return false;
-	*process = (struct process){ .pid = request->pid };
-	found = *sysroot || (read_start_ticks(dir, &process->start_ticks) &&
-			     process->start_ticks <= seen_ticks);
-	if (found)
-		read_command(dir, process);
-	close(dir);
-	return found;
-}
+	vec_for_each(process, &reader->batch) {
+		int dir = open_process(reader->sysroot, process->pid);
 
-static void serve_requests(void *context)
-{
-	struct process_reader *reader = context;
-
-	while (!reader->thread.stopping) {
-		struct request request;
-		struct process process;
-		bool found;
-
-		if (!reader->requests.count) {
-			thread_wait(&reader->thread, THREAD_NO_DEADLINE);
-			continue;
-		}
-		request = reader->requests.items[--reader->requests.count];
-		pthread_mutex_unlock(&reader->thread.lock);
-		found = read_process(reader->sysroot, &request, &process);
-		pthread_mutex_lock(&reader->thread.lock);
-		if (found && !vec_append(&reader->results, process))
-			continue;
-		if (reader->results.count && !reader->requests.count && !reader->thread.stopping)
-			eventfd_write(reader->wake_fd, 1);
+		if (dir >= 0 &&
+		    (*reader->sysroot || (read_start_ticks(dir, &process->start_ticks) &&
+					  process->start_ticks <= process->seen_ns / tick_ns)))
+			read_command(dir, process);
+		else
+			process->pid = 0;
+		close_fd(&dir);
 	}
+	eventfd_write(reader->done_fd, 1);
 }
 
-static void release(void *context)
+static void release(struct worker *worker)
 {
-	struct process_reader *reader = context;
+	struct process_reader *reader = (struct process_reader *)worker;
 
-	vec_free(&reader->requests);
-	vec_free(&reader->results);
+	vec_free(&reader->waiting);
+	vec_free(&reader->batch);
+	close_fd(&reader->done_fd);
 	free(reader);
 }
 
@@ -141,57 +117,63 @@ static bool proc_is_ours(void)
 	       pid == (uint64_t)getpid();
 }
 
-int process_reader_start(const char *sysroot, int wake_fd, struct process_reader **started)
+int process_reader_open(const char *sysroot, struct process_reader **opened)
 {
 	struct process_reader *reader = calloc(1, sizeof(*reader));
 	struct stat namespace;
-	int err;
 
 	if (!reader)
 		return -ENOMEM;
+	worker_init(&reader->worker, "top-processes", read_batch, release);
 	if (sysroot)
 		copy_text(reader->sysroot, sizeof(reader->sysroot), sysroot);
 	reader->sees_our_pids = sysroot || proc_is_ours();
 	reader->sees_hosts_pids = sysroot || (!stat("/proc/self/ns/pid", &namespace) &&
 					      namespace.st_ino == INITIAL_PID_NAMESPACE);
-	reader->wake_fd = wake_fd;
-	err = thread_start(&reader->thread, "top-processes", serve_requests, release, reader);
-	if (err)
-		free(reader);
-	else
-		*started = reader;
-	return err;
+	reader->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	*opened = reader;
+	return reader->done_fd < 0 ? -errno : 0;
 }
 
-void process_reader_stop(struct process_reader *reader)
+void process_reader_close(struct process_reader *reader)
 {
 	if (reader)
-		thread_stop(&reader->thread);
+		worker_stop(&reader->worker);
 }
 
 void process_reader_request(struct process_reader *reader, int pid, bool may_be_hosts,
 			    uint64_t seen_ns)
 {
-	struct request request = { .pid = pid, .seen_ns = seen_ns };
+	struct process process = { .pid = pid, .seen_ns = seen_ns };
 
-	if (!reader->sees_our_pids || (may_be_hosts && !reader->sees_hosts_pids))
-		return;
-	pthread_mutex_lock(&reader->thread.lock);
-	if (vec_append(&reader->requests, request))
-		pthread_cond_broadcast(&reader->thread.changed);
-	pthread_mutex_unlock(&reader->thread.lock);
+	if (reader->sees_our_pids && (!may_be_hosts || reader->sees_hosts_pids))
+		(void)vec_append(&reader->waiting, process);
+}
+
+int process_reader_submit(struct process_reader *reader)
+{
+	process_list empty = reader->batch;
+
+	if (!reader->batch.count && reader->waiting.count) {
+		reader->batch = reader->waiting;
+		reader->waiting = empty;
+		worker_request(&reader->worker);
+	}
+	return reader->done_fd;
 }
 
 bool process_reader_take(struct process_reader *reader, struct process *process)
 {
-	bool any;
+	eventfd_t count;
 
-	pthread_mutex_lock(&reader->thread.lock);
-	any = reader->results.count;
-	if (any)
-		*process = reader->results.items[--reader->results.count];
-	pthread_mutex_unlock(&reader->thread.lock);
-	return any;
+	worker_wait(&reader->worker, THREAD_NO_DEADLINE);
+	while (reader->batch.count) {
+		*process = reader->batch.items[--reader->batch.count];
+		if (process->pid)
+			return true;
+	}
+	eventfd_read(reader->done_fd, &count);
+	return false;
 }
 
 int process_signal(const struct process *process, int signal)

@@ -98,22 +98,13 @@ static struct tenant *find_known(const struct update *update, const struct tenan
 	return NULL;
 }
 
-static void read_totals(struct tenant_totals *totals, const struct drmscope_record *record)
+static int engine_index(const char *name)
 {
-	bool has_engines = valid_value(record, DRMSCOPE_ENGINES_NS);
+	int i = 0;
 
-	for (int i = 0; i < ENGINE_COUNT; i++)
-		totals->engines_ns[i] = has_engines ? 0 : NAN;
-	for_each_member(member, record, DRMSCOPE_ENGINES_NS) {
-		int i = 0;
-
-		while (i < ENGINE_COUNT - 1 && !streq(engines[i], member->label))
-			i++;
-		totals->engines_ns[i] += member->u64;
-	}
-	totals->wait_ns = figure_of(record, DRMSCOPE_WAIT_NS);
-	totals->wait_others_ns = figure_of(record, DRMSCOPE_WAIT_OTHERS_NS);
-	totals->jobs = figure_of(record, DRMSCOPE_JOBS);
+	while (i < ENGINE_COUNT - 1 && !streq(engines[i], name))
+		i++;
+	return i;
 }
 
 static void read_tenant(struct tenant *tenant, const struct card *card)
@@ -133,7 +124,9 @@ static void read_tenant(struct tenant *tenant, const struct card *card)
 	copy_text(tenant->user, sizeof(tenant->user),
 		  text_or(record, DRMSCOPE_USER, uid ? decimal_u64(number, uid->u64) : ""));
 	tenant->accuracy_mark = format_accuracy_mark(record);
-	read_totals(&tenant->totals, record);
+	for_each_member(engine, record, DRMSCOPE_ENGINES_NS)
+		if (engine->u64)
+			tenant->engines_used |= 1U << engine_index(engine->label);
 
 	for (int field = 0; field < FIELD_COUNT; field++)
 		figures[field] = NAN;
@@ -147,40 +140,47 @@ static void read_tenant(struct tenant *tenant, const struct card *card)
 	figures[FIELD_ENERGY] = figure_of(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES);
 }
 
-/* A total can fall when the kernel side corrects it. Unlike fmax(), this keeps a NAN. */
-static double growth(double now, double before)
+/* A total can fall, when it is corrected or restarts. A NULL @before counts as zero. */
+static double growth(const struct drmscope_record *now, const struct drmscope_record *before,
+		     enum drmscope_metric metric)
 {
-	return now < before ? 0 : now - before;
+	double gain = figure_of(now, metric) - (before ? figure_of(before, metric) : 0);
+
+	return gain < 0 ? 0 : gain;
 }
 
-/* @known is the same tenant in an earlier report, or NULL. */
-static void compute_rates(struct tenant *tenant, const struct tenant *known, double span_ns)
+/* @before is the tenant's record in the previous report, or NULL. */
+static void compute_rates(struct tenant *tenant, const struct drmscope_record *before,
+			  double span_ns)
 {
-	static const struct tenant_totals zero;
-	const struct tenant_totals *now = &tenant->totals, *before = known ? &known->totals : &zero;
-	double *figures = tenant->figures, busy = figures[FIELD_BUSY];
-	double jobs = growth(now->jobs, before->jobs), percents[ENGINE_COUNT], busiest = NAN;
-	bool in_previous = known && known->position != SIZE_MAX;
+	const struct drmscope_record *now = tenant->record;
+	double *figures = tenant->figures, busy = figures[FIELD_BUSY], busiest = 0;
+	double jobs = growth(now, before, DRMSCOPE_JOBS), percents[ENGINE_COUNT] = { 0 };
+	bool has_engines = valid_value(now, DRMSCOPE_ENGINES_NS) &&
+			   (!before || valid_value(before, DRMSCOPE_ENGINES_NS));
 
-	for (int i = 0; i < ENGINE_COUNT; i++) {
-		percents[i] = 100 * growth(now->engines_ns[i], before->engines_ns[i]) / span_ns;
-		busiest = fmax(busiest, percents[i] > 100 ? 100 : percents[i]);
+	for_each_member(engine, now, DRMSCOPE_ENGINES_NS) {
+		double *percent = &percents[engine_index(engine->label)];
+		uint64_t before_ns = 0;
+
+		drmscope_record_u64(before, DRMSCOPE_ENGINES_NS, engine->label, &before_ns);
+		*percent = fmin(100, *percent + 100.0 * sub_u64(engine->u64, before_ns) / span_ns);
+		busiest = fmax(busiest, *percent);
 	}
 	/* A new tenant's totals are from this interval only if they agree with its busy share. */
-	if (!in_previous && !(fabs(busiest - busy) <= TOLERANCE_PERCENT))
+	if (!before && !(has_engines && fabs(busiest - busy) <= TOLERANCE_PERCENT))
 		return;
 	/*
 	 * With no busy share, as for ROCm, the engines would show only part of the work. With a
 	 * share but no growth, fdinfo is blocked and the report repeats its last figures.
 	 */
-	if (busy == 0 || (busy > 0 && busiest > 0))
+	if (has_engines && (busy == 0 || (busy > 0 && busiest > 0)))
 		for (int i = 0; i < ENGINE_COUNT; i++)
-			figures[FIELD_ENGINE + i] = percents[i] > busy ? busy : percents[i];
+			figures[FIELD_ENGINE + i] = fmin(percents[i], busy);
 	figures[FIELD_JOB_RATE] = jobs * NS_PER_SEC / span_ns;
 	if (jobs > 0) {
-		figures[FIELD_WAIT] = growth(now->wait_ns, before->wait_ns) / jobs;
-		figures[FIELD_WAIT_OTHERS] =
-			growth(now->wait_others_ns, before->wait_others_ns) / jobs;
+		figures[FIELD_WAIT] = growth(now, before, DRMSCOPE_WAIT_NS) / jobs;
+		figures[FIELD_WAIT_OTHERS] = growth(now, before, DRMSCOPE_WAIT_OTHERS_NS) / jobs;
 	}
 }
 
@@ -204,7 +204,7 @@ static int update_tenant(struct update *update, const struct card *card,
 	tenant = find_known(update, &now);
 	/* "other" grows by the whole total of each evicted tenant, which is no rate. */
 	if (!isnan(update->span_ns) && !streq(text_or(record, DRMSCOPE_KIND, ""), "other"))
-		compute_rates(&now, tenant, update->span_ns);
+		compute_rates(&now, tenant ? tenant->previous : NULL, update->span_ns);
 
 	/* Pinned counts also list tenants that ended long before `top` began. Hide those. */
 	active = now.figures[FIELD_BUSY] > 0 || now.figures[FIELD_JOB_RATE] > 0 || now.stuck;
@@ -231,7 +231,6 @@ static int update_tenant(struct update *update, const struct card *card,
 /* Keeps a tenant that the report no longer lists, for LINGER_REPORTS. False after that. */
 static bool linger(struct tenant *tenant)
 {
-	tenant->position = SIZE_MAX;
 	tenant->stuck = false;
 	for (int field = FIELD_BUSY; field <= FIELD_IDLE; field++)
 		tenant->figures[field] = NAN;
@@ -260,8 +259,10 @@ int tenants_update(struct model *model, const struct drmscope_record *previous)
 	size_t kept = 0;
 	bool grown;
 
-	vec_for_each(tenant, &model->tenants)
+	vec_for_each(tenant, &model->tenants) {
+		tenant->previous = tenant->record;
 		tenant->record = NULL;
+	}
 	vec_for_each(card, &model->cards)
 		for (int scope = DRMSCOPE_SCOPE_PROCESS; scope <= DRMSCOPE_SCOPE_CGROUP; scope++)
 			for_each_record(record, card->record, scope)

@@ -3,7 +3,6 @@
 #include "cmd/top/top.h"
 
 #include <errno.h>
-#include <sys/eventfd.h>
 
 #include "base/clock.h"
 
@@ -45,13 +44,12 @@ static void draw(struct view *view)
 	terminal_show();
 }
 
-static void run_loop(struct view *view, struct loop *loop, int keys_fd, int processes_fd)
+static void run_loop(struct view *view, struct loop *loop, int keys_fd)
 {
 	struct pollfd fds[FD_COUNT] = { [FD_KEYS] = { .fd = keys_fd, .events = POLLIN },
 					[FD_SNAPSHOT] = { .events = POLLIN },
-					[FD_PROCESSES] = { .fd = processes_fd, .events = POLLIN } };
+					[FD_PROCESSES] = { .events = POLLIN } };
 	bool keys_left = false;
-	eventfd_t count;
 
 	while (!view->quit && !view->error && !terminal_must_quit()) {
 		uint64_t deadline_ns = view_tick(view);
@@ -63,6 +61,8 @@ static void run_loop(struct view *view, struct loop *loop, int keys_fd, int proc
 			return;
 		fds[FD_SNAPSHOT].fd =
 			view->snapshots && !view->paused ? snapshots_fd(view->snapshots) : -1;
+		fds[FD_PROCESSES].fd =
+			view->processes ? process_reader_submit(view->processes) : -1;
 		signal = loop_wait(loop, fds, FD_COUNT, keys_left ? 0 : deadline_ns);
 		if (signal) {
 			terminal_handle_signal(loop, signal);
@@ -74,7 +74,7 @@ static void run_loop(struct view *view, struct loop *loop, int keys_fd, int proc
 		/* Keys come before the next report, so that they act on what the user saw. */
 		if (fds[FD_KEYS].revents || keys_left)
 			keys_left = handle_keys(view);
-		if (fds[FD_PROCESSES].revents && !eventfd_read(processes_fd, &count)) {
+		if (fds[FD_PROCESSES].revents) {
 			tenants_take_processes(&view->model, view->processes);
 			view->needs_drawing = true;
 		}
@@ -83,21 +83,9 @@ static void run_loop(struct view *view, struct loop *loop, int keys_fd, int proc
 	}
 }
 
-static int start_live(struct view *view, struct drmscope *monitor, int *processes_fd)
-{
-	int err = snapshots_open(monitor, &view->snapshots);
-
-	if (err)
-		return err;
-	*processes_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (*processes_fd < 0)
-		return -errno;
-	return process_reader_start(view->origin, *processes_fd, &view->processes);
-}
-
 int top_run(struct drmscope *monitor, const char *origin, uint64_t interval_ns)
 {
-	int keys_fd = -1, processes_fd = -1;
+	int keys_fd = -1;
 	struct view view;
 	struct loop loop;
 
@@ -105,21 +93,22 @@ int top_run(struct drmscope *monitor, const char *origin, uint64_t interval_ns)
 	view_check(&view, "catching signals", loop_init(&loop));
 	messages_hold();
 	view.paused = !monitor;
-	if (monitor)
-		view_check(&view, "starting a thread", start_live(&view, monitor, &processes_fd));
-	else if (!view.error)
+	if (monitor) {
+		view_check(&view, "starting", snapshots_open(monitor, &view.snapshots));
+		view_check(&view, "starting", process_reader_open(origin, &view.processes));
+	} else if (!view.error) {
 		view.error = replay_open(origin, &view.model, &view.replay);
+	}
 	if (!view.error && (keys_fd = terminal_check()) < 0)
 		view.error = -ENOTTY;
 	if (!view.error)
 		view_check(&view, "setting up the terminal", terminal_open(&loop));
 	if (!view.error) {
 		view.now_ns = monotonic_ns();
-		run_loop(&view, &loop, keys_fd, processes_fd);
+		run_loop(&view, &loop, keys_fd);
 		terminal_close();
 	}
 	view_free(&view);
-	close_fd(&processes_fd);
 	loop_close(&loop);
 	messages_release();
 	return view.error ? EXIT_FAILURE : EXIT_SUCCESS;

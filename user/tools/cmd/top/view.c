@@ -25,7 +25,7 @@ void view_init(struct view *view, const char *origin, uint64_t interval_ns, uint
 void view_free(struct view *view)
 {
 	snapshots_close(view->snapshots);
-	process_reader_stop(view->processes);
+	process_reader_close(view->processes);
 	replay_close(view->replay);
 	vec_free(&view->table.rows);
 	model_free(&view->model);

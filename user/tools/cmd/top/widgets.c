@@ -65,22 +65,21 @@ unsigned int load_style(double share)
 }
 
 /* Where there is no bar, a glyph shows whether the card slept or the figure was 0 or absent. */
-void put_plot(struct pen *bottom, const struct plot *plot, int height)
+void put_plot(struct pen *bottom, struct plot plot, unsigned int style, int height)
 {
 	for (size_t age = pen_room(bottom); age--;) {
-		const struct point *point =
-			timeline_point(plot->timeline, plot->series, sub_u64(plot->report, age));
+		const struct point *point = plot_point(&plot, age);
 		double figure = point ? point->mean : NAN;
-		int eighths = steps_of(figure / plot->ceiling, 8 * height);
+		int eighths = steps_of(figure / plot.ceiling, 8 * height);
 
 		if (eighths)
-			pen_bar(bottom, plot->style, eighths);
+			pen_bar(bottom, style, eighths);
 		else if (point && point->asleep)
 			pen_glyphs(bottom, STYLE_BLUE, GLYPH_ASLEEP, 1);
 		else if (isnan(figure))
 			pen_glyphs(bottom, STYLE_DIM, GLYPH_UNKNOWN, 1);
 		else
-			pen_glyphs(bottom, plot->style, GLYPH_ZERO, 1);
+			pen_glyphs(bottom, style, GLYPH_ZERO, 1);
 	}
 }
 
