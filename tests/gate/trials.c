@@ -59,16 +59,16 @@ static void try_many(const struct noise *noise, int regression_percent)
 
 	srand48(1);
 	for (int trial = 0; trial < TRIALS; trial++) {
-		struct outcome outcome = { .tolerance_percent = TOLERANCE_PERCENT };
+		struct measure_result result = { .tolerance_percent = TOLERANCE_PERCENT };
 
-		fill(&outcome.baseline, noise, 1);
-		fill(&outcome.series, noise, 1 + regression_percent / 100.0);
-		outcome_add_check(&outcome, GPU_TIME, CHECK_BASELINE, NAN);
-		outcome_judge(&outcome);
-		verdicts[outcome.verdict]++;
-		bare_fails += first_run_ns(&outcome.series) / first_run_ns(&outcome.baseline) >
+		fill(&result.baseline, noise, 1);
+		fill(&result.series, noise, 1 + regression_percent / 100.0);
+		result_add_check(&result, GPU_TIME, CHECK_BASELINE, NAN);
+		result_judge(&result);
+		verdicts[result.verdict]++;
+		bare_fails += first_run_ns(&result.series) / first_run_ns(&result.baseline) >
 			      1 + TOLERANCE_PERCENT / 100.0;
-		outcome_free(&outcome);
+		result_free(&result);
 	}
 	passes = verdicts[VERDICT_PASS];
 	fails = verdicts[VERDICT_FAIL];

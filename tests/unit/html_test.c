@@ -93,11 +93,11 @@ static const struct drmscope_record *report_of(uint64_t interval_ns, double busy
 	return report;
 }
 
-static void add_runs(struct outcome *outcome)
+static void add_runs(struct measure_result *result)
 {
 	for (int i = 0; i < 3; i++) {
-		struct run *old = vec_push(&outcome->baseline.runs);
-		struct run *new = vec_push(&outcome->series.runs);
+		struct run *old = vec_push(&result->baseline.runs);
+		struct run *new = vec_push(&result->series.runs);
 		const struct run_card card = { .id = CARD, .gpu_time_ns = 110e6 + i * 1e6 };
 		const struct run_process process = { HOSTILE, CARD, 77, 30, 100e6 };
 
@@ -115,22 +115,22 @@ static void add_runs(struct outcome *outcome)
 static const char *failed_gate(void)
 {
 	static const double watts[] = { 100, 200, NAN, 60 };
-	struct outcome *outcome = kept(calloc(1, sizeof(*outcome)));
+	struct measure_result *result = kept(calloc(1, sizeof(*result)));
 	struct timeline *timeline = kept(calloc(1, sizeof(*timeline)));
 	const char *dir = scratch_dir();
 
 	for (size_t i = 0; i < ARRAY_SIZE(watts); i++)
 		timeline_add(timeline, report_of(NS_PER_SEC, 50, watts[i]));
-	outcome->timeline = timeline;
-	outcome->tolerance_percent = 3;
-	series_add_word(&outcome->series, &outcome->series.command, HOSTILE);
-	series_add_word(&outcome->baseline, &outcome->baseline.command, HOSTILE);
-	outcome_note(outcome, "%s", HOSTILE);
-	add_runs(outcome);
-	outcome_add_check(outcome, JOBS, CHECK_MIN, 30);
-	outcome_add_check(outcome, GPU_TIME, CHECK_BASELINE, NAN);
-	outcome_judge(outcome);
-	if (export_write(page_in(dir), outcome_write_html, outcome))
+	result->timeline = timeline;
+	result->tolerance_percent = 3;
+	series_add_word(&result->series, &result->series.command, HOSTILE);
+	series_add_word(&result->baseline, &result->baseline.command, HOSTILE);
+	result_note(result, "%s", HOSTILE);
+	add_runs(result);
+	result_add_check(result, JOBS, CHECK_MIN, 30);
+	result_add_check(result, GPU_TIME, CHECK_BASELINE, NAN);
+	result_judge(result);
+	if (export_write(page_in(dir), result_write_html, result))
 		give_up("cannot write the page");
 	return dir;
 }

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "cmd/record/journal.h"
+#include "cmd/record/event_buffer.h"
 
 FIXTURE(machine)
 {
@@ -234,19 +234,19 @@ TEST_F(machine, an_incident_replaces_a_file_only_when_asked_to)
 
 TEST(the_past_is_bounded_and_keeps_the_latest)
 {
-	struct journal past = { .most_batches = 4 }, copy = { .most_batches = 100 };
+	struct event_buffer past = { .most_batches = 4 }, copy = { .most_batches = 100 };
 	uint64_t end_ns = 100 * BATCH_EVENTS;
 
 	for (uint64_t ns = 0; ns < end_ns + 5; ns++)
-		journal_add(&past, &(struct trace_event){ .kind = EVENT_JOB, .time_ns = ns });
+		event_buffer_add(&past, &(struct trace_event){ .kind = EVENT_JOB, .time_ns = ns });
 	EXPECT_EQ(3, past.past.count);
 	EXPECT_EQ(97 * BATCH_EVENTS - 1, past.crowded_out_ns);
-	journal_forget_before(&past, end_ns - 10);
+	event_buffer_forget_before(&past, end_ns - 10);
 	EXPECT_EQ(1, past.past.count);
-	journal_copy_since(&past, end_ns - 10, &copy);
+	event_buffer_copy_since(&past, end_ns - 10, &copy);
 	EXPECT_EQ(15, copy.open->count);
-	journal_free(&past);
-	journal_free(&copy);
+	event_buffer_free(&past);
+	event_buffer_free(&copy);
 }
 
 TEST_HARNESS_MAIN

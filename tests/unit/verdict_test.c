@@ -15,37 +15,37 @@ static void fill(struct series *series, enum quantity quantity, const double *va
 		series->runs.items[i].figures[quantity] = figure_of(values[i] * scale);
 }
 
-static struct outcome *new_outcome(void)
+static struct measure_result *new_result(void)
 {
-	struct outcome *outcome = kept(calloc(1, sizeof(*outcome)));
+	struct measure_result *result = kept(calloc(1, sizeof(*result)));
 
-	outcome->tolerance_percent = 3;
-	return outcome;
+	result->tolerance_percent = 3;
+	return result;
 }
 
 /* Compares @values with themselves, scaled by @change, under a clock scaled by @clock. */
-static struct outcome *compared(enum quantity quantity, const double *values, double change,
-				double clock)
+static struct measure_result *compared(enum quantity quantity, const double *values, double change,
+				       double clock)
 {
-	struct outcome *outcome = new_outcome();
+	struct measure_result *result = new_result();
 
-	fill(&outcome->baseline, quantity, values, 1);
-	fill(&outcome->series, quantity, values, change);
-	fill(&outcome->baseline, CLOCK_MEAN, steady, 2e7);
-	fill(&outcome->series, CLOCK_MEAN, steady, 2e7 * clock);
-	outcome_add_check(outcome, quantity, CHECK_BASELINE, NAN);
-	outcome_judge(outcome);
-	return outcome;
+	fill(&result->baseline, quantity, values, 1);
+	fill(&result->series, quantity, values, change);
+	fill(&result->baseline, CLOCK_MEAN, steady, 2e7);
+	fill(&result->series, CLOCK_MEAN, steady, 2e7 * clock);
+	result_add_check(result, quantity, CHECK_BASELINE, NAN);
+	result_judge(result);
+	return result;
 }
 
 static enum verdict budget(enum quantity quantity, enum check_kind kind, double limit)
 {
-	struct outcome *outcome = new_outcome();
+	struct measure_result *result = new_result();
 
-	fill(&outcome->series, quantity, noisy, 1);
-	outcome_add_check(outcome, quantity, kind, limit);
-	outcome_judge(outcome);
-	return outcome->verdict;
+	fill(&result->series, quantity, noisy, 1);
+	result_add_check(result, quantity, kind, limit);
+	result_judge(result);
+	return result->verdict;
 }
 
 static double parsed(enum quantity quantity, const char *text)
@@ -104,7 +104,7 @@ TEST(bounds_agree_with_the_tables_of_u)
 
 TEST(a_change_passes_or_fails_only_with_confidence)
 {
-	const struct outcome *unsure = compared(GPU_TIME, noisy, 1.02, 1);
+	const struct measure_result *unsure = compared(GPU_TIME, noisy, 1.02, 1);
 
 	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 1.02, 1)->verdict);
 	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 0.5, 1)->verdict);
@@ -124,14 +124,14 @@ TEST(less_busy_is_the_regression)
 
 TEST(anything_is_worse_than_a_baseline_of_zero)
 {
-	struct outcome *outcome = new_outcome();
+	struct measure_result *result = new_result();
 
 	EXPECT_EQ(VERDICT_PASS, compared(ERRORS, (double[10]){ 0 }, 1, 1)->verdict);
-	fill(&outcome->baseline, ERRORS, steady, 0);
-	fill(&outcome->series, ERRORS, steady, 1);
-	outcome_add_check(outcome, ERRORS, CHECK_BASELINE, NAN);
-	outcome_judge(outcome);
-	EXPECT_EQ(VERDICT_FAIL, outcome->verdict);
+	fill(&result->baseline, ERRORS, steady, 0);
+	fill(&result->series, ERRORS, steady, 1);
+	result_add_check(result, ERRORS, CHECK_BASELINE, NAN);
+	result_judge(result);
+	EXPECT_EQ(VERDICT_FAIL, result->verdict);
 }
 
 TEST(another_clock_leaves_a_comparison_of_times_open)
@@ -155,29 +155,29 @@ TEST(a_budget_holds_the_median_or_every_run)
 
 TEST(nothing_is_concluded_from_an_absent_figure_or_lost_events)
 {
-	struct outcome *outcome = new_outcome();
+	struct measure_result *result = new_result();
 	struct run *run;
 
-	fill(&outcome->series, GPU_TIME, steady, 1);
-	run = &outcome->series.runs.items[3];
-	EXPECT_EQ(NULL, outcome_fault_of(outcome, &outcome->series, run));
+	fill(&result->series, GPU_TIME, steady, 1);
+	run = &result->series.runs.items[3];
+	EXPECT_EQ(NULL, result_fault_of(result, &result->series, run));
 	run->lost_events = 2;
-	EXPECT_CONTAINS(outcome_fault_of(outcome, &outcome->series, run), "lost");
+	EXPECT_CONTAINS(result_fault_of(result, &result->series, run), "lost");
 	run->figures[GPU_TIME] = (struct figure){ .detail = "the sensor fell off" };
-	outcome_add_check(outcome, GPU_TIME, CHECK_MAX, 1e9);
-	outcome_judge(outcome);
-	EXPECT_EQ(VERDICT_CANNOT_MEASURE, outcome->verdict);
-	EXPECT_CONTAINS(outcome->reason, "the sensor fell off");
+	result_add_check(result, GPU_TIME, CHECK_MAX, 1e9);
+	result_judge(result);
+	EXPECT_EQ(VERDICT_CANNOT_MEASURE, result->verdict);
+	EXPECT_CONTAINS(result->reason, "the sensor fell off");
 }
 
 TEST(throttling_is_named)
 {
-	struct outcome *outcome = compared(GPU_TIME, steady, 1, 1);
+	struct measure_result *result = compared(GPU_TIME, steady, 1, 1);
 
-	series_add_word(&outcome->series, &outcome->series.runs.items[4].throttling, "hotspot");
-	outcome_note_conditions(outcome);
-	ASSERT_EQ(1, outcome->notes.count);
-	EXPECT_CONTAINS(outcome->notes.items[0], "throttled while the command ran: hotspot");
+	series_add_word(&result->series, &result->series.runs.items[4].throttling, "hotspot");
+	result_note_conditions(result);
+	ASSERT_EQ(1, result->notes.count);
+	EXPECT_CONTAINS(result->notes.items[0], "throttled while the command ran: hotspot");
 }
 
 TEST_HARNESS_MAIN

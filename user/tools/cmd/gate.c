@@ -6,10 +6,10 @@
 /* A baseline is committed, and a test suite may have thousands of processes. */
 #define KEPT_PROCESSES 10
 
-static const outcome_writer writers[REPORT_COUNT] = {
-	[REPORT_JSON] = outcome_write_json,	    [REPORT_JUNIT] = outcome_write_junit,
-	[REPORT_MARKDOWN] = outcome_write_markdown, [REPORT_BENCHER] = outcome_write_bencher,
-	[REPORT_GITHUB] = outcome_write_github,	    [REPORT_HTML] = outcome_write_html,
+static const result_writer writers[REPORT_COUNT] = {
+	[REPORT_JSON] = result_write_json,	   [REPORT_JUNIT] = result_write_junit,
+	[REPORT_MARKDOWN] = result_write_markdown, [REPORT_BENCHER] = result_write_bencher,
+	[REPORT_GITHUB] = result_write_github,	   [REPORT_HTML] = result_write_html,
 };
 
 /* One of the two things that are compared. */
@@ -21,10 +21,10 @@ struct side {
 };
 
 static const char *failure_of(struct gate *gate, const struct side *side,
-			      const struct ending *ending)
+			      const struct exit_info *ending)
 {
 	int interrupted = gate->measuring.meter.launcher.interrupted;
-	struct series *texts = &gate->measuring.outcome.series;
+	struct series *texts = &gate->measuring.result.series;
 
 	if (ending->timed_out)
 		return series_printf(texts, "the %s outlived --timeout", side->name);
@@ -39,12 +39,12 @@ static const char *failure_of(struct gate *gate, const struct side *side,
 	return NULL;
 }
 
-/* Runs one side once. False if the outcome has its verdict because of that. */
+/* Runs one side once. False if the result has its verdict because of that. */
 static bool run_once(struct gate *gate, const struct side *side, enum run_role role, size_t round)
 {
 	struct measuring *measuring = &gate->measuring;
-	struct outcome *outcome = &measuring->outcome;
-	struct ending ending = { 0 };
+	struct measure_result *result = &measuring->result;
+	struct exit_info ending = { 0 };
 	off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	const char *error, *failure;
 
@@ -58,10 +58,10 @@ static bool run_once(struct gate *gate, const struct side *side, enum run_role r
 	error = measuring_explain(measuring, side->argv[0], &ending);
 	failure = ending.exec_error ? error : failure_of(gate, side, &ending);
 	if (failure && !ending.setup_error)
-		outcome_abandon(outcome, VERDICT_COMMAND_FAILED, failure);
+		result_abort(result, VERDICT_COMMAND_FAILED, failure);
 	else if (error)
-		outcome_abandon(outcome, VERDICT_CANNOT_MEASURE, error);
-	return !outcome->verdict;
+		result_abort(result, VERDICT_CANNOT_MEASURE, error);
+	return !result->verdict;
 }
 
 static bool warm_up(struct gate *gate, const struct side *side, size_t round)
@@ -78,7 +78,7 @@ static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 
 static bool measure(struct gate *gate, const struct side *side, size_t round)
 {
-	struct outcome *outcome = &gate->measuring.outcome;
+	struct measure_result *result = &gate->measuring.result;
 	const char *fault;
 	struct run *run;
 
@@ -86,24 +86,24 @@ static bool measure(struct gate *gate, const struct side *side, size_t round)
 		return false;
 	run = &side->series->runs.items[round];
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
-	fault = outcome_fault_of(outcome, side->series, run);
+	fault = result_fault_of(result, side->series, run);
 	if (fault) {
-		outcome_abandon(outcome, VERDICT_CANNOT_MEASURE,
-				series_printf(&outcome->series, "the %s, run %zu: %s", side->name,
-					      round + 1, fault));
+		result_abort(result, VERDICT_CANNOT_MEASURE,
+			     series_printf(&result->series, "the %s, run %zu: %s", side->name,
+					   round + 1, fault));
 		return false;
 	}
 	if (gate->runs > 1)
 		cli_say("%s, run %zu of %zu: gpu_time %s, wall_time %s", side->name, round + 1,
-			gate->runs, quantity_spell(GPU_TIME, run->figures[GPU_TIME].value).text,
-			quantity_spell(WALL_TIME, run->figures[WALL_TIME].value).text);
+			gate->runs, quantity_format(GPU_TIME, run->figures[GPU_TIME].value).text,
+			quantity_format(WALL_TIME, run->figures[WALL_TIME].value).text);
 	return true;
 }
 
 /* Before any run: is each of the baseline's cards in this machine? */
 static const char *find_missing_card(struct measuring *measuring)
 {
-	vec_for_each(run, &measuring->outcome.baseline.runs) {
+	vec_for_each(run, &measuring->result.baseline.runs) {
 		vec_for_each(old, &run->cards) {
 			bool found = false;
 
@@ -111,7 +111,7 @@ static const char *find_missing_card(struct measuring *measuring)
 				found |= cards_are_alike(old, card);
 			if (!found)
 				return series_printf(
-					&measuring->outcome.series,
+					&measuring->result.series,
 					"the baseline is from another card, %s (%s), than any here",
 					old->id, old->name ? old->name : "unknown");
 		}
@@ -123,28 +123,28 @@ static const char *find_missing_card(struct measuring *measuring)
 static bool accept_cards(struct gate *gate, const char *difference)
 {
 	if (difference && gate->allow_other_card)
-		outcome_note(&gate->measuring.outcome, "%s", difference);
+		result_note(&gate->measuring.result, "%s", difference);
 	else if (difference)
 		cli_say("%s; --allow-other-card compares them all the same", difference);
 	return !difference || gate->allow_other_card;
 }
 
-/* Gives the outcome its verdict, unless the baseline is refused. */
+/* Gives the result its verdict, unless the baseline is refused. */
 static void run_all(struct gate *gate)
 {
 	struct measuring *measuring = &gate->measuring;
-	struct outcome *outcome = &measuring->outcome;
+	struct measure_result *result = &measuring->result;
 	char *const shell[] = { "/bin/sh", "-c", gate->baseline_command, NULL };
 	const struct side sides[] = {
-		{ "command", measuring->argv, &outcome->series, ROLE_COMMAND },
-		{ "baseline command", shell, &outcome->baseline, ROLE_BASELINE },
+		{ "command", measuring->argv, &result->series, ROLE_COMMAND },
+		{ "baseline command", shell, &result->baseline, ROLE_BASELINE },
 	};
 	size_t count = gate->baseline_command ? 2 : 1;
 
 	if (!accept_cards(gate, find_missing_card(measuring)))
 		return;
 	if (gate->baseline_command)
-		measuring_describe(measuring, &outcome->baseline, shell);
+		measuring_describe(measuring, &result->baseline, shell);
 	for (size_t round = 0; round < gate->warmup; round++)
 		for (size_t i = count; i--;)
 			if (!warm_up(gate, &sides[i], round))
@@ -155,15 +155,15 @@ static void run_all(struct gate *gate)
 		for (size_t i = count; i--;)
 			if (!measure(gate, &sides[i], round))
 				return;
-		if (!accept_cards(gate, outcome_other_card(outcome)))
+		if (!accept_cards(gate, result_other_card(result)))
 			return;
 	}
-	outcome_judge(outcome);
+	result_judge(result);
 }
 
-static bool write_file(const char *path, outcome_writer write, const struct outcome *outcome)
+static bool write_file(const char *path, result_writer write, const struct measure_result *result)
 {
-	int err = path ? export_write(path, write, outcome) : 0;
+	int err = path ? export_write(path, write, result) : 0;
 
 	if (err)
 		cli_say("cannot write %s: %s", path, strerror(-err));
@@ -173,11 +173,11 @@ static bool write_file(const char *path, outcome_writer write, const struct outc
 static bool save(const struct gate *gate)
 {
 	/* What a baseline was itself compared with is of no use to its readers. */
-	struct outcome saved = gate->measuring.outcome;
+	struct measure_result saved = gate->measuring.result;
 
 	saved.baseline = (struct series){ 0 };
 	if (saved.verdict == VERDICT_PASS)
-		return write_file(gate->save_path, outcome_write_json, &saved);
+		return write_file(gate->save_path, result_write_json, &saved);
 	if (gate->save_path)
 		cli_say("%s is not saved, since the gate did not pass", gate->save_path);
 	return true;
@@ -185,19 +185,19 @@ static bool save(const struct gate *gate)
 
 static int report(struct gate *gate)
 {
-	struct outcome *outcome = &gate->measuring.outcome;
-	int status = verdict_statuses[outcome->verdict];
+	struct measure_result *result = &gate->measuring.result;
+	int status = verdict_statuses[result->verdict];
 	bool written;
 
-	outcome_note_conditions(outcome);
-	summary_write_verdict(stderr, outcome);
+	result_note_conditions(result);
+	summary_write_verdict(stderr, result);
 	written = save(gate);
 	for (int format = 0; format < REPORT_COUNT; format++)
-		written &= write_file(gate->report_paths[format], writers[format], outcome);
+		written &= write_file(gate->report_paths[format], writers[format], result);
 
-	if (outcome->verdict == VERDICT_INCONCLUSIVE && outcome->inconclusive_passes)
+	if (result->verdict == VERDICT_INCONCLUSIVE && result->inconclusive_passes)
 		status = verdict_statuses[VERDICT_PASS];
-	if (outcome->verdict == VERDICT_INCONCLUSIVE && outcome->inconclusive_fails)
+	if (result->verdict == VERDICT_INCONCLUSIVE && result->inconclusive_fails)
 		status = verdict_statuses[VERDICT_FAIL];
 	return status || written ? status : EXIT_USAGE;
 }
@@ -205,17 +205,17 @@ static int report(struct gate *gate)
 int gate_main(int argc, char **argv)
 {
 	struct gate gate = { 0 };
-	struct outcome *outcome = &gate.measuring.outcome;
+	struct measure_result *result = &gate.measuring.result;
 	const char *fault;
 	int status;
 
 	gate_parse(&gate, argc, argv);
 	fault = measuring_open(&gate.measuring);
 	if (fault)
-		outcome_abandon(outcome, VERDICT_CANNOT_MEASURE, fault);
+		result_abort(result, VERDICT_CANNOT_MEASURE, fault);
 	else
 		run_all(&gate);
-	status = outcome->verdict ? report(&gate) : EXIT_USAGE;
+	status = result->verdict ? report(&gate) : EXIT_USAGE;
 	measuring_close(&gate.measuring);
 	return status;
 }

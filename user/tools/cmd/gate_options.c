@@ -60,7 +60,7 @@ static enum quantity quantity_named(const char *option, const char *name, size_t
 
 static void add_check(struct gate *gate, enum quantity quantity, enum check_kind kind, double limit)
 {
-	if (!outcome_add_check(&gate->measuring.outcome, quantity, kind, limit))
+	if (!result_add_check(&gate->measuring.result, quantity, kind, limit))
 		cli_usage_error("%s", strerror(ENOMEM));
 }
 
@@ -100,7 +100,7 @@ static double parse_tolerance(const char *text)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct gate *gate = state->input;
-	struct outcome *outcome = &gate->measuring.outcome;
+	struct measure_result *result = &gate->measuring.result;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -131,12 +131,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		add_compared(gate, argument);
 		return 0;
 	case OPTION_TOLERANCE:
-		outcome->tolerance_percent = parse_tolerance(argument);
+		result->tolerance_percent = parse_tolerance(argument);
 		return 0;
 	case OPTION_INCONCLUSIVE:
-		outcome->inconclusive_passes = streq(argument, "pass");
-		outcome->inconclusive_fails = streq(argument, "fail");
-		if (!outcome->inconclusive_passes && !outcome->inconclusive_fails)
+		result->inconclusive_passes = streq(argument, "pass");
+		result->inconclusive_fails = streq(argument, "fail");
+		if (!result->inconclusive_passes && !result->inconclusive_fails)
 			cli_usage_error("--inconclusive takes pass or fail, not '%s'", argument);
 		return 0;
 	case OPTION_ALLOW_OTHER_CARD:
@@ -174,7 +174,7 @@ static void settle_checks(struct gate *gate)
 			add_check(gate, quantity, CHECK_BASELINE, NAN);
 	if (!gate->runs)
 		gate->runs = compares || gate->save_path ? DEFAULT_COMPARED_RUNS : 1;
-	if (gate->measuring.outcome.checks.count)
+	if (gate->measuring.result.checks.count)
 		return;
 	if (!gate->save_path)
 		cli_usage_error(
@@ -182,17 +182,17 @@ static void settle_checks(struct gate *gate)
 	add_check(gate, GPU_TIME, CHECK_NONE, NAN);
 }
 
-static void note_other_command(struct outcome *outcome)
+static void note_other_command(struct measure_result *result)
 {
-	const char *old = series_join(&outcome->series, &outcome->baseline.command, " ");
+	const char *old = series_join(&result->series, &result->baseline.command, " ");
 
-	if (*old && !streq(old, series_join(&outcome->series, &outcome->series.command, " ")))
-		outcome_note(outcome, "the baseline's command was '%s'", old);
+	if (*old && !streq(old, series_join(&result->series, &result->series.command, " ")))
+		result_note(result, "the baseline's command was '%s'", old);
 }
 
 static void load_baseline(struct gate *gate)
 {
-	struct series *baseline = &gate->measuring.outcome.baseline;
+	struct series *baseline = &gate->measuring.result.baseline;
 	const char *path = gate->baseline_path, *fault = baseline_read(path, baseline);
 	double values[MAX_RUNS];
 
@@ -209,7 +209,7 @@ static void load_baseline(struct gate *gate)
 
 static void check_runs(const struct gate *gate)
 {
-	size_t stored = gate->measuring.outcome.baseline.runs.count, least = fewest_runs(stored);
+	size_t stored = gate->measuring.result.baseline.runs.count, least = fewest_runs(stored);
 
 	if (gate->baseline_path && gate->runs < least)
 		cli_usage_error(
@@ -246,14 +246,14 @@ static void check_files(const struct gate *gate)
 
 void gate_parse(struct gate *gate, int argc, char **argv)
 {
-	gate->measuring.outcome.tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
+	gate->measuring.result.tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
 	measuring_parse(&argp, argc, argv, gate, &gate->measuring);
 	gate->report_paths[REPORT_JSON] = gate->measuring.json_path;
 	gate->report_paths[REPORT_HTML] = gate->measuring.html_path;
 	settle_checks(gate);
 	if (gate->baseline_path) {
 		load_baseline(gate);
-		note_other_command(&gate->measuring.outcome);
+		note_other_command(&gate->measuring.result);
 	}
 	check_runs(gate);
 	check_files(gate);

@@ -15,7 +15,7 @@ enum report_format {
 	REPORT_COUNT
 };
 
-/* The checks, the tolerance and a baseline from a file go straight into the outcome. */
+/* The checks, the tolerance and a baseline from a file go straight into the result. */
 struct gate {
 	struct measuring measuring;
 	size_t runs;

@@ -30,40 +30,40 @@ static bool can_write(const char *path)
 	return !path || succeeded(path, output_file_check(path));
 }
 
-static bool write_file(const char *path, outcome_writer write, const struct outcome *outcome)
+static bool write_file(const char *path, result_writer write, const struct measure_result *result)
 {
-	return !path || succeeded(path, export_write(path, write, outcome));
+	return !path || succeeded(path, export_write(path, write, result));
 }
 
-static int report(struct measuring *measuring, const struct ending *ending)
+static int report(struct measuring *measuring, const struct exit_info *ending)
 {
-	struct outcome *outcome = &measuring->outcome;
-	const struct run *run = outcome->series.runs.items;
-	const char *fault = outcome_fault_of(outcome, &outcome->series, run);
+	struct measure_result *result = &measuring->result;
+	const struct run *run = result->series.runs.items;
+	const char *fault = result_fault_of(result, &result->series, run);
 	bool written;
 
 	if (ending->timed_out)
-		outcome_note(outcome, "the command outlived --timeout and was killed");
+		result_note(result, "the command outlived --timeout and was killed");
 	/* The summary says by itself why a figure is absent. */
 	if (fault && figure_is_valid(&run->figures[GPU_TIME]))
-		outcome_note(outcome, "%s", fault);
-	outcome_note_conditions(outcome);
-	summary_write_run(stderr, outcome);
-	written = write_file(measuring->json_path, outcome_write_json, outcome);
-	written &= write_file(measuring->html_path, outcome_write_html, outcome);
+		result_note(result, "%s", fault);
+	result_note_conditions(result);
+	summary_write_run(stderr, result);
+	written = write_file(measuring->json_path, result_write_json, result);
+	written &= write_file(measuring->html_path, result_write_html, result);
 	return written ? ending->status : STATUS_OWN_FAILURE;
 }
 
 static int measure(struct measuring *measuring)
 {
-	struct ending ending = { 0 };
+	struct exit_info ending = { 0 };
 	const char *fault;
 
 	if (!can_write(measuring->json_path) || !can_write(measuring->html_path))
 		return STATUS_OWN_FAILURE;
 	fault = measuring_open(measuring);
 	if (!fault) {
-		meter_run(&measuring->meter, measuring->argv, &measuring->outcome.series, &ending);
+		meter_run(&measuring->meter, measuring->argv, &measuring->result.series, &ending);
 		fault = measuring_explain(measuring, measuring->argv[0], &ending);
 	}
 	if (!fault)

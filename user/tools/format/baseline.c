@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "format/outcome.h"
+#include "format/result.h"
 
 #define MAX_BYTES ((size_t)BASELINE_MAX_MIB << 20)
 #define UTF8_BOM  "\xef\xbb\xbf"
@@ -109,13 +109,13 @@ static const char *check_schema(struct series *series, json_object *schema)
 {
 	if (!is_number(schema))
 		return "\"schema\" is missing or is not a number";
-	if (json_object_get_double(schema) == OUTCOME_SCHEMA)
+	if (json_object_get_double(schema) == RESULT_SCHEMA)
 		return NULL;
 	return series_printf(series, "it has schema %.20s%s, and this drmscope reads schema %d",
 			     json_object_get_string(schema),
-			     json_object_get_double(schema) > OUTCOME_SCHEMA ? ", which is newer" :
-									       "",
-			     OUTCOME_SCHEMA);
+			     json_object_get_double(schema) > RESULT_SCHEMA ? ", which is newer" :
+									      "",
+			     RESULT_SCHEMA);
 }
 
 static const char *take_scope(struct series *series, const char *name)

@@ -2,19 +2,19 @@
 #include "format/export.h"
 
 struct exporting {
-	outcome_writer write;
-	const struct outcome *outcome;
+	result_writer write;
+	const struct measure_result *result;
 };
 
 static int fill(FILE *out, const void *context)
 {
 	const struct exporting *exporting = context;
 
-	exporting->write(out, exporting->outcome);
+	exporting->write(out, exporting->result);
 	return 0;
 }
 
-int export_write(const char *path, outcome_writer write, const struct outcome *outcome)
+int export_write(const char *path, result_writer write, const struct measure_result *result)
 {
-	return output_file_save(path, fill, &(struct exporting){ write, outcome });
+	return output_file_save(path, fill, &(struct exporting){ write, result });
 }

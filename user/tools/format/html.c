@@ -14,7 +14,7 @@ static const char *const scopes[SCOPE_KINDS] = {
 	[SCOPE_DEVICE] = "the whole device, as an estimate",
 };
 
-static const outcome_writer sections[] = {
+static const result_writer sections[] = {
 	html_write_headlines, html_write_checks,  html_write_timeline, html_write_histograms,
 	html_write_processes, html_write_figures, html_write_runs,
 };
@@ -33,17 +33,17 @@ static void put_command(FILE *out, const struct series *series)
 	}
 }
 
-static void put_head(FILE *out, const struct outcome *outcome, const char *subcommand)
+static void put_head(FILE *out, const struct measure_result *result, const char *subcommand)
 {
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"" POLICY "\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	      "<link rel=\"icon\" href=\"data:,\">\n<title>",
 	      out);
-	if (outcome->verdict)
-		fprintf(out, "%s: ", verdict_names[outcome->verdict]);
+	if (result->verdict)
+		fprintf(out, "%s: ", verdict_names[result->verdict]);
 	fprintf(out, "drmscope %s", subcommand);
-	html_wrap(out, " ", outcome_title(outcome).text, "</title>\n");
+	html_wrap(out, " ", result_title(result).text, "</title>\n");
 	fprintf(out, "<style>\n%s</style>\n</head>\n", html_style);
 }
 
@@ -55,10 +55,10 @@ static void put_fact(FILE *out, const char *label, const char *text)
 	html_wrap(out, "<dd>", text, "</dd></div>\n");
 }
 
-static void put_header(FILE *out, const struct outcome *outcome, const char *subcommand,
+static void put_header(FILE *out, const struct measure_result *result, const char *subcommand,
 		       const char *scope)
 {
-	const struct series *series = &outcome->series;
+	const struct series *series = &result->series;
 	const struct drmscope_value time = { .metric = DRMSCOPE_TIME, .u64 = series->time_ns };
 	char buffer[FORMAT_BYTES];
 
@@ -68,59 +68,59 @@ static void put_header(FILE *out, const struct outcome *outcome, const char *sub
 	put_fact(out, "Started", series->time_ns ? format_exact(buffer, &time) : NULL);
 	put_fact(out, "Kernel", series->kernel);
 	put_fact(out, "Counted", scope);
-	if (outcome->verdict)
-		put_fact(out, "Runs", number_spell(series->runs.count).text);
+	if (result->verdict)
+		put_fact(out, "Runs", number_format(series->runs.count).text);
 	else if (series->runs.count && series->runs.items->status != STATUS_UNKNOWN)
-		put_fact(out, "Exit status", number_spell(series->runs.items->status).text);
-	if (outcome->baseline.command.count) {
+		put_fact(out, "Exit status", number_format(series->runs.items->status).text);
+	if (result->baseline.command.count) {
 		fprintf(out, "<div><dt>Baseline, %zu runs</dt><dd><code>",
-			outcome->baseline.runs.count);
-		put_command(out, &outcome->baseline);
+			result->baseline.runs.count);
+		put_command(out, &result->baseline);
 		fputs("</code></dd></div>\n", out);
 	}
 	fputs("</dl>\n</header>\n", out);
 }
 
-static void put_verdict(FILE *out, const struct outcome *outcome)
+static void put_verdict(FILE *out, const struct measure_result *result)
 {
-	const char *name = verdict_names[outcome->verdict];
+	const char *name = verdict_names[result->verdict];
 
 	fprintf(out, "<section id=\"verdict\" class=\"%s\">\n<h2>", name);
 	for (; *name; name++)
 		putc(*name == '_' ? ' ' : *name, out);
 	html_wrap(out, "</h2>\n<p>",
-		  outcome->verdict == VERDICT_PASS && outcome->checks.count > 1 ?
+		  result->verdict == VERDICT_PASS && result->checks.count > 1 ?
 			  "every check holds" :
-			  outcome->reason,
+			  result->reason,
 		  "</p>\n</section>\n");
 }
 
-static void put_notes(FILE *out, const struct outcome *outcome)
+static void put_notes(FILE *out, const struct measure_result *result)
 {
 	fputs("<section id=\"notes\">\n<h2>Notes</h2>\n<ul>\n", out);
-	vec_for_each(note, &outcome->notes)
+	vec_for_each(note, &result->notes)
 		html_wrap(out, "<li>", *note, "</li>\n");
 	fputs("</ul>\n</section>\n", out);
 }
 
-void html_write_page(FILE *out, const struct outcome *outcome, const char *subcommand,
+void html_write_page(FILE *out, const struct measure_result *result, const char *subcommand,
 		     const char *scope)
 {
-	put_head(out, outcome, subcommand);
+	put_head(out, result, subcommand);
 	fputs("<body>\n", out);
-	put_header(out, outcome, subcommand, scope);
+	put_header(out, result, subcommand, scope);
 	fputs("<main>\n", out);
-	if (outcome->verdict)
-		put_verdict(out, outcome);
-	if (outcome->notes.count)
-		put_notes(out, outcome);
+	if (result->verdict)
+		put_verdict(out, result);
+	if (result->notes.count)
+		put_notes(out, result);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-		sections[i](out, outcome);
+		sections[i](out, result);
 	fputs("</main>\n<footer>drmscope " DRMSCOPE_VERSION "</footer>\n</body>\n</html>\n", out);
 }
 
-void outcome_write_html(FILE *out, const struct outcome *outcome)
+void result_write_html(FILE *out, const struct measure_result *result)
 {
-	html_write_page(out, outcome, outcome->verdict ? "gate" : "run",
-			scopes[outcome->series.scope]);
+	html_write_page(out, result, result->verdict ? "gate" : "run",
+			scopes[result->series.scope]);
 }

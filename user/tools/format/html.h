@@ -3,9 +3,9 @@
 #ifndef FORMAT_HTML_H
 #define FORMAT_HTML_H
 
-#include "format/outcome.h"
+#include "format/result.h"
 
 /* The page of `run` or `gate`. */
-void outcome_write_html(FILE *out, const struct outcome *outcome);
+void result_write_html(FILE *out, const struct measure_result *result);
 
 #endif

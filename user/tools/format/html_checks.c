@@ -64,7 +64,7 @@ static void put_sample(const struct plot *plot, struct sample *sample, enum quan
 			"<title>%s, run %zu: %s</title></circle>\n",
 			run_x(i, runs), plot_y(plot, sample->values[i]),
 			runs > 50 ? radius / 2 : radius, sample->name, i + 1,
-			quantity_spell(quantity, sample->values[i]).text);
+			quantity_format(quantity, sample->values[i]).text);
 	plot_rule(plot, "median", spread_of(sample->values, sample->count).middle);
 	fputs("</g>\n", plot->out);
 }
@@ -85,14 +85,14 @@ static struct plot begin_chart(FILE *out, const struct check *check, const struc
 			  low < 0 ? low : fmax(low - margin, 0), high + margin);
 }
 
-static void put_chart(FILE *out, const struct outcome *outcome, const struct check *check)
+static void put_chart(FILE *out, const struct measure_result *result, const struct check *check)
 {
 	struct sample old, new;
 	size_t runs, step;
 	struct plot plot;
 
-	take_sample(&old, "baseline", &outcome->baseline, check->quantity);
-	take_sample(&new, "command", &outcome->series, check->quantity);
+	take_sample(&old, "baseline", &result->baseline, check->quantity);
+	take_sample(&new, "command", &result->series, check->quantity);
 	if (!new.count)
 		return;
 	runs = max_u64(old.count, new.count);
@@ -100,7 +100,7 @@ static void put_chart(FILE *out, const struct outcome *outcome, const struct che
 	plot = begin_chart(out, check, &old, &new);
 	step = round_step(fmax((double)runs / MOST_RUN_TICKS, 1));
 	for (size_t number = step; number <= runs; number += step)
-		plot_x_label(&plot, run_x(number - 1, runs), number_spell(number).text);
+		plot_x_label(&plot, run_x(number - 1, runs), number_format(number).text);
 	if (isfinite(check->limit))
 		plot_rule(&plot, "limit", check->limit);
 	/* The baseline's dots are the larger, so that equal ones do not hide them. */
@@ -111,38 +111,38 @@ static void put_chart(FILE *out, const struct outcome *outcome, const struct che
 }
 
 /* The worst verdict comes first. */
-static void put_charts(FILE *out, const struct outcome *outcome)
+static void put_charts(FILE *out, const struct measure_result *result)
 {
 	fputs("<p class=\"legend\"><small>A dot for each run, and a line at their median</small>",
 	      out);
 	html_key(out, "command", "command");
-	if (outcome->baseline.runs.count)
+	if (result->baseline.runs.count)
 		html_key(out, "baseline", "baseline");
 	html_key(out, "limit", "limit");
 	fputs("</p>\n<div class=\"charts\">\n", out);
-	for (enum verdict verdict = outcome->verdict; verdict; verdict--)
-		vec_for_each(check, &outcome->checks)
+	for (enum verdict verdict = result->verdict; verdict; verdict--)
+		vec_for_each(check, &result->checks)
 			if (check->verdict == verdict)
-				put_chart(out, outcome, check);
+				put_chart(out, result, check);
 	fputs("</div>\n", out);
 }
 
-void html_write_checks(FILE *out, const struct outcome *outcome)
+void html_write_checks(FILE *out, const struct measure_result *result)
 {
-	if (!outcome->checks.count)
+	if (!result->checks.count)
 		return;
 	fputs("<section id=\"checks\">\n<h2>Checks</h2>\n<div class=\"wide\"><table>\n"
 	      "<thead><tr><th>Metric</th><th class=\"words\">Verdict</th><th>Measured</th>"
 	      "<th>Limit</th><th>Baseline</th><th>Change</th></tr></thead>\n",
 	      out);
-	vec_for_each(check, &outcome->checks)
+	vec_for_each(check, &result->checks)
 		put_row(out, check);
 	fputs("</table></div>\n", out);
 	/* The verdict has only the reason that prevailed. */
-	vec_for_each(check, &outcome->checks)
-		if (check->verdict != VERDICT_PASS && check->reason != outcome->reason)
+	vec_for_each(check, &result->checks)
+		if (check->verdict != VERDICT_PASS && check->reason != result->reason)
 			html_wrap(out, "<p><small>", check->reason, "</small></p>\n");
-	if (outcome->series.runs.count > 1)
-		put_charts(out, outcome);
+	if (result->series.runs.count > 1)
+		put_charts(out, result);
 	fputs("</section>\n", out);
 }

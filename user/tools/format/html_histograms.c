@@ -42,12 +42,12 @@ static double bin_x(const struct window *window, double bin)
 	return 100 * (bin - window->first + 0.5) / (window->last - window->first + 1);
 }
 
-static struct spelling bin_time(double bin, int digits)
+static struct short_text bin_time(double bin, int digits)
 {
 	char rounded[32];
 
 	snprintf(rounded, sizeof(rounded), "%.*g", digits, pow(10, bin / BINS_PER_DECADE));
-	return quantity_spell(GPU_TIME, strtod(rounded, NULL));
+	return quantity_format(GPU_TIME, strtod(rounded, NULL));
 }
 
 static uint64_t count_before(const struct histogram *times, int bin)
@@ -135,9 +135,9 @@ static void put_chart(FILE *out, const char *id, const char *title, const struct
 	fputs("</figure>\n", out);
 }
 
-void html_write_histograms(FILE *out, const struct outcome *outcome)
+void html_write_histograms(FILE *out, const struct measure_result *result)
 {
-	const struct series *new = &outcome->series, *old = &outcome->baseline;
+	const struct series *new = &result->series, *old = &result->baseline;
 
 	if (!new->runs.count)
 		return;
@@ -147,7 +147,7 @@ void html_write_histograms(FILE *out, const struct outcome *outcome)
 		put_chart(out, "waits", "Wait before it", &new->waits, &old->waits);
 	} else {
 		fputs("<p class=\"void\">", out);
-		html_absence(out, figure_detail(&new->runs.items->figures[JOB_P50]));
+		html_unavailable(out, figure_detail(&new->runs.items->figures[JOB_P50]));
 		fputs("</p>\n", out);
 	}
 	fputs("</div>\n</section>\n", out);

@@ -36,11 +36,11 @@ void html_figure(FILE *out, enum quantity quantity, double value)
 	if (isnan(value))
 		fputs("<span class=\"absent\">&ndash;</span>", out);
 	else
-		fprintf(out, "<data value=\"%s\">%s</data>", number_spell(value).text,
-			quantity_spell(quantity, value).text);
+		fprintf(out, "<data value=\"%s\">%s</data>", number_format(value).text,
+			quantity_format(quantity, value).text);
 }
 
-void html_absence(FILE *out, const char *why)
+void html_unavailable(FILE *out, const char *why)
 {
 	html_wrap(out, "<span class=\"absent\">&ndash; ", why, "</span>");
 }
@@ -80,7 +80,7 @@ struct plot plot_begin(FILE *out, const char *label, enum quantity quantity, dou
 
 		plot_rule(&plot, "grid", value);
 		fprintf(out, "<text class=\"y\" x=\"-8\" y=\"%.2f%%\">%s</text>\n",
-			plot_y(&plot, value), quantity_spell(quantity, value).text);
+			plot_y(&plot, value), quantity_format(quantity, value).text);
 	}
 	return plot;
 }

@@ -8,24 +8,24 @@
 extern const char html_style[];
 
 /* @subcommand made the page, and @scope says whose work it counts. */
-void html_write_page(FILE *out, const struct outcome *outcome, const char *subcommand,
+void html_write_page(FILE *out, const struct measure_result *result, const char *subcommand,
 		     const char *scope);
 
-/* Each writes a section, or nothing if the outcome has nothing for it. */
-void html_write_checks(FILE *out, const struct outcome *outcome);
-void html_write_headlines(FILE *out, const struct outcome *outcome);
-void html_write_timeline(FILE *out, const struct outcome *outcome);
-void html_write_histograms(FILE *out, const struct outcome *outcome);
-void html_write_processes(FILE *out, const struct outcome *outcome);
-void html_write_figures(FILE *out, const struct outcome *outcome);
-void html_write_runs(FILE *out, const struct outcome *outcome);
+/* Each writes a section, or nothing if the result has nothing for it. */
+void html_write_checks(FILE *out, const struct measure_result *result);
+void html_write_headlines(FILE *out, const struct measure_result *result);
+void html_write_timeline(FILE *out, const struct measure_result *result);
+void html_write_histograms(FILE *out, const struct measure_result *result);
+void html_write_processes(FILE *out, const struct measure_result *result);
+void html_write_figures(FILE *out, const struct measure_result *result);
+void html_write_runs(FILE *out, const struct measure_result *result);
 
 /* Untrusted bytes, as an element's or a quoted attribute's text, between two pieces of markup. */
 void html_wrap(FILE *out, const char *before, const char *text, const char *after);
 /* A figure for the eye, with its exact value for programs; a dash for NaN. */
 void html_figure(FILE *out, enum quantity quantity, double value);
 /* What stands in a figure's place. */
-void html_absence(FILE *out, const char *why);
+void html_unavailable(FILE *out, const char *why);
 /* An item of a legend, in the colour of @class. */
 void html_key(FILE *out, const char *class, const char *label);
 

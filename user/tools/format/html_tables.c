@@ -50,9 +50,9 @@ static void put_cell(FILE *out, enum quantity quantity, double value)
 	fputs("</td>", out);
 }
 
-void html_write_headlines(FILE *out, const struct outcome *outcome)
+void html_write_headlines(FILE *out, const struct measure_result *result)
 {
-	const struct series *series = &outcome->series;
+	const struct series *series = &result->series;
 
 	if (!series->runs.count)
 		return;
@@ -70,17 +70,17 @@ void html_write_headlines(FILE *out, const struct outcome *outcome)
 	fputs("</dl>\n</section>\n", out);
 }
 
-static void put_quantity(FILE *out, const struct outcome *outcome, enum quantity quantity)
+static void put_quantity(FILE *out, const struct measure_result *result, enum quantity quantity)
 {
-	bool several = outcome->series.runs.count > 1, compared = outcome->baseline.runs.count;
+	bool several = result->series.runs.count > 1, compared = result->baseline.runs.count;
 	struct interval new, old;
-	const char *absence = spread_in(&outcome->series, quantity, &new);
+	const char *absence = spread_in(&result->series, quantity, &new);
 
 	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
 		quantities[quantity].key, quantities[quantity].name, meanings[quantity]);
 	if (absence) {
 		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
-		html_absence(out, absence);
+		html_unavailable(out, absence);
 		fputs("</td></tr>\n", out);
 		return;
 	}
@@ -89,24 +89,24 @@ static void put_quantity(FILE *out, const struct outcome *outcome, enum quantity
 		put_cell(out, quantity, new.low);
 		put_cell(out, quantity, new.high);
 	}
-	if (compared && spread_in(&outcome->baseline, quantity, &old))
+	if (compared && spread_in(&result->baseline, quantity, &old))
 		fputs("<td><span class=\"absent\">&ndash; not in it</span></td>", out);
 	else if (compared)
 		put_cell(out, quantity, old.middle);
 	fputs("</tr>\n", out);
 }
 
-void html_write_figures(FILE *out, const struct outcome *outcome)
+void html_write_figures(FILE *out, const struct measure_result *result)
 {
-	if (!outcome->series.runs.count)
+	if (!result->series.runs.count)
 		return;
 	fputs("<section id=\"figures\">\n<h2>Figures</h2>\n", out);
 	fprintf(out, "<div class=\"wide\"><table>\n<thead><tr><th>Metric</th>%s%s</tr></thead>\n",
-		outcome->series.runs.count > 1 ? "<th>Median</th><th>Least</th><th>Most</th>" :
-						 "<th>Value</th>",
-		outcome->baseline.runs.count ? "<th>Baseline</th>" : "");
+		result->series.runs.count > 1 ? "<th>Median</th><th>Least</th><th>Most</th>" :
+						"<th>Value</th>",
+		result->baseline.runs.count ? "<th>Baseline</th>" : "");
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-		put_quantity(out, outcome, quantity);
+		put_quantity(out, result, quantity);
 	fputs("</table></div>\n</section>\n", out);
 }
 
@@ -129,10 +129,10 @@ static void put_process(FILE *out, const struct run_process *process, double tot
 	html_wrap(out, "<td>", process->device, "</td></tr>\n");
 }
 
-void html_write_processes(FILE *out, const struct outcome *outcome)
+void html_write_processes(FILE *out, const struct measure_result *result)
 {
-	size_t runs = outcome->series.runs.count;
-	const struct run *run = runs ? &outcome->series.runs.items[runs - 1] : NULL;
+	size_t runs = result->series.runs.count;
+	const struct run *run = runs ? &result->series.runs.items[runs - 1] : NULL;
 	struct run_process other = { 0 };
 	double total_ns = 0;
 
@@ -187,12 +187,12 @@ static void put_runs(FILE *out, const struct series *series, const char *side)
 	fputs("</table></div></details>\n", out);
 }
 
-void html_write_runs(FILE *out, const struct outcome *outcome)
+void html_write_runs(FILE *out, const struct measure_result *result)
 {
-	if (outcome->series.runs.count < 2)
+	if (result->series.runs.count < 2)
 		return;
 	fputs("<section id=\"runs\">\n<h2>Each run</h2>\n", out);
-	put_runs(out, &outcome->series, "command");
-	put_runs(out, &outcome->baseline, "baseline");
+	put_runs(out, &result->series, "command");
+	put_runs(out, &result->baseline, "baseline");
 	fputs("</section>\n", out);
 }

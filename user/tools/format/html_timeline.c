@@ -107,7 +107,7 @@ static void put_summary(FILE *out, const struct chart *chart, const struct time_
 	fputs(", peak ", out);
 	html_figure(out, chart->spelled_as, round(10 * all->high) / 10);
 	if (series->absent_ns) {
-		fprintf(out, "; absent for %s", quantity_spell(WALL_TIME, series->absent_ns).text);
+		fprintf(out, "; absent for %s", quantity_format(WALL_TIME, series->absent_ns).text);
 		html_wrap(out, ": ", series->why_absent, "");
 	}
 	fputs("</small>", out);
@@ -130,7 +130,7 @@ static void put_chart(FILE *out, const struct timeline *timeline, const struct t
 	fprintf(out, "<figure>\n<figcaption><b class=\"%s\">%s</b>", chart->class, chart->title);
 	if (!all.weight_ns) {
 		fputs("</figcaption>\n<p class=\"void\">", out);
-		html_absence(out, series->why_absent);
+		html_unavailable(out, series->why_absent);
 		fputs("</p>\n</figure>\n", out);
 		return;
 	}
@@ -187,9 +187,9 @@ static void put_card(FILE *out, const struct timeline *timeline, const struct ti
 	fputs("</details>\n", out);
 }
 
-void html_write_timeline(FILE *out, const struct outcome *outcome)
+void html_write_timeline(FILE *out, const struct measure_result *result)
 {
-	const struct timeline *timeline = outcome->timeline;
+	const struct timeline *timeline = result->timeline;
 	bool any_used = false;
 
 	if (!timeline || !timeline->length_ns)
@@ -199,13 +199,13 @@ void html_write_timeline(FILE *out, const struct outcome *outcome)
 	      "the line is their mean and the band their range.</p>\n",
 	      out);
 	vec_for_each(card, &timeline->cards) {
-		if (series_card(&outcome->series, card->id)) {
+		if (series_card(&result->series, card->id)) {
 			put_card(out, timeline, card, true);
 			any_used = true;
 		}
 	}
 	vec_for_each(card, &timeline->cards)
-		if (!series_card(&outcome->series, card->id))
+		if (!series_card(&result->series, card->id))
 			put_card(out, timeline, card, !any_used);
 	fputs("</section>\n", out);
 }

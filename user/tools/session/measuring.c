@@ -8,7 +8,7 @@
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
-#define say(measuring, ...) series_printf(&(measuring)->outcome.series, __VA_ARGS__)
+#define say(measuring, ...) series_printf(&(measuring)->result.series, __VA_ARGS__)
 
 enum {
 	OPTION_SCOPE = 0x200,
@@ -74,7 +74,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_EXPORT_HTML:
 		measuring->html_path = argument;
-		measuring->outcome.timeline = measuring->meter.timeline = &measuring->timeline;
+		measuring->result.timeline = measuring->meter.timeline = &measuring->timeline;
 		return 0;
 	case ARGP_KEY_ARG:
 		cli_usage_error("put -- before the command, as in `%s -- %s`", state->name,
@@ -120,7 +120,7 @@ void measuring_parse(const struct argp *argp, int argc, char **argv, void *input
 			"--scope device counts everyone already, so --cgroup cannot add to it");
 	measuring->cli.options.log = keep_error;
 	measuring->cli.options.log_context = measuring;
-	measuring_describe(measuring, &measuring->outcome.series, measuring->argv);
+	measuring_describe(measuring, &measuring->result.series, measuring->argv);
 }
 
 void measuring_describe(const struct measuring *measuring, struct series *series, char *const *argv)
@@ -136,7 +136,7 @@ static const char *library_error(struct measuring *measuring, int err)
 
 static int list_cards(struct measuring *measuring)
 {
-	struct arena *arena = &measuring->outcome.series.arena;
+	struct arena *arena = &measuring->result.series.arena;
 	const struct drmscope_record *report;
 	int err = drmscope_snapshot(measuring->meter.monitor, &report);
 
@@ -199,9 +199,9 @@ static const char *open_tally(struct measuring *measuring)
 		return NULL;
 	if (measuring->scope_given)
 		return "a tree cannot be followed where bpf() is denied; --scope cgroup works here";
-	measuring->scope = measuring->outcome.series.scope = SCOPE_CGROUP;
-	outcome_note(&measuring->outcome,
-		     "bpf() is denied here, so the whole cgroup is measured, as by --scope cgroup");
+	measuring->scope = measuring->result.series.scope = SCOPE_CGROUP;
+	result_note(&measuring->result,
+		    "bpf() is denied here, so the whole cgroup is measured, as by --scope cgroup");
 	return NULL;
 }
 
@@ -235,7 +235,7 @@ void measuring_close(struct measuring *measuring)
 	vec_free(&measuring->card_ids);
 	vec_free(&measuring->cards);
 	timeline_free(&measuring->timeline);
-	outcome_free(&measuring->outcome);
+	result_free(&measuring->result);
 }
 
 static const char *describe_error(int error)
@@ -255,7 +255,7 @@ static const char *describe_error(int error)
 }
 
 const char *measuring_explain(struct measuring *measuring, const char *program,
-			      const struct ending *ending)
+			      const struct exit_info *ending)
 {
 	if (ending->setup_error == EPERM && measuring->user)
 		return say(measuring, "only root can run a command as %s", measuring->user);

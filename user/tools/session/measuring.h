@@ -4,7 +4,7 @@
 #define SESSION_MEASURING_H
 
 #include "common/cli.h"
-#include "session/meter.h"
+#include "session/session.h"
 #include "stats/verdict.h"
 
 struct measuring {
@@ -22,7 +22,7 @@ struct measuring {
 	VEC(struct run_card) cards; /* all that may be used */
 	char library_error[1024];
 	struct timeline timeline;
-	struct outcome outcome;
+	struct measure_result result;
 };
 
 /* A child for the command's parser. Its input is a zeroed struct measuring. */
@@ -42,6 +42,6 @@ void measuring_describe(const struct measuring *measuring, struct series *series
 
 /* The error in @ending as a sentence, or NULL if it has none. */
 const char *measuring_explain(struct measuring *measuring, const char *program,
-			      const struct ending *ending);
+			      const struct exit_info *ending);
 
 #endif

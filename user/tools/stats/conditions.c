@@ -9,13 +9,13 @@
 
 #define USE_DEVICE_SCOPE "--scope device estimates such work from the card's own counters"
 
-void outcome_note(struct outcome *outcome, const char *format, ...)
+void result_note(struct measure_result *result, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	series_add_new_word(&outcome->series, &outcome->notes,
-			    arena_vprintf(&outcome->series.arena, format, args));
+	series_add_new_word(&result->series, &result->notes,
+			    arena_vprintf(&result->series.arena, format, args));
 	va_end(args);
 }
 
@@ -29,7 +29,7 @@ static const char *or_unknown(const char *text)
 	return text ? text : "unknown";
 }
 
-static void note_interference(struct outcome *outcome, const struct series *series,
+static void note_interference(struct measure_result *result, const struct series *series,
 			      const char *when)
 {
 	double others_ns = 0, wall_ns = 0;
@@ -39,70 +39,69 @@ static void note_interference(struct outcome *outcome, const struct series *seri
 		others_ns += run->figures[OTHERS_GPU_TIME].value;
 		wall_ns += run->figures[WALL_TIME].value;
 		vec_for_each(cause, &run->throttling)
-			series_add_new_word(&outcome->series, &causes, *cause);
+			series_add_new_word(&result->series, &causes, *cause);
 	}
 	if (causes.count)
-		outcome_note(outcome, "the card was throttled %s: %s", when,
-			     series_join(&outcome->series, &causes, ", "));
+		result_note(result, "the card was throttled %s: %s", when,
+			    series_join(&result->series, &causes, ", "));
 	if (wall_ns > 0 && others_ns > BUSY_NEIGHBOUR_SHARE * wall_ns)
-		outcome_note(outcome,
-			     "a busy neighbour used the same card for %.0f%% of the time %s",
-			     100 * others_ns / wall_ns, when);
+		result_note(result, "a busy neighbour used the same card for %.0f%% of the time %s",
+			    100 * others_ns / wall_ns, when);
 	vec_free(&causes);
 }
 
-static void note_changes(struct outcome *outcome)
+static void note_changes(struct measure_result *result)
 {
-	const struct series *old = &outcome->baseline, *new = &outcome->series;
+	const struct series *old = &result->baseline, *new = &result->series;
 
 	if (old->runs.count && old->scope != new->scope)
-		outcome_note(outcome, "the scope is %s, and the baseline's was %s",
-			     scope_names[new->scope], scope_names[old->scope]);
+		result_note(result, "the scope is %s, and the baseline's was %s",
+			    scope_names[new->scope], scope_names[old->scope]);
 	if (differs(old->kernel, new->kernel))
-		outcome_note(outcome, "the kernel is %s, and the baseline's was %s", new->kernel,
-			     old->kernel);
+		result_note(result, "the kernel is %s, and the baseline's was %s", new->kernel,
+			    old->kernel);
 	vec_for_each(run, &new->runs) {
 		vec_for_each(card, &run->cards) {
 			const struct run_card *before = series_card(old, card->id);
 
 			if (before && differs(before->performance_level, card->performance_level))
-				outcome_note(
-					outcome,
+				result_note(
+					result,
 					"the performance level is %s, and the baseline's was %s",
 					card->performance_level, before->performance_level);
 		}
 	}
 }
 
-void outcome_note_conditions(struct outcome *outcome)
+void result_note_conditions(struct measure_result *result)
 {
 	const char *survivor = NULL;
 
-	if (outcome->series.scope == SCOPE_DEVICE)
-		outcome_note(outcome,
-			     "GPU time is an estimate for the whole device, whoever used it");
-	note_interference(outcome, &outcome->series, "while the command ran");
-	note_interference(outcome, &outcome->baseline, "while the baseline ran");
-	note_changes(outcome);
-	vec_for_each(run, &outcome->series.runs) {
+	if (result->series.scope == SCOPE_DEVICE)
+		result_note(result,
+			    "GPU time is an estimate for the whole device, whoever used it");
+	note_interference(result, &result->series, "while the command ran");
+	note_interference(result, &result->baseline, "while the baseline ran");
+	note_changes(result);
+	vec_for_each(run, &result->series.runs) {
 		survivor = survivor ? survivor : run->survivor;
 		if (run->bypass)
-			outcome_note(outcome,
-				     "work on %s bypasses the scheduler and is not counted; %s",
-				     run->bypass, USE_DEVICE_SCOPE);
+			result_note(result,
+				    "work on %s bypasses the scheduler and is not counted; %s",
+				    run->bypass, USE_DEVICE_SCOPE);
 	}
 	if (survivor)
-		outcome_note(
-			outcome,
+		result_note(
+			result,
 			"%s outlived the command and was still using the GPU; its later jobs are not counted",
 			survivor);
 }
 
-const char *outcome_fault_of(struct outcome *outcome, const struct series *series,
-			     const struct run *run)
+const char *result_fault_of(struct measure_result *result, const struct series *series,
+			    const struct run *run)
 {
 	const struct figure *time = &run->figures[GPU_TIME];
-	struct series *texts = &outcome->series;
+	struct series *texts = &result->series;
 
 	if (run->lost_events)
 		return series_printf(texts, "%" PRIu64 " events of the card were lost during a run",
@@ -122,23 +121,23 @@ bool cards_are_alike(const struct run_card *a, const struct run_card *b)
 	return streq(a->id, b->id) && !differs(a->name, b->name) && !differs(a->driver, b->driver);
 }
 
-const char *outcome_other_card(struct outcome *outcome)
+const char *result_other_card(struct measure_result *result)
 {
 	const struct run_card *expected = NULL;
 
-	vec_for_each(run, &outcome->baseline.runs)
+	vec_for_each(run, &result->baseline.runs)
 		expected = expected ? expected : run->cards.items;
 	if (!expected)
 		return NULL;
-	vec_for_each(run, &outcome->series.runs) {
+	vec_for_each(run, &result->series.runs) {
 		vec_for_each(card, &run->cards) {
-			const struct run_card *old = series_card(&outcome->baseline, card->id);
+			const struct run_card *old = series_card(&result->baseline, card->id);
 
 			if (old && cards_are_alike(old, card))
 				continue;
 			old = old ? old : expected;
 			return series_printf(
-				&outcome->series,
+				&result->series,
 				"the command used another card, %s (%s, %s), than the baseline's %s (%s, %s)",
 				card->id, or_unknown(card->name), or_unknown(card->driver), old->id,
 				or_unknown(old->name), or_unknown(old->driver));

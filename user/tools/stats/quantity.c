@@ -75,7 +75,7 @@ static const struct unit {
 	for (const struct unit *entry = units; entry < units + ARRAY_SIZE(units); entry++) \
 		if (entry->kind == quantities[quantity].unit)
 
-static void append(struct spelling *list, const char *item)
+static void append(struct short_text *list, const char *item)
 {
 	size_t length = strlen(list->text);
 
@@ -92,9 +92,9 @@ int quantity_find(const char *name, size_t length)
 	return -1;
 }
 
-struct spelling quantity_names(void)
+struct short_text quantity_names(void)
 {
-	struct spelling names = { "" };
+	struct short_text names = { "" };
 
 	for (int i = 0; i < GATED_QUANTITIES; i++)
 		append(&names, quantities[i].name);
@@ -120,9 +120,9 @@ bool quantity_parse(enum quantity quantity, const char *text, double *value)
 	return false;
 }
 
-struct spelling quantity_forms(enum quantity quantity)
+struct short_text quantity_forms(enum quantity quantity)
 {
-	struct spelling symbols = { "" }, forms = { "a plain number" };
+	struct short_text symbols = { "" }, forms = { "a plain number" };
 
 	for_each_unit(unit, quantity)
 		append(&symbols, unit->symbol);
@@ -140,28 +140,28 @@ const char *quantity_unit(enum quantity quantity)
 	return "count";
 }
 
-struct spelling quantity_spell(enum quantity quantity, double value)
+struct short_text quantity_format(enum quantity quantity, double value)
 {
 	const struct unit *best = NULL;
-	struct spelling spelling = { "infinite" };
+	struct short_text formatted = { "infinite" };
 
 	for_each_unit(unit, quantity)
 		if (unit->flags & SHOWN && (!best || value >= unit->size))
 			best = unit;
 	if (!best || !isfinite(value))
-		return spelling;
+		return formatted;
 	value /= best->size;
-	snprintf(spelling.text, sizeof(spelling.text), value < 9999 ? "%.4g%s" : "%.0f%s", value,
+	snprintf(formatted.text, sizeof(formatted.text), value < 9999 ? "%.4g%s" : "%.0f%s", value,
 		 best->symbol);
-	return spelling;
+	return formatted;
 }
 
-struct spelling number_spell(double value)
+struct short_text number_format(double value)
 {
-	struct spelling spelling = { "null" };
+	struct short_text formatted = { "null" };
 
 	if (isfinite(value))
-		snprintf(spelling.text, sizeof(spelling.text), fabs(value) < 1e8 ? "%.9g" : "%.0f",
-			 value);
-	return spelling;
+		snprintf(formatted.text, sizeof(formatted.text),
+			 fabs(value) < 1e8 ? "%.9g" : "%.0f", value);
+	return formatted;
 }

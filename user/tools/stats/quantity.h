@@ -44,24 +44,24 @@ struct quantity_info {
 extern const struct quantity_info quantities[QUANTITY_COUNT];
 
 /* It is returned by value, so that several can be the arguments of one printf(). */
-struct spelling {
+struct short_text {
 	char text[256];
 };
 
 /* The gated quantity that the first @length bytes of @name stand for, or -1. */
 int quantity_find(const char *name, size_t length);
-struct spelling quantity_names(void);
+struct short_text quantity_names(void);
 
 /* Reads a number with its unit, such as "250ms", into the unit of the quantity's key. */
 bool quantity_parse(enum quantity quantity, const char *text, double *value);
 /* The units that it accepts, as the end of a sentence. */
-struct spelling quantity_forms(enum quantity quantity);
+struct short_text quantity_forms(enum quantity quantity);
 /* The unit of its key. */
 const char *quantity_unit(enum quantity quantity);
 
 /* For the eye: four digits and a unit. */
-struct spelling quantity_spell(enum quantity quantity, double value);
+struct short_text quantity_format(enum quantity quantity, double value);
 /* For programs: a number in the unit of its key, or "null" for one that is not finite. */
-struct spelling number_spell(double value);
+struct short_text number_format(double value);
 
 #endif

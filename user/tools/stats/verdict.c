@@ -7,8 +7,8 @@
 /* So that a figure exactly at its limit does not fail by the rounding of a double. */
 #define ROUNDING 1e-12
 
-#define say(outcome, ...)   series_printf(&(outcome)->series, __VA_ARGS__)
-#define spell(check, value) quantity_spell((check)->quantity, value).text
+#define say(result, ...)    series_printf(&(result)->series, __VA_ARGS__)
+#define spell(check, value) quantity_format((check)->quantity, value).text
 
 const char *const verdict_names[VERDICT_COUNT] = {
 	[VERDICT_PASS] = "pass",
@@ -25,16 +25,16 @@ const int verdict_statuses[VERDICT_COUNT] = {
 
 const char *const check_kind_names[CHECK_KINDS] = { "max", "min", "baseline", "none" };
 
-void outcome_free(struct outcome *outcome)
+void result_free(struct measure_result *result)
 {
-	series_free(&outcome->series);
-	series_free(&outcome->baseline);
-	vec_free(&outcome->checks);
-	vec_free(&outcome->notes);
+	series_free(&result->series);
+	series_free(&result->baseline);
+	vec_free(&result->checks);
+	vec_free(&result->notes);
 }
 
-bool outcome_add_check(struct outcome *outcome, enum quantity quantity, enum check_kind kind,
-		       double limit)
+bool result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
+		      double limit)
 {
 	const struct check check = {
 		.quantity = quantity,
@@ -48,7 +48,7 @@ bool outcome_add_check(struct outcome *outcome, enum quantity quantity, enum che
 		.runs_to_settle = NAN,
 	};
 
-	return vec_append(&outcome->checks, check);
+	return vec_append(&result->checks, check);
 }
 
 bool check_is_floor(const struct check *check)
@@ -58,10 +58,10 @@ bool check_is_floor(const struct check *check)
 	return check->kind == CHECK_MIN;
 }
 
-struct spelling check_name(const struct check *check)
+struct short_text check_name(const struct check *check)
 {
 	const char *quantity = quantities[check->quantity].name;
-	struct spelling name;
+	struct short_text name;
 
 	if (check->kind == CHECK_MAX || check->kind == CHECK_MIN)
 		snprintf(name.text, sizeof(name.text), "%s %s %.64s", quantity,
@@ -78,7 +78,7 @@ static bool is_beyond(const struct check *check, double value, double limit)
 				       value > limit * (1 + ROUNDING);
 }
 
-static void judge_budget(struct outcome *outcome, struct check *check)
+static void judge_budget(struct measure_result *result, struct check *check)
 {
 	const char *name = quantities[check->quantity].name;
 	bool floor = check_is_floor(check), broken;
@@ -88,10 +88,10 @@ static void judge_budget(struct outcome *outcome, struct check *check)
 	broken = is_beyond(check, check->value, check->limit);
 	check->verdict = broken ? VERDICT_FAIL : VERDICT_PASS;
 	if (check->kind == CHECK_NONE)
-		check->reason = say(outcome, "%s is %s", name, spell(check, check->value));
+		check->reason = say(result, "%s is %s", name, spell(check, check->value));
 	else
 		check->reason =
-			say(outcome, "%s is %s, %s the %s of %s", name, spell(check, check->value),
+			say(result, "%s is %s, %s the %s of %s", name, spell(check, check->value),
 			    !broken ? "within" :
 			    floor   ? "below" :
 				      "above",
@@ -99,63 +99,63 @@ static void judge_budget(struct outcome *outcome, struct check *check)
 }
 
 /* False if either side lacks the quantity, or has too few runs. */
-static bool compare(struct outcome *outcome, enum quantity quantity, struct interval *ratio,
+static bool compare(struct measure_result *result, enum quantity quantity, struct interval *ratio,
 		    double *old_median)
 {
-	size_t old_count = outcome->baseline.runs.count;
+	size_t old_count = result->baseline.runs.count;
 	double old[MAX_RUNS], new[MAX_RUNS];
 
-	if (series_values(&outcome->baseline, quantity, old) ||
-	    series_values(&outcome->series, quantity, new) ||
-	    ratio_of(old, old_count, new, outcome->series.runs.count, ratio))
+	if (series_values(&result->baseline, quantity, old) ||
+	    series_values(&result->series, quantity, new) ||
+	    ratio_of(old, old_count, new, result->series.runs.count, ratio))
 		return false;
 	*old_median = spread_of(old, old_count).middle;
 	return true;
 }
 
 /* The mean clock is sampled and so noisy, and must itself differ with confidence. */
-static void allow_for_clock(struct outcome *outcome, struct check *check)
+static void allow_for_clock(struct measure_result *result, struct check *check)
 {
-	double tolerance = outcome->tolerance_percent / 100, old_hz;
+	double tolerance = result->tolerance_percent / 100, old_hz;
 	struct interval clock;
 
 	if (!(quantities[check->quantity].flags & FOLLOWS_CLOCK) ||
-	    !compare(outcome, CLOCK_MEAN, &clock, &old_hz) ||
+	    !compare(result, CLOCK_MEAN, &clock, &old_hz) ||
 	    (clock.low <= 1 + tolerance && clock.high >= 1 - tolerance))
 		return;
 	/* More work often raises the clock, and a faster clock is no excuse for taking longer. */
 	if (clock.middle > 1 && check->verdict == VERDICT_FAIL &&
 	    quantities[check->quantity].unit == DRMSCOPE_UNIT_NS) {
-		outcome_note(outcome, "the mean clock was %.1f%% above the baseline's",
-			     100 * (clock.middle - 1));
+		result_note(result, "the mean clock was %.1f%% above the baseline's",
+			    100 * (clock.middle - 1));
 		return;
 	}
 	check->verdict = VERDICT_INCONCLUSIVE;
 	check->runs_to_settle = NAN;
 	check->reason = say(
-		outcome, "%s, but the mean clock changed by %+.1f%% from %s; pin the clocks",
-		check->reason, 100 * (clock.middle - 1), quantity_spell(CLOCK_MEAN, old_hz).text);
+		result, "%s, but the mean clock changed by %+.1f%% from %s; pin the clocks",
+		check->reason, 100 * (clock.middle - 1), quantity_format(CLOCK_MEAN, old_hz).text);
 }
 
-static void advise_runs(struct outcome *outcome, struct check *check)
+static void advise_runs(struct measure_result *result, struct check *check)
 {
 	if (check->runs_to_settle <= MAX_RUNS)
-		check->reason = say(outcome, "%s; about %.0f runs a side would settle it",
+		check->reason = say(result, "%s; about %.0f runs a side would settle it",
 				    check->reason, check->runs_to_settle);
 	else if (!isnan(check->runs_to_settle))
-		check->reason = say(outcome, "%s; it would take over %d runs a side to settle it",
+		check->reason = say(result, "%s; it would take over %d runs a side to settle it",
 				    check->reason, MAX_RUNS);
 }
 
-static void judge_change(struct outcome *outcome, struct check *check)
+static void judge_change(struct measure_result *result, struct check *check)
 {
 	bool floor = check_is_floor(check);
-	double limit = 1 + (floor ? -1 : 1) * outcome->tolerance_percent / 100;
+	double limit = 1 + (floor ? -1 : 1) * result->tolerance_percent / 100;
 	struct interval ratio;
 
-	if (!compare(outcome, check->quantity, &ratio, &check->baseline)) {
+	if (!compare(result, check->quantity, &ratio, &check->baseline)) {
 		check->verdict = VERDICT_CANNOT_MEASURE;
-		check->reason = say(outcome, "%s could not be compared with the baseline's",
+		check->reason = say(result, "%s could not be compared with the baseline's",
 				    quantities[check->quantity].name);
 		return;
 	}
@@ -167,7 +167,7 @@ static void judge_change(struct outcome *outcome, struct check *check)
 	check->change_percent = (struct interval){ 100 * (ratio.low - 1), 100 * (ratio.middle - 1),
 						   100 * (ratio.high - 1) };
 	check->reason = say(
-		outcome, "%s is %s against %s: %+.2f%% (%+.2f%% to %+.2f%%), with %+g%% tolerated",
+		result, "%s is %s against %s: %+.2f%% (%+.2f%% to %+.2f%%), with %+g%% tolerated",
 		quantities[check->quantity].name, spell(check, check->value),
 		spell(check, check->baseline), check->change_percent.middle,
 		check->change_percent.low, check->change_percent.high, 100 * (limit - 1));
@@ -176,54 +176,54 @@ static void judge_change(struct outcome *outcome, struct check *check)
 		check->verdict = VERDICT_FAIL;
 	} else if (is_beyond(check, floor ? ratio.low : ratio.high, limit)) {
 		check->verdict = VERDICT_INCONCLUSIVE;
-		check->runs_to_settle = runs_to_settle(&ratio, limit, outcome->baseline.runs.count,
-						       outcome->series.runs.count);
+		check->runs_to_settle = runs_to_settle(&ratio, limit, result->baseline.runs.count,
+						       result->series.runs.count);
 	} else {
 		check->verdict = VERDICT_PASS;
 	}
-	allow_for_clock(outcome, check);
-	advise_runs(outcome, check);
+	allow_for_clock(result, check);
+	advise_runs(result, check);
 }
 
-static void judge(struct outcome *outcome, struct check *check)
+static void judge(struct measure_result *result, struct check *check)
 {
 	double values[MAX_RUNS];
-	const struct figure *absent = series_values(&outcome->series, check->quantity, values);
+	const struct figure *absent = series_values(&result->series, check->quantity, values);
 	struct interval spread;
 
 	if (absent) {
 		check->verdict = VERDICT_CANNOT_MEASURE;
-		check->reason = say(outcome, "%s cannot be read: %s",
+		check->reason = say(result, "%s cannot be read: %s",
 				    quantities[check->quantity].name, figure_detail(absent));
 		return;
 	}
-	spread = spread_of(values, outcome->series.runs.count);
+	spread = spread_of(values, result->series.runs.count);
 	check->low = spread.low;
 	check->value = spread.middle;
 	check->high = spread.high;
 	if (check->kind == CHECK_BASELINE)
-		judge_change(outcome, check);
+		judge_change(result, check);
 	else
-		judge_budget(outcome, check);
+		judge_budget(result, check);
 }
 
-void outcome_judge(struct outcome *outcome)
+void result_judge(struct measure_result *result)
 {
-	vec_for_each(check, &outcome->checks) {
-		judge(outcome, check);
-		if (check->verdict > outcome->verdict) {
-			outcome->verdict = check->verdict;
-			outcome->reason = check->reason;
+	vec_for_each(check, &result->checks) {
+		judge(result, check);
+		if (check->verdict > result->verdict) {
+			result->verdict = check->verdict;
+			result->reason = check->reason;
 		}
 	}
 }
 
-void outcome_abandon(struct outcome *outcome, enum verdict verdict, const char *reason)
+void result_abort(struct measure_result *result, enum verdict verdict, const char *reason)
 {
-	outcome->verdict = verdict;
-	outcome->reason = arena_strdup(&outcome->series.arena, reason);
-	vec_for_each(check, &outcome->checks) {
+	result->verdict = verdict;
+	result->reason = arena_strdup(&result->series.arena, reason);
+	vec_for_each(check, &result->checks) {
 		check->verdict = verdict;
-		check->reason = outcome->reason;
+		check->reason = result->reason;
 	}
 }

@@ -47,7 +47,7 @@ struct check {
 struct timeline;
 
 /* A zeroed one is empty. `run` leaves all but the series, the timeline and the notes so. */
-struct outcome {
+struct measure_result {
 	struct series series;
 	struct series baseline;
 	const struct timeline *timeline; /* borrowed; NULL if none was kept */
@@ -59,30 +59,30 @@ struct outcome {
 	word_list notes;
 };
 
-void outcome_free(struct outcome *outcome);
+void result_free(struct measure_result *result);
 
 /* False if memory ran out. */
-bool outcome_add_check(struct outcome *outcome, enum quantity quantity, enum check_kind kind,
-		       double limit);
-void outcome_note(struct outcome *outcome, const char *format, ...) PRINTF_LIKE(2, 3);
+bool result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
+		      double limit);
+void result_note(struct measure_result *result, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Notes what bears on the figures: throttling, neighbours, survivors, unseen work. */
-void outcome_note_conditions(struct outcome *outcome);
+void result_note_conditions(struct measure_result *result);
 
 /* Why nothing may be concluded from this run of @series, or NULL. */
-const char *outcome_fault_of(struct outcome *outcome, const struct series *series,
-			     const struct run *run);
+const char *result_fault_of(struct measure_result *result, const struct series *series,
+			    const struct run *run);
 
 /* Why the series is not of the baseline's cards, or NULL. */
-const char *outcome_other_card(struct outcome *outcome);
+const char *result_other_card(struct measure_result *result);
 bool cards_are_alike(const struct run_card *a, const struct run_card *b);
 
-/* These give the outcome and each check its verdict: one from the runs, or one in their stead. */
-void outcome_judge(struct outcome *outcome);
-void outcome_abandon(struct outcome *outcome, enum verdict verdict, const char *reason);
+/* These give the result and each check its verdict: one from the runs, or one in their stead. */
+void result_judge(struct measure_result *result);
+void result_abort(struct measure_result *result, enum verdict verdict, const char *reason);
 
 /* Whether the check's limit is a least value. */
 bool check_is_floor(const struct check *check);
 /* Such as "gpu_time <= 250ms" or "gpu_time against the baseline". */
-struct spelling check_name(const struct check *check);
+struct short_text check_name(const struct check *check);
 
 #endif

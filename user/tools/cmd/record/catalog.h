@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "cmd/record/journal.h"
+#include "cmd/record/event_buffer.h"
 
 struct catalog_ring {
 	struct trace_track track;

@@ -26,7 +26,7 @@ void collector_free(struct collector *collector)
 	collector_end(collector);
 	html_recording_free(collector->page);
 	sampler_free(&collector->sampler);
-	journal_free(&collector->journal);
+	event_buffer_free(&collector->journal);
 	catalog_free(&collector->catalog);
 }
 
@@ -98,7 +98,7 @@ static void take_job(void *context, const struct drmscope_job *job)
 	}
 	event.track = &ring->track;
 	copy_text(event.owner.name, sizeof(event.owner.name), job->name);
-	journal_add(&collector->journal, &event);
+	event_buffer_add(&collector->journal, &event);
 	html_recording_add_job(collector->page, job);
 	collector->jobs++;
 	if (!job->failed)
@@ -110,18 +110,18 @@ static void take_job(void *context, const struct drmscope_job *job)
 	event.mark.name = "failed job";
 	event.mark.detail = ring->track.name;
 	event.mark.count = 0;
-	journal_add(&collector->journal, &event);
+	event_buffer_add(&collector->journal, &event);
 }
 
 static void add_note(struct collector *collector, const char *name, const char *detail,
 		     uint64_t count)
 {
-	journal_add(&collector->journal, &(struct trace_event){
-						 .kind = EVENT_MARK,
-						 .track = &collector->catalog.notes,
-						 .time_ns = collector_now_ns(collector),
-						 .mark = { name, detail, count },
-					 });
+	event_buffer_add(&collector->journal, &(struct trace_event){
+						      .kind = EVENT_MARK,
+						      .track = &collector->catalog.notes,
+						      .time_ns = collector_now_ns(collector),
+						      .mark = { name, detail, count },
+					      });
 }
 
 static void note_gap(struct collector *collector, const char *why)

@@ -4,8 +4,8 @@
 #define CMD_RECORD_COLLECTOR_H
 
 #include "cmd/record/page.h"
-#include "cmd/record/sampler.h"
 #include "cmd/record/settings.h"
+#include "cmd/record/tracks.h"
 
 /* It must not move once it is initialised. */
 struct collector {
@@ -13,7 +13,7 @@ struct collector {
 	struct drmscope_watch *watch; /* NULL while there are only counters */
 	struct progress *progress;
 	struct catalog catalog;
-	struct journal journal;
+	struct event_buffer journal;
 	struct sampler sampler;
 	struct html_recording *page; /* may be set before the first snapshot, and is then ours */
 	int64_t clock_offset_ns;

@@ -32,8 +32,8 @@ static uint64_t window_start_ns(const struct flight *flight, uint64_t now_ns)
 /* A failed job is noticed some time after its end, hence the second to spare. */
 void flight_forget(const struct flight *flight, uint64_t now_ns)
 {
-	journal_forget_before(flight->sampler->journal,
-			      sub_u64(window_start_ns(flight, now_ns), NS_PER_SEC));
+	event_buffer_forget_before(flight->sampler->journal,
+				   sub_u64(window_start_ns(flight, now_ns), NS_PER_SEC));
 }
 
 bool flight_is_due(const struct flight *flight, uint64_t now_ns)
@@ -45,7 +45,7 @@ bool flight_is_due(const struct flight *flight, uint64_t now_ns)
 static void fill(const struct flight *flight, uint64_t start_ns)
 {
 	const struct sampler *sampler = flight->sampler;
-	struct journal copy = { .writer = flight->writer, .urgent = true };
+	struct event_buffer copy = { .writer = flight->writer, .urgent = true };
 	struct trace_event mark = {
 		.kind = EVENT_MARK,
 		.track = &sampler->catalog->notes,
@@ -54,11 +54,11 @@ static void fill(const struct flight *flight, uint64_t start_ns)
 	};
 
 	sampler_introduce_cards(sampler, start_ns, &copy);
-	journal_add(&copy, &mark);
+	event_buffer_add(&copy, &mark);
 	sampler_add_running(sampler, &copy);
-	journal_copy_since(sampler->journal, start_ns, &copy);
-	journal_flush(&copy);
-	journal_free(&copy);
+	event_buffer_copy_since(sampler->journal, start_ns, &copy);
+	event_buffer_flush(&copy);
+	event_buffer_free(&copy);
 	writer_end(flight->writer);
 }
 

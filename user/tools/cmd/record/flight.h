@@ -3,8 +3,8 @@
 #ifndef CMD_RECORD_FLIGHT_H
 #define CMD_RECORD_FLIGHT_H
 
-#include "cmd/record/sampler.h"
 #include "cmd/record/settings.h"
+#include "cmd/record/tracks.h"
 
 /* Zero it, then set the first three members. */
 struct flight {

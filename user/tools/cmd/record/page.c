@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Gathering a recording, which has no outcome, into the form of a single run. */
+/* Gathering a recording, which has no result, into the form of a single run. */
 #include "cmd/record/page.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include "common/values.h"
 #include "format/export.h"
 #include "format/html_parts.h"
-#include "session/sensing.h"
+#include "session/sensor_stats.h"
 #include "stats/histogram.h"
 #include "stats/timeline.h"
 
@@ -29,9 +29,9 @@ struct card {
 };
 
 struct html_recording {
-	struct outcome outcome;
+	struct measure_result result;
 	struct timeline timeline;
-	struct sensing sensing;
+	struct sensor_stats sensing;
 	bool has_begun;
 	struct figure tracing;	 /* valid once a card's jobs have been countable */
 	const char *why_omitted; /* NULL unless the jobs are */
@@ -51,9 +51,9 @@ struct html_recording *html_recording_new(char *const *argv)
 
 	if (!recording)
 		return NULL;
-	series_describe(&recording->outcome.series, argv);
-	recording->outcome.timeline = &recording->timeline;
-	recording->sensing.series = &recording->outcome.series;
+	series_describe(&recording->result.series, argv);
+	recording->result.timeline = &recording->timeline;
+	recording->sensing.series = &recording->result.series;
 	return recording;
 }
 
@@ -64,16 +64,16 @@ void html_recording_free(struct html_recording *recording)
 	vec_free(&recording->cards);
 	histogram_clear(&recording->jobs);
 	histogram_clear(&recording->waits);
-	sensing_free(&recording->sensing);
+	sensor_stats_free(&recording->sensing);
 	timeline_free(&recording->timeline);
-	outcome_free(&recording->outcome);
+	result_free(&recording->result);
 	free(recording);
 }
 
 void html_recording_add_note(struct html_recording *recording, const char *note)
 {
 	if (recording)
-		series_add_new_word(&recording->outcome.series, &recording->outcome.notes, note);
+		series_add_new_word(&recording->result.series, &recording->result.notes, note);
 }
 
 void html_recording_omit_jobs(struct html_recording *recording, const char *why)
@@ -93,7 +93,7 @@ static void note_tracing(struct html_recording *recording, const struct drmscope
 			*tracing = figure_of(0);
 		else if (jobs && !figure_is_valid(tracing) && !tracing->detail)
 			tracing->detail =
-				arena_strdup(&recording->outcome.series.arena, jobs->detail);
+				arena_strdup(&recording->result.series.arena, jobs->detail);
 	}
 }
 
@@ -106,9 +106,9 @@ void html_recording_add_report(struct html_recording *recording,
 		return;
 	recording->has_begun = true;
 	note_tracing(recording, report);
-	if (sensing_add(&recording->sensing, report, first ? SENSE_BEFORE : SENSE_DURING) ||
+	if (sensor_stats_add(&recording->sensing, report, first ? SENSE_BEFORE : SENSE_DURING) ||
 	    (first ? timeline_prepare : timeline_add)(&recording->timeline, report))
-		recording->outcome.series.arena.failed = true;
+		recording->result.series.arena.failed = true;
 }
 
 static struct card *card_named(struct html_recording *recording, const char *id)
@@ -120,9 +120,9 @@ static struct card *card_named(struct html_recording *recording, const char *id)
 			return card;
 	added = vec_push(&recording->cards);
 	if (added)
-		added->id = arena_strdup(&recording->outcome.series.arena, id);
+		added->id = arena_strdup(&recording->result.series.arena, id);
 	else
-		recording->outcome.series.arena.failed = true;
+		recording->result.series.arena.failed = true;
 	return added;
 }
 
@@ -170,7 +170,7 @@ void html_recording_add_job(struct html_recording *recording, const struct drmsc
 	if (!card)
 		return;
 	if (!histogram_add(&recording->jobs, busy_ns) || !histogram_add(&recording->waits, wait_ns))
-		recording->outcome.series.arena.failed = true;
+		recording->result.series.arena.failed = true;
 	recording->errors += job->failed;
 	recording->wait_ns += wait_ns;
 	card->busy_ns += busy_ns;
@@ -181,7 +181,7 @@ void html_recording_add_job(struct html_recording *recording, const struct drmsc
 
 static void add_job_figures(struct html_recording *recording, struct figure *figures)
 {
-	struct series *series = &recording->outcome.series;
+	struct series *series = &recording->result.series;
 
 	if (recording->why_omitted && figure_is_valid(&recording->tracing))
 		recording->tracing = (struct figure){ .detail = recording->why_omitted };
@@ -242,26 +242,26 @@ static bool add_processes(struct html_recording *recording, struct run *run)
 	return true;
 }
 
-static void write_page(FILE *out, const struct outcome *outcome)
+static void write_page(FILE *out, const struct measure_result *result)
 {
-	html_write_page(out, outcome, "record", "every process of the machine");
+	html_write_page(out, result, "record", "every process of the machine");
 }
 
 /* The notes on what is missing last only for this page, since a later one has other counts. */
 static int export_page(struct html_recording *recording, struct run *run, const char *path,
 		       uint64_t dropped_jobs)
 {
-	struct outcome *outcome = &recording->outcome;
-	size_t lasting_notes = outcome->notes.count;
+	struct measure_result *result = &recording->result;
+	size_t lasting_notes = result->notes.count;
 	int err;
 
 	if (dropped_jobs)
-		outcome_note(outcome,
-			     "%" PRIu64 " jobs were dropped, and of the figures only busy has them",
-			     dropped_jobs);
+		result_note(result,
+			    "%" PRIu64 " jobs were dropped, and of the figures only busy has them",
+			    dropped_jobs);
 	if (run->bypass && figure_is_valid(&run->figures[JOBS])) {
-		outcome_note(
-			outcome,
+		result_note(
+			result,
 			"work on %s bypasses the scheduler, and of the figures only busy has it",
 			run->bypass);
 		if (!recording->jobs.count)
@@ -272,14 +272,14 @@ static int export_page(struct html_recording *recording, struct run *run, const 
 		html_recording_add_note(recording,
 					"there were too many processes to keep apart, so some of a "
 					"listed one's early jobs may be under \"other\"");
-	err = outcome->series.arena.failed ? -ENOMEM : export_write(path, write_page, outcome);
-	outcome->notes.count = lasting_notes;
+	err = result->series.arena.failed ? -ENOMEM : export_write(path, write_page, result);
+	result->notes.count = lasting_notes;
 	return err;
 }
 
 int html_recording_write(struct html_recording *recording, const char *path, uint64_t dropped_jobs)
 {
-	struct series *series = &recording->outcome.series;
+	struct series *series = &recording->result.series;
 	struct run *run = vec_push(&series->runs);
 	int err = -ENOMEM;
 
@@ -290,7 +290,7 @@ int html_recording_write(struct html_recording *recording, const char *path, uin
 	run->figures[WALL_TIME] = figure_of(recording->timeline.length_ns);
 	run->figures[OTHERS_GPU_TIME].detail = "a recording counts every process";
 	if (add_cards(recording, run) && add_processes(recording, run)) {
-		sensing_report(&recording->sensing, run);
+		sensor_stats_report(&recording->sensing, run);
 		err = export_page(recording, run, path, dropped_jobs);
 	}
 	run_free(run);

@@ -187,7 +187,7 @@ static void beat(struct recorder *recorder, bool with_snapshot)
 	if (with_snapshot || writing || now_ns(recorder) >= recorder->next_snapshot_ns)
 		take_snapshot(recorder);
 	if (recorder->writer) {
-		journal_flush(&collector->journal);
+		event_buffer_flush(&collector->journal);
 		recorder->file = writer_await(recorder->writer, WRITER_DONE, 0);
 		return;
 	}
@@ -277,7 +277,7 @@ static void finish_file(struct recorder *recorder)
 	collector->journal.urgent = true;
 	collector_mark_drops(collector);
 	sampler_add_running(&collector->sampler, &collector->journal);
-	journal_flush(&collector->journal);
+	event_buffer_flush(&collector->journal);
 	writer_end(recorder->writer);
 	recorder->file = await_writer(recorder, recorder->writer, WRITER_DONE);
 	if (file->err)

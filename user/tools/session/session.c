@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "session/meter.h"
+#include "session/session.h"
 
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
 
 #include "base/clock.h"
-#include "session/sensing.h"
+#include "session/sensor_stats.h"
 
 #define SENSE_PERIOD_NS (100 * NS_PER_MS)
 /* The least time between two polls, so that a flood of jobs does not make us spin. */
@@ -22,7 +22,7 @@
 struct session {
 	struct meter *meter;
 	struct command command;
-	struct sensing sensing;
+	struct sensor_stats sensing;
 	uint64_t next_sense_ns;
 	uint64_t deadline_ns;
 	bool cut_short; /* jobs were still outstanding when the waiting ended */
@@ -38,7 +38,7 @@ static void sense(struct session *session, enum sensing_moment moment)
 	if (!session->err)
 		session->err = drmscope_snapshot(session->meter->monitor, &report);
 	if (!session->err)
-		session->err = sensing_add(&session->sensing, report, moment);
+		session->err = sensor_stats_add(&session->sensing, report, moment);
 	if (!session->err && timeline)
 		session->err = moment == SENSE_BEFORE ? timeline_prepare(timeline, report) :
 							timeline_add(timeline, report);
@@ -128,7 +128,7 @@ static void await_counters(struct session *session)
 {
 	uint64_t until_ns = monotonic_ns() + COUNTER_LAG_NS;
 
-	while (!session->err && sensing_lags(&session->sensing) &&
+	while (!session->err && sensor_stats_lags(&session->sensing) &&
 	       session->next_sense_ns < until_ns) {
 		pause_until(session->next_sense_ns, NULL, 0);
 		sense(session, SENSE_AFTER);
@@ -163,13 +163,13 @@ static int conclude(struct session *session, struct series *series)
 
 	run.figures[WALL_TIME] = figure_of(session->command.wall_ns);
 	err = tally ? tally->ops->report(tally, series, &run) :
-		      sensing_estimate(&session->sensing, &run);
+		      sensor_stats_estimate(&session->sensing, &run);
 	/* Jobs may be left only by a survivor that uses the GPU, not by the command itself. */
 	if (!err && session->cut_short && series->scope == SCOPE_TREE && !run.survivor)
 		err = -EINPROGRESS;
 	if (session->timed_out && !run.status)
 		run.status = session->command.status = STATUS_SIGNAL + SIGTERM;
-	sensing_report(&session->sensing, &run);
+	sensor_stats_report(&session->sensing, &run);
 	/* Work that the scheduler does not see must not read as none. */
 	if (run.bypass && (!run.cards.count || only_copies(&run)))
 		run.figures[GPU_TIME] = (struct figure){
@@ -198,12 +198,13 @@ static int start(struct session *session, char *const *argv)
 			     tally ? tally->watch : NULL);
 }
 
-void meter_run(struct meter *meter, char *const *argv, struct series *series, struct ending *ending)
+void meter_run(struct meter *meter, char *const *argv, struct series *series,
+	       struct exit_info *ending)
 {
 	struct session session = { .meter = meter, .sensing.series = series };
 	const struct command *command = &session.command;
 
-	*ending = (struct ending){ .setup_error = -start(&session, argv) };
+	*ending = (struct exit_info){ .setup_error = -start(&session, argv) };
 	if (!ending->setup_error) {
 		follow_command(&session);
 		if (meter->tally)
@@ -214,7 +215,7 @@ void meter_run(struct meter *meter, char *const *argv, struct series *series, st
 		if (!session.err && !command->setup_error && !command->exec_error)
 			session.err = conclude(&session, series);
 		command_release(&session.command, session.timed_out);
-		*ending = (struct ending){
+		*ending = (struct exit_info){
 			.status = command->status,
 			.exec_error = command->exec_error,
 			.setup_error = command->setup_error,
@@ -222,5 +223,5 @@ void meter_run(struct meter *meter, char *const *argv, struct series *series, st
 			.timed_out = session.timed_out,
 		};
 	}
-	sensing_free(&session.sensing);
+	sensor_stats_free(&session.sensing);
 }

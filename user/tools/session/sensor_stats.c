@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "session/sensing.h"
+#include "session/sensor_stats.h"
 
 #include <errno.h>
 #include <math.h>
@@ -35,7 +35,7 @@ struct sensed_card {
 	bool untraced; /* it was busy, and we have no events of it */
 };
 
-void sensing_free(struct sensing *sensing)
+void sensor_stats_free(struct sensor_stats *sensing)
 {
 	vec_for_each(sensed, &sensing->cards) {
 		vec_free(&sensed->blocks_ns);
@@ -44,7 +44,7 @@ void sensing_free(struct sensing *sensing)
 	vec_free(&sensing->cards);
 }
 
-static struct sensed_card *find_card(const struct sensing *sensing, const char *id)
+static struct sensed_card *find_card(const struct sensor_stats *sensing, const char *id)
 {
 	vec_for_each(sensed, &sensing->cards)
 		if (streq(sensed->card.id, id))
@@ -52,7 +52,7 @@ static struct sensed_card *find_card(const struct sensing *sensing, const char *
 	return NULL;
 }
 
-static void keep_text(struct sensing *sensing, const char **kept,
+static void keep_text(struct sensor_stats *sensing, const char **kept,
 		      const struct drmscope_record *device, enum drmscope_metric metric)
 {
 	if (!*kept)
@@ -60,7 +60,7 @@ static void keep_text(struct sensing *sensing, const char **kept,
 }
 
 /* Returns the value if it is valid. Otherwise @figure, if it has no value yet, takes the reason. */
-static const struct drmscope_value *take(struct sensing *sensing, struct figure *figure,
+static const struct drmscope_value *take(struct sensor_stats *sensing, struct figure *figure,
 					 const struct drmscope_value *value)
 {
 	if (!value || value->reason == DRMSCOPE_VALID)
@@ -72,7 +72,7 @@ static const struct drmscope_value *take(struct sensing *sensing, struct figure 
 	return NULL;
 }
 
-static void add_peaks(struct sensing *sensing, struct sensed_card *sensed,
+static void add_peaks(struct sensor_stats *sensing, struct sensed_card *sensed,
 		      const struct drmscope_record *device)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(peaks); i++) {
@@ -88,7 +88,7 @@ static void add_peaks(struct sensing *sensing, struct sensed_card *sensed,
 
 /* The clock of an idle card says nothing of the jobs, so each reading weighs as much as the work.
  */
-static void add_clock(struct sensing *sensing, struct sensed_card *sensed,
+static void add_clock(struct sensor_stats *sensing, struct sensed_card *sensed,
 		      const struct drmscope_record *device, double busy_ns)
 {
 	struct figure *mean = &sensed->figures[CLOCK_MEAN];
@@ -103,7 +103,7 @@ static void add_clock(struct sensing *sensing, struct sensed_card *sensed,
 	}
 }
 
-static void add_throttling(struct sensing *sensing, struct sensed_card *sensed,
+static void add_throttling(struct sensor_stats *sensing, struct sensed_card *sensed,
 			   const struct drmscope_record *device)
 {
 	if (!number_or_zero(device, DRMSCOPE_THROTTLED))
@@ -115,7 +115,7 @@ static void add_throttling(struct sensing *sensing, struct sensed_card *sensed,
 		series_add_word(sensing->series, &sensed->throttling, "unknown");
 }
 
-static void add_interval(struct sensing *sensing, struct sensed_card *sensed,
+static void add_interval(struct sensor_stats *sensing, struct sensed_card *sensed,
 			 const struct drmscope_record *device, double interval_ns, bool last)
 {
 	double busy_ns = number_or_zero(device, DRMSCOPE_BUSY_PERCENT) / 100 * interval_ns;
@@ -136,8 +136,8 @@ static void add_interval(struct sensing *sensing, struct sensed_card *sensed,
 				 block->real / 100 * interval_ns);
 }
 
-int sensing_add(struct sensing *sensing, const struct drmscope_record *report,
-		enum sensing_moment moment)
+int sensor_stats_add(struct sensor_stats *sensing, const struct drmscope_record *report,
+		     enum sensing_moment moment)
 {
 	double interval_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS);
 
@@ -166,7 +166,7 @@ int sensing_add(struct sensing *sensing, const struct drmscope_record *report,
 	return 0;
 }
 
-bool sensing_lags(const struct sensing *sensing)
+bool sensor_stats_lags(const struct sensor_stats *sensing)
 {
 	vec_for_each(sensed, &sensing->cards)
 		if (sensed->idle_before && sensed->busy_now)
@@ -174,7 +174,7 @@ bool sensing_lags(const struct sensing *sensing)
 	return false;
 }
 
-int sensing_estimate(const struct sensing *sensing, struct run *run)
+int sensor_stats_estimate(const struct sensor_stats *sensing, struct run *run)
 {
 	struct figure *total = &run->figures[GPU_TIME];
 
@@ -209,7 +209,7 @@ static void combine(struct figure *total, const struct figure *card, bool first,
 			adds_up ? total->value + card->value : fmax(total->value, card->value);
 }
 
-static void report_card(const struct sensing *sensing, const struct sensed_card *sensed,
+static void report_card(const struct sensor_stats *sensing, const struct sensed_card *sensed,
 			struct run *run, bool first)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(peaks); i++)
@@ -219,7 +219,7 @@ static void report_card(const struct sensing *sensing, const struct sensed_card 
 		series_add_new_word(sensing->series, &run->throttling, *cause);
 }
 
-static void find_bypass(const struct sensing *sensing, struct run *run)
+static void find_bypass(const struct sensor_stats *sensing, struct run *run)
 {
 	vec_for_each(sensed, &sensing->cards) {
 		bool concerns_us = !run->cards.count;
@@ -233,7 +233,7 @@ static void find_bypass(const struct sensing *sensing, struct run *run)
 	}
 }
 
-void sensing_report(const struct sensing *sensing, struct run *run)
+void sensor_stats_report(const struct sensor_stats *sensing, struct run *run)
 {
 	const struct sensed_card *busiest = NULL;
 	double busiest_ns = 0;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Where events go: to a writer as they come, or into a memory of the recent past. */
-#ifndef CMD_RECORD_JOURNAL_H
-#define CMD_RECORD_JOURNAL_H
+#ifndef CMD_RECORD_EVENT_BUFFER_H
+#define CMD_RECORD_EVENT_BUFFER_H
 
 #include "cmd/record/writer.h"
 
 /* Zero it, then set either `writer` or `most_batches`. */
-struct journal {
+struct event_buffer {
 	struct writer *writer; /* borrowed */
 	size_t most_batches;
 	bool urgent; /* the writer is to take batches whatever its backlog */
@@ -18,14 +18,15 @@ struct journal {
 	uint64_t dropped_jobs;	 /* for which there was no room on the way to the writer */
 };
 
-void journal_free(struct journal *journal);
+void event_buffer_free(struct event_buffer *journal);
 
-void journal_add(struct journal *journal, const struct trace_event *event);
+void event_buffer_add(struct event_buffer *journal, const struct trace_event *event);
 /* Hands the writer, if there is one, what has been added so far. */
-void journal_flush(struct journal *journal);
+void event_buffer_flush(struct event_buffer *journal);
 
-void journal_forget_before(struct journal *journal, uint64_t time_ns);
+void event_buffer_forget_before(struct event_buffer *journal, uint64_t time_ns);
 /* Adds to @to what is remembered from @time_ns on. */
-void journal_copy_since(const struct journal *journal, uint64_t time_ns, struct journal *to);
+void event_buffer_copy_since(const struct event_buffer *journal, uint64_t time_ns,
+			     struct event_buffer *to);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/json_writer.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 static void PRINTF_LIKE(3, 4)
 	put_text(struct json_writer *json, const char *key, const char *format, ...)
@@ -18,53 +18,52 @@ static void PRINTF_LIKE(3, 4)
 	json_string(json, text);
 }
 
-static void put_entry(struct json_writer *json, const struct outcome *outcome,
+static void put_entry(struct json_writer *json, const struct measure_result *result,
 		      const struct check *check)
 {
 	/* A file has one direction, so a share of time busy goes in as the share idle. */
 	bool idle = quantities[check->quantity].flags & MORE_IS_BETTER;
 
 	json_open(json, '{');
-	put_text(json, "name", "%s: %s", outcome_title(outcome).text,
+	put_text(json, "name", "%s: %s", result_title(result).text,
 		 idle ? "idle" : quantities[check->quantity].name);
 	put_text(json, "unit", "%s", quantity_unit(check->quantity));
 	json_key(json, "value");
-	json_literal(json, number_spell(idle ? 100 - check->value : check->value).text);
+	json_literal(json, number_format(idle ? 100 - check->value : check->value).text);
 	put_text(json, "range", "%s to %s",
-		 number_spell(idle ? 100 - check->high : check->low).text,
-		 number_spell(idle ? 100 - check->low : check->high).text);
+		 number_format(idle ? 100 - check->high : check->low).text,
+		 number_format(idle ? 100 - check->low : check->high).text);
 	put_text(json, "extra", "%s: %s", verdict_names[check->verdict], check->reason);
 	json_close(json, '}');
 }
 
 /* No figure shows these verdicts, so they get an entry of their own. */
-static void put_abandonment(struct json_writer *json, const struct outcome *outcome)
+static void put_abandonment(struct json_writer *json, const struct measure_result *result)
 {
 	json_open(json, '{');
-	put_text(json, "name", "%s: verdict", outcome_title(outcome).text);
+	put_text(json, "name", "%s: verdict", result_title(result).text);
 	put_text(json, "unit", "status");
 	json_key(json, "value");
-	json_literal(json, number_spell(verdict_statuses[outcome->verdict]).text);
-	put_text(json, "extra", "%s: %s", verdict_names[outcome->verdict], outcome->reason);
+	json_literal(json, number_format(verdict_statuses[result->verdict]).text);
+	put_text(json, "extra", "%s: %s", verdict_names[result->verdict], result->reason);
 	json_close(json, '}');
 }
 
-void outcome_write_github(FILE *out, const struct outcome *outcome)
+void result_write_github(FILE *out, const struct measure_result *result)
 {
 	const struct check *worst[QUANTITY_COUNT] = { 0 };
 	struct json_writer json = { .out = out };
 
-	vec_for_each(check, &outcome->checks)
+	vec_for_each(check, &result->checks)
 		if (isfinite(check->value) &&
 		    (!worst[check->quantity] || check->verdict > worst[check->quantity]->verdict))
 			worst[check->quantity] = check;
 	json_open(&json, '[');
 	for (int i = 0; i < QUANTITY_COUNT; i++)
 		if (worst[i])
-			put_entry(&json, outcome, worst[i]);
-	if (outcome->verdict == VERDICT_CANNOT_MEASURE ||
-	    outcome->verdict == VERDICT_COMMAND_FAILED)
-		put_abandonment(&json, outcome);
+			put_entry(&json, result, worst[i]);
+	if (result->verdict == VERDICT_CANNOT_MEASURE || result->verdict == VERDICT_COMMAND_FAILED)
+		put_abandonment(&json, result);
 	json_close(&json, ']');
 	putc('\n', out);
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 #define LISTED_PROCESSES 10
 #define LISTED_BLOCKS	 4
@@ -19,11 +19,11 @@ static struct safe_text safe(const char *text)
 	return escaped;
 }
 
-struct spelling outcome_title(const struct outcome *outcome)
+struct short_text result_title(const struct measure_result *result)
 {
-	struct spelling title = { "" };
+	struct short_text title = { "" };
 
-	vec_for_each(word, &outcome->series.command) {
+	vec_for_each(word, &result->series.command) {
 		size_t length = strlen(title.text);
 
 		if (length + 2 >= sizeof(title.text))
@@ -37,7 +37,7 @@ struct spelling outcome_title(const struct outcome *outcome)
 
 static void write_part(FILE *out, double ns, const char *kind, const char *name)
 {
-	fprintf(out, "%14s    %s %s", quantity_spell(GPU_TIME, ns).text, kind, safe(name).text);
+	fprintf(out, "%14s    %s %s", quantity_format(GPU_TIME, ns).text, kind, safe(name).text);
 }
 
 static void write_parts(FILE *out, const struct run *run)
@@ -71,7 +71,7 @@ static void write_figures(FILE *out, const struct run *run, bool estimate)
 		const char *name = quantities[quantity].name, *detail = figure_detail(figure);
 
 		if (figure_is_valid(figure)) {
-			fprintf(out, "%14s  %s%s\n", quantity_spell(quantity, figure->value).text,
+			fprintf(out, "%14s  %s%s\n", quantity_format(quantity, figure->value).text,
 				name, estimate && quantity == GPU_TIME ? " (estimate)" : "");
 			said = "";
 		} else if (streq(detail, said)) {
@@ -85,19 +85,19 @@ static void write_figures(FILE *out, const struct run *run, bool estimate)
 	}
 }
 
-static void write_notes(FILE *out, const struct outcome *outcome)
+static void write_notes(FILE *out, const struct measure_result *result)
 {
-	vec_for_each(note, &outcome->notes)
+	vec_for_each(note, &result->notes)
 		fprintf(out, "note: %s\n", safe(*note).text);
 }
 
-void summary_write_run(FILE *out, const struct outcome *outcome)
+void summary_write_run(FILE *out, const struct measure_result *result)
 {
-	const struct run *run = outcome->series.runs.items;
+	const struct run *run = result->series.runs.items;
 
-	fprintf(out, "\nGPU cost of '%s' (scope: %s)\n\n", outcome_title(outcome).text,
-		scope_names[outcome->series.scope]);
-	write_figures(out, run, outcome->series.scope == SCOPE_DEVICE);
+	fprintf(out, "\nGPU cost of '%s' (scope: %s)\n\n", result_title(result).text,
+		scope_names[result->series.scope]);
+	write_figures(out, run, result->series.scope == SCOPE_DEVICE);
 	for (size_t i = 0; i < min_u64(run->blocks_percent.count, LISTED_BLOCKS); i++) {
 		const struct share *block = &run->blocks_percent.items[i];
 
@@ -105,20 +105,20 @@ void summary_write_run(FILE *out, const struct outcome *outcome)
 			fprintf(out, "%13.1f%%  block %s\n", block->value, block->name);
 	}
 	putc('\n', out);
-	write_notes(out, outcome);
+	write_notes(out, result);
 }
 
-void summary_write_verdict(FILE *out, const struct outcome *outcome)
+void summary_write_verdict(FILE *out, const struct measure_result *result)
 {
-	fprintf(out, "\nGPU gate on '%s' (scope: %s, runs: %zu)\n\n", outcome_title(outcome).text,
-		scope_names[outcome->series.scope], outcome->series.runs.count);
-	vec_for_each(check, &outcome->checks)
-		if (check->verdict <= VERDICT_FAIL || check->reason != outcome->reason)
+	fprintf(out, "\nGPU gate on '%s' (scope: %s, runs: %zu)\n\n", result_title(result).text,
+		scope_names[result->series.scope], result->series.runs.count);
+	vec_for_each(check, &result->checks)
+		if (check->verdict <= VERDICT_FAIL || check->reason != result->reason)
 			fprintf(out, "%14s  %s\n", verdict_names[check->verdict],
 				safe(check->reason).text);
-	write_notes(out, outcome);
-	fprintf(out, "verdict: %s", verdict_names[outcome->verdict]);
-	if (outcome->verdict > VERDICT_FAIL)
-		fprintf(out, ": %s", safe(outcome->reason).text);
+	write_notes(out, result);
+	fprintf(out, "verdict: %s", verdict_names[result->verdict]);
+	if (result->verdict > VERDICT_FAIL)
+		fprintf(out, ": %s", safe(result->reason).text);
 	putc('\n', out);
 }

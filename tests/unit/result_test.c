@@ -8,16 +8,16 @@
 #define RUNS	"\"runs\": [{\"gpu_time_ns\": 5}, {\"gpu_time_ns\": 6e0}, {\"gpu_time_ns\": 7.0}]"
 
 /* A failed comparison, a budget that holds, and one that cannot be read if @with_error. */
-static struct outcome *sample(bool with_error)
+static struct measure_result *sample(bool with_error)
 {
-	struct outcome *outcome = kept(calloc(1, sizeof(*outcome)));
+	struct measure_result *result = kept(calloc(1, sizeof(*result)));
 
-	outcome->tolerance_percent = 3;
-	series_add_word(&outcome->series, &outcome->series.command, HOSTILE);
-	outcome_note(outcome, "%s outlived it", HOSTILE);
+	result->tolerance_percent = 3;
+	series_add_word(&result->series, &result->series.command, HOSTILE);
+	result_note(result, "%s outlived it", HOSTILE);
 	for (int i = 0; i < 3; i++) {
-		struct run *old = vec_push(&outcome->baseline.runs);
-		struct run *new = vec_push(&outcome->series.runs);
+		struct run *old = vec_push(&result->baseline.runs);
+		struct run *new = vec_push(&result->series.runs);
 		const struct run_card card = { "0000:03:00.0", "Radeon", "amdgpu", "auto", 1 };
 
 		if (!old || !new || !vec_append(&new->cards, card))
@@ -26,24 +26,24 @@ static struct outcome *sample(bool with_error)
 		new->figures[GPU_TIME] = figure_of(110e6 + i * 1e6);
 		new->figures[BUSY] = figure_of(90);
 	}
-	outcome_add_check(outcome, GPU_TIME, CHECK_BASELINE, NAN);
-	outcome_add_check(outcome, BUSY, CHECK_MIN, 80);
+	result_add_check(result, GPU_TIME, CHECK_BASELINE, NAN);
+	result_add_check(result, BUSY, CHECK_MIN, 80);
 	if (with_error)
-		outcome_add_check(outcome, ENERGY, CHECK_MAX, 1);
-	outcome_judge(outcome);
-	return outcome;
+		result_add_check(result, ENERGY, CHECK_MAX, 1);
+	result_judge(result);
+	return result;
 }
 
-static const char *exported(outcome_writer write, const struct outcome *outcome)
+static const char *exported(result_writer write, const struct measure_result *result)
 {
 	const char *path = formatted("%s/report", scratch_dir());
 
-	if (export_write(path, write, outcome))
+	if (export_write(path, write, result))
 		give_up("cannot write %s", path);
 	return path;
 }
 
-static json_object *exported_json(outcome_writer write)
+static json_object *exported_json(result_writer write)
 {
 	return parse_json(must("tr -d '\\n' <%s", exported(write, sample(true))));
 }
@@ -65,7 +65,7 @@ static const char *fault_in(const char *text, struct series *series)
 
 TEST(json_has_value_limit_interval_and_verdict)
 {
-	json_object *report = exported_json(outcome_write_json);
+	json_object *report = exported_json(result_write_json);
 
 	EXPECT_STREQ("cannot_measure", text_at(report, "/verdict"));
 	EXPECT_STREQ("fail", text_at(report, "/checks/0/verdict"));
@@ -80,7 +80,7 @@ TEST(json_has_value_limit_interval_and_verdict)
 
 TEST(junit_is_well_formed_whatever_the_command)
 {
-	const char *path = exported(outcome_write_junit, sample(true));
+	const char *path = exported(result_write_junit, sample(true));
 
 	if (run("command -v xmllint").status)
 		SKIP(return, "xmllint is not installed");
@@ -94,7 +94,7 @@ TEST(junit_is_well_formed_whatever_the_command)
 
 TEST(markdown_has_a_row_for_each_check_and_no_foreign_markup)
 {
-	const char *text = must("cat %s", exported(outcome_write_markdown, sample(false)));
+	const char *text = must("cat %s", exported(result_write_markdown, sample(false)));
 
 	EXPECT_CONTAINS(text, "| `gpu_time` | 111ms | at most 103ms | 110ms to 112ms | 100ms | "
 			      "+11.00% (+10.00% to +12.00%) | **fail** |\n");
@@ -104,7 +104,7 @@ TEST(markdown_has_a_row_for_each_check_and_no_foreign_markup)
 
 TEST(bencher_gets_measures_with_bounds)
 {
-	json_object *report = exported_json(outcome_write_bencher);
+	json_object *report = exported_json(result_write_bencher);
 
 	ASSERT_EQ(1, json_object_object_length(report));
 	json_object_object_foreach(report, name, measures) {
@@ -119,7 +119,7 @@ TEST(bencher_gets_measures_with_bounds)
 
 TEST(github_gets_only_figures_of_which_less_is_better)
 {
-	json_object *report = exported_json(outcome_write_github);
+	json_object *report = exported_json(result_write_github);
 
 	EXPECT_EQ(3, length_at(report, ""));
 	EXPECT_CONTAINS(text_at(report, "/2/extra"), "cannot_measure: ");
@@ -133,7 +133,7 @@ TEST(a_report_reads_back_as_a_baseline)
 {
 	struct series *series = new_series();
 
-	ASSERT_EQ(NULL, baseline_read(exported(outcome_write_json, sample(false)), series));
+	ASSERT_EQ(NULL, baseline_read(exported(result_write_json, sample(false)), series));
 	ASSERT_EQ(3, series->runs.count);
 	EXPECT_NUMBER(112e6, series->runs.items[2].figures[GPU_TIME].value);
 	EXPECT_FALSE(figure_is_valid(&series->runs.items[2].figures[ENERGY]));
@@ -223,7 +223,7 @@ TEST(a_file_is_replaced_through_its_link_and_keeps_its_mode)
 	const char *dir = scratch_dir();
 
 	must("cd %s && echo old >file && chmod 640 file && ln -s file link", dir);
-	ASSERT_EQ(0, export_write(formatted("%s/link", dir), outcome_write_json, sample(false)));
+	ASSERT_EQ(0, export_write(formatted("%s/link", dir), result_write_json, sample(false)));
 	EXPECT_STREQ("file\nlink\n640\n{\n",
 		     must("cd %s && ls && test -L link && stat -c %%a file && head -1 file", dir));
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/record/journal.h"
+#include "cmd/record/event_buffer.h"
 
 #include "base/util.h"
 
-void journal_free(struct journal *journal)
+void event_buffer_free(struct event_buffer *journal)
 {
 	batch_queue_free(&journal->past);
 	free(journal->open);
@@ -17,7 +17,7 @@ static uint64_t time_of(const struct batch *batch)
 }
 
 /* The notes stay, as they tell what else the trace lacks. */
-static void drop(struct journal *journal, struct batch *batch)
+static void drop(struct event_buffer *journal, struct batch *batch)
 {
 	size_t kept = 0;
 
@@ -28,7 +28,7 @@ static void drop(struct journal *journal, struct batch *batch)
 	batch->count = kept;
 }
 
-void journal_flush(struct journal *journal)
+void event_buffer_flush(struct event_buffer *journal)
 {
 	struct batch *batch = journal->open;
 
@@ -41,7 +41,7 @@ void journal_flush(struct journal *journal)
 		drop(journal, batch);
 }
 
-static void remember(struct journal *journal)
+static void remember(struct event_buffer *journal)
 {
 	batch_queue_push(&journal->past, journal->open);
 	journal->open = NULL;
@@ -52,7 +52,7 @@ static void remember(struct journal *journal)
 	journal->open->count = 0;
 }
 
-void journal_add(struct journal *journal, const struct trace_event *event)
+void event_buffer_add(struct event_buffer *journal, const struct trace_event *event)
 {
 	if (!journal->open) {
 		journal->open = malloc(sizeof(*journal->open));
@@ -66,7 +66,7 @@ void journal_add(struct journal *journal, const struct trace_event *event)
 	if (journal->open->count < BATCH_EVENTS)
 		return;
 	if (journal->writer)
-		journal_flush(journal);
+		event_buffer_flush(journal);
 	else
 		remember(journal);
 }
@@ -79,20 +79,21 @@ static bool is_before(const struct batch *batch, uint64_t time_ns)
 	return true;
 }
 
-void journal_forget_before(struct journal *journal, uint64_t time_ns)
+void event_buffer_forget_before(struct event_buffer *journal, uint64_t time_ns)
 {
 	while (journal->past.first && is_before(journal->past.first, time_ns))
 		free(batch_queue_pop(&journal->past));
 }
 
-static void copy_since(const struct batch *batch, uint64_t time_ns, struct journal *to)
+static void copy_since(const struct batch *batch, uint64_t time_ns, struct event_buffer *to)
 {
 	for (size_t i = 0; i < batch->count; i++)
 		if (batch->events[i].time_ns >= time_ns)
-			journal_add(to, &batch->events[i]);
+			event_buffer_add(to, &batch->events[i]);
 }
 
-void journal_copy_since(const struct journal *journal, uint64_t time_ns, struct journal *to)
+void event_buffer_copy_since(const struct event_buffer *journal, uint64_t time_ns,
+			     struct event_buffer *to)
 {
 	for (const struct batch *batch = journal->past.first; batch; batch = batch->next)
 		copy_since(batch, time_ns, to);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/record/sampler.h"
+#include "cmd/record/tracks.h"
 
 #include <errno.h>
 
@@ -50,12 +50,12 @@ static struct trace_event mark(const struct trace_track *track, uint64_t time_ns
 				     .mark = { .name = name, .detail = detail } };
 }
 
-static void add_mark(struct journal *journal, const struct catalog_card *card, uint64_t time_ns,
-		     const char *name, const char *detail)
+static void add_mark(struct event_buffer *journal, const struct catalog_card *card,
+		     uint64_t time_ns, const char *name, const char *detail)
 {
 	struct trace_event event = mark(&card->track, time_ns, name, detail);
 
-	journal_add(journal, &event);
+	event_buffer_add(journal, &event);
 }
 
 /* A counter keeps its value until the next, so a mean goes where its interval began. */
@@ -82,7 +82,7 @@ static int add_samples(struct sampler *sampler, struct catalog_card *card,
 		event.track = &counter->track;
 		event.sample = (info->type == DRMSCOPE_TYPE_REAL ? value->real : value->u64) /
 			       kind->divisor;
-		journal_add(sampler->journal, &event);
+		event_buffer_add(sampler->journal, &event);
 	}
 	return 0;
 }
@@ -93,7 +93,7 @@ static void note_hang(struct sampler *sampler, const struct catalog_card *card,
 	struct trace_event event = mark(&card->track, time_ns, "hung job", job->track->name);
 
 	event.owner = job->owner;
-	journal_add(sampler->journal, &event);
+	event_buffer_add(sampler->journal, &event);
 	sampler->hangs++;
 	progress_say(sampler->progress, "a job of %s has held %s of %s for %.1f s", job->owner.name,
 		     job->track->name, card->id, (time_ns - job->time_ns) / 1e9);
@@ -169,8 +169,8 @@ static int add_device(struct sampler *sampler, const struct drmscope_record *dev
 	if (!card)
 		return -ENOMEM;
 	if (!sampler->previous_ns)
-		journal_add(sampler->journal,
-			    &(struct trace_event){ .track = &card->track, .time_ns = time_ns });
+		event_buffer_add(sampler->journal, &(struct trace_event){ .track = &card->track,
+									  .time_ns = time_ns });
 	card->seen_ns = time_ns;
 	follow_state(sampler, card, device, time_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(counter_kinds) && !err; i++)
@@ -206,7 +206,7 @@ static void follow_losses(struct sampler *sampler, uint64_t lost, uint64_t time_
 	sampler->lost_before = lost;
 	sampler->lost_events += event.mark.count;
 	if (event.mark.count)
-		journal_add(sampler->journal, &event);
+		event_buffer_add(sampler->journal, &event);
 }
 
 int sampler_add(struct sampler *sampler, const struct drmscope_record *report, uint64_t time_ns)
@@ -225,10 +225,11 @@ int sampler_add(struct sampler *sampler, const struct drmscope_record *report, u
 	return sampler->catalog->arena.failed ? -ENOMEM : err;
 }
 
-void sampler_introduce_cards(const struct sampler *sampler, uint64_t time_ns, struct journal *to)
+void sampler_introduce_cards(const struct sampler *sampler, uint64_t time_ns,
+			     struct event_buffer *to)
 {
 	vec_for_each(card, &sampler->catalog->cards) {
-		journal_add(to, &(struct trace_event){ .track = &(*card)->track });
+		event_buffer_add(to, &(struct trace_event){ .track = &(*card)->track });
 		if ((*card)->why_no_jobs)
 			add_mark(to, *card, time_ns, NO_JOBS, (*card)->why_no_jobs);
 		else if ((*card)->bypassed)
@@ -236,8 +237,8 @@ void sampler_introduce_cards(const struct sampler *sampler, uint64_t time_ns, st
 	}
 }
 
-void sampler_add_running(const struct sampler *sampler, struct journal *to)
+void sampler_add_running(const struct sampler *sampler, struct event_buffer *to)
 {
 	vec_for_each(job, &sampler->running)
-		journal_add(to, job);
+		event_buffer_add(to, job);
 }

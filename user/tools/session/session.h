@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Measuring one run of a command. */
-#ifndef SESSION_METER_H
-#define SESSION_METER_H
+#ifndef SESSION_SESSION_H
+#define SESSION_SESSION_H
 
 #include "session/command.h"
 #include "session/tally.h"
@@ -16,7 +16,7 @@ struct meter {
 };
 
 /* How a run ended, apart from its figures. */
-struct ending {
+struct exit_info {
 	int status;	   /* the command's, as a shell gives it */
 	int exec_error;	   /* an errno if it could not be executed */
 	int setup_error;   /* an errno if we failed before that */
@@ -26,6 +26,6 @@ struct ending {
 
 /* Runs the command to its end, and appends a run to @series unless @ending has an error. */
 void meter_run(struct meter *meter, char *const *argv, struct series *series,
-	       struct ending *ending);
+	       struct exit_info *ending);
 
 #endif

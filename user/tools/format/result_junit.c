@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 enum element {
 	ELEMENT_NONE,
@@ -50,16 +50,16 @@ static void put_property(FILE *out, const char *name, const char *value)
 static void put_number(FILE *out, const char *name, double value)
 {
 	if (isfinite(value))
-		put_property(out, name, number_spell(value).text);
+		put_property(out, name, number_format(value).text);
 }
 
-static enum element element_of(const struct outcome *outcome, const struct check *check)
+static enum element element_of(const struct measure_result *result, const struct check *check)
 {
 	switch (check->verdict) {
 	case VERDICT_PASS:
 		return ELEMENT_NONE;
 	case VERDICT_INCONCLUSIVE:
-		return outcome->inconclusive_fails ? ELEMENT_FAILURE : ELEMENT_SKIPPED;
+		return result->inconclusive_fails ? ELEMENT_FAILURE : ELEMENT_SKIPPED;
 	case VERDICT_FAIL:
 		return ELEMENT_FAILURE;
 	default:
@@ -67,13 +67,13 @@ static enum element element_of(const struct outcome *outcome, const struct check
 	}
 }
 
-static void put_case(FILE *out, const struct outcome *outcome, const struct check *check)
+static void put_case(FILE *out, const struct measure_result *result, const struct check *check)
 {
-	const char *element = element_names[element_of(outcome, check)];
+	const char *element = element_names[element_of(result, check)];
 
 	fputs("    <testcase", out);
 	put_attribute(out, "name", check_name(check).text);
-	put_attribute(out, "classname", outcome_title(outcome).text);
+	put_attribute(out, "classname", result_title(result).text);
 	fputs(">\n      <properties>\n", out);
 	put_property(out, "verdict", verdict_names[check->verdict]);
 	put_property(out, "unit", quantity_unit(check->quantity));
@@ -91,35 +91,35 @@ static void put_case(FILE *out, const struct outcome *outcome, const struct chec
 	}
 	fputs("      <system-out>", out);
 	put_text(out, check->reason);
-	vec_for_each(note, &outcome->notes) {
+	vec_for_each(note, &result->notes) {
 		fputs("\nnote: ", out);
 		put_text(out, *note);
 	}
 	fputs("</system-out>\n    </testcase>\n", out);
 }
 
-static void open_suite(FILE *out, const char *tag, const struct outcome *outcome)
+static void open_suite(FILE *out, const char *tag, const struct measure_result *result)
 {
 	int counts[ELEMENT_COUNT] = { 0 };
 	double wall_ns = 0;
 
-	vec_for_each(check, &outcome->checks)
-		counts[element_of(outcome, check)]++;
-	vec_for_each(run, &outcome->series.runs)
+	vec_for_each(check, &result->checks)
+		counts[element_of(result, check)]++;
+	vec_for_each(run, &result->series.runs)
 		wall_ns += run->figures[WALL_TIME].value;
 	fprintf(out,
 		"%s name=\"drmscope gate\" tests=\"%zu\" failures=\"%d\" errors=\"%d\" "
 		"skipped=\"%d\" time=\"%.3f\">\n",
-		tag, outcome->checks.count, counts[ELEMENT_FAILURE], counts[ELEMENT_ERROR],
+		tag, result->checks.count, counts[ELEMENT_FAILURE], counts[ELEMENT_ERROR],
 		counts[ELEMENT_SKIPPED], wall_ns / 1e9);
 }
 
-void outcome_write_junit(FILE *out, const struct outcome *outcome)
+void result_write_junit(FILE *out, const struct measure_result *result)
 {
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
-	open_suite(out, "<testsuites", outcome);
-	open_suite(out, "  <testsuite", outcome);
-	vec_for_each(check, &outcome->checks)
-		put_case(out, outcome, check);
+	open_suite(out, "<testsuites", result);
+	open_suite(out, "  <testsuite", result);
+	vec_for_each(check, &result->checks)
+		put_case(out, result, check);
 	fputs("  </testsuite>\n</testsuites>\n", out);
 }

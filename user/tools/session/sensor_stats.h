@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* What the cards' own sensors and counters show over one run, gathered from snapshots. */
-#ifndef SESSION_SENSING_H
-#define SESSION_SENSING_H
+#ifndef SESSION_SENSOR_STATS_H
+#define SESSION_SENSOR_STATS_H
 
 #include "stats/series.h"
 
 struct sensed_card;
 
-struct sensing {
+struct sensor_stats {
 	struct series *series; /* holds the texts */
 	VEC(struct sensed_card) cards;
 };
@@ -19,18 +19,18 @@ enum sensing_moment {
 	SENSE_AFTER /* only for what a lagging counter has still to show */
 };
 
-int sensing_add(struct sensing *sensing, const struct drmscope_record *report,
-		enum sensing_moment moment);
+int sensor_stats_add(struct sensor_stats *sensing, const struct drmscope_record *report,
+		     enum sensing_moment moment);
 
 /* Whether a card that was idle before the run still reads as busy. */
-bool sensing_lags(const struct sensing *sensing);
+bool sensor_stats_lags(const struct sensor_stats *sensing);
 
 /* Gives @run, which has its wall time, the cards that were busy and an estimate of their time. */
-int sensing_estimate(const struct sensing *sensing, struct run *run);
+int sensor_stats_estimate(const struct sensor_stats *sensing, struct run *run);
 
 /* Adds the figures of the cards that @run has. */
-void sensing_report(const struct sensing *sensing, struct run *run);
+void sensor_stats_report(const struct sensor_stats *sensing, struct run *run);
 
-void sensing_free(struct sensing *sensing);
+void sensor_stats_free(struct sensor_stats *sensing);
 
 #endif

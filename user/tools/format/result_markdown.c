@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 /* Whatever could start markup, a table cell, a link, a formula or a mention becomes an entity. */
 static void put_text(FILE *out, const char *text)
@@ -22,9 +22,9 @@ static void put_text(FILE *out, const char *text)
 	}
 }
 
-static struct spelling cell(const struct check *check, double value)
+static struct short_text cell(const struct check *check, double value)
 {
-	return isnan(value) ? (struct spelling){ "-" } : quantity_spell(check->quantity, value);
+	return isnan(value) ? (struct short_text){ "-" } : quantity_format(check->quantity, value);
 }
 
 static void put_row(FILE *out, const struct check *check)
@@ -55,21 +55,21 @@ static void put_item(FILE *out, const char *label, const char *text)
 	putc('\n', out);
 }
 
-void outcome_write_markdown(FILE *out, const struct outcome *outcome)
+void result_write_markdown(FILE *out, const struct measure_result *result)
 {
-	fprintf(out, "### GPU gate: %s\n\n", verdict_names[outcome->verdict]);
+	fprintf(out, "### GPU gate: %s\n\n", verdict_names[result->verdict]);
 	fputs("| Metric | Measured | Limit | Interval | Baseline | Change | Verdict |\n"
 	      "| --- | --- | --- | --- | --- | --- | --- |\n",
 	      out);
-	vec_for_each(check, &outcome->checks)
+	vec_for_each(check, &result->checks)
 		put_row(out, check);
 	putc('\n', out);
-	put_item(out, "Command", outcome_title(outcome).text);
-	fprintf(out, "- Runs: %zu, of scope %s\n", outcome->series.runs.count,
-		scope_names[outcome->series.scope]);
-	if (outcome->verdict != VERDICT_PASS)
-		put_item(out, "Reason", outcome->reason);
-	vec_for_each(note, &outcome->notes)
+	put_item(out, "Command", result_title(result).text);
+	fprintf(out, "- Runs: %zu, of scope %s\n", result->series.runs.count,
+		scope_names[result->series.scope]);
+	if (result->verdict != VERDICT_PASS)
+		put_item(out, "Reason", result->reason);
+	vec_for_each(note, &result->notes)
 		put_item(out, "Note", *note);
 	putc('\n', out);
 }

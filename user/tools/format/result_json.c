@@ -4,7 +4,7 @@
 
 #include "base/json_writer.h"
 #include "common/format.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 struct document {
 	struct json_writer json;
@@ -53,7 +53,7 @@ static void put_literal(struct document *document, const char *key, const char *
 
 static void put_number(struct document *document, const char *key, double value)
 {
-	put_literal(document, key, number_spell(value).text);
+	put_literal(document, key, number_format(value).text);
 }
 
 static void put_text(struct document *document, const char *key, const char *text)
@@ -171,26 +171,26 @@ static void put_check(struct document *document, const struct check *check)
 	close_member(document, '}');
 }
 
-void outcome_write_json(FILE *out, const struct outcome *outcome)
+void result_write_json(FILE *out, const struct measure_result *result)
 {
 	struct document document = { .json.out = out, .depth = 1 };
 
 	json_open(&document.json, '{');
-	put_number(&document, "schema", OUTCOME_SCHEMA);
-	if (outcome->verdict) {
-		put_text(&document, "verdict", verdict_names[outcome->verdict]);
-		put_text(&document, "reason", outcome->reason);
-		put_number(&document, "tolerance_percent", outcome->tolerance_percent);
+	put_number(&document, "schema", RESULT_SCHEMA);
+	if (result->verdict) {
+		put_text(&document, "verdict", verdict_names[result->verdict]);
+		put_text(&document, "reason", result->reason);
+		put_number(&document, "tolerance_percent", result->tolerance_percent);
 		open_member(&document, "checks", '[');
-		vec_for_each(check, &outcome->checks)
+		vec_for_each(check, &result->checks)
 			put_check(&document, check);
 		close_member(&document, ']');
 	}
-	put_words(&document, "notes", &outcome->notes);
-	put_series(&document, &outcome->series);
-	if (outcome->baseline.runs.count) {
+	put_words(&document, "notes", &result->notes);
+	put_series(&document, &result->series);
+	if (result->baseline.runs.count) {
 		open_member(&document, "baseline", '{');
-		put_series(&document, &outcome->baseline);
+		put_series(&document, &result->baseline);
 		close_member(&document, '}');
 	}
 	close_member(&document, '}');

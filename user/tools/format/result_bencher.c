@@ -6,14 +6,14 @@
 #include <math.h>
 
 #include "base/json_writer.h"
-#include "format/outcome.h"
+#include "format/result.h"
 
 static void put_number(struct json_writer *json, const char *key, double value)
 {
 	if (!isfinite(value))
 		return;
 	json_key(json, key);
-	json_literal(json, number_spell(value).text);
+	json_literal(json, number_format(value).text);
 }
 
 static void put_measure(struct json_writer *json, const char *name, double value, double low,
@@ -30,41 +30,41 @@ static void put_measure(struct json_writer *json, const char *name, double value
 }
 
 /* The first check that is the same as @check in its quantity and, if @by_kind, its kind. */
-static const struct check *first_like(const struct outcome *outcome, const struct check *check,
-				      bool by_kind)
+static const struct check *first_like(const struct measure_result *result,
+				      const struct check *check, bool by_kind)
 {
-	const struct check *first = outcome->checks.items;
+	const struct check *first = result->checks.items;
 
 	while (first->quantity != check->quantity || (by_kind && first->kind != check->kind))
 		first++;
 	return first;
 }
 
-static void put_check(struct json_writer *json, const struct outcome *outcome,
+static void put_check(struct json_writer *json, const struct measure_result *result,
 		      const struct check *check)
 {
 	const char *quantity = quantities[check->quantity].name;
 	char name[64];
 
-	if (check == first_like(outcome, check, false))
+	if (check == first_like(result, check, false))
 		put_measure(json, quantity, check->value, fmin(check->low, check->value),
 			    fmax(check->high, check->value));
-	if (check->kind == CHECK_NONE || check != first_like(outcome, check, true))
+	if (check->kind == CHECK_NONE || check != first_like(result, check, true))
 		return;
 	snprintf(name, sizeof(name), "%s_%s_limit", quantity, check_kind_names[check->kind]);
 	put_measure(json, name, check->limit, NAN, NAN);
 }
 
-void outcome_write_bencher(FILE *out, const struct outcome *outcome)
+void result_write_bencher(FILE *out, const struct measure_result *result)
 {
 	struct json_writer json = { .out = out };
 
 	json_open(&json, '{');
-	json_key(&json, outcome_title(outcome).text);
+	json_key(&json, result_title(result).text);
 	json_open(&json, '{');
-	vec_for_each(check, &outcome->checks)
-		put_check(&json, outcome, check);
-	put_measure(&json, "verdict", verdict_statuses[outcome->verdict], NAN, NAN);
+	vec_for_each(check, &result->checks)
+		put_check(&json, result, check);
+	put_measure(&json, "verdict", verdict_statuses[result->verdict], NAN, NAN);
 	json_close(&json, '}');
 	json_close(&json, '}');
 	putc('\n', out);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What snapshots add to a trace: counters, the cards' states, and jobs that have not ended. */
-#ifndef CMD_RECORD_SAMPLER_H
-#define CMD_RECORD_SAMPLER_H
+#ifndef CMD_RECORD_TRACKS_H
+#define CMD_RECORD_TRACKS_H
 
 #include "cmd/record/catalog.h"
 #include "cmd/record/progress.h"
@@ -9,7 +9,7 @@
 /* Zero it, then set the first five members. */
 struct sampler {
 	struct catalog *catalog;
-	struct journal *journal;
+	struct event_buffer *journal;
 	struct progress *progress;
 	uint64_t hang_ns;
 	const char *why_unwatched; /* NULL if there is a stream of jobs */
@@ -31,8 +31,9 @@ void sampler_free(struct sampler *sampler);
 int sampler_add(struct sampler *sampler, const struct drmscope_record *report, uint64_t time_ns);
 
 /* For a trace that starts at @time_ns with no memory of earlier snapshots. */
-void sampler_introduce_cards(const struct sampler *sampler, uint64_t time_ns, struct journal *to);
+void sampler_introduce_cards(const struct sampler *sampler, uint64_t time_ns,
+			     struct event_buffer *to);
 /* For one that ends with the latest snapshot, and has no job that ended after it. */
-void sampler_add_running(const struct sampler *sampler, struct journal *to);
+void sampler_add_running(const struct sampler *sampler, struct event_buffer *to);
 
 #endif
