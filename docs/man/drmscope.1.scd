@@ -104,7 +104,8 @@ for bug reports.
 
 ## run
 
-Run a program, and report on standard error what it cost on the GPU.
+Run a program, and report on standard error what it cost on the GPU. It takes
+*--block-rate* too.
 
 *--scope* *tree*|*cgroup*|*device*
 	Count the program and its descendants (the default), the caller's cgroup,
@@ -125,8 +126,10 @@ Run a program, and report on standard error what it cost on the GPU.
 ## gate
 
 Pass or fail a program on its GPU cost. It takes the options of *run* too. The
-metrics are gpu_time, wall_time, jobs, errors, busy, job_p50, job_p99, job_max,
-wait_p50, wait_p99, energy, power_peak, temperature_peak and memory_peak.
+metrics are gpu_time, wall_time, jobs, errors, busy, wait_time, job_p50,
+job_p99, job_max, wait_p50, wait_p99, energy, power_peak, temperature_peak and
+memory_peak. Sampling the blocks raises a card's power, so it is off when the
+gate saves a baseline or checks energy or power, unless *--block-rate* is given.
 
 *--max* _METRIC_=_VALUE_, *--min* _METRIC_=_VALUE_
 	A budget, such as gpu_time=250ms or busy=80%. May be repeated.

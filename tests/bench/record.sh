@@ -61,7 +61,8 @@ bytes=$(calc "$(stat -c %s /tmp/trace) / $written | round(1)")
 target "record at 50,000 jobs a second: no drop" "$dropped of $flood dropped at $rate a second" \
 	"$dropped == 0 and $written == $flood and $rate >= 49500"
 target "record: at most 160 bytes a job" "$bytes" "$bytes <= 160"
-figure "record: instructions added a job" "$ours beside trace-cmd record's $ftrace"
+target "record: a job costs no more than with trace-cmd record" \
+	"$(calc "$ours / $ftrace | round(2)") ($ours instructions beside $ftrace)" "$ours <= $ftrace"
 
 # The first storm fills the kernel's table of processes, and so every table of ours.
 rm /tmp/trace

@@ -321,6 +321,34 @@ TEST_F(lab, budgets_pass_fail_and_never_pass_on_nothing)
 	EXPECT_STREQ("command_failed", text_at(read_json(RESULT), "/verdict"));
 }
 
+TEST_F(lab, a_gate_samples_no_blocks_where_that_would_distort_power)
+{
+	static const char *const cases[][2] = {
+		{ "--max jobs=99", "true" },
+		{ "--max energy=1kJ", "false" },
+		{ "--max power_peak=1kW", "false" },
+		{ "--max energy=1kJ --block-rate 100", "true" },
+		{ "--runs 3 --save /tmp/out/base", "false" },
+		{ "--runs 3 --baseline /tmp/out/base --compare energy --tolerance 900 --inconclusive pass",
+		  "false" },
+	};
+	const char *load = "-- " LOAD "--job 10ms --count 30";
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		must(GATE "%s %s", cases[i][0], load);
+		EXPECT_STREQ(cases[i][1], text_at(read_json(RESULT), "/blocks_sampled"))
+		TH_LOG("%s", cases[i][0]);
+		EXPECT_EQ(streq(cases[i][1], "true"),
+			  json_object_object_length(at(first_run(), "/blocks_percent")) > 0);
+	}
+	EXPECT_EQ(NULL, strstr(must("cat " RESULT), "sampling raises"));
+	EXPECT_CONTAINS(
+		run(GATE "--runs 3 --baseline /tmp/out/base --compare energy --block-rate 100 %s",
+		    load)
+			.err,
+		"blocks were not sampled for the baseline, and were for the command");
+}
+
 #define CLOCK_FILE "/sys/bus/pci/devices/" CARD0 "/hwmon/hwmon*/freq1_input"
 
 TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The web page, as Chromium sees it, and the gathering behind it. */
-#include "cmd/record/page.h"
-#include "format/export.h"
-#include "format/html.h"
+#include "cmd/record/record.h"
+#include "format/result.h"
 #include "model/record.h"
 #include "stats/timeline.h"
 #include "support/harness.h"
@@ -99,7 +98,7 @@ static void add_runs(struct measure_result *result)
 		struct run *old = vec_push(&result->baseline.runs);
 		struct run *new = vec_push(&result->series.runs);
 		const struct run_card card = { .id = CARD, .gpu_time_ns = 110e6 + i * 1e6 };
-		const struct run_process process = { HOSTILE, CARD, 77, 30, 100e6 };
+		const struct run_process process = { HOSTILE, CARD, 77, NAN, NULL, 30, 100e6 };
 
 		if (!old || !new || !vec_append(&new->cards, card) ||
 		    !vec_append(&new->processes, process))
@@ -130,7 +129,7 @@ static const char *failed_gate(void)
 	result_add_check(result, JOBS, CHECK_MIN, 30);
 	result_add_check(result, GPU_TIME, CHECK_BASELINE, NAN);
 	result_judge(result);
-	if (export_write(page_in(dir), result_write_html, result))
+	if (!result_save(page_in(dir), FORMAT_HTML, result))
 		give_up("cannot write the page");
 	return dir;
 }
@@ -188,7 +187,14 @@ TEST(the_policy_stops_markup_that_got_through)
 	EXPECT_STREQ("true", text_at(seen, "/complained"));
 }
 
-static void add_job(struct html_recording *recording, uint32_t pid, uint64_t ns)
+static void add_report(struct page *page, enum run_stage stage, double busy)
+{
+	const struct session_snapshot snapshot = { report_of(NS_PER_SEC, busy, 50), stage, 0 };
+
+	page_observer(page).snapshot(page, &snapshot);
+}
+
+static void add_job(struct page *page, uint32_t pid, uint64_t ns)
 {
 	const struct drmscope_job job = {
 		.device = CARD,
@@ -198,27 +204,25 @@ static void add_job(struct html_recording *recording, uint32_t pid, uint64_t ns)
 		.done_ns = 5000 + ns,
 	};
 
-	html_recording_add_job(recording, &job);
+	page_observer(page).job(page, &job);
 }
 
 TEST(a_long_recording_keeps_a_late_heavy_user_and_every_job)
 {
 	const char *dir = scratch_dir();
-	struct html_recording *recording;
+	struct page page;
 	json_object *seen;
 
 	NEED_CHROMIUM();
-	recording = html_recording_new(NULL);
+	ASSERT_EQ(0, page_init(&page, NULL));
 	for (uint32_t second = 0; second <= 5 * 3600; second++) {
-		html_recording_add_report(recording, report_of(NS_PER_SEC, second % 2 * 100, 50));
-		add_job(recording, 1000 + second, 10 * NS_PER_US);
+		add_report(&page, second ? RUN_DURING : RUN_BEFORE, second % 2 * 100);
+		add_job(&page, 1000 + second, 10 * NS_PER_US);
 		if (second > 4 * 3600)
-			add_job(recording, 7, NS_PER_MS);
-		if (second == 100)
-			ASSERT_EQ(0, html_recording_write(recording, page_in(dir), 1));
+			add_job(&page, 7, NS_PER_MS);
 	}
-	ASSERT_EQ(0, html_recording_write(recording, page_in(dir), 9));
-	html_recording_free(recording);
+	ASSERT_TRUE(page_save(&page, page_in(dir), NULL, 9));
+	page_free(&page);
 	EXPECT_EQ(0, run("test $(wc -c <%s) -lt 100000", page_in(dir)).status);
 	seen = browse(
 		dir, DESK,
@@ -243,12 +247,13 @@ TEST(a_long_recording_keeps_a_late_heavy_user_and_every_job)
 
 TEST(jobs_that_could_not_be_traced_are_not_zero_jobs)
 {
-	struct html_recording *recording = html_recording_new(NULL);
+	struct page page;
 	const char *path = page_in(scratch_dir());
 
-	html_recording_add_report(recording, report_of(NS_PER_SEC, 50, 50));
-	ASSERT_EQ(0, html_recording_write(recording, path, 0));
-	html_recording_free(recording);
+	ASSERT_EQ(0, page_init(&page, NULL));
+	add_report(&page, RUN_BEFORE, 50);
+	ASSERT_TRUE(page_save(&page, path, NULL, 0));
+	page_free(&page);
 	EXPECT_CONTAINS(must("grep 'id=\"jobs\"' %s", path), "no right to trace");
 }
 

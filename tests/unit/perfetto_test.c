@@ -4,8 +4,7 @@
 
 #include <perfetto.pb-c.h>
 
-#include "format/perfetto.h"
-#include "format/perfetto_lanes.h"
+#include "format/perfetto_packets.h"
 
 #define YEAR_NS (NS_PER_SEC * 3600 * 24 * 365)
 
@@ -135,6 +134,26 @@ TEST_F(encoder, each_job_has_its_own_arguments)
 	EXPECT_STREQ("7 1048576 134217728 \n7 0 134217728 \n1048576 134217728 \n"
 		     "4294967295 4294967295 4294967295 canceled \n",
 		     arguments_of_jobs(decoded));
+	perfetto__trace__free_unpacked(decoded, NULL);
+}
+
+TEST(the_largest_slice_still_decodes)
+{
+	const struct slice slice = { UINT64_MAX, UINT64_MAX, UINT64_MAX - 1, UINT64_MAX,
+				     UINT64_MAX };
+	struct trace_event event = job(UINT32_MAX, 0, 0, 0);
+	struct packets packets = { 0 };
+	Perfetto__Trace *decoded;
+
+	event.job.context = event.job.seqno = UINT32_MAX;
+	event.job.error = formatted("%0200d", 0);
+	packets_add_slice(&packets, &slice, &event);
+	decoded = perfetto__trace__unpack(NULL, packets.size, kept(packets.bytes));
+	ASSERT_NE(NULL, decoded);
+	ASSERT_EQ(2, decoded->n_packet);
+	EXPECT_EQ(UINT64_MAX, decoded->packet[0]->track_event->name_iid);
+	EXPECT_STREQ("failed", decoded->packet[0]->track_event->categories);
+	EXPECT_EQ(UINT64_MAX, decoded->packet[1]->timestamp);
 	perfetto__trace__free_unpacked(decoded, NULL);
 }
 

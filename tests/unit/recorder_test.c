@@ -234,15 +234,17 @@ TEST_F(machine, an_incident_replaces_a_file_only_when_asked_to)
 
 TEST(the_past_is_bounded_and_keeps_the_latest)
 {
-	struct event_buffer past = { .most_batches = 4 }, copy = { .most_batches = 100 };
+	struct event_buffer past, copy;
 	uint64_t end_ns = 100 * BATCH_EVENTS;
 
+	event_buffer_init(&past, NULL, 4);
+	event_buffer_init(&copy, NULL, 100);
 	for (uint64_t ns = 0; ns < end_ns + 5; ns++)
 		event_buffer_add(&past, &(struct trace_event){ .kind = EVENT_JOB, .time_ns = ns });
-	EXPECT_EQ(3, past.past.count);
-	EXPECT_EQ(97 * BATCH_EVENTS - 1, past.crowded_out_ns);
+	EXPECT_EQ(3, past.history.count);
+	EXPECT_EQ(97 * BATCH_EVENTS - 1, past.overwritten_ns);
 	event_buffer_forget_before(&past, end_ns - 10);
-	EXPECT_EQ(1, past.past.count);
+	EXPECT_EQ(1, past.history.count);
 	event_buffer_copy_since(&past, end_ns - 10, &copy);
 	EXPECT_EQ(15, copy.open->count);
 	event_buffer_free(&past);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gate's files: each report, and reading a baseline back. */
-#include "format/baseline.h"
-#include "format/export.h"
+#include "format/result.h"
 #include "support/harness.h"
 
 #define HOSTILE "a<b>&\"|`*\n\033[2J\xff\xef\xbf\xbf"
@@ -34,18 +33,18 @@ static struct measure_result *sample(bool with_error)
 	return result;
 }
 
-static const char *exported(result_writer write, const struct measure_result *result)
+static const char *exported(enum result_format format, const struct measure_result *result)
 {
 	const char *path = formatted("%s/report", scratch_dir());
 
-	if (export_write(path, write, result))
+	if (!result_save(path, format, result))
 		give_up("cannot write %s", path);
 	return path;
 }
 
-static json_object *exported_json(result_writer write)
+static json_object *exported_json(enum result_format format)
 {
-	return parse_json(must("tr -d '\\n' <%s", exported(write, sample(true))));
+	return parse_json(must("tr -d '\\n' <%s", exported(format, sample(true))));
 }
 
 static struct series *new_series(void)
@@ -65,7 +64,7 @@ static const char *fault_in(const char *text, struct series *series)
 
 TEST(json_has_value_limit_interval_and_verdict)
 {
-	json_object *report = exported_json(result_write_json);
+	json_object *report = exported_json(FORMAT_JSON);
 
 	EXPECT_STREQ("cannot_measure", text_at(report, "/verdict"));
 	EXPECT_STREQ("fail", text_at(report, "/checks/0/verdict"));
@@ -80,7 +79,7 @@ TEST(json_has_value_limit_interval_and_verdict)
 
 TEST(junit_is_well_formed_whatever_the_command)
 {
-	const char *path = exported(result_write_junit, sample(true));
+	const char *path = exported(FORMAT_JUNIT, sample(true));
 
 	if (run("command -v xmllint").status)
 		SKIP(return, "xmllint is not installed");
@@ -94,7 +93,7 @@ TEST(junit_is_well_formed_whatever_the_command)
 
 TEST(markdown_has_a_row_for_each_check_and_no_foreign_markup)
 {
-	const char *text = must("cat %s", exported(result_write_markdown, sample(false)));
+	const char *text = must("cat %s", exported(FORMAT_MARKDOWN, sample(false)));
 
 	EXPECT_CONTAINS(text, "| `gpu_time` | 111ms | at most 103ms | 110ms to 112ms | 100ms | "
 			      "+11.00% (+10.00% to +12.00%) | **fail** |\n");
@@ -104,7 +103,7 @@ TEST(markdown_has_a_row_for_each_check_and_no_foreign_markup)
 
 TEST(bencher_gets_measures_with_bounds)
 {
-	json_object *report = exported_json(result_write_bencher);
+	json_object *report = exported_json(FORMAT_BENCHER);
 
 	ASSERT_EQ(1, json_object_object_length(report));
 	json_object_object_foreach(report, name, measures) {
@@ -119,7 +118,7 @@ TEST(bencher_gets_measures_with_bounds)
 
 TEST(github_gets_only_figures_of_which_less_is_better)
 {
-	json_object *report = exported_json(result_write_github);
+	json_object *report = exported_json(FORMAT_GITHUB);
 
 	EXPECT_EQ(3, length_at(report, ""));
 	EXPECT_CONTAINS(text_at(report, "/2/extra"), "cannot_measure: ");
@@ -133,7 +132,7 @@ TEST(a_report_reads_back_as_a_baseline)
 {
 	struct series *series = new_series();
 
-	ASSERT_EQ(NULL, baseline_read(exported(result_write_json, sample(false)), series));
+	ASSERT_EQ(NULL, baseline_read(exported(FORMAT_JSON, sample(false)), series));
 	ASSERT_EQ(3, series->runs.count);
 	EXPECT_NUMBER(112e6, series->runs.items[2].figures[GPU_TIME].value);
 	EXPECT_FALSE(figure_is_valid(&series->runs.items[2].figures[ENERGY]));
@@ -150,6 +149,7 @@ TEST(a_baseline_of_the_first_release_loads_whole)
 	ASSERT_EQ(NULL, baseline_read(path, series));
 	ASSERT_EQ(3, series->runs.count);
 	EXPECT_EQ(SCOPE_TREE, series->scope);
+	EXPECT_EQ(BLOCKS_SAMPLED, series->blocks);
 	EXPECT_STREQ("6.12.122+deb12-amd64", series->kernel);
 	EXPECT_STREQ("gpuload --quiet --name render --job 2ms --count 100",
 		     series_join(series, &series->command, " "));
@@ -191,6 +191,38 @@ TEST(an_edited_baseline_reads_the_same)
 	}
 }
 
+TEST(comparing_energy_across_block_sampling_gets_a_note)
+{
+	static const struct {
+		const char *baseline;
+		enum quantity compared;
+		const char *note;
+	} cases[] = {
+		{ "\"blocks_sampled\": true, " RUNS, ENERGY,
+		  "blocks were sampled for the baseline" },
+		{ "\"blocks_sampled\": true, " RUNS, POWER_PEAK, "and were not for the command" },
+		{ "\"blocks_sampled\": true, " RUNS, GPU_TIME, NULL },
+		{ "\"blocks_sampled\": false, " RUNS, ENERGY, NULL },
+		{ "\"runs\": [{\"blocks_percent\": {\"a\": 1}}, {\"blocks_percent\": {}}]", ENERGY,
+		  "blocks were sampled" },
+		{ "\"runs\": [{\"blocks_percent\": {}}]", ENERGY, NULL },
+		{ RUNS, ENERGY, "may or may not" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct measure_result *result = kept(calloc(1, sizeof(*result)));
+
+		ASSERT_STREQ("", fault_in(formatted("{\"schema\": 1, %s}", cases[i].baseline),
+					  &result->baseline));
+		result->series.blocks = BLOCKS_NOT_SAMPLED;
+		result_add_check(result, cases[i].compared, CHECK_BASELINE, NAN);
+		result_note_conditions(result);
+		ASSERT_EQ(cases[i].note != NULL, result->notes.count) TH_LOG("case %zu", i);
+		if (cases[i].note)
+			EXPECT_CONTAINS(result->notes.items[0], cases[i].note);
+	}
+}
+
 TEST(a_bad_baseline_is_refused_with_its_cause)
 {
 	static const char *const cases[][2] = {
@@ -223,7 +255,7 @@ TEST(a_file_is_replaced_through_its_link_and_keeps_its_mode)
 	const char *dir = scratch_dir();
 
 	must("cd %s && echo old >file && chmod 640 file && ln -s file link", dir);
-	ASSERT_EQ(0, export_write(formatted("%s/link", dir), result_write_json, sample(false)));
+	ASSERT_TRUE(result_save(formatted("%s/link", dir), FORMAT_JSON, sample(false)));
 	EXPECT_STREQ("file\nlink\n640\n{\n",
 		     must("cd %s && ls && test -L link && stat -c %%a file && head -1 file", dir));
 }

@@ -113,7 +113,7 @@ TEST(a_change_passes_or_fails_only_with_confidence)
 	EXPECT_EQ(VERDICT_INCONCLUSIVE, unsure->verdict);
 	/* The interval reaches 3 to 4 points up, and must shrink to 1. */
 	EXPECT_BETWEEN(90, 170, unsure->checks.items[0].runs_to_settle);
-	EXPECT_CONTAINS(unsure->reason, "runs a side would settle it");
+	EXPECT_CONTAINS(unsure->reason, "runs on each side would settle it");
 }
 
 TEST(less_busy_is_the_regression)
@@ -160,9 +160,9 @@ TEST(nothing_is_concluded_from_an_absent_figure_or_lost_events)
 
 	fill(&result->series, GPU_TIME, steady, 1);
 	run = &result->series.runs.items[3];
-	EXPECT_EQ(NULL, result_fault_of(result, &result->series, run));
+	EXPECT_EQ(NULL, result_why_incomplete(result, &result->series, run));
 	run->lost_events = 2;
-	EXPECT_CONTAINS(result_fault_of(result, &result->series, run), "lost");
+	EXPECT_CONTAINS(result_why_incomplete(result, &result->series, run), "lost");
 	run->figures[GPU_TIME] = (struct figure){ .detail = "the sensor fell off" };
 	result_add_check(result, GPU_TIME, CHECK_MAX, 1e9);
 	result_judge(result);

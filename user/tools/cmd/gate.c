@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/gate_options.h"
-#include "format/export.h"
-#include "format/html.h"
+#include "common/values.h"
 
-/* A baseline is committed, and a test suite may have thousands of processes. */
+/* Users commit baselines, and a test suite may have thousands of processes. */
 #define KEPT_PROCESSES 10
 
-static const result_writer writers[REPORT_COUNT] = {
-	[REPORT_JSON] = result_write_json,	   [REPORT_JUNIT] = result_write_junit,
-	[REPORT_MARKDOWN] = result_write_markdown, [REPORT_BENCHER] = result_write_bencher,
-	[REPORT_GITHUB] = result_write_github,	   [REPORT_HTML] = result_write_html,
-};
-
-/* One of the two things that are compared. */
+/* The command, or the baseline command. */
 struct side {
 	const char *name;
 	char *const *argv;
@@ -20,77 +13,75 @@ struct side {
 	enum run_role role;
 };
 
-static const char *failure_of(struct gate *gate, const struct side *side,
-			      const struct exit_info *ending)
+/* Why the verdict is command_failed, or NULL. */
+static const char *why_command_failed(struct measure *measure, const struct side *side)
 {
-	int interrupted = gate->measuring.meter.launcher.interrupted;
-	struct series *texts = &gate->measuring.result.series;
+	const struct session *session = &measure->session;
+	const struct exit_info *exit = &session->command.exit;
+	struct series *texts = &measure->result.series;
 
-	if (ending->timed_out)
+	if (exit->setup_error)
+		return NULL;
+	if (exit->exec_error)
+		return session->error;
+	if (session->timed_out)
 		return series_printf(texts, "the %s outlived --timeout", side->name);
-	if (interrupted)
-		return series_printf(texts, "the gate was interrupted by signal %d", interrupted);
-	if (ending->status > STATUS_SIGNAL)
+	if (session->interrupted)
+		return series_printf(texts, "the gate was interrupted by signal %d",
+				     session->interrupted);
+	if (exit->status > STATUS_SIGNAL)
 		return series_printf(texts, "the %s ended with status %d, as after signal %d",
-				     side->name, ending->status, ending->status - STATUS_SIGNAL);
-	if (ending->status)
+				     side->name, exit->status, exit->status - STATUS_SIGNAL);
+	if (exit->status)
 		return series_printf(texts, "the %s ended with status %d", side->name,
-				     ending->status);
+				     exit->status);
 	return NULL;
 }
 
-/* Runs one side once. False if the result has its verdict because of that. */
-static bool run_once(struct gate *gate, const struct side *side, enum run_role role, size_t round)
+/* Returns the run, or NULL if it has decided the verdict. */
+static struct run *run_once(struct gate *gate, const struct side *side, enum run_role role,
+			    size_t round)
 {
-	struct measuring *measuring = &gate->measuring;
-	struct measure_result *result = &measuring->result;
-	struct exit_info ending = { 0 };
+	struct measure *measure = &gate->measure;
 	off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	const char *error, *failure;
+	struct run *run = measure_run(measure, side->argv, side->series);
+	const char *failure = why_command_failed(measure, side);
 
-	launcher_forward_signals(&measuring->meter.launcher, NULL);
-	if (!measuring->meter.launcher.interrupted)
-		meter_run(&measuring->meter, side->argv, side->series, &ending);
-	timeline_end_run(&measuring->timeline, role, round + 1);
+	timeline_end_run(&measure->timeline, role, round + 1);
 	/* Each run gets the same input, if that is a file. */
 	if (input_at >= 0)
 		lseek(STDIN_FILENO, input_at, SEEK_SET);
-	error = measuring_explain(measuring, side->argv[0], &ending);
-	failure = ending.exec_error ? error : failure_of(gate, side, &ending);
-	if (failure && !ending.setup_error)
-		result_abort(result, VERDICT_COMMAND_FAILED, failure);
-	else if (error)
-		result_abort(result, VERDICT_CANNOT_MEASURE, error);
-	return !result->verdict;
+	if (failure)
+		result_abort(&measure->result, VERDICT_COMMAND_FAILED, failure);
+	else if (!run)
+		result_abort(&measure->result, VERDICT_CANNOT_MEASURE, measure->session.error);
+	return failure ? NULL : run;
 }
 
 static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 {
-	struct series *series = side->series;
-
 	if (!run_once(gate, side, ROLE_WARMUP, round))
 		return false;
-	run_free(&series->runs.items[--series->runs.count]);
-	series_clear_job_times(series);
+	series_drop_run(side->series);
+	series_clear_job_times(side->series);
 	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, gate->warmup);
 	return true;
 }
 
-static bool measure(struct gate *gate, const struct side *side, size_t round)
+static bool measure_side(struct gate *gate, const struct side *side, size_t round)
 {
-	struct measure_result *result = &gate->measuring.result;
-	const char *fault;
-	struct run *run;
+	struct measure_result *result = &gate->measure.result;
+	struct run *run = run_once(gate, side, side->role, round);
+	const char *why;
 
-	if (!run_once(gate, side, side->role, round))
+	if (!run)
 		return false;
-	run = &side->series->runs.items[round];
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
-	fault = result_fault_of(result, side->series, run);
-	if (fault) {
+	why = result_why_incomplete(result, side->series, run);
+	if (why) {
 		result_abort(result, VERDICT_CANNOT_MEASURE,
 			     series_printf(&result->series, "the %s, run %zu: %s", side->name,
-					   round + 1, fault));
+					   round + 1, why));
 		return false;
 	}
 	if (gate->runs > 1)
@@ -100,22 +91,30 @@ static bool measure(struct gate *gate, const struct side *side, size_t round)
 	return true;
 }
 
-/* Before any run: is each of the baseline's cards in this machine? */
-static const char *find_missing_card(struct measuring *measuring)
+static bool has_card(const struct drmscope_record *report, const struct run_card *wanted)
 {
-	vec_for_each(run, &measuring->result.baseline.runs) {
-		vec_for_each(old, &run->cards) {
-			bool found = false;
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		const struct run_card card = {
+			.id = text_or(device, DRMSCOPE_ID, ""),
+			.name = text_or_null(device, DRMSCOPE_NAME),
+			.driver = text_or_null(device, DRMSCOPE_DRIVER),
+		};
 
-			vec_for_each(card, &measuring->cards)
-				found |= cards_are_alike(old, card);
-			if (!found)
-				return series_printf(
-					&measuring->result.series,
-					"the baseline is from another card, %s (%s), than any here",
-					old->id, old->name ? old->name : "unknown");
-		}
+		if (cards_are_alike(wanted, &card))
+			return true;
 	}
+	return false;
+}
+
+static const char *find_missing_card(struct measure *measure)
+{
+	vec_for_each(run, &measure->result.baseline.runs)
+		vec_for_each(old, &run->cards)
+			if (!has_card(measure->session.report, old))
+				return series_printf(
+					&measure->result.series,
+					"the baseline is from another card, %s (%s), which is not in this machine",
+					old->id, old->name ? old->name : "unknown");
 	return NULL;
 }
 
@@ -123,37 +122,38 @@ static const char *find_missing_card(struct measuring *measuring)
 static bool accept_cards(struct gate *gate, const char *difference)
 {
 	if (difference && gate->allow_other_card)
-		result_note(&gate->measuring.result, "%s", difference);
+		result_note(&gate->measure.result, "%s", difference);
 	else if (difference)
-		cli_say("%s; --allow-other-card compares them all the same", difference);
+		cli_say("%s; --allow-other-card compares them anyway", difference);
 	return !difference || gate->allow_other_card;
 }
 
-/* Gives the result its verdict, unless the baseline is refused. */
+/* Sets the verdict, unless the baseline is refused. */
 static void run_all(struct gate *gate)
 {
-	struct measuring *measuring = &gate->measuring;
-	struct measure_result *result = &measuring->result;
+	struct measure *measure = &gate->measure;
+	struct measure_result *result = &measure->result;
 	char *const shell[] = { "/bin/sh", "-c", gate->baseline_command, NULL };
 	const struct side sides[] = {
-		{ "command", measuring->argv, &result->series, ROLE_COMMAND },
+		{ "command", measure->argv, &result->series, ROLE_COMMAND },
 		{ "baseline command", shell, &result->baseline, ROLE_BASELINE },
 	};
 	size_t count = gate->baseline_command ? 2 : 1;
 
-	if (!accept_cards(gate, find_missing_card(measuring)))
+	if (!accept_cards(gate, find_missing_card(measure)))
 		return;
-	if (gate->baseline_command)
-		measuring_describe(measuring, &result->baseline, shell);
+	if (gate->baseline_command) {
+		series_describe(&result->baseline, shell);
+		result->baseline.scope = result->series.scope;
+	}
 	for (size_t round = 0; round < gate->warmup; round++)
 		for (size_t i = count; i--;)
 			if (!warm_up(gate, &sides[i], round))
 				return;
 	for (size_t round = 0; round < gate->runs; round++) {
-		/* Old, new, old, new: each run follows one of the other side, and drift hits both.
-		 */
+		/* The two sides alternate, so that any drift affects both. */
 		for (size_t i = count; i--;)
-			if (!measure(gate, &sides[i], round))
+			if (!measure_side(gate, &sides[i], round))
 				return;
 		if (!accept_cards(gate, result_other_card(result)))
 			return;
@@ -161,23 +161,14 @@ static void run_all(struct gate *gate)
 	result_judge(result);
 }
 
-static bool write_file(const char *path, result_writer write, const struct measure_result *result)
-{
-	int err = path ? export_write(path, write, result) : 0;
-
-	if (err)
-		cli_say("cannot write %s: %s", path, strerror(-err));
-	return !err;
-}
-
 static bool save(const struct gate *gate)
 {
-	/* What a baseline was itself compared with is of no use to its readers. */
-	struct measure_result saved = gate->measuring.result;
+	/* A new baseline does not include the old one. */
+	struct measure_result saved = gate->measure.result;
 
 	saved.baseline = (struct series){ 0 };
 	if (saved.verdict == VERDICT_PASS)
-		return write_file(gate->save_path, result_write_json, &saved);
+		return result_save(gate->save_path, FORMAT_JSON, &saved);
 	if (gate->save_path)
 		cli_say("%s is not saved, since the gate did not pass", gate->save_path);
 	return true;
@@ -185,15 +176,14 @@ static bool save(const struct gate *gate)
 
 static int report(struct gate *gate)
 {
-	struct measure_result *result = &gate->measuring.result;
+	struct measure_result *result = &gate->measure.result;
 	int status = verdict_statuses[result->verdict];
 	bool written;
 
 	result_note_conditions(result);
 	summary_write_verdict(stderr, result);
 	written = save(gate);
-	for (int format = 0; format < REPORT_COUNT; format++)
-		written &= write_file(gate->report_paths[format], writers[format], result);
+	written &= measure_export(&gate->measure);
 
 	if (result->verdict == VERDICT_INCONCLUSIVE && result->inconclusive_passes)
 		status = verdict_statuses[VERDICT_PASS];
@@ -204,18 +194,17 @@ static int report(struct gate *gate)
 
 int gate_main(int argc, char **argv)
 {
-	struct gate gate = { 0 };
-	struct measure_result *result = &gate.measuring.result;
-	const char *fault;
+	struct gate gate;
+	struct measure_result *result = &gate.measure.result;
 	int status;
 
-	gate_parse(&gate, argc, argv);
-	fault = measuring_open(&gate.measuring);
-	if (fault)
-		result_abort(result, VERDICT_CANNOT_MEASURE, fault);
+	gate_init(&gate, argc, argv);
+	measure_open(&gate.measure);
+	if (session_failed(&gate.measure.session))
+		result_abort(result, VERDICT_CANNOT_MEASURE, gate.measure.session.error);
 	else
 		run_all(&gate);
 	status = result->verdict ? report(&gate) : EXIT_USAGE;
-	measuring_close(&gate.measuring);
+	measure_close(&gate.measure);
 	return status;
 }

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "format/baseline.h"
-#include "format/export.h"
+#include "common/file.h"
 
 #define DEFAULT_TOLERANCE_PERCENT 3
 #define DEFAULT_COMPARED_RUNS	  10
@@ -39,11 +38,11 @@ static const struct argp_option options[] = {
 	  "Exit with 0 or 1, not 3, when the runs cannot tell", 0 },
 	{ "allow-other-card", OPTION_ALLOW_OTHER_CARD, NULL, 0,
 	  "Accept a baseline from another card", 0 },
-	{ "export-junit", OPTION_EXPORT + REPORT_JUNIT, "FILE", 0, "Write JUnit XML", 0 },
-	{ "export-markdown", OPTION_EXPORT + REPORT_MARKDOWN, "FILE", 0, "Write Markdown", 0 },
-	{ "export-bencher", OPTION_EXPORT + REPORT_BENCHER, "FILE", 0,
+	{ "export-junit", OPTION_EXPORT + FORMAT_JUNIT, "FILE", 0, "Write JUnit XML", 0 },
+	{ "export-markdown", OPTION_EXPORT + FORMAT_MARKDOWN, "FILE", 0, "Write Markdown", 0 },
+	{ "export-bencher", OPTION_EXPORT + FORMAT_BENCHER, "FILE", 0,
 	  "Write the Bencher Metric Format", 0 },
-	{ "export-github", OPTION_EXPORT + REPORT_GITHUB, "FILE", 0,
+	{ "export-github", OPTION_EXPORT + FORMAT_GITHUB, "FILE", 0,
 	  "Write the input of github-action-benchmark", 0 },
 	{ 0 },
 };
@@ -60,7 +59,7 @@ static enum quantity quantity_named(const char *option, const char *name, size_t
 
 static void add_check(struct gate *gate, enum quantity quantity, enum check_kind kind, double limit)
 {
-	if (!result_add_check(&gate->measuring.result, quantity, kind, limit))
+	if (!result_add_check(&gate->measure.result, quantity, kind, limit))
 		cli_usage_error("%s", strerror(ENOMEM));
 }
 
@@ -100,11 +99,12 @@ static double parse_tolerance(const char *text)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct gate *gate = state->input;
-	struct measure_result *result = &gate->measuring.result;
+	struct measure_result *result = &gate->measure.result;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &gate->measuring;
+		state->child_inputs[0] = &gate->measure;
+		result->tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
 		return 0;
 	case OPTION_MAX:
 		add_budget(gate, "--max", CHECK_MAX, argument);
@@ -143,9 +143,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		gate->allow_other_card = true;
 		return 0;
 	default:
-		if (key < OPTION_EXPORT || key >= OPTION_EXPORT + REPORT_COUNT)
+		if (key < OPTION_EXPORT || key >= OPTION_EXPORT + FORMAT_COUNT)
 			return ARGP_ERR_UNKNOWN;
-		gate->report_paths[key - OPTION_EXPORT] = argument;
+		gate->measure.export_paths[key - OPTION_EXPORT] = argument;
 		return 0;
 	}
 }
@@ -156,10 +156,10 @@ static const struct argp argp = {
 	.doc = "Pass or fail a command on its GPU cost.\v"
 	       "Exit status: 0 pass, 1 fail, 2 usage or a bad baseline, 3 inconclusive, "
 	       "4 cannot measure, 5 the command failed.",
-	.children = (const struct argp_child[]){ { .argp = &measuring_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &measure_argp }, { 0 } },
 };
 
-static void settle_checks(struct gate *gate)
+static void complete_checks(struct gate *gate)
 {
 	bool compares = gate->baseline_path || gate->baseline_command;
 
@@ -174,7 +174,7 @@ static void settle_checks(struct gate *gate)
 			add_check(gate, quantity, CHECK_BASELINE, NAN);
 	if (!gate->runs)
 		gate->runs = compares || gate->save_path ? DEFAULT_COMPARED_RUNS : 1;
-	if (gate->measuring.result.checks.count)
+	if (gate->measure.result.checks.count)
 		return;
 	if (!gate->save_path)
 		cli_usage_error(
@@ -192,13 +192,14 @@ static void note_other_command(struct measure_result *result)
 
 static void load_baseline(struct gate *gate)
 {
-	struct series *baseline = &gate->measuring.result.baseline;
-	const char *path = gate->baseline_path, *fault = baseline_read(path, baseline);
+	struct series *baseline = &gate->measure.result.baseline;
+	const char *path = gate->baseline_path, *error = baseline_read(path, baseline);
 	double values[MAX_RUNS];
 
-	if (fault)
-		cli_usage_error("baseline %s: %s", path, fault);
-	if ((baseline->scope == SCOPE_DEVICE) != (gate->measuring.scope == SCOPE_DEVICE))
+	if (error)
+		cli_usage_error("baseline %s: %s", path, error);
+	if ((baseline->scope == SCOPE_DEVICE) !=
+	    (gate->measure.result.series.scope == SCOPE_DEVICE))
 		cli_usage_error("baseline %s: it was measured with --scope %s", path,
 				scope_names[baseline->scope]);
 	for (enum quantity quantity = 0; quantity < GATED_QUANTITIES; quantity++)
@@ -209,7 +210,7 @@ static void load_baseline(struct gate *gate)
 
 static void check_runs(const struct gate *gate)
 {
-	size_t stored = gate->measuring.result.baseline.runs.count, least = fewest_runs(stored);
+	size_t stored = gate->measure.result.baseline.runs.count, least = fewest_runs(stored);
 
 	if (gate->baseline_path && gate->runs < least)
 		cli_usage_error(
@@ -220,40 +221,43 @@ static void check_runs(const struct gate *gate)
 				fewest_runs(0));
 }
 
-static void check_writable(const char *path)
-{
-	int err = path ? output_file_check(path) : 0;
-
-	if (err)
-		cli_usage_error("cannot write %s: %s", path, strerror(-err));
-}
-
-/* A report is written whatever the verdict, so it must not land on a baseline. */
+/* A report is written whatever the verdict, so it must not overwrite a baseline. */
 static void check_files(const struct gate *gate)
 {
 	const char *const baselines[] = { gate->baseline_path, gate->save_path };
 
-	check_writable(gate->save_path);
-	for (int format = 0; format < REPORT_COUNT; format++) {
-		const char *path = gate->report_paths[format];
+	if (!output_file_can_write(gate->save_path) || !measure_can_export(&gate->measure))
+		exit(EXIT_USAGE);
+	for (int format = 0; format < FORMAT_COUNT; format++) {
+		const char *path = gate->measure.export_paths[format];
 
-		check_writable(path);
 		for (size_t i = 0; path && i < ARRAY_SIZE(baselines); i++)
 			if (baselines[i] && output_file_is_same(path, baselines[i]))
 				cli_usage_error("a report would overwrite the baseline %s", path);
 	}
 }
 
-void gate_parse(struct gate *gate, int argc, char **argv)
+/* Sampling raises the card's power. A saved baseline may later serve to compare energy. */
+static void choose_block_sampling(struct gate *gate)
 {
-	gate->measuring.result.tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
-	measuring_parse(&argp, argc, argv, gate, &gate->measuring);
-	gate->report_paths[REPORT_JSON] = gate->measuring.json_path;
-	gate->report_paths[REPORT_HTML] = gate->measuring.html_path;
-	settle_checks(gate);
+	struct drmscope_options *library = &gate->measure.cli.options;
+	bool power_matters = gate->save_path;
+
+	vec_for_each(check, &gate->measure.result.checks)
+		power_matters |= (quantities[check->quantity].flags & FOLLOWS_POWER) != 0;
+	if (power_matters && !library->block_rate_hz)
+		library->flags |= DRMSCOPE_NO_BLOCKS;
+}
+
+void gate_init(struct gate *gate, int argc, char **argv)
+{
+	*gate = (struct gate){ 0 };
+	measure_init(&gate->measure, &argp, argc, argv, gate);
+	complete_checks(gate);
+	choose_block_sampling(gate);
 	if (gate->baseline_path) {
 		load_baseline(gate);
-		note_other_command(&gate->measuring.result);
+		note_other_command(&gate->measure.result);
 	}
 	check_runs(gate);
 	check_files(gate);

@@ -1,23 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What the user asks of `gate`. */
+/* The options of `gate`. */
 #ifndef CMD_GATE_OPTIONS_H
 #define CMD_GATE_OPTIONS_H
 
-#include "session/measuring.h"
-
-enum report_format {
-	REPORT_JSON,
-	REPORT_HTML,
-	REPORT_JUNIT,
-	REPORT_MARKDOWN,
-	REPORT_BENCHER,
-	REPORT_GITHUB,
-	REPORT_COUNT
-};
+#include "session/measure.h"
 
 /* The checks, the tolerance and a baseline from a file go straight into the result. */
 struct gate {
-	struct measuring measuring;
+	struct measure measure;
 	size_t runs;
 	size_t warmup;
 	const char *save_path;
@@ -25,10 +15,9 @@ struct gate {
 	char *baseline_command;
 	unsigned int compared; /* a bit for each quantity */
 	bool allow_other_card;
-	const char *report_paths[REPORT_COUNT];
 };
 
-/* Fills a zeroed @gate, or exits with EXIT_USAGE if what is asked could lead to no verdict. */
-void gate_parse(struct gate *gate, int argc, char **argv);
+/* Parses the options and loads the baseline, or exits with EXIT_USAGE. */
+void gate_init(struct gate *gate, int argc, char **argv);
 
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "format/export.h"
-#include "format/html.h"
-#include "session/measuring.h"
+#include "session/measure.h"
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
@@ -15,70 +13,46 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.parser = parse_option,
 	.doc = "Run a command, and report on stderr what it cost on the GPU.",
-	.children = (const struct argp_child[]){ { .argp = &measuring_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &measure_argp }, { 0 } },
 };
 
-static bool succeeded(const char *path, int err)
+static int report(struct measure *measure, const struct run *run)
 {
-	if (err)
-		cli_say("cannot write %s: %s", path, strerror(-err));
-	return !err;
-}
+	struct measure_result *result = &measure->result;
+	const char *why = result_why_incomplete(result, &result->series, run);
 
-static bool can_write(const char *path)
-{
-	return !path || succeeded(path, output_file_check(path));
-}
-
-static bool write_file(const char *path, result_writer write, const struct measure_result *result)
-{
-	return !path || succeeded(path, export_write(path, write, result));
-}
-
-static int report(struct measuring *measuring, const struct exit_info *ending)
-{
-	struct measure_result *result = &measuring->result;
-	const struct run *run = result->series.runs.items;
-	const char *fault = result_fault_of(result, &result->series, run);
-	bool written;
-
-	if (ending->timed_out)
+	if (measure->session.timed_out)
 		result_note(result, "the command outlived --timeout and was killed");
-	/* The summary says by itself why a figure is absent. */
-	if (fault && figure_is_valid(&run->figures[GPU_TIME]))
-		result_note(result, "%s", fault);
+	/* The summary already says why a figure is unavailable. */
+	if (why && figure_is_valid(&run->figures[GPU_TIME]))
+		result_note(result, "%s", why);
 	result_note_conditions(result);
 	summary_write_run(stderr, result);
-	written = write_file(measuring->json_path, result_write_json, result);
-	written &= write_file(measuring->html_path, result_write_html, result);
-	return written ? ending->status : STATUS_OWN_FAILURE;
+	return measure_export(measure) ? run->status : STATUS_OWN_FAILURE;
 }
 
-static int measure(struct measuring *measuring)
+static int run_command(struct measure *measure)
 {
-	struct exit_info ending = { 0 };
-	const char *fault;
+	const struct session *session = &measure->session;
+	const struct run *run;
 
-	if (!can_write(measuring->json_path) || !can_write(measuring->html_path))
-		return STATUS_OWN_FAILURE;
-	fault = measuring_open(measuring);
-	if (!fault) {
-		meter_run(&measuring->meter, measuring->argv, &measuring->result.series, &ending);
-		fault = measuring_explain(measuring, measuring->argv[0], &ending);
-	}
-	if (!fault)
-		return report(measuring, &ending);
-	cli_say("%s", fault);
-	return ending.exec_error ? ending.status : STATUS_OWN_FAILURE;
+	measure_open(measure);
+	run = measure_run(measure, measure->argv, &measure->result.series);
+	if (run)
+		return report(measure, run);
+	if (!session_failed(session))
+		return session->command.exit.status;
+	cli_say("%s", session->error);
+	return session->command.exit.exec_error ? session->command.exit.status : STATUS_OWN_FAILURE;
 }
 
 int run_main(int argc, char **argv)
 {
-	struct measuring measuring = { 0 };
+	struct measure measure;
 	int status;
 
-	measuring_parse(&argp, argc, argv, &measuring, &measuring);
-	status = measure(&measuring);
-	measuring_close(&measuring);
+	measure_init(&measure, &argp, argc, argv, &measure);
+	status = measure_can_export(&measure) ? run_command(&measure) : STATUS_OWN_FAILURE;
+	measure_close(&measure);
 	return status;
 }

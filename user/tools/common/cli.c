@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <malloc.h>
+#include <stdarg.h>
 #include <sys/prctl.h>
 
 #include "base/number.h"
@@ -42,11 +43,25 @@ uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns
 	return ns;
 }
 
+static int PRINTF_LIKE(2, 3) report_error(struct cli *cli, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(cli->error, sizeof(cli->error), format, args);
+	va_end(args);
+	if (!cli->keeps_errors)
+		cli_say("%s", cli->error);
+	return EXIT_FAILURE;
+}
+
 static void show_message(void *context, enum drmscope_log_level level, const char *message)
 {
 	struct cli *cli = context;
 
-	if (level != DRMSCOPE_LOG_DEBUG || cli->verbose)
+	if (level == DRMSCOPE_LOG_ERROR)
+		report_error(cli, "%s", message);
+	else if (cli->verbose || (level == DRMSCOPE_LOG_ADVICE && !cli->keeps_errors))
 		cli_say("%s", message);
 	cli->error_shown |= level == DRMSCOPE_LOG_ERROR;
 }
@@ -184,10 +199,20 @@ void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 				name);
 }
 
+char **cli_parse_before_command(const struct argp *argp, int argc, char **argv, void *input)
+{
+	int own = 1;
+
+	while (own < argc && !streq(argv[own], "--"))
+		own++;
+	cli_parse(argp, own, argv, input);
+	return own < argc ? argv + own + 1 : NULL;
+}
+
 int cli_failed(struct cli *cli, const char *what, int err)
 {
 	if (!cli->error_shown)
-		cli_say("%s: %s", what, strerror(-err));
+		report_error(cli, "%s: %s", what, strerror(-err));
 	cli->error_shown = false;
 	return EXIT_FAILURE;
 }
@@ -196,19 +221,17 @@ static int select_devices(struct cli *cli, struct drmscope *monitor)
 {
 	size_t count = drmscope_device_count(monitor);
 
-	if (!count) {
-		cli_say("no GPU found: %s/sys/class/drm lists no card",
-			cli->options.sysroot ? cli->options.sysroot : "");
-		return EXIT_FAILURE;
-	}
+	if (!count)
+		return report_error(cli, "no GPU found: %s/sys/class/drm lists no card",
+				    cli->options.sysroot ? cli->options.sysroot : "");
 	vec_for_each(name, &cli->devices) {
 		int err = drmscope_select_device(monitor, *name);
 
-		if (err == -ENODEV) {
-			cli_say("no device '%s': give an index below %zu, a node such as card0, or a PCI address",
+		if (err == -ENODEV)
+			return report_error(
+				cli,
+				"no device '%s': give an index below %zu, a node such as card0, or a PCI address",
 				*name, count);
-			return EXIT_FAILURE;
-		}
 		if (err)
 			return cli_failed(cli, "choosing a device", err);
 	}
@@ -221,12 +244,14 @@ int cli_open_monitor(struct cli *cli, struct drmscope **monitor)
 
 	status = err ? cli_failed(cli, "looking for cards", err) : select_devices(cli, *monitor);
 	vec_free(&cli->devices);
-	if (status && !err)
+	if (status && !err) {
 		drmscope_close(*monitor);
+		*monitor = NULL;
+	}
 	return status;
 }
 
-/* The kernel would turn what is left of a heap that has been trimmed into whole pages of 2 MB. */
+/* khugepaged would grow a trimmed heap back to whole pages of 2 MB. */
 void cli_refuse_huge_pages(void)
 {
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);

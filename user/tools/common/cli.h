@@ -9,12 +9,14 @@
 #include "common/message.h"
 #include "drmscope.h"
 
-/* What the shared options have set. A zeroed one is ready for use. */
+/* What the shared options have set. cli_parse() expects it zeroed. */
 struct cli {
 	struct drmscope_options options;
 	VEC(const char *) devices;
 	bool verbose;
-	bool error_shown; /* by the library, for the call that has just failed */
+	bool keeps_errors; /* store errors without printing them, and skip the library's advice */
+	bool error_shown;  /* the library has described the error of the call that just failed */
+	char error[1024];  /* the latest one */
 };
 
 /* Children for a command's parser. Their input is its struct cli. */
@@ -22,20 +24,22 @@ extern const struct argp cli_pin_argp;	    /* --pin-dir, --verbose */
 extern const struct argp cli_monitor_argp;  /* those, and -d, --sysroot, --cgroup-root */
 extern const struct argp cli_sampling_argp; /* those, and --block-rate */
 
-/* Parses a command's arguments, or exits with EXIT_USAGE after one line on what is wrong. */
+/* Parses a command's arguments, or prints one line and exits with EXIT_USAGE. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
+/* The same for the arguments before "--". Returns those after it, or NULL if there is no "--". */
+char **cli_parse_before_command(const struct argp *argp, int argc, char **argv, void *input);
 
 /* These parse an option's value, or exit as cli_usage_error() does. */
 uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most);
 uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns);
 
-/* Says why a library call failed, unless the library has done so. Returns EXIT_FAILURE. */
+/* Reports why a library call failed, unless the library already has. Returns EXIT_FAILURE. */
 int cli_failed(struct cli *cli, const char *what, int err);
 
-/* Opens the monitor on the chosen cards. Returns an exit status, having said what is wrong. */
+/* Opens the monitor on the chosen cards and returns 0, or reports an error and returns 1. */
 int cli_open_monitor(struct cli *cli, struct drmscope **monitor);
 
-/* For a command that runs for long and starts no other, since children would inherit it. */
+/* For a long-running command that starts no child, since a child would inherit the setting. */
 void cli_refuse_huge_pages(void);
 /* For such a command to call after each snapshot: returns freed memory to the system. */
 void cli_trim_heap(void);

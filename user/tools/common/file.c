@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/util.h"
+#include "common/message.h"
 
 bool output_file_is_stream(const char *path)
 {
@@ -62,6 +62,18 @@ int output_file_check(const char *path)
 	return err;
 }
 
+bool output_file_succeeded(const char *path, int err)
+{
+	if (err)
+		cli_say("cannot write %s: %s", path, strerror(-err));
+	return !err;
+}
+
+bool output_file_can_write(const char *path)
+{
+	return !path || output_file_succeeded(path, output_file_check(path));
+}
+
 static int open_stream(struct output_file *file, const char *path)
 {
 	copy_text(file->name, sizeof(file->name), path);
@@ -70,7 +82,7 @@ static int open_stream(struct output_file *file, const char *path)
 	return file->fd < 0 ? -errno : 0;
 }
 
-/* Not by mkstemp(), whose mode could be put right only by reading the umask, which is to set it. */
+/* mkstemp() ignores the umask, and there is no thread-safe way to read that and apply it. */
 static int open_temporary(struct output_file *file)
 {
 	const char *slash = strrchr(file->name, '/');
@@ -149,7 +161,7 @@ static int rename_unless_taken(const char *from, const char *to)
 {
 	if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
 		return 0;
-	/* NFS and others know no such flag. */
+	/* NFS and some other file systems lack RENAME_NOREPLACE. */
 	if ((errno != EINVAL && errno != ENOSYS) || link(from, to))
 		return -errno;
 	unlink(from);

@@ -5,15 +5,20 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "base/text.h"
+
+static bool has_status_line;
 
 static void PRINTF_LIKE(1, 0) say(const char *format, va_list args)
 {
 	char message[1024], safe[4 * sizeof(message)];
 
 	vsnprintf(message, sizeof(message), format, args);
-	fprintf(stderr, "drmscope: %s\n", text_escape(safe, sizeof(safe), message));
+	fprintf(stderr, "%sdrmscope: %s\n", has_status_line ? "\r\033[K" : "",
+		text_escape(safe, sizeof(safe), message));
+	has_status_line = false;
 }
 
 void cli_say(const char *format, ...)
@@ -33,6 +38,20 @@ void cli_usage_error(const char *format, ...)
 	say(format, args);
 	va_end(args);
 	exit(EXIT_USAGE);
+}
+
+void cli_status(const char *line)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	struct winsize size = { 0 };
+
+	/* A background job must not draw over the shell's prompt. */
+	if (foreground > 0 && foreground != getpgrp())
+		return;
+	/* A line that wrapped could not be redrawn. */
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
+	has_status_line = true;
 }
 
 int cli_flush(void)

@@ -11,6 +11,9 @@ void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Prints the message and exits with EXIT_USAGE. */
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Redraws a status line on stderr, which must be a terminal. The next message erases it. */
+void cli_status(const char *line);
+
 /* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after a message. */
 int cli_flush(void);
 

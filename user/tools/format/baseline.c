@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "format/baseline.h"
-
+/* Reads what `gate --save` or --export-json wrote, and what a user may since have edited. */
 #include <errno.h>
 #include <json.h>
 #include <math.h>
@@ -8,7 +7,9 @@
 
 #include "format/result.h"
 
-#define MAX_BYTES ((size_t)BASELINE_MAX_MIB << 20)
+#define MAX_MIB	  16
+#define MAX_DEPTH 32
+#define MAX_BYTES ((size_t)MAX_MIB << 20)
 #define UTF8_BOM  "\xef\xbb\xbf"
 #define SPACE	  " \t\r\n"
 
@@ -22,7 +23,7 @@ static size_t length_of(json_object *list)
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
-/* NULL if it is missing or null, or if @object is none. */
+/* NULL if the member is missing or null, or if @object is not an object. */
 static json_object *member(json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
@@ -66,6 +67,26 @@ static void take_cards(struct series *series, struct run *run, json_object *list
 
 		if (card.id && !vec_append(&run->cards, card))
 			series->arena.failed = true;
+	}
+}
+
+/* The first release did not write "blocks_sampled", but its runs have blocks only if they were. */
+static void take_block_sampling(struct series *series, json_object *stated, json_object *runs)
+{
+	json_object *run;
+
+	if (json_object_is_type(stated, json_type_boolean)) {
+		series->blocks =
+			json_object_get_boolean(stated) ? BLOCKS_SAMPLED : BLOCKS_NOT_SAMPLED;
+		return;
+	}
+	for_each_item(run, runs) {
+		json_object *blocks = member(run, "blocks_percent");
+
+		if (json_object_is_type(blocks, json_type_object) &&
+		    series->blocks != BLOCKS_SAMPLED)
+			series->blocks = json_object_object_length(blocks) ? BLOCKS_SAMPLED :
+									     BLOCKS_NOT_SAMPLED;
 	}
 }
 
@@ -130,23 +151,24 @@ static const char *take_scope(struct series *series, const char *name)
 static const char *take_document(struct series *series, json_object *document)
 {
 	const char *verdict = json_object_get_string(member(document, "verdict"));
-	const char *fault = check_schema(series, member(document, "schema"));
+	const char *error = check_schema(series, member(document, "schema"));
 	json_object *runs = member(document, "runs"), *run;
 
-	if (!fault)
-		fault = take_scope(series, json_object_get_string(member(document, "scope")));
-	if (fault)
-		return fault;
+	if (!error)
+		error = take_scope(series, json_object_get_string(member(document, "scope")));
+	if (error)
+		return error;
 	if (verdict && (streq(verdict, verdict_names[VERDICT_CANNOT_MEASURE]) ||
 			streq(verdict, verdict_names[VERDICT_COMMAND_FAILED])))
 		return series_printf(series, "its verdict is %s", verdict);
 	if (!length_of(runs) || length_of(runs) > MAX_RUNS)
 		return series_printf(series, "\"runs\" must be a list of 1 to %d runs", MAX_RUNS);
 	series->kernel = text_of(series, member(document, "kernel"));
+	take_block_sampling(series, member(document, "blocks_sampled"), runs);
 	take_words(series, &series->command, member(document, "command"));
 	for_each_item(run, runs)
-		if ((fault = take_run(series, run)))
-			return fault;
+		if ((error = take_run(series, run)))
+			return error;
 	return series->arena.failed ? strerror(ENOMEM) : NULL;
 }
 
@@ -160,7 +182,7 @@ static const char *explain(struct series *series, enum json_tokener_error error,
 	if (error == json_tokener_continue)
 		return series_printf(series, "it is cut off at line %zu", line);
 	if (error == json_tokener_error_depth)
-		return series_printf(series, "it is nested more than %d deep", BASELINE_MAX_DEPTH);
+		return series_printf(series, "it is nested more than %d deep", MAX_DEPTH);
 	return series_printf(series, "it is not JSON: line %zu: %s", line,
 			     error ? json_tokener_error_desc(error) : "more follows the end");
 }
@@ -171,30 +193,30 @@ static const char *parse(struct series *series, const char *text, size_t length)
 	size_t start = after_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0, end;
 	struct json_tokener *tokener;
 	json_object *document;
-	const char *fault;
+	const char *error;
 
 	if (strlen(text) != length)
 		return "it is not UTF-8 text; if it is UTF-16, save it as UTF-8";
 	if (start + strspn(text + start, SPACE) == length)
 		return "it is empty";
-	tokener = json_tokener_new_ex(BASELINE_MAX_DEPTH);
+	tokener = json_tokener_new_ex(MAX_DEPTH);
 	if (!tokener)
 		return strerror(ENOMEM);
 	document = json_tokener_parse_ex(tokener, text + start, length - start);
 	end = start + json_tokener_get_parse_end(tokener);
 	if (json_tokener_get_error(tokener) || end + strspn(text + end, SPACE) != length)
-		fault = explain(series, json_tokener_get_error(tokener), text, end);
+		error = explain(series, json_tokener_get_error(tokener), text, end);
 	else
-		fault = take_document(series, document);
+		error = take_document(series, document);
 	json_object_put(document);
 	json_tokener_free(tokener);
-	return fault;
+	return error;
 }
 
 const char *baseline_read(const char *path, struct series *series)
 {
 	FILE *file = fopen(path, "re");
-	const char *fault;
+	const char *error;
 	size_t length;
 	char *text;
 
@@ -203,12 +225,12 @@ const char *baseline_read(const char *path, struct series *series)
 	text = calloc(1, MAX_BYTES + 1);
 	length = text ? fread(text, 1, MAX_BYTES + 1, file) : 0;
 	if (!text || ferror(file))
-		fault = strerror(errno);
+		error = strerror(errno);
 	else if (length > MAX_BYTES)
-		fault = series_printf(series, "it is larger than %d MiB", BASELINE_MAX_MIB);
+		error = series_printf(series, "it is larger than %d MiB", MAX_MIB);
 	else
-		fault = parse(series, text, length);
+		error = parse(series, text, length);
 	free(text);
 	fclose(file);
-	return fault;
+	return error;
 }

@@ -3,7 +3,7 @@
 #include "common/format.h"
 #include "format/html_parts.h"
 
-/* Names are escaped; this is for the day that one is not. The icon saves a request for one. */
+/* A second defence, in case a name is ever left unescaped. img-src allows the empty icon. */
 #define POLICY                                                                            \
 	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
 	"form-action 'none'"
@@ -55,8 +55,7 @@ static void put_fact(FILE *out, const char *label, const char *text)
 	html_wrap(out, "<dd>", text, "</dd></div>\n");
 }
 
-static void put_header(FILE *out, const struct measure_result *result, const char *subcommand,
-		       const char *scope)
+static void put_header(FILE *out, const struct measure_result *result, const char *subcommand)
 {
 	const struct series *series = &result->series;
 	const struct drmscope_value time = { .metric = DRMSCOPE_TIME, .u64 = series->time_ns };
@@ -67,7 +66,8 @@ static void put_header(FILE *out, const struct measure_result *result, const cha
 	fprintf(out, "%s</h1>\n<dl>\n", series->command.count ? "" : "GPU activity");
 	put_fact(out, "Started", series->time_ns ? format_exact(buffer, &time) : NULL);
 	put_fact(out, "Kernel", series->kernel);
-	put_fact(out, "Counted", scope);
+	put_fact(out, "Counted",
+		 result->is_recording ? "every process of the machine" : scopes[series->scope]);
 	if (result->verdict)
 		put_fact(out, "Runs", number_format(series->runs.count).text);
 	else if (series->runs.count && series->runs.items->status != STATUS_UNKNOWN)
@@ -103,12 +103,13 @@ static void put_notes(FILE *out, const struct measure_result *result)
 	fputs("</ul>\n</section>\n", out);
 }
 
-void html_write_page(FILE *out, const struct measure_result *result, const char *subcommand,
-		     const char *scope)
+void result_write_html(FILE *out, const struct measure_result *result)
 {
+	const char *subcommand = result->is_recording ? "record" : result->verdict ? "gate" : "run";
+
 	put_head(out, result, subcommand);
 	fputs("<body>\n", out);
-	put_header(out, result, subcommand, scope);
+	put_header(out, result, subcommand);
 	fputs("<main>\n", out);
 	if (result->verdict)
 		put_verdict(out, result);
@@ -117,10 +118,4 @@ void html_write_page(FILE *out, const struct measure_result *result, const char 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		sections[i](out, result);
 	fputs("</main>\n<footer>drmscope " DRMSCOPE_VERSION "</footer>\n</body>\n</html>\n", out);
-}
-
-void result_write_html(FILE *out, const struct measure_result *result)
-{
-	html_write_page(out, result, result->verdict ? "gate" : "run",
-			scopes[result->series.scope]);
 }

@@ -4,7 +4,7 @@
 
 #include "format/html_parts.h"
 
-/* The least that a chart spans either side of its values, so that noise looks like noise. */
+/* The margin above and below a chart's values, so that it does not magnify noise. */
 #define MARGIN_SHARE   0.01
 #define MOST_RUN_TICKS 10
 
@@ -138,7 +138,7 @@ void html_write_checks(FILE *out, const struct measure_result *result)
 	vec_for_each(check, &result->checks)
 		put_row(out, check);
 	fputs("</table></div>\n", out);
-	/* The verdict has only the reason that prevailed. */
+	/* The verdict's section shows only the reason of the worst check. */
 	vec_for_each(check, &result->checks)
 		if (check->verdict != VERDICT_PASS && check->reason != result->reason)
 			html_wrap(out, "<p><small>", check->reason, "</small></p>\n");

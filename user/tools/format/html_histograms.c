@@ -69,7 +69,7 @@ static double tallest_percent(const struct histogram *times, const struct window
 	return most ? 100.0 * most / times->count : 0;
 }
 
-/* Each bar takes @share of its place, from @offset on. */
+/* @offset and @share are a bar's position and width, as fractions of its slot. */
 static void put_bars(const struct plot *plot, const struct histogram *times,
 		     const struct window *window, const char *side, double offset, double share)
 {
@@ -82,7 +82,7 @@ static void put_bars(const struct plot *plot, const struct histogram *times,
 
 		if (!count)
 			continue;
-		/* One slow job in a million is what a reader looks for, so it must show. */
+		/* A minimum height keeps one slow job in a million visible. */
 		y = fmin(plot_y(plot, 100.0 * count / times->count), 98.5);
 		fprintf(plot->out,
 			"<rect class=\"bar\" x=\"%.2f%%\" y=\"%.2f%%\" width=\"%.2f%%\" "

@@ -7,13 +7,14 @@
 
 #define MOST_TICKS 4
 
+/* It is valid XML too, which cannot express a control character, U+FFFE or U+FFFF. */
 static void html_text(FILE *out, const char *text)
 {
 	while (*text) {
 		uint32_t code;
 		size_t length = utf8_decode(text, &code);
 
-		if (!length || text_is_control(code)) {
+		if (!length || text_is_control(code) || code == 0xfffe || code == 0xffff) {
 			fprintf(out, "\\x%02x", *text++ & 0xff);
 		} else if (strchr("&<>\"'", *text)) {
 			fprintf(out, "&#%d;", *text++);
@@ -70,7 +71,7 @@ struct plot plot_begin(FILE *out, const char *label, enum quantity quantity, dou
 		       double high)
 {
 	double step = tick_step(quantity, high - low), first = floor(low / step);
-	/* This also keeps the loop short for a range that no double can divide. */
+	/* The upper bound also covers a range so small that the division overflows. */
 	int ticks = fmin(fmax(ceil(high / step) - first, 1), 2 * MOST_TICKS);
 	const struct plot plot = { out, first * step, (first + ticks) * step };
 

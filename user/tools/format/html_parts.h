@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files that make up the page share. */
+/* The parts of the web page, which has no script and fetches nothing. */
 #ifndef FORMAT_HTML_PARTS_H
 #define FORMAT_HTML_PARTS_H
 
-#include "format/html.h"
+#include "format/result.h"
 
 extern const char html_style[];
-
-/* @subcommand made the page, and @scope says whose work it counts. */
-void html_write_page(FILE *out, const struct measure_result *result, const char *subcommand,
-		     const char *scope);
 
 /* Each writes a section, or nothing if the result has nothing for it. */
 void html_write_checks(FILE *out, const struct measure_result *result);
@@ -20,11 +16,11 @@ void html_write_processes(FILE *out, const struct measure_result *result);
 void html_write_figures(FILE *out, const struct measure_result *result);
 void html_write_runs(FILE *out, const struct measure_result *result);
 
-/* Untrusted bytes, as an element's or a quoted attribute's text, between two pieces of markup. */
+/* Writes the untrusted @text, escaped for HTML or XML, between two pieces of markup. */
 void html_wrap(FILE *out, const char *before, const char *text, const char *after);
-/* A figure for the eye, with its exact value for programs; a dash for NaN. */
+/* A rounded figure, with its exact value in an attribute; a dash for NaN. */
 void html_figure(FILE *out, enum quantity quantity, double value);
-/* What stands in a figure's place. */
+/* The reason why a figure is unavailable. */
 void html_unavailable(FILE *out, const char *why);
 /* An item of a legend, in the colour of @class. */
 void html_key(FILE *out, const char *class, const char *label);
@@ -38,7 +34,7 @@ struct plot {
 	double low, high; /* the ends of the vertical axis */
 };
 
-/* Draws a vertical axis that takes in @low and @high. @label is for those who cannot see it. */
+/* Draws a vertical axis that takes in @low and @high. @label is for screen readers. */
 struct plot plot_begin(FILE *out, const char *label, enum quantity quantity, double low,
 		       double high);
 double plot_y(const struct plot *plot, double value);

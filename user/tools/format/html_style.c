@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A class that names a subject sets only `color`, which its marks then take as currentColor. */
+/* Classes such as .baseline set only `color`. Their shapes use it through currentColor. */
 #include "format/html_parts.h"
 
 const char html_style[] =

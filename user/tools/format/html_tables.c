@@ -7,30 +7,6 @@
 #define LISTED_PROCESSES 50
 #define UNFOLDED_RUNS	 20
 
-static const enum quantity headlines[] = { GPU_TIME, WALL_TIME, BUSY, JOBS, ERRORS, ENERGY };
-static const enum quantity run_columns[] = { GPU_TIME, WALL_TIME,	JOBS,	   ERRORS, JOB_P99,
-					     ENERGY,   OTHERS_GPU_TIME, CLOCK_MEAN };
-
-static const char *const meanings[QUANTITY_COUNT] = {
-	[GPU_TIME] = "the jobs' time, summed over rings and cards",
-	[WALL_TIME] = "from start to end",
-	[JOBS] = "that ended",
-	[ERRORS] = "jobs that ended with one",
-	[BUSY] = "the share of the wall time with work",
-	[WAIT_TIME] = "the jobs' total time from queueing to start",
-	[JOB_P50] = "the median job",
-	[JOB_P99] = "one job in 100 took longer",
-	[JOB_MAX] = "the longest job",
-	[WAIT_P50] = "the median wait",
-	[WAIT_P99] = "one job in 100 waited longer",
-	[ENERGY] = "of the whole cards",
-	[POWER_PEAK] = "the sum of the cards' peaks",
-	[TEMPERATURE_PEAK] = "of the hottest card",
-	[MEMORY_PEAK] = "video memory in use, by anyone",
-	[OTHERS_GPU_TIME] = "other processes' time on the same cards",
-	[CLOCK_MEAN] = "the graphics clock while there was work",
-};
-
 /* Returns NULL, or why there is no spread; it is then NaN. */
 static const char *spread_in(const struct series *series, enum quantity quantity,
 			     struct interval *spread)
@@ -57,14 +33,14 @@ void html_write_headlines(FILE *out, const struct measure_result *result)
 	if (!series->runs.count)
 		return;
 	fputs("<section id=\"headlines\">\n<dl class=\"tiles\">\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(headlines); i++) {
+	for_each_quantity(quantity, HEADLINE) {
 		struct interval spread;
 
-		if (spread_in(series, headlines[i], &spread))
+		if (spread_in(series, quantity, &spread))
 			continue;
-		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[headlines[i]].name,
+		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[quantity].name,
 			series->runs.count > 1 ? ", median" : "");
-		html_figure(out, headlines[i], spread.middle);
+		html_figure(out, quantity, spread.middle);
 		fputs("</dd></div>\n", out);
 	}
 	fputs("</dl>\n</section>\n", out);
@@ -74,13 +50,13 @@ static void put_quantity(FILE *out, const struct measure_result *result, enum qu
 {
 	bool several = result->series.runs.count > 1, compared = result->baseline.runs.count;
 	struct interval new, old;
-	const char *absence = spread_in(&result->series, quantity, &new);
+	const char *why = spread_in(&result->series, quantity, &new);
 
 	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
-		quantities[quantity].key, quantities[quantity].name, meanings[quantity]);
-	if (absence) {
+		quantities[quantity].key, quantities[quantity].name, quantities[quantity].help);
+	if (why) {
 		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
-		html_unavailable(out, absence);
+		html_unavailable(out, why);
 		fputs("</td></tr>\n", out);
 		return;
 	}
@@ -110,11 +86,12 @@ void html_write_figures(FILE *out, const struct measure_result *result)
 	fputs("</table></div>\n</section>\n", out);
 }
 
-static void put_process(FILE *out, const struct run_process *process, double total_ns)
+static void put_process(FILE *out, const struct run_process *process, bool is_other,
+			double total_ns)
 {
 	double percent = total_ns > 0 ? 100 * process->gpu_time_ns / total_ns : 0;
 
-	if (process->name)
+	if (!is_other)
 		html_wrap(out, "<tr><td><bdi>", process->name, "</bdi></td>");
 	else
 		fputs("<tr><td><i>other</i></td>", out);
@@ -151,12 +128,12 @@ void html_write_processes(FILE *out, const struct measure_result *result)
 	for (size_t i = 0; i < min_u64(run->processes.count, LISTED_PROCESSES); i++) {
 		const struct run_process *process = &run->processes.items[i];
 
-		put_process(out, process, total_ns);
+		put_process(out, process, false, total_ns);
 		other.gpu_time_ns -= process->gpu_time_ns;
 		other.jobs = sub_u64(other.jobs, process->jobs);
 	}
 	if (other.jobs)
-		put_process(out, &other, total_ns);
+		put_process(out, &other, true, total_ns);
 	fputs("</table></div>\n</section>\n", out);
 }
 
@@ -168,16 +145,16 @@ static void put_runs(FILE *out, const struct series *series, const char *side)
 		"<details%s><summary>The %s</summary><div class=\"wide\"><table>\n"
 		"<thead><tr><th>Run</th>",
 		series->runs.count <= UNFOLDED_RUNS ? " open" : "", side);
-	for (size_t i = 0; i < ARRAY_SIZE(run_columns); i++)
-		fprintf(out, "<th>%s</th>", quantities[run_columns[i]].name);
+	for_each_quantity(quantity, RUN_COLUMN)
+		fprintf(out, "<th>%s</th>", quantities[quantity].name);
 	fputs("</tr></thead>\n", out);
 	vec_for_each(run, &series->runs) {
 		fprintf(out, "<tr><td>%td</td>", run - series->runs.items + 1);
-		for (size_t i = 0; i < ARRAY_SIZE(run_columns); i++) {
-			const struct figure *figure = &run->figures[run_columns[i]];
+		for_each_quantity(quantity, RUN_COLUMN) {
+			const struct figure *figure = &run->figures[quantity];
 
 			if (figure_is_valid(figure))
-				put_cell(out, run_columns[i], figure->value);
+				put_cell(out, quantity, figure->value);
 			else
 				html_wrap(out, "<td><span class=\"absent\" title=\"",
 					  figure_detail(figure), "\">&ndash;</span></td>");

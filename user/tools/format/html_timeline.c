@@ -12,7 +12,7 @@ static const struct chart {
 	enum drmscope_metric metric;
 	const char *class;
 	const char *title;
-	enum quantity spelled_as;
+	enum quantity format_as;
 } charts[] = {
 	{ DRMSCOPE_BUSY_PERCENT, "busy", "Busy", BUSY },
 	{ DRMSCOPE_POWER_WATTS, "power", "Power", POWER_PEAK },
@@ -74,7 +74,7 @@ static void put_stretch(const struct plot *plot, const struct point *points, siz
 	fputs("\"/>\n", plot->out);
 }
 
-/* The inner picture has a unit for each point across, and is stretched over the chart. */
+/* The inner SVG is one unit wide for each point, and is stretched to fill the chart. */
 static void put_series(const struct plot *plot, const struct timeline *timeline,
 		       const struct time_series *series, const char *class, bool mark_gaps)
 {
@@ -103,9 +103,9 @@ static void put_summary(FILE *out, const struct chart *chart, const struct time_
 			const struct point *all)
 {
 	fputs(" <small>mean ", out);
-	html_figure(out, chart->spelled_as, round(10 * all->mean) / 10);
+	html_figure(out, chart->format_as, round(10 * all->mean) / 10);
 	fputs(", peak ", out);
-	html_figure(out, chart->spelled_as, round(10 * all->high) / 10);
+	html_figure(out, chart->format_as, round(10 * all->high) / 10);
 	if (series->absent_ns) {
 		fprintf(out, "; absent for %s", quantity_format(WALL_TIME, series->absent_ns).text);
 		html_wrap(out, ": ", series->why_absent, "");
@@ -138,7 +138,7 @@ static void put_chart(FILE *out, const struct timeline *timeline, const struct t
 	if (with_driver)
 		html_key(out, "driver", "the driver's own counter");
 	fputs("</figcaption>\n", out);
-	plot = plot_begin(out, chart->title, chart->spelled_as, low,
+	plot = plot_begin(out, chart->title, chart->format_as, low,
 			  chart->metric == DRMSCOPE_BUSY_PERCENT ? 100 : all.high);
 	put_time_labels(&plot, timeline->length_ns);
 	if (with_driver)

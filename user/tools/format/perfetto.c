@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Which tracks and slices an event becomes. A track is described when it is first needed. */
+/* Maps events to Perfetto's tracks and slices. A track's descriptor is written at first use. */
 #include <errno.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "base/util.h"
-#include "format/perfetto_lanes.h"
-#include "format/perfetto_slices.h"
+#include "format/perfetto_packets.h"
 
-/* A process that has been pushed out of its set is described again when it returns. */
+/* Processes are kept in a set-associative cache. An evicted one is described again if it returns.
+ */
 #define OWNER_SETS 251
 #define OWNER_WAYS 4
 #define WAITS_NAME "GPU waits"
@@ -31,7 +31,6 @@ struct owner_state {
 	struct trace_owner owner;
 	uint64_t last_use; /* 0 in a free entry */
 	uint64_t name;
-	struct job_label label; /* of its latest job */
 	struct group waits;
 };
 
@@ -109,7 +108,7 @@ static struct track_state *find_track(struct perfetto *trace, const struct trace
 
 static struct owner_state *find_owner(struct perfetto *trace, const struct trace_owner *owner)
 {
-	struct owner_state *set = trace->owners[owner->pid % OWNER_SETS], *stalest = set;
+	struct owner_state *set = trace->owners[owner->pid % OWNER_SETS], *oldest = set;
 	struct packets *packets = &trace->packets;
 	uint64_t uuid;
 
@@ -119,18 +118,17 @@ static struct owner_state *find_owner(struct perfetto *trace, const struct trace
 			state->last_use = ++trace->uses;
 			return state;
 		}
-		if (state->last_use < stalest->last_use)
-			stalest = state;
+		if (state->last_use < oldest->last_use)
+			oldest = state;
 	}
-	stalest->owner = *owner;
-	stalest->last_use = ++trace->uses;
-	stalest->name = packets_add_name(packets, owner->name);
-	stalest->label.size = 0;
+	oldest->owner = *owner;
+	oldest->last_use = ++trace->uses;
+	oldest->name = packets_add_name(packets, owner->name);
 	uuid = owner->pid ? packets_add_process(packets, owner->pid, owner->name) :
 			    packets_add_track(packets, 0, owner->name, NULL);
-	vec_free(&stalest->waits.lanes);
-	open_group(packets, &stalest->waits, uuid, WAITS_NAME, NULL);
-	return stalest;
+	vec_free(&oldest->waits.lanes);
+	open_group(packets, &oldest->waits, uuid, WAITS_NAME, NULL);
+	return oldest;
 }
 
 static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t start_ns,
@@ -149,10 +147,10 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 	return lane->uuid;
 }
 
-static struct slice place_slice(struct perfetto *trace, struct group *group, uint64_t start_ns,
-				uint64_t end_ns)
+static struct slice place_slice(struct perfetto *trace, struct group *group, uint64_t name,
+				uint64_t start_ns, uint64_t end_ns)
 {
-	struct slice slice = { group->first_uuid, start_ns, end_ns, trace->last_flow };
+	struct slice slice = { group->first_uuid, name, start_ns, end_ns, trace->last_flow };
 
 	/* A job that the driver skips ends while an older one runs, and needs no lane. */
 	if (start_ns < end_ns)
@@ -181,14 +179,11 @@ static void add_job(struct perfetto *trace, struct track_state *ring,
 	struct slice slice;
 
 	trace->last_flow++;
-	slice = place_slice(trace, &owner->waits, min_u64(event->job.queued_ns, started_ns),
-			    started_ns);
-	slices_add_wait(&trace->packets, &slice, ring->wait_name);
-
-	if (!owner->label.size || owner->label.context != event->job.context)
-		job_label_pack(&owner->label, owner->name, event->owner.pid, event->job.context);
-	slice = place_slice(trace, &ring->group, started_ns, event->time_ns);
-	slices_add_job(&trace->packets, &slice, &owner->label, event->job.seqno, event->job.error);
+	slice = place_slice(trace, &owner->waits, ring->wait_name,
+			    min_u64(event->job.queued_ns, started_ns), started_ns);
+	packets_add_slice(&trace->packets, &slice, NULL);
+	slice = place_slice(trace, &ring->group, owner->name, started_ns, event->time_ns);
+	packets_add_slice(&trace->packets, &slice, event);
 }
 
 static void add_running(struct perfetto *trace, struct track_state *ring,

@@ -14,9 +14,9 @@ enum trace_track_kind {
 	TRACK_NOTES, /* for what concerns the recording as a whole */
 };
 
-/* It must not change or go while an encoder has an event of it. Its texts may be any bytes. */
+/* It must stay unchanged while any event refers to it. Its texts may be any bytes. */
 struct trace_track {
-	size_t index; /* small, and its own */
+	size_t index; /* small and unique */
 	enum trace_track_kind kind;
 	const struct trace_track *card; /* of a ring or a counter */
 	const char *name;
@@ -85,7 +85,7 @@ void perfetto_add_clocks(struct perfetto *trace, const struct trace_clocks *cloc
 /* Events may come in any order. */
 void perfetto_add(struct perfetto *trace, const struct trace_event *event);
 
-/* How many bytes wait to be taken. A file may end after any call of the above. */
+/* How many bytes are encoded and not yet taken. Each call above ends on a packet boundary. */
 size_t perfetto_size(const struct perfetto *trace);
 /* Takes those bytes, which last until the next call. Returns 0, or -ENOMEM if any are missing. */
 int perfetto_take(struct perfetto *trace, const uint8_t **bytes, size_t *size);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "format/perfetto_lanes.h"
-
 #include <string.h>
 
-/* Beyond this, a new lane makes us forget the stalest, which only costs a track's description. */
+#include "format/perfetto_packets.h"
+
+/* Beyond this a new lane replaces the one that ended first, which only costs a track descriptor. */
 #define MAX_LANES 4096
 
 static size_t count_ended_by(const lane_list *lanes, uint64_t time_ns)
@@ -23,7 +23,8 @@ static size_t count_ended_by(const lane_list *lanes, uint64_t time_ns)
 	return low;
 }
 
-/* Taking the stalest free lane would be quicker, but would leave none for a long slice. */
+/* Taking the lane that has been free longest would be quicker, but would leave none for a long
+ * slice. */
 struct lane *lanes_take(lane_list *lanes, uint64_t start_ns, uint64_t end_ns)
 {
 	size_t free_count = count_ended_by(lanes, start_ns), to = count_ended_by(lanes, end_ns);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/util.h"
 
-/* Above the uuids that are counted out, which appear in each event and so had better be short. */
+/* Other tracks count up from 1, because their uuids are in every event and should be short. */
 #define PROCESS_UUIDS (UINT64_C(1) << 62)
 
 static const char *const argument_names[ARGUMENT_END] = {
@@ -170,7 +170,7 @@ uint64_t packets_add_track(struct packets *packets, uint64_t parent_uuid, const 
 	return describe(packets, &track);
 }
 
-/* A pid keeps its uuid when it is described again, or it would be taken for a new process. */
+/* A pid keeps its uuid when it is described again, or Perfetto would see a new process. */
 uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *name)
 {
 	Perfetto__ProcessDescriptor process = PERFETTO__PROCESS_DESCRIPTOR__INIT;

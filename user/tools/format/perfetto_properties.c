@@ -7,7 +7,7 @@
 #include "base/vec.h"
 #include "format/perfetto_packets.h"
 
-static char *spell(char text[PACKET_TEXT_BYTES], const struct drmscope_property *property)
+static char *format_property(char text[PACKET_TEXT_BYTES], const struct drmscope_property *property)
 {
 	if (property->type == DRMSCOPE_PROPERTY_STRING)
 		return text_escape(text, PACKET_TEXT_BYTES, property->text);
@@ -48,7 +48,8 @@ static Perfetto__DebugAnnotation *annotate(struct arena *arena,
 		break;
 	default:
 		argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_STRING_VALUE;
-		argument->string_value = (char *)arena_strdup(arena, spell(text, property));
+		argument->string_value =
+			(char *)arena_strdup(arena, format_property(text, property));
 	}
 	return argument;
 }

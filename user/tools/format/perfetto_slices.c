@@ -1,116 +1,141 @@
 // SPDX-License-Identifier: MIT
-#include "format/perfetto_slices.h"
-
-#include <string.h>
+/*
+ * The four packets of each job: the begin and end of its wait and of its run. These are encoded by
+ * hand, because protobuf-c takes ten times as long and would be half of the cost of recording.
+ */
+#include <endian.h>
 
 #include "base/text.h"
+#include "base/util.h"
+#include "format/perfetto_packets.h"
 
-/* Measuring a message costs as much as packing it, so these are bounds. */
-#define ERROR_BYTES   64
-#define EVENT_BYTES   (128 + ERROR_BYTES)
-#define FRAMING_BYTES 32
+/* With an error text of at most ERROR_BYTES, every length here fits in one byte. */
+#define ERROR_BYTES	 24
+#define MAX_PACKET_BYTES 130
 
-static Perfetto__NumberArgument argument_of(enum argument name, uint32_t number)
+enum wire_type {
+	VARINT,
+	FIXED64,
+	LENGTH_DELIMITED
+};
+
+/* The field numbers of perfetto.proto. */
+enum field {
+	TRACE_PACKET = 1,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_SEQUENCE_FLAGS = 13,
+	EVENT_ANNOTATION = 4,
+	EVENT_TYPE = 9,
+	EVENT_NAME_IID = 10,
+	EVENT_TRACK_UUID = 11,
+	EVENT_CATEGORY = 22,
+	EVENT_FLOW_ID = 47,
+	EVENT_TERMINATING_FLOW_ID = 48,
+	ANNOTATION_NAME_IID = 1,
+	ANNOTATION_UINT = 3,
+	ANNOTATION_STRING = 6,
+};
+
+/* Each put_*() writes at @at, and returns the end of what it wrote. */
+static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
 {
-	Perfetto__NumberArgument argument = PERFETTO__NUMBER_ARGUMENT__INIT;
-
-	argument.name_iid = name;
-	argument.uint_value = number;
-	return argument;
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
 }
 
-void job_label_pack(struct job_label *label, uint64_t name, uint32_t pid, uint32_t context)
+static inline uint8_t *put_number(uint8_t *at, enum field field, uint64_t value)
 {
-	Perfetto__NumberArgument of_pid = argument_of(ARGUMENT_PID, pid);
-	Perfetto__NumberArgument of_context = argument_of(ARGUMENT_CONTEXT, context);
-	Perfetto__JobLabel message = PERFETTO__JOB_LABEL__INIT;
-	Perfetto__NumberArgument *list[2];
-
-	if (pid)
-		list[message.n_debug_annotations++] = &of_pid;
-	list[message.n_debug_annotations++] = &of_context;
-	message.debug_annotations = list;
-	message.name_iid = name;
-	label->context = context;
-	label->size = perfetto__job_label__pack(&message, label->bytes);
+	return put_varint(put_varint(at, field << 3 | VARINT), value);
 }
 
-static void add_packet(struct packets *packets, uint64_t time_ns, ProtobufCBinaryData event)
+static inline uint8_t *put_fixed64(uint8_t *at, enum field field, uint64_t value)
 {
-	Perfetto__SlicePacket packet = PERFETTO__SLICE_PACKET__INIT;
-	Perfetto__SliceTrace trace = PERFETTO__SLICE_TRACE__INIT;
-
-	packet.timestamp = time_ns;
-	packet.trusted_packet_sequence_id = SEQUENCE_ID;
-	packet.sequence_flags = NEEDS_STATE;
-	packet.track_event = event;
-	trace.packet = &packet;
-	if (packets_make_room(packets, FRAMING_BYTES + event.len))
-		packets->size +=
-			perfetto__slice_trace__pack(&trace, packets->bytes + packets->size);
+	value = htole64(value);
+	return mempcpy(put_varint(at, field << 3 | FIXED64), &value, sizeof(value));
 }
 
-static Perfetto__TrackEvent__Type type_of(const struct slice *slice)
+/* Returns where the contents go. The byte before that is their length, set by end_nested(). */
+static inline uint8_t *begin_nested(uint8_t *at, enum field field)
 {
-	return slice->start_ns < slice->end_ns ? PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN :
-						 PERFETTO__TRACK_EVENT__TYPE__INSTANT;
+	return put_varint(at, field << 3 | LENGTH_DELIMITED) + 1;
 }
 
-static void add_end(struct packets *packets, const struct slice *slice)
+static inline uint8_t *end_nested(uint8_t *contents, uint8_t *end)
 {
-	Perfetto__EndEvent end = PERFETTO__END_EVENT__INIT;
-	uint8_t bytes[EVENT_BYTES];
-
-	if (type_of(slice) == PERFETTO__TRACK_EVENT__TYPE__INSTANT)
-		return;
-	end.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_END;
-	end.track_uuid = slice->track_uuid;
-	add_packet(packets, slice->end_ns,
-		   (ProtobufCBinaryData){ perfetto__end_event__pack(&end, bytes), bytes });
+	contents[-1] = end - contents;
+	return end;
 }
 
-void slices_add_wait(struct packets *packets, const struct slice *slice, uint64_t name)
+static uint8_t *put_text(uint8_t *at, enum field field, const char *text)
 {
-	Perfetto__WaitEvent wait = PERFETTO__WAIT_EVENT__INIT;
-	uint8_t bytes[EVENT_BYTES];
-
-	wait.type = type_of(slice);
-	wait.name_iid = name;
-	wait.track_uuid = slice->track_uuid;
-	wait.flow_ids = slice->flow;
-	add_packet(packets, slice->start_ns,
-		   (ProtobufCBinaryData){ perfetto__wait_event__pack(&wait, bytes), bytes });
-	add_end(packets, slice);
+	at = begin_nested(at, field);
+	return end_nested(at, mempcpy(at, text, strlen(text)));
 }
 
-static size_t pack_failure(const char *error, uint8_t *bytes)
+static inline uint8_t *put_argument(uint8_t *at, enum argument name, uint32_t value)
 {
-	Perfetto__JobFailure failure = PERFETTO__JOB_FAILURE__INIT;
-	struct arguments arguments = { 0 };
+	at = begin_nested(at, EVENT_ANNOTATION);
+	return end_nested(
+		at, put_number(put_number(at, ANNOTATION_NAME_IID, name), ANNOTATION_UINT, value));
+}
+
+static uint8_t *put_error(uint8_t *at, const char *error)
+{
+	uint8_t *argument = begin_nested(at, EVENT_ANNOTATION);
 	char safe[ERROR_BYTES];
 
-	arguments_add_text(&arguments, ARGUMENT_ERROR, text_escape(safe, sizeof(safe), error));
-	failure.debug_annotations = arguments.list[0];
-	failure.categories = "failed";
-	return perfetto__job_failure__pack(&failure, bytes);
+	at = put_number(argument, ANNOTATION_NAME_IID, ARGUMENT_ERROR);
+	at = put_text(at, ANNOTATION_STRING, text_escape(safe, sizeof(safe), error));
+	return put_text(end_nested(argument, at), EVENT_CATEGORY, "failed");
 }
 
-void slices_add_job(struct packets *packets, const struct slice *slice,
-		    const struct job_label *label, uint32_t seqno, const char *error)
+static inline uint8_t *put_job(uint8_t *at, const struct slice *slice,
+			       const struct trace_event *job)
 {
-	Perfetto__NumberArgument of_seqno = argument_of(ARGUMENT_SEQNO, seqno);
-	Perfetto__JobEvent job = PERFETTO__JOB_EVENT__INIT;
-	uint8_t bytes[EVENT_BYTES];
-	size_t size = label->size;
+	if (job->owner.pid)
+		at = put_argument(at, ARGUMENT_PID, job->owner.pid);
+	at = put_argument(at, ARGUMENT_CONTEXT, job->job.context);
+	at = put_argument(at, ARGUMENT_SEQNO, job->job.seqno);
+	at = put_fixed64(at, EVENT_TERMINATING_FLOW_ID, slice->flow);
+	return job->job.error ? put_error(at, job->job.error) : at;
+}
 
-	job.debug_annotations = &of_seqno;
-	job.type = type_of(slice);
-	job.track_uuid = slice->track_uuid;
-	job.terminating_flow_ids = slice->flow;
-	memcpy(bytes, label->bytes, sizeof(label->bytes));
-	size += perfetto__job_event__pack(&job, bytes + size);
-	if (error)
-		size += pack_failure(error, bytes + size);
-	add_packet(packets, slice->start_ns, (ProtobufCBinaryData){ size, bytes });
-	add_end(packets, slice);
+static inline uint8_t *put_packet(uint8_t *at, const struct slice *slice,
+				  Perfetto__TrackEvent__Type type, const struct trace_event *job)
+{
+	bool is_end = type == PERFETTO__TRACK_EVENT__TYPE__SLICE_END;
+	uint8_t *packet = begin_nested(at, TRACE_PACKET), *event;
+
+	at = put_number(packet, PACKET_TIMESTAMP, is_end ? slice->end_ns : slice->start_ns);
+	at = put_number(at, PACKET_SEQUENCE_ID, SEQUENCE_ID);
+	at = put_number(at, PACKET_SEQUENCE_FLAGS, NEEDS_STATE);
+	event = begin_nested(at, PACKET_TRACK_EVENT);
+	at = put_number(event, EVENT_TYPE, type);
+	at = put_number(at, EVENT_TRACK_UUID, slice->track_uuid);
+	if (!is_end) {
+		at = put_number(at, EVENT_NAME_IID, slice->name);
+		at = job ? put_job(at, slice, job) : put_fixed64(at, EVENT_FLOW_ID, slice->flow);
+	}
+	return end_nested(packet, end_nested(event, at));
+}
+
+void packets_add_slice(struct packets *packets, const struct slice *slice,
+		       const struct trace_event *job)
+{
+	bool has_length = slice->start_ns < slice->end_ns;
+	uint8_t *at;
+
+	if (!packets_make_room(packets, 2UL * MAX_PACKET_BYTES))
+		return;
+	at = put_packet(packets->bytes + packets->size, slice,
+			has_length ? PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN :
+				     PERFETTO__TRACK_EVENT__TYPE__INSTANT,
+			job);
+	if (has_length)
+		at = put_packet(at, slice, PERFETTO__TRACK_EVENT__TYPE__SLICE_END, NULL);
+	packets->size = at - packets->bytes;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The formats of what `run` and `gate` found. A failed write shows in the stream's error flag. */
+/* The formats of a result of `run` or `gate`. A failed write sets the stream's error flag. */
 #ifndef FORMAT_RESULT_H
 #define FORMAT_RESULT_H
 
@@ -9,20 +9,36 @@
 
 #define RESULT_SCHEMA 1
 
-typedef void (*result_writer)(FILE *out, const struct measure_result *result);
+enum result_format {
+	FORMAT_JSON, /* also the format of a baseline */
+	FORMAT_HTML,
+	FORMAT_JUNIT,
+	FORMAT_MARKDOWN,
+	FORMAT_BENCHER,
+	FORMAT_GITHUB,
+	FORMAT_COUNT
+};
 
-/* For the terminal: the figures of a single run, and a gate's checks. */
+/* Replaces @path, or leaves it as it was, prints why and returns false. A NULL @path succeeds. */
+bool result_save(const char *path, enum result_format format, const struct measure_result *result);
+
+/* Reads a saved JSON result into the empty @series. Returns NULL, or what is wrong with it. */
+const char *baseline_read(const char *path, struct series *series);
+
+/* For the terminal: the figures of a single run, and the checks of a gate. */
 void summary_write_run(FILE *out, const struct measure_result *result);
 void summary_write_verdict(FILE *out, const struct measure_result *result);
 
-/* This is also the form of a baseline. */
+typedef void (*result_writer)(FILE *out, const struct measure_result *result);
+
 void result_write_json(FILE *out, const struct measure_result *result);
+void result_write_html(FILE *out, const struct measure_result *result);
 void result_write_junit(FILE *out, const struct measure_result *result);
 void result_write_markdown(FILE *out, const struct measure_result *result);
 void result_write_bencher(FILE *out, const struct measure_result *result);
 void result_write_github(FILE *out, const struct measure_result *result);
 
-/* The command on one line, safe to show, and cut if it is long. */
+/* The command on one line, escaped, and truncated if it is long. */
 struct short_text result_title(const struct measure_result *result);
 
 #endif

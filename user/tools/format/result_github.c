@@ -21,7 +21,7 @@ static void PRINTF_LIKE(3, 4)
 static void put_entry(struct json_writer *json, const struct measure_result *result,
 		      const struct check *check)
 {
-	/* A file has one direction, so a share of time busy goes in as the share idle. */
+	/* In this format smaller is always better, so `busy` is written as `idle`. */
 	bool idle = quantities[check->quantity].flags & MORE_IS_BETTER;
 
 	json_open(json, '{');
@@ -38,7 +38,7 @@ static void put_entry(struct json_writer *json, const struct measure_result *res
 }
 
 /* No figure shows these verdicts, so they get an entry of their own. */
-static void put_abandonment(struct json_writer *json, const struct measure_result *result)
+static void put_verdict(struct json_writer *json, const struct measure_result *result)
 {
 	json_open(json, '{');
 	put_text(json, "name", "%s: verdict", result_title(result).text);
@@ -63,7 +63,7 @@ void result_write_github(FILE *out, const struct measure_result *result)
 		if (worst[i])
 			put_entry(&json, result, worst[i]);
 	if (result->verdict == VERDICT_CANNOT_MEASURE || result->verdict == VERDICT_COMMAND_FAILED)
-		put_abandonment(&json, result);
+		put_verdict(&json, result);
 	json_close(&json, ']');
 	putc('\n', out);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A baseline is committed and edited, so this has one member a line. */
+/* Users commit and edit baselines, so each member gets a line of its own. */
 #include <math.h>
 
 #include "base/json_writer.h"
@@ -98,7 +98,7 @@ static void put_figures(struct document *document, const struct figure *figures)
 	close_member(document, '}');
 }
 
-static void put_users(struct document *document, const struct run *run)
+static void put_cards_and_processes(struct document *document, const struct run *run)
 {
 	open_member(document, "devices", '[');
 	vec_for_each(card, &run->cards) {
@@ -116,6 +116,8 @@ static void put_users(struct document *document, const struct run *run)
 		open_member(document, NULL, '{');
 		put_number(document, "pid", process->pid ? (double)process->pid : NAN);
 		put_text(document, "name", process->name);
+		put_number(document, "uid", process->uid);
+		put_text(document, "user", process->user);
 		put_text(document, "device", process->device);
 		put_number(document, "gpu_time_ns", process->gpu_time_ns);
 		put_number(document, "jobs", process->jobs);
@@ -126,6 +128,9 @@ static void put_users(struct document *document, const struct run *run)
 
 static void put_series(struct document *document, const struct series *series)
 {
+	static const char *const blocks_sampled[] = {
+		[BLOCKS_UNKNOWN] = "null", [BLOCKS_NOT_SAMPLED] = "false", [BLOCKS_SAMPLED] = "true"
+	};
 	const struct drmscope_value time = { .metric = DRMSCOPE_TIME, .u64 = series->time_ns };
 	char buffer[FORMAT_BYTES];
 
@@ -134,13 +139,14 @@ static void put_series(struct document *document, const struct series *series)
 	put_text(document, "kernel", series->kernel);
 	put_text(document, "scope", scope_names[series->scope]);
 	put_literal(document, "estimate", series->scope == SCOPE_DEVICE ? "true" : "false");
+	put_literal(document, "blocks_sampled", blocks_sampled[series->blocks]);
 	open_member(document, "runs", '[');
 	vec_for_each(run, &series->runs) {
 		open_member(document, NULL, '{');
 		put_figures(document, run->figures);
 		put_number(document, "exit_status", run->status);
 		put_number(document, "lost_events", run->lost_events);
-		put_users(document, run);
+		put_cards_and_processes(document, run);
 		put_shares(document, "engines_ns", &run->engines_ns);
 		put_shares(document, "blocks_percent", &run->blocks_percent);
 		put_words(document, "throttling", &run->throttling);

@@ -2,8 +2,7 @@
 /* JUnit XML: a test case for each check. */
 #include <math.h>
 
-#include "base/text.h"
-#include "format/result.h"
+#include "format/html_parts.h"
 
 enum element {
 	ELEMENT_NONE,
@@ -15,29 +14,10 @@ enum element {
 
 static const char *const element_names[ELEMENT_COUNT] = { NULL, "failure", "error", "skipped" };
 
-/* XML has no way at all to write a control character, U+FFFE or U+FFFF. */
-static void put_text(FILE *out, const char *text)
-{
-	while (*text) {
-		uint32_t code;
-		size_t length = utf8_decode(text, &code);
-
-		if (!length || text_is_control(code) || code == 0xfffe || code == 0xffff) {
-			fprintf(out, "\\x%02x", (unsigned char)*text++);
-		} else if (strchr("<>&\"", *text)) {
-			fprintf(out, "&#%d;", *text++);
-		} else {
-			fwrite(text, 1, length, out);
-			text += length;
-		}
-	}
-}
-
 static void put_attribute(FILE *out, const char *name, const char *value)
 {
-	fprintf(out, " %s=\"", name);
-	put_text(out, value);
-	putc('"', out);
+	fprintf(out, " %s=", name);
+	html_wrap(out, "\"", value, "\"");
 }
 
 static void put_property(FILE *out, const char *name, const char *value)
@@ -89,12 +69,9 @@ static void put_case(FILE *out, const struct measure_result *result, const struc
 		put_attribute(out, "type", verdict_names[check->verdict]);
 		fputs("/>\n", out);
 	}
-	fputs("      <system-out>", out);
-	put_text(out, check->reason);
-	vec_for_each(note, &result->notes) {
-		fputs("\nnote: ", out);
-		put_text(out, *note);
-	}
+	html_wrap(out, "      <system-out>", check->reason, "");
+	vec_for_each(note, &result->notes)
+		html_wrap(out, "\nnote: ", *note, "");
 	fputs("</system-out>\n    </testcase>\n", out);
 }
 

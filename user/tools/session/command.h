@@ -1,47 +1,76 @@
 /* SPDX-License-Identifier: MIT */
-/* Running a command so that it cannot tell that it is being measured. */
+/*
+ * Runs a command with the caller's descriptors, signal mask and process group.
+ *
+ * A helper process, the reaper, stands between drmscope and the command. It is the root of the
+ * measured process tree, adopts the tree's orphans and forwards signals. drmscope cannot be that
+ * root itself: it may have children from before its exec, and one run's daemons would be counted
+ * in the next run.
+ */
 #ifndef SESSION_COMMAND_H
 #define SESSION_COMMAND_H
 
-#include "session/reaper.h"
+#include <signal.h>
+#include <sys/types.h>
 
-/* What all the runs share. */
-struct launcher {
-	struct identity identity;
-	sigset_t original_mask;
-	sigset_t passed_signals;
-	int signal_fd;	 /* readable when there is a signal to pass on */
-	int interrupted; /* the last signal that asked us to end, or 0 */
+#include "drmscope.h"
+
+#define STATUS_OWN_FAILURE 125
+#define STATUS_CANNOT_RUN  126
+#define STATUS_NOT_FOUND   127
+#define STATUS_SIGNAL	   128
+
+struct credentials {
+	uid_t uid;
+	gid_t gid;
+	gid_t *groups; /* NULL to keep our own credentials */
+	int group_count;
 };
 
-struct command {
-	pid_t reaper;
-	pid_t pid; /* 0 until it is known */
-	int fd;	   /* readable when there is news */
-	/* The news: */
-	int setup_error;
-	int exec_error;
+struct launch {
+	char *const *argv;
+	char *const *envp;
+	const struct credentials *credentials;
+	const sigset_t *signal_mask;
+	const sigset_t *forwarded_signals;
+	struct drmscope_watch *watch; /* may be NULL */
+};
+
+/* The reaper sends this once after the exec, and once more when the command has ended. */
+struct exit_info {
+	pid_t pid;
+	int setup_error; /* an errno if we failed before the exec */
+	int exec_error;	 /* an errno if the exec failed */
 	bool ended;
-	bool has_survivors;
-	int status;
+	bool has_survivors; /* descendants that were still alive at that time */
+	int status;	    /* as a shell gives it */
 	uint64_t wall_ns;
 };
 
-/* Sets HOME, USER and LOGNAME too. @user is a name or a number; -ENOENT if there is none such. */
-int launcher_set_user(struct launcher *launcher, const char *user);
-/* From here on, signals that would end us wait in `signal_fd`. */
-int launcher_catch_signals(struct launcher *launcher);
-void launcher_free(struct launcher *launcher);
+struct command {
+	pid_t reaper; /* 0 if no command was started */
+	int fd;	      /* readable when the command has ended */
+	struct exit_info exit;
+};
 
-/* Takes the waiting signals, and passes on those that @command, which may be NULL, has not had. */
-void launcher_forward_signals(struct launcher *launcher, const struct command *command);
+/* Also sets HOME, USER and LOGNAME. @user is a name or a number. Returns 0 or -errno. */
+int credentials_init(struct credentials *credentials, const char *user);
 
-int command_start(struct command *command, const struct launcher *launcher, char *const *argv,
-		  struct drmscope_watch *watch);
-/* Takes one piece of news, waiting for it if need be. */
+/* Returns when the exec has succeeded, or when the command has ended with an error in `exit`. */
+void command_start(struct command *command, const struct launch *launch);
+/* Waits for the next exit_info from the reaper. */
 void command_receive(struct command *command);
-void command_signal(const struct command *command, int signal);
-/* Once it has ended: lets go of what is left of its tree, or kills that. */
+/* Ends the reaper of a command that has ended. The command's pid stays taken until then. */
 void command_release(struct command *command, bool kill_survivors);
+
+static inline bool command_is_running(const struct command *command)
+{
+	return command->reaper && !command->exit.ended;
+}
+
+/* Runs in a child of fork(), until @socket is closed. A byte on @socket kills the whole tree. */
+_Noreturn void reaper_main(const struct launch *launch, int socket);
+/* Has @reaper forward a signal that we got from @sender, unless the command got it as well. */
+bool reaper_relay(pid_t reaper, int signal, pid_t sender);
 
 #endif

@@ -1,137 +1,91 @@
 // SPDX-License-Identifier: MIT
-/* Counting by a watch: totals from the kernel's tables, and percentiles from its stream. */
-#include <errno.h>
+#include "session/job_totals.h"
 
 #include "common/values.h"
-#include "session/tally.h"
-#include "stats/histogram.h"
+#include "session/session.h"
 
-struct watch_tally {
-	struct tally tally;
-	struct histogram jobs;
-	struct histogram waits;
-};
+#define MAX_PROCESSES 256
 
-static const struct {
-	enum quantity quantity;
-	enum drmscope_metric metric;
-} sums[] = {
-	{ GPU_TIME, DRMSCOPE_BUSY_NS },
-	{ JOBS, DRMSCOPE_JOBS },
-	{ ERRORS, DRMSCOPE_ERRORS },
-	{ WAIT_TIME, DRMSCOPE_WAIT_NS },
-};
-
-static struct watch_tally *whole(struct tally *tally)
+void job_totals_init(struct job_totals *totals, struct series *series, struct run *run)
 {
-	return (struct watch_tally *)tally;
+	*totals = (struct job_totals){ .series = series, .run = run };
+	for_each_quantity(quantity, SUM_OF_JOBS)
+		run->figures[quantity] = figure_of(0);
+	run->figures[OTHERS_GPU_TIME] = figure_of(0);
 }
 
-static int begin(struct tally *tally)
+void job_totals_free(struct job_totals *totals)
 {
-	histogram_clear(&whole(tally)->jobs);
-	histogram_clear(&whole(tally)->waits);
-	return drmscope_watch_begin(tally->watch);
+	histogram_clear(&totals->job_times);
+	histogram_clear(&totals->waits);
 }
 
-static void take_job(void *context, const struct drmscope_job *job)
+void job_totals_add_times(struct job_totals *totals, const struct drmscope_job *job)
 {
-	struct watch_tally *self = context;
-
-	if (!job->watched)
-		return;
-	histogram_add(&self->jobs, sub_u64(job->done_ns, job->started_ns));
-	histogram_add(&self->waits, sub_u64(job->started_ns, job->queued_ns));
+	if (!histogram_add(&totals->job_times, sub_u64(job->done_ns, job->started_ns)) ||
+	    !histogram_add(&totals->waits, sub_u64(job->started_ns, job->queued_ns)))
+		totals->series->arena.failed = true;
 }
 
-static int poll_watch(struct tally *tally)
+static struct run_process *new_process(struct job_totals *totals, const struct run_card *card,
+				       const char *name, uint64_t pid)
 {
-	return drmscope_watch_poll(tally->watch, take_job, tally);
-}
+	struct run_process *process = vec_push(&totals->run->processes);
 
-static void end(struct tally *tally, bool has_survivors)
-{
-	(void)has_survivors; /* the report says which they are */
-	drmscope_watch_end(tally->watch);
-}
-
-static bool has_pending(const struct tally *tally)
-{
-	return drmscope_watch_pending(tally->watch);
-}
-
-static bool is_alive(const struct drmscope_record *process)
-{
-	const struct drmscope_value *exited = valid_value(process, DRMSCOPE_EXITED);
-
-	return exited && !exited->u64;
-}
-
-static bool has_living_user(struct tally *tally)
-{
-	const struct drmscope_record *totals;
-
-	if (drmscope_watch_report(tally->watch, &totals))
-		return false;
-	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
-		for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
-			if (is_alive(process))
-				return true;
-	return false;
-}
-
-static bool add_process(struct series *series, struct run *run, struct run_card *card,
-			const struct drmscope_record *record)
-{
-	const struct run_process process = {
-		.name = arena_strdup(&series->arena, text_or_null(record, DRMSCOPE_NAME)),
-		.device = card->id,
-		.pid = number_or_zero(record, DRMSCOPE_PID),
-		.jobs = number_or_zero(record, DRMSCOPE_JOBS),
-		.gpu_time_ns = number_or_zero(record, DRMSCOPE_BUSY_NS),
-	};
-
-	if (!process.name) {
-		run->figures[OTHERS_GPU_TIME].value += process.gpu_time_ns;
-		return true;
+	if (!process) {
+		totals->series->arena.failed = true;
+		return NULL;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		run->figures[sums[i].quantity].value += number_or_zero(record, sums[i].metric);
-	for_each_member(engine, record, DRMSCOPE_ENGINES_NS)
+	*process = (struct run_process){ .device = card->id, .pid = pid, .uid = NAN };
+	copy_text(process->name, sizeof(process->name), name);
+	return process;
+}
+
+static void add_row(struct job_totals *totals, struct run_card *card,
+		    const struct drmscope_record *row)
+{
+	const char *name = text_or_null(row, DRMSCOPE_NAME);
+	double busy_ns = number_or_zero(row, DRMSCOPE_BUSY_NS);
+	struct series *series = totals->series;
+	struct run *run = totals->run;
+	struct run_process *process;
+
+	/* The row without a name is the sum of the processes that are not watched. */
+	if (!name) {
+		run->figures[OTHERS_GPU_TIME].value += busy_ns;
+		return;
+	}
+	for_each_quantity(quantity, SUM_OF_JOBS)
+		run->figures[quantity].value += number_or_zero(row, quantities[quantity].metric);
+	for_each_member(engine, row, DRMSCOPE_ENGINES_NS)
 		series_add_share(series, &run->engines_ns, engine->label, engine->u64);
-	card->gpu_time_ns += process.gpu_time_ns;
-	if (is_alive(record))
-		run->survivor = process.name;
-	return vec_append(&run->processes, process);
-}
+	card->gpu_time_ns += busy_ns;
+	if (process_is_alive(row))
+		run->survivor = arena_strdup(&series->arena, name);
 
-static bool add_card(struct series *series, struct run *run, const struct drmscope_record *device)
-{
-	struct run_card *card = vec_push(&run->cards);
-
-	if (!card)
-		return false;
-	card->id = arena_strdup(&series->arena, text_or_null(device, DRMSCOPE_ID));
-	run->lost_events += number_or_zero(device, DRMSCOPE_LOST_EVENTS);
-	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
-		if (!add_process(series, run, card, process))
-			return false;
-	return true;
-}
-
-static void add_percentiles(const struct watch_tally *self, struct series *series,
-			    struct figure *figures)
-{
-	/* The stream is shared with the neighbours' jobs, and those may be all that it dropped. */
-	if (!drmscope_watch_dropped(self->tally.watch) || self->jobs.count >= figures[JOBS].value) {
-		series_add_job_times(series, &self->jobs, &self->waits, figures);
+	if (!streq(text_or(row, DRMSCOPE_KIND, ""), "process"))
 		return;
+	process = new_process(totals, card, name, u64_or(row, DRMSCOPE_PID, 0));
+	if (!process)
+		return;
+	process->uid = number_or(row, DRMSCOPE_UID, NAN);
+	process->user = arena_strdup(&series->arena, text_or_null(row, DRMSCOPE_USER));
+	process->jobs = u64_or(row, DRMSCOPE_JOBS, 0);
+	process->gpu_time_ns = busy_ns;
+}
+
+void job_totals_add_report(struct job_totals *totals, const struct drmscope_record *report)
+{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		struct run_card *card = series_add_card(totals->series, totals->run,
+							text_or_null(device, DRMSCOPE_ID));
+
+		if (!card)
+			return;
+		totals->run->lost_events += u64_or(device, DRMSCOPE_LOST_EVENTS, 0);
+		for_each_record(row, device, DRMSCOPE_SCOPE_PROCESS)
+			add_row(totals, card, row);
 	}
-	for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
-		figures[quantity] = (struct figure){
-			.reason = DRMSCOPE_QUERY_FAILED,
-			.detail = "jobs came faster than their events could be read",
-		};
 }
 
 static int busiest_first(const void *a, const void *b)
@@ -142,65 +96,74 @@ static int busiest_first(const void *a, const void *b)
 	       (first->gpu_time_ns > second->gpu_time_ns);
 }
 
-static int report(struct tally *tally, struct series *series, struct run *run)
+static void sort_processes(struct run *run)
 {
-	const struct drmscope_record *totals;
-	int err = drmscope_watch_report(tally->watch, &totals);
-
-	if (err)
-		return err;
-	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		run->figures[sums[i].quantity] = figure_of(0);
-	run->figures[OTHERS_GPU_TIME] = figure_of(0);
-	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
-		if (!add_card(series, run, device))
-			return -ENOMEM;
 	if (run->processes.count)
 		qsort(run->processes.items, run->processes.count, sizeof(struct run_process),
 		      busiest_first);
-	if (run->engines_ns.count)
-		run->busiest_engine_ns = run->engines_ns.items[0].value;
-	add_percentiles(whole(tally), series, run->figures);
-	return 0;
 }
 
-static void close_watch(struct tally *tally)
+static struct run_process *process_of(struct job_totals *totals, const struct run_card *card,
+				      const struct drmscope_job *job)
 {
-	drmscope_watch_close(tally->watch);
-	histogram_clear(&whole(tally)->jobs);
-	histogram_clear(&whole(tally)->waits);
-	free(tally);
+	struct run *run = totals->run;
+
+	vec_for_each(process, &run->processes)
+		if (process->pid == job->pid && process->device == card->id &&
+		    streq(process->name, job->name))
+			return process;
+	/* Dropping half at once gives a new process time to become one of the busiest. */
+	if (run->processes.count >= MAX_PROCESSES) {
+		sort_processes(run);
+		run->processes.count /= 2;
+		totals->has_folded = true;
+	}
+	return new_process(totals, card, job->name, job->pid);
 }
 
-static const struct tally_ops ops = {
-	.begin = begin,
-	.poll = poll_watch,
-	.end = end,
-	.has_pending = has_pending,
-	.has_living_user = has_living_user,
-	.report = report,
-	.close = close_watch,
-};
-
-int tally_open_watch(struct drmscope *monitor, const struct tally_cgroups *cgroups,
-		     struct tally **opened)
+void job_totals_add(struct job_totals *totals, const struct drmscope_job *job)
 {
-	struct watch_tally *self = calloc(1, sizeof(*self));
-	struct tally *tally;
-	int err;
+	struct run_card *card = series_add_card(totals->series, totals->run, job->device);
+	struct run_process *process = card ? process_of(totals, card, job) : NULL;
+	uint64_t busy_ns = sub_u64(job->done_ns, job->started_ns);
+	struct figure *figures = totals->run->figures;
 
-	if (!self)
-		return -ENOMEM;
-	tally = &self->tally;
-	tally->ops = &ops;
-	err = drmscope_watch_open(monitor, &tally->watch);
-	if (!err && cgroups->own)
-		err = drmscope_watch_add_cgroup(tally->watch, NULL);
-	for (size_t i = 0; i < cgroups->paths->count && !err; i++)
-		err = drmscope_watch_add_cgroup(tally->watch, cgroups->paths->items[i]);
-	if (err)
-		close_watch(tally);
-	else
-		*opened = tally;
-	return err;
+	if (!process)
+		return;
+	job_totals_add_times(totals, job);
+	figures[GPU_TIME].value += busy_ns;
+	figures[WAIT_TIME].value += sub_u64(job->started_ns, job->queued_ns);
+	figures[JOBS].value++;
+	figures[ERRORS].value += job->failed;
+	card->gpu_time_ns += busy_ns;
+	process->gpu_time_ns += busy_ns;
+	process->jobs++;
+}
+
+void job_totals_finish(struct job_totals *totals, bool has_dropped_events)
+{
+	const struct histogram *job_times = &totals->job_times, *waits = &totals->waits;
+	struct figure *figures = totals->run->figures;
+	struct series *series = totals->series;
+
+	sort_processes(totals->run);
+	/* The dropped events may all have been those of other processes. */
+	if (has_dropped_events && job_times->count < figures[JOBS].value) {
+		run_set_unavailable(totals->run, PERCENTILE, DRMSCOPE_QUERY_FAILED,
+				    "jobs came faster than their events could be read");
+		return;
+	}
+	if (!job_times->count || !waits->count) {
+		run_set_unavailable(totals->run, PERCENTILE, DRMSCOPE_NO_SUCH_READING,
+				    "no job ended");
+		return;
+	}
+	figures[JOB_P50] = figure_of(histogram_percentile(job_times, 50));
+	figures[JOB_P99] = figure_of(histogram_percentile(job_times, 99));
+	figures[JOB_MAX] = figure_of(job_times->max_ns);
+	figures[WAIT_P50] = figure_of(histogram_percentile(waits, 50));
+	figures[WAIT_P99] = figure_of(histogram_percentile(waits, 99));
+	if (!histogram_merge(&series->job_times, job_times) ||
+	    !histogram_merge(&series->waits, waits))
+		series->arena.failed = true;
 }

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* This is a fork of a program with threads, so it allocates nothing and takes no lock. */
-#include "session/reaper.h"
+/* The reaper is a fork of a program with threads, so it must not allocate or take a lock. */
+#include "session/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -16,28 +15,34 @@
 #include "base/util.h"
 
 #define NAME "reaper"
-/* Each carries the number of another signal. */
+/* The value queued with each of these is the number of the signal to forward. */
 #define RELAY_SIGNAL SIGRTMIN
 #define DECOY_SIGNAL (SIGRTMIN + 1)
 
-static void tell(int socket, struct reaper_message message)
+static void send_info(int fd, const struct exit_info *info)
 {
-	send(socket, &message, sizeof(message), MSG_NOSIGNAL);
+	(void)!write(fd, info, sizeof(*info));
 }
 
-static _Noreturn void fail_setup(int socket, int error)
+static _Noreturn void fail(int fd, int setup_error, int exec_error)
 {
-	tell(socket, (struct reaper_message){ .kind = REAPER_SETUP_FAILED, .value = error });
-	_exit(STATUS_OWN_FAILURE);
+	struct exit_info info = { .setup_error = setup_error, .exec_error = exec_error };
+
+	info.ended = true;
+	info.status = exec_error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	if (setup_error)
+		info.status = STATUS_OWN_FAILURE;
+	send_info(fd, &info);
+	_exit(info.status);
 }
 
-static bool take_identity(const struct identity *identity)
+static bool set_credentials(const struct credentials *user)
 {
-	return !identity->groups || (!setgroups(identity->group_count, identity->groups) &&
-				     !setgid(identity->gid) && !setuid(identity->uid));
+	return !user->groups || (!setgroups(user->group_count, user->groups) &&
+				 !setgid(user->gid) && !setuid(user->uid));
 }
 
-/* Ambient capabilities go with the inheritable ones; the rest do not survive an exec. */
+/* Clearing the inheritable set also clears the ambient set. The others do not survive an exec. */
 static bool drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -51,18 +56,14 @@ static bool drop_capabilities(void)
 	return !syscall(SYS_capset, &header, sets);
 }
 
-static _Noreturn void become_command(const struct launch *launch, int socket, sighandler_t on_child)
+static _Noreturn void exec_command(const struct launch *launch, int error_fd, sighandler_t on_child)
 {
-	int error;
-
-	if (!take_identity(launch->identity) || !drop_capabilities())
-		fail_setup(socket, errno);
+	if (!set_credentials(launch->credentials) || !drop_capabilities())
+		fail(error_fd, errno, 0);
 	signal(SIGCHLD, on_child);
 	sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
-	execvp(launch->argv[0], launch->argv);
-	error = errno;
-	tell(socket, (struct reaper_message){ .kind = REAPER_EXEC_FAILED, .value = error });
-	_exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+	execvpe(launch->argv[0], launch->argv, launch->envp);
+	fail(error_fd, 0, errno);
 }
 
 bool reaper_relay(pid_t reaper, int signal, pid_t sender)
@@ -77,8 +78,8 @@ static bool take_pending(const sigset_t *signals, siginfo_t *info)
 }
 
 /*
- * Nothing in a signal says that it went to a whole process group, as from a terminal or killpg().
- * But we are in that group too and block every signal, so such a one is then pending here.
+ * A signal that was sent to the whole process group, as by Ctrl-C, has reached the command already.
+ * siginfo does not tell, but the reaper is in that group and blocks all signals, so it is pending.
  */
 static void relay(pid_t command, int signal, pid_t sender)
 {
@@ -91,14 +92,14 @@ static void relay(pid_t command, int signal, pid_t sender)
 		kill(command, signal);
 }
 
-/* So that `pkill drmscope` finds drmscope alone. */
+/* Keeps `pkill drmscope` from matching the reaper. */
 static void change_name(void)
 {
 	strncpy(program_invocation_name, NAME, strlen(program_invocation_name));
 	prctl(PR_SET_NAME, NAME);
 }
 
-static _Noreturn void be_decoy(const sigset_t *signals, pid_t reaper)
+static _Noreturn void decoy_main(const sigset_t *signals, pid_t reaper)
 {
 	change_name();
 	close_range(0, ~0U, 0);
@@ -113,16 +114,16 @@ static _Noreturn void be_decoy(const sigset_t *signals, pid_t reaper)
 }
 
 /*
- * `kill $(pidof drmscope)` finds us by our executable, and relay() takes that for the whole group's
- * signal. So a twin stands outside the group, and what reaches it was sent by name and is passed
- * on. Returns 0 if there can be none, which is no reason to refuse the command.
+ * `kill $(pidof drmscope)` matches the reaper by its executable, and relay() would mistake that for
+ * a signal to the group. The decoy has the same executable but is outside the group, so a signal
+ * that it gets must be forwarded. Returns 0 if fork() fails; the command runs anyway.
  */
 static pid_t start_decoy(const sigset_t *signals)
 {
 	pid_t reaper = getpid(), decoy = fork();
 
 	if (!decoy)
-		be_decoy(signals, reaper);
+		decoy_main(signals, reaper);
 	if (decoy < 0)
 		return 0;
 	setpgid(decoy, decoy);
@@ -135,16 +136,16 @@ static void stop_decoy(pid_t decoy)
 		waitpid(decoy, NULL, 0);
 }
 
-static void take_news(pid_t command)
+static void handle_signal(pid_t command)
 {
 	siginfo_t info;
-	sigset_t news;
+	sigset_t handled;
 
-	sigemptyset(&news);
-	sigaddset(&news, SIGCHLD);
-	sigaddset(&news, RELAY_SIGNAL);
-	sigaddset(&news, DECOY_SIGNAL);
-	if (sigwaitinfo(&news, &info) < 0 || info.si_code != SI_QUEUE)
+	sigemptyset(&handled);
+	sigaddset(&handled, SIGCHLD);
+	sigaddset(&handled, RELAY_SIGNAL);
+	sigaddset(&handled, DECOY_SIGNAL);
+	if (sigwaitinfo(&handled, &info) < 0 || info.si_code != SI_QUEUE)
 		return;
 	if (info.si_signo == RELAY_SIGNAL)
 		relay(command, info.si_int % NSIG, info.si_int / NSIG);
@@ -153,8 +154,8 @@ static void take_news(pid_t command)
 		kill(command, info.si_int);
 }
 
-/* Reaps orphans and relays signals until the command has ended, and leaves that a zombie. */
-static int await(pid_t command, pid_t *decoy)
+/* Reaps orphans and forwards signals until the command exits. The command is left a zombie. */
+static int wait_for_exit(pid_t command, pid_t *decoy)
 {
 	siginfo_t info;
 
@@ -162,15 +163,14 @@ static int await(pid_t command, pid_t *decoy)
 		if (info.si_pid == command)
 			return info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL);
 		if (!info.si_pid)
-			take_news(command);
+			handle_signal(command);
 		else if (waitpid(info.si_pid, NULL, 0) == *decoy)
 			*decoy = 0;
 	}
 	return STATUS_OWN_FAILURE;
 }
 
-/* Sends @signal, which may be 0, to the children that are alive, and returns how many there were.
- */
+/* Sends @signal, which may be 0, to each living child. Returns their number. */
 static int signal_children(int signal)
 {
 	int fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC), count = 0;
@@ -183,14 +183,14 @@ static int signal_children(int signal)
 	for (const char *at = list; !scan_u64(&at, 10, &pid) && *at++ == ' ';) {
 		siginfo_t info = { 0 };
 
-		/* This also rules out the numbers of a /proc that is another namespace's. */
+		/* This also skips the pids of a /proc that belongs to another namespace. */
 		if (!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid)
 			count += !kill(pid, signal);
 	}
 	return count;
 }
 
-/* The children of each one that dies become ours. */
+/* The reaper inherits the children of each process that it kills, so this reaches them all. */
 static void kill_tree(void)
 {
 	do {
@@ -202,42 +202,49 @@ static void kill_tree(void)
 void reaper_main(const struct launch *launch, int socket)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-	struct reaper_message ended = { .kind = REAPER_ENDED };
-	pid_t command, decoy;
+	struct exit_info info = { 0 };
 	uint64_t started_ns;
+	int err, errors[2];
 	sigset_t all;
-	char order;
-	int err;
+	pid_t decoy;
+	char byte;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	err = launch->watch ? drmscope_watch_become_root(launch->watch) : 0;
 	if (err || prctl(PR_SET_CHILD_SUBREAPER, 1))
-		fail_setup(socket, err ? -err : errno);
-	decoy = start_decoy(launch->passed_signals);
+		fail(socket, err ? -err : errno, 0);
+	decoy = start_decoy(launch->forwarded_signals);
 	started_ns = monotonic_ns();
-	command = fork();
-	if (command < 0)
-		fail_setup(socket, errno);
-	if (!command)
-		become_command(launch, socket, on_child);
+	info.pid = pipe2(errors, O_CLOEXEC) ? -1 : fork();
+	if (info.pid < 0)
+		fail(socket, errno, 0);
+	if (!info.pid)
+		exec_command(launch, errors[1], on_child);
 
 	change_name();
-	/* These may be from before the command was there to get them. */
+	/* These may have come before the command existed, so relay() must not count them. */
 	while (take_pending(&all, NULL))
 		;
+	/* A successful exec closes the pipe with nothing written. */
+	close(errors[1]);
+	(void)!read(errors[0], &info, sizeof(info));
 	/* Copies of drmscope's descriptors would hold its watch slot, and perhaps a card. */
 	socket = dup2(socket, STDIN_FILENO);
 	close_range(socket + 1, ~0U, 0);
-	tell(socket, (struct reaper_message){ .kind = REAPER_STARTED, .value = command });
-	ended.value = await(command, &decoy);
-	ended.wall_ns = monotonic_ns() - started_ns;
+	if (!info.ended) {
+		send_info(socket, &info);
+		info.status = wait_for_exit(info.pid, &decoy);
+		info.ended = true;
+	}
+	info.wall_ns = monotonic_ns() - started_ns;
 	stop_decoy(decoy);
-	ended.has_survivors = signal_children(0);
-	tell(socket, ended);
+	info.has_survivors = signal_children(0);
+	send_info(socket, &info);
 
-	if (read(socket, &order, 1) == 1)
+	if (read(socket, &byte, 1) == 1)
 		kill_tree();
-	waitpid(command, NULL, WNOHANG);
+	/* After a failed exec the pid is 0, and this reaps the only child. */
+	waitpid(info.pid, NULL, 0);
 	_exit(0);
 }

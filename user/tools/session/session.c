@@ -1,227 +1,388 @@
 // SPDX-License-Identifier: MIT
 #include "session/session.h"
 
-#include <errno.h>
-#include <math.h>
-#include <poll.h>
+#include <assert.h>
+#include <stdarg.h>
 
 #include "base/clock.h"
-#include "session/sensor_stats.h"
+#include "common/values.h"
 
-#define SENSE_PERIOD_NS (100 * NS_PER_MS)
-/* The least time between two polls, so that a flood of jobs does not make us spin. */
-#define POLL_GAP_NS NS_PER_MS
-/* From SIGTERM to SIGKILL. */
+/* The longest and, under a flood of jobs, the shortest time between two polls of the watch. */
+#define POLL_PERIOD_NS (100 * NS_PER_MS)
+#define POLL_GAP_NS    NS_PER_MS
+/* From the timeout's SIGTERM to its SIGKILL. */
 #define GRACE_NS (2 * NS_PER_SEC)
-/* How long jobs may go on after the command: past a scheduler's timeout, but not for a daemon. */
-#define LAST_JOBS_NS	  (15 * NS_PER_SEC)
+/* How long to wait for jobs after the command's exit. It exceeds the scheduler's job timeout. */
+#define LAST_JOBS_NS (15 * NS_PER_SEC)
+/* The same while a descendant that uses the GPU is still alive. */
 #define SURVIVORS_JOBS_NS NS_PER_SEC
-/* A driver's busy figure is an average over the recent past. */
-#define COUNTER_LAG_NS NS_PER_SEC
 
-struct session {
-	struct meter *meter;
-	struct command command;
-	struct sensor_stats sensing;
-	uint64_t next_sense_ns;
-	uint64_t deadline_ns;
-	bool cut_short; /* jobs were still outstanding when the waiting ended */
-	bool timed_out;
-	int err; /* the first; the command runs on regardless */
+#define for_each_observer(observer, session, callback)                                \
+	for (const struct session_observer *observer = (session)->observers;          \
+	     observer < (session)->observers + (session)->observer_count; observer++) \
+		if (observer->callback)
+
+static const int forwarded_signals[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM
 };
 
-static void sense(struct session *session, enum sensing_moment moment)
+void session_init(struct session *session, struct cli *cli, const struct session_options *options)
 {
-	struct timeline *timeline = session->meter->timeline;
-	const struct drmscope_record *report;
-
-	if (!session->err)
-		session->err = drmscope_snapshot(session->meter->monitor, &report);
-	if (!session->err)
-		session->err = sensor_stats_add(&session->sensing, report, moment);
-	if (!session->err && timeline)
-		session->err = moment == SENSE_BEFORE ? timeline_prepare(timeline, report) :
-							timeline_add(timeline, report);
-	session->next_sense_ns = monotonic_ns() + SENSE_PERIOD_NS;
+	*session = (struct session){
+		.cli = cli,
+		.options = *options,
+		.loop.signal_fd = -1,
+		.clock_offset_ns = time_namespace_offset_ns("monotonic"),
+	};
+	cli->keeps_errors = true;
 }
 
-static void count(struct session *session)
+void session_fail(struct session *session, const char *format, ...)
 {
-	struct tally *tally = session->meter->tally;
+	va_list args;
 
-	if (tally && !session->err)
-		session->err = tally->ops->poll(tally);
+	va_start(args, format);
+	if (!session_failed(session))
+		vsnprintf(session->error, sizeof(session->error), format, args);
+	va_end(args);
 }
 
-static void pause_until(uint64_t until_ns, struct pollfd *fds, size_t fd_count)
+const char *session_strerror(const struct session *session, int err)
 {
-	struct timespec timeout = to_timespec(sub_u64(until_ns, monotonic_ns()));
+	switch (err) {
+	case -ESTALE:
+		return "the counting was detached or replaced";
+	case -ETIME:
+		return "drmscope was stopped for so long that its watch expired";
+	case -EBADMSG:
+		return "another process has tampered with drmscope's watch slot";
+	case -ECHILD:
+		return "the process that adopts the command's orphans was killed";
+	default:
+		return session->cli->error_shown ? session->cli->error : strerror(-err);
+	}
+}
 
-	ppoll(fds, fd_count, &timeout, NULL);
+static void check(struct session *session, int err)
+{
+	if (err)
+		session_fail(session, "the measurement is incomplete: %s",
+			     session_strerror(session, err));
+}
+
+static int catch_signals(struct session *session)
+{
+	struct loop *loop = &session->loop;
+	int err = loop_init(loop);
+
+	if (err)
+		return err;
+	if (session->options.has_command) {
+		for (size_t i = 0; i < ARRAY_SIZE(forwarded_signals); i++)
+			loop_catch_unless_ignored(loop, forwarded_signals[i]);
+		session->forwarded_signals = loop->signals;
+	} else {
+		loop_catch_stop_signals(loop);
+	}
+	if (session->options.keeps_sigusr1) {
+		loop_catch(loop, SIGUSR1);
+		sigdelset(&session->forwarded_signals, SIGUSR1);
+	}
+	return 0;
+}
+
+void session_open(struct session *session)
+{
+	const char *user = session->options.user;
+	int err = catch_signals(session);
+
+	if (err)
+		session_fail(session, "catching signals: %s", strerror(-err));
+	else if (user && (err = credentials_init(&session->credentials, user)))
+		session_fail(session, "--user %s: %s", user,
+			     err == -ENOENT ? "there is no such user" : strerror(-err));
+	else if (cli_open_monitor(session->cli, &session->monitor))
+		session_fail(session, "%s", session->cli->error);
+	else if ((err = drmscope_snapshot(session->monitor, &session->report)))
+		session_fail(session, "reading the cards: %s", session_strerror(session, err));
+}
+
+void session_close(struct session *session)
+{
+	session_close_watch(session);
+	drmscope_close(session->monitor);
+	while (command_is_running(&session->command))
+		session_wait(session, LOOP_NO_DEADLINE);
+	command_release(&session->command, false);
+	loop_close(&session->loop);
+	free(session->credentials.groups);
+	vec_free(&session->cli->devices);
+}
+
+int session_open_watch(struct session *session)
+{
+	return drmscope_watch_open(session->monitor, &session->watch);
+}
+
+int session_open_totals(struct session *session)
+{
+	session->has_only_totals = true;
+	return drmscope_watch_open_totals(session->monitor, &session->watch);
+}
+
+void session_close_watch(struct session *session)
+{
+	session->dropped_jobs = session_dropped_jobs(session);
+	drmscope_watch_close(session->watch);
+	session->watch = NULL;
+}
+
+void session_observe(struct session *session, const struct session_observer *observer)
+{
+	assert(session->observer_count < SESSION_MAX_OBSERVERS);
+	session->observers[session->observer_count++] = *observer;
+}
+
+uint64_t session_now_ns(const struct session *session)
+{
+	return monotonic_ns() - session->clock_offset_ns;
+}
+
+uint64_t session_dropped_jobs(const struct session *session)
+{
+	return session->dropped_jobs +
+	       (session->watch ? drmscope_watch_dropped(session->watch) : 0);
+}
+
+void session_snapshot(struct session *session, enum run_stage stage)
+{
+	struct session_snapshot snapshot = { .stage = stage, .time_ns = session_now_ns(session) };
+	uint64_t age_ns;
+
+	if (!session_failed(session))
+		check(session, drmscope_snapshot(session->monitor, &session->report));
+	if (session_failed(session))
+		return;
+	/*
+	 * The call may have waited for sensors after it read the counts. The report dates them by
+	 * the wall clock, which can be set, so never go back before the start of the call.
+	 */
+	age_ns = sub_u64(clock_ns(CLOCK_REALTIME), u64_or(session->report, DRMSCOPE_TIME, 0));
+	snapshot.time_ns = max_u64(snapshot.time_ns, sub_u64(session_now_ns(session), age_ns));
+	snapshot.report = session->report;
+	for_each_observer(observer, session, snapshot)
+		check(session, observer->snapshot(observer->context, &snapshot));
+}
+
+static void deliver_job(void *context, const struct drmscope_job *job)
+{
+	const struct session *session = context;
+
+	for_each_observer(observer, session, job)
+		observer->job(observer->context, job);
+}
+
+static int reopen_watch(struct session *session)
+{
+	int err;
+
+	session_close_watch(session);
+	/* The monitor finds the new pins, or loads its own programs, in a snapshot. */
+	session_snapshot(session, RUN_DURING);
+	err = session_open_watch(session);
+	return err ? err : drmscope_watch_begin(session->watch);
+}
+
+static void poll_jobs(struct session *session)
+{
+	int err;
+
+	if (!session->watch || session_failed(session))
+		return;
+	err = drmscope_watch_poll(session->watch, deliver_job, session);
+	if (session->options.survives_gaps && (err == -ETIME || err == -ESTALE)) {
+		for_each_observer(observer, session, gap)
+			observer->gap(observer->context, session_strerror(session, err));
+		/* The poll that finds a watch expired also renews it. */
+		err = err == -ESTALE ? reopen_watch(session) : 0;
+	}
+	check(session, err);
+}
+
+static void handle_signal(struct session *session, int signal)
+{
+	const struct command *command = &session->command;
+
+	if (signal == SIGUSR1)
+		session->got_sigusr1 = true;
+	else if (signal != SIGUSR2)
+		session->interrupted = signal;
+	if (command_is_running(command) && sigismember(&session->forwarded_signals, signal) &&
+	    !reaper_relay(command->reaper, signal, session->loop.sender))
+		kill(command->exit.pid, signal);
 }
 
 static void enforce_timeout(struct session *session)
 {
-	if (session->command.ended || monotonic_ns() < session->deadline_ns)
+	if (!command_is_running(&session->command) || monotonic_ns() < session->kill_ns)
 		return;
-	command_signal(&session->command, session->timed_out ? SIGKILL : SIGTERM);
+	kill(session->command.exit.pid, session->timed_out ? SIGKILL : SIGTERM);
 	session->timed_out = true;
-	session->deadline_ns = monotonic_ns() + GRACE_NS;
+	session->kill_ns = monotonic_ns() + GRACE_NS;
 }
 
-static void follow_command(struct session *session)
+static void receive_exit(struct session *session)
 {
-	struct meter *meter = session->meter;
-	struct drmscope_watch *watch = meter->tally ? meter->tally->watch : NULL;
+	struct exit_info *exit = &session->command.exit;
 
-	while (!session->command.ended) {
-		struct pollfd fds[] = {
-			{ .fd = session->command.fd, .events = POLLIN },
-			{ .fd = meter->launcher.signal_fd, .events = POLLIN },
-			{ .fd = watch && !session->err ? drmscope_watch_fd(watch) : -1,
-			  .events = POLLIN },
-		};
+	command_receive(&session->command);
+	check(session, -exit->setup_error);
+	if (session->timed_out && !exit->status)
+		exit->status = STATUS_SIGNAL + SIGTERM;
+}
 
-		pause_until(min_u64(session->next_sense_ns, session->deadline_ns), fds,
-			    ARRAY_SIZE(fds));
-		if (fds[0].revents)
-			command_receive(&session->command);
-		launcher_forward_signals(&meter->launcher, &session->command);
-		enforce_timeout(session);
-		count(session);
-		if (!session->command.ended && monotonic_ns() >= session->next_sense_ns)
-			sense(session, SENSE_DURING);
-		else if (fds[2].revents)
-			pause_until(monotonic_ns() + POLL_GAP_NS, fds, 2);
+/* Returns whether @fd, which may be -1, is readable. */
+static bool wait_for(struct session *session, int fd, uint64_t deadline_ns)
+{
+	bool running = command_is_running(&session->command);
+	struct pollfd fds[] = {
+		{ .fd = fd, .events = POLLIN },
+		{ .fd = running ? session->command.fd : -1, .events = POLLIN },
+	};
+	int signal;
+
+	if (running)
+		deadline_ns = min_u64(deadline_ns, session->kill_ns);
+	for (; (signal = loop_wait(&session->loop, fds, ARRAY_SIZE(fds), deadline_ns));
+	     deadline_ns = 0)
+		handle_signal(session, signal);
+	if (fds[1].revents)
+		receive_exit(session);
+	enforce_timeout(session);
+	return fds[0].revents;
+}
+
+void session_wait(struct session *session, uint64_t deadline_ns)
+{
+	wait_for(session, -1, deadline_ns);
+}
+
+void session_step(struct session *session, uint64_t deadline_ns)
+{
+	struct timer *timer = &session->snapshot_timer;
+	bool was_running = command_is_running(&session->command), has_many_jobs;
+
+	if (session_failed(session)) {
+		session_wait(session, deadline_ns);
+		return;
 	}
+	deadline_ns = min_u64(deadline_ns, min_u64(timer->due_ns, monotonic_ns() + POLL_PERIOD_NS));
+	has_many_jobs = wait_for(session, session->watch ? drmscope_watch_fd(session->watch) : -1,
+				 deadline_ns);
+	poll_jobs(session);
+	/* A snapshot can be slow, and must not delay session_finish(). */
+	if (was_running && !command_is_running(&session->command))
+		return;
+	if (monotonic_ns() >= timer->due_ns) {
+		session_snapshot(session, RUN_DURING);
+		timer_advance(timer, monotonic_ns());
+	} else if (has_many_jobs) {
+		session_wait(session, monotonic_ns() + POLL_GAP_NS);
+	}
+	for_each_observer(observer, session, step)
+		observer->step(observer->context);
 }
 
-static void await_last_jobs(struct session *session)
+static void start_command(struct session *session, char *const *argv)
 {
-	bool has_survivors = session->command.has_survivors;
-	uint64_t began_ns = monotonic_ns();
-	struct tally *tally = session->meter->tally;
+	const struct launch launch = {
+		.argv = argv,
+		.envp = environ,
+		.credentials = &session->credentials,
+		.signal_mask = &session->loop.original_mask,
+		.forwarded_signals = &session->forwarded_signals,
+		.watch = session->has_only_totals ? NULL : session->watch,
+	};
+	const struct exit_info *exit = &session->command.exit;
+	uint64_t timeout_ns = session->options.timeout_ns;
 
-	/* The last poll's events were older than its totals, and this one completes them. */
-	count(session);
-	tally->ops->end(tally, has_survivors);
-	while (!session->err && tally->ops->has_pending(tally)) {
+	session->kill_ns = timeout_ns ? monotonic_ns() + timeout_ns : LOOP_NO_DEADLINE;
+	command_start(&session->command, &launch);
+	if (exit->setup_error == EPERM && session->options.user)
+		session_fail(session, "only root can run a command as %s", session->options.user);
+	else if (exit->setup_error)
+		session_fail(session, "running %s: %s", argv[0],
+			     session_strerror(session, -exit->setup_error));
+	else if (exit->exec_error)
+		session_fail(session, "cannot run %s: %s", argv[0], strerror(exit->exec_error));
+}
+
+void session_start(struct session *session, char *const *argv)
+{
+	session->command = (struct command){ 0 };
+	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
+	session_snapshot(session, RUN_BEFORE);
+	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
+	if (session->watch && !session_failed(session))
+		check(session, drmscope_watch_begin(session->watch));
+	if (!argv || session_failed(session))
+		return;
+	session_wait(session, 0);
+	if (session->interrupted)
+		session->command.exit.status = STATUS_SIGNAL + session->interrupted;
+	else
+		start_command(session, argv);
+}
+
+static bool has_pending_jobs(const struct session *session)
+{
+	return !session_failed(session) && session->watch && drmscope_watch_pending(session->watch);
+}
+
+/* An orphan that has never used the GPU does not count. */
+static bool has_surviving_client(const struct session *session)
+{
+	const struct drmscope_record *totals;
+
+	if (!session->command.exit.has_survivors || drmscope_watch_report(session->watch, &totals))
+		return false;
+	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
+		for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+			if (process_is_alive(process))
+				return true;
+	return false;
+}
+
+/* A signal ends the wait, but not the earlier signal that ended the command. */
+static void wait_for_last_jobs(struct session *session)
+{
+	int earlier_signal = session->interrupted;
+	uint64_t began_ns = monotonic_ns();
+
+	session->interrupted = 0;
+	session->had_jobs_at_exit = has_pending_jobs(session);
+	drmscope_watch_end(session->watch);
+	while (has_pending_jobs(session) && !session->interrupted) {
 		uint64_t waited_ns = monotonic_ns() - began_ns;
 
-		/* An orphan that has nothing to do with the GPU is no reason to stop waiting. */
-		if (waited_ns >= LAST_JOBS_NS || (waited_ns >= SURVIVORS_JOBS_NS && has_survivors &&
-						  tally->ops->has_living_user(tally))) {
-			session->err = has_survivors ? 0 : -EINPROGRESS;
-			session->cut_short = true;
-			return;
-		}
-		pause_until(monotonic_ns() + POLL_GAP_NS +
-				    min_u64(waited_ns / 16, 20 * POLL_GAP_NS),
-			    NULL, 0);
-		count(session);
-		if (monotonic_ns() >= session->next_sense_ns)
-			sense(session, SENSE_DURING);
+		if (waited_ns >= LAST_JOBS_NS ||
+		    (waited_ns >= SURVIVORS_JOBS_NS && has_surviving_client(session)))
+			break;
+		session_step(session, monotonic_ns() + POLL_GAP_NS +
+					      min_u64(waited_ns / 16, 20 * POLL_GAP_NS));
 	}
+	/* A poll reads the events before the totals, so the last job's event may still be unread.
+	 */
+	poll_jobs(session);
+	session->has_jobs_left = has_pending_jobs(session);
+	if (!session->interrupted)
+		session->interrupted = earlier_signal;
 }
 
-static void await_counters(struct session *session)
+void session_finish(struct session *session)
 {
-	uint64_t until_ns = monotonic_ns() + COUNTER_LAG_NS;
-
-	while (!session->err && sensor_stats_lags(&session->sensing) &&
-	       session->next_sense_ns < until_ns) {
-		pause_until(session->next_sense_ns, NULL, 0);
-		sense(session, SENSE_AFTER);
-	}
-}
-
-/* As for a process in `stat`, this is the share of the busiest engine. */
-static void add_busy(struct run *run)
-{
-	double busy_ns = 0;
-
-	run->figures[BUSY] = run->figures[GPU_TIME];
-	vec_for_each(card, &run->cards)
-		busy_ns = fmax(busy_ns, card->gpu_time_ns);
-	/* A card's time is summed over its engines. */
-	if (run->busiest_engine_ns > 0)
-		busy_ns = fmin(busy_ns, run->busiest_engine_ns);
-	run->figures[BUSY].value = fmin(100 * busy_ns / run->figures[WALL_TIME].value, 100);
-}
-
-/* ROCm's memory management does go through the scheduler, though its work does not. */
-static bool only_copies(const struct run *run)
-{
-	return run->engines_ns.count == 1 && streq(run->engines_ns.items[0].name, "copy");
-}
-
-static int conclude(struct session *session, struct series *series)
-{
-	struct tally *tally = session->meter->tally;
-	struct run run = { .status = session->command.status };
-	int err;
-
-	run.figures[WALL_TIME] = figure_of(session->command.wall_ns);
-	err = tally ? tally->ops->report(tally, series, &run) :
-		      sensor_stats_estimate(&session->sensing, &run);
-	/* Jobs may be left only by a survivor that uses the GPU, not by the command itself. */
-	if (!err && session->cut_short && series->scope == SCOPE_TREE && !run.survivor)
-		err = -EINPROGRESS;
-	if (session->timed_out && !run.status)
-		run.status = session->command.status = STATUS_SIGNAL + SIGTERM;
-	sensor_stats_report(&session->sensing, &run);
-	/* Work that the scheduler does not see must not read as none. */
-	if (run.bypass && (!run.cards.count || only_copies(&run)))
-		run.figures[GPU_TIME] = (struct figure){
-			.detail = "the work bypasses the scheduler; --scope device estimates it",
-		};
-	add_busy(&run);
-	if (!err && (series->arena.failed || !vec_append(&series->runs, run)))
-		err = -ENOMEM;
-	if (err)
-		run_free(&run);
-	return err;
-}
-
-static int start(struct session *session, char *const *argv)
-{
-	struct meter *meter = session->meter;
-	struct tally *tally = meter->tally;
-
-	sense(session, SENSE_BEFORE);
-	if (!session->err && tally)
-		session->err = tally->ops->begin(tally);
-	if (session->err)
-		return session->err;
-	session->deadline_ns = meter->timeout_ns ? monotonic_ns() + meter->timeout_ns : UINT64_MAX;
-	return command_start(&session->command, &meter->launcher, argv,
-			     tally ? tally->watch : NULL);
-}
-
-void meter_run(struct meter *meter, char *const *argv, struct series *series,
-	       struct exit_info *ending)
-{
-	struct session session = { .meter = meter, .sensing.series = series };
-	const struct command *command = &session.command;
-
-	*ending = (struct exit_info){ .setup_error = -start(&session, argv) };
-	if (!ending->setup_error) {
-		follow_command(&session);
-		if (meter->tally)
-			await_last_jobs(&session);
-		sense(&session, SENSE_AT_END);
-		if (!meter->tally)
-			await_counters(&session);
-		if (!session.err && !command->setup_error && !command->exec_error)
-			session.err = conclude(&session, series);
-		command_release(&session.command, session.timed_out);
-		*ending = (struct exit_info){
-			.status = command->status,
-			.exec_error = command->exec_error,
-			.setup_error = command->setup_error,
-			.measure_error = -session.err,
-			.timed_out = session.timed_out,
-		};
-	}
-	sensor_stats_free(&session.sensing);
+	poll_jobs(session);
+	if (session->watch && session->command.exit.ended)
+		wait_for_last_jobs(session);
+	session_snapshot(session, RUN_END);
 }

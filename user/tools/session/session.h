@@ -1,31 +1,140 @@
 /* SPDX-License-Identifier: MIT */
-/* Measuring one run of a command. */
+/*
+ * The measuring session of `run`, `gate` and `record`. It owns the monitor, the watch, the signals
+ * and the command. It computes nothing itself, but gives each job and snapshot to its observers.
+ *
+ *	session_init(), session_open(), session_open_watch(), session_observe()
+ *	for each run:
+ *		session_start()
+ *		while (command_is_running(&session.command))
+ *			session_step()
+ *		session_finish()
+ *	session_close()
+ *
+ * After the first error nothing more is measured, but the command runs on and gets its signals.
+ */
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
+#include "common/cli.h"
+#include "common/loop.h"
 #include "session/command.h"
-#include "session/tally.h"
-#include "stats/timeline.h"
 
-struct meter {
+#define SESSION_MAX_OBSERVERS 4
+
+/* When a snapshot was taken, relative to the run. */
+enum run_stage {
+	RUN_BEFORE,
+	RUN_DURING,
+	RUN_END,
+	RUN_AFTER /* for a driver's busy counter, which lags behind the work */
+};
+
+struct session_snapshot {
+	const struct drmscope_record *report;
+	enum run_stage stage;
+	uint64_t time_ns; /* when the counts were read, by the clock of session_now_ns() */
+};
+
+/* Any callback may be NULL. */
+struct session_observer {
+	void *context;
+	/* Gets every job on the selected cards. Those of the command are `watched`. */
+	drmscope_job_fn job;
+	/* Returns 0, or a negative errno that fails the session. */
+	int (*snapshot)(void *context, const struct session_snapshot *snapshot);
+	/* Jobs may have been missed. Called only with the option `survives_gaps`. */
+	void (*gap)(void *context, const char *why);
+	/* Called at the end of each session_step(), and so at least ten times a second. */
+	void (*step)(void *context);
+};
+
+struct session_options {
+	uint64_t interval_ns; /* between snapshots */
+	uint64_t timeout_ns;  /* of each run; 0 for none */
+	const char *user;     /* to run the command as; may be NULL */
+	bool has_command;
+	bool keeps_sigusr1; /* it sets `got_sigusr1` and is not forwarded */
+	bool survives_gaps; /* a watch that expired or was detached is opened again */
+};
+
+struct session {
+	struct cli *cli;
+	struct session_options options;
 	struct drmscope *monitor;
-	struct tally *tally;	   /* NULL to go by the cards' own counters */
-	struct timeline *timeline; /* NULL to keep none */
-	struct launcher launcher;
-	uint64_t timeout_ns; /* 0 for none */
-};
-
-/* How a run ended, apart from its figures. */
-struct exit_info {
-	int status;	   /* the command's, as a shell gives it */
-	int exec_error;	   /* an errno if it could not be executed */
-	int setup_error;   /* an errno if we failed before that */
-	int measure_error; /* an errno if it ran, but the measuring broke down */
+	struct drmscope_watch *watch;	      /* NULL if jobs are not counted */
+	bool has_only_totals;		      /* the watch has no job events and no process tree */
+	const struct drmscope_record *report; /* the latest snapshot */
+	char error[1024];		      /* the first one; empty if there was none */
+	/* The caller may clear these two: */
+	int interrupted; /* the last signal that asked us to stop, or 0 */
+	bool got_sigusr1;
+	/* Of the current run: */
+	struct command command;
 	bool timed_out;
+	bool had_jobs_at_exit; /* watched jobs were outstanding when the command exited */
+	bool has_jobs_left;    /* and session_finish() gave up waiting for them */
+
+	/* private: */
+	struct loop loop;
+	struct timer snapshot_timer;
+	sigset_t forwarded_signals;
+	struct credentials credentials;
+	struct session_observer observers[SESSION_MAX_OBSERVERS];
+	size_t observer_count;
+	uint64_t kill_ns;      /* when the timeout sends its next signal */
+	uint64_t dropped_jobs; /* by watches that are closed */
+	int64_t clock_offset_ns;
 };
 
-/* Runs the command to its end, and appends a run to @series unless @ending has an error. */
-void meter_run(struct meter *meter, char *const *argv, struct series *series,
-	       struct exit_info *ending);
+void session_init(struct session *session, struct cli *cli, const struct session_options *options);
+/* Catches the signals, opens the monitor and takes a first snapshot, which no observer gets. */
+void session_open(struct session *session);
+/* Waits for the command, if it is still running, and frees everything. */
+void session_close(struct session *session);
+
+/* These return 0, or a negative errno for session_strerror(). */
+int session_open_watch(struct session *session);
+/* For where bpf() is denied: a watch that reads the pinned file `totals`. */
+int session_open_totals(struct session *session);
+void session_close_watch(struct session *session);
+void session_observe(struct session *session, const struct session_observer *observer);
+
+/*
+ * Starts counting from zero, and then starts @argv unless that is NULL. If a signal has asked us to
+ * stop, the command is not started and gets the status of a death by that signal.
+ */
+void session_start(struct session *session, char *const *argv);
+/* Sleeps until there is work or the monotonic @deadline_ns, reads the jobs and takes a snapshot. */
+void session_step(struct session *session, uint64_t deadline_ns);
+/* Sleeps likewise, but only handles signals and the command's exit. */
+void session_wait(struct session *session, uint64_t deadline_ns);
+/* Takes a snapshot outside the regular interval. */
+void session_snapshot(struct session *session, enum run_stage stage);
+/* If the command has exited, waits for its outstanding jobs. Then takes the last snapshot. */
+void session_finish(struct session *session);
+
+/* Sets `error`, unless it is set already. */
+void session_fail(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Describes the negative errno of the last library call. */
+const char *session_strerror(const struct session *session, int err);
+
+/* The kernel's CLOCK_MONOTONIC, which times the jobs. Ours differs in a time namespace. */
+uint64_t session_now_ns(const struct session *session);
+/* How many jobs no observer got, because they came faster than they were read. */
+uint64_t session_dropped_jobs(const struct session *session);
+
+static inline bool session_failed(const struct session *session)
+{
+	return session->error[0];
+}
+
+/* Whether a process in a watch's report is known to be alive. */
+static inline bool process_is_alive(const struct drmscope_record *process)
+{
+	bool exited;
+
+	return !drmscope_record_bool(process, DRMSCOPE_EXITED, NULL, &exited) && !exited;
+}
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The conditions of a measurement: those that void it, and those that its reader should know. */
+/* The conditions that invalidate a measurement, and those that only get a note. */
 #include <inttypes.h>
 
 #include "stats/verdict.h"
@@ -73,6 +73,26 @@ static void note_changes(struct measure_result *result)
 	}
 }
 
+static void note_block_sampling(struct measure_result *result)
+{
+	static const char *const how[] = {
+		[BLOCKS_UNKNOWN] = "may or may not have been",
+		[BLOCKS_NOT_SAMPLED] = "were not",
+		[BLOCKS_SAMPLED] = "were",
+	};
+	enum block_sampling old = result->baseline.blocks, new = result->series.blocks;
+
+	vec_for_each(check, &result->checks)
+		if (check->kind == CHECK_BASELINE &&
+		    quantities[check->quantity].flags & FOLLOWS_POWER &&
+		    new != BLOCKS_UNKNOWN &&old != new)
+			result_note(
+				result,
+				"blocks %s sampled for the baseline, and %s for the command; "
+				"sampling raises power and energy, so save a new baseline or set --block-rate to match",
+				how[old], how[new]);
+}
+
 void result_note_conditions(struct measure_result *result)
 {
 	const char *survivor = NULL;
@@ -83,6 +103,7 @@ void result_note_conditions(struct measure_result *result)
 	note_interference(result, &result->series, "while the command ran");
 	note_interference(result, &result->baseline, "while the baseline ran");
 	note_changes(result);
+	note_block_sampling(result);
 	vec_for_each(run, &result->series.runs) {
 		survivor = survivor ? survivor : run->survivor;
 		if (run->bypass)
@@ -97,8 +118,8 @@ void result_note_conditions(struct measure_result *result)
 			survivor);
 }
 
-const char *result_fault_of(struct measure_result *result, const struct series *series,
-			    const struct run *run)
+const char *result_why_incomplete(struct measure_result *result, const struct series *series,
+				  const struct run *run)
 {
 	const struct figure *time = &run->figures[GPU_TIME];
 	struct series *texts = &result->series;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How any number of times are distributed, to within 0.2 %. A zeroed one is empty. */
+/* A histogram of durations, with a resolution of 0.2 %. A zeroed one is empty. */
 #ifndef STATS_HISTOGRAM_H
 #define STATS_HISTOGRAM_H
 

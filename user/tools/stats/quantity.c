@@ -9,31 +9,54 @@
 #include "base/util.h"
 
 const struct quantity_info quantities[QUANTITY_COUNT] = {
-	[GPU_TIME] = { "gpu_time", "gpu_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[WALL_TIME] = { "wall_time", "wall_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[JOBS] = { "jobs", "jobs", DRMSCOPE_UNIT_NONE, 0 },
-	[ERRORS] = { "errors", "errors", DRMSCOPE_UNIT_NONE, IN_EVERY_RUN },
-	[BUSY] = { "busy", "busy_percent", DRMSCOPE_UNIT_PERCENT, FOLLOWS_CLOCK | MORE_IS_BETTER },
-	[WAIT_TIME] = { "wait_time", "wait_time_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[JOB_P50] = { "job_p50", "job_p50_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[JOB_P99] = { "job_p99", "job_p99_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[JOB_MAX] = { "job_max", "job_max_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK | IN_EVERY_RUN },
-	[WAIT_P50] = { "wait_p50", "wait_p50_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[WAIT_P99] = { "wait_p99", "wait_p99_ns", DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK },
-	[ENERGY] = { "energy", "energy_joules", DRMSCOPE_UNIT_JOULES, FOLLOWS_CLOCK },
-	[POWER_PEAK] = { "power_peak", "power_peak_watts", DRMSCOPE_UNIT_WATTS,
-			 FOLLOWS_CLOCK | IN_EVERY_RUN },
+	[GPU_TIME] = { "gpu_time", "gpu_time_ns", "the jobs' time, summed over rings and cards",
+		       DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK | SUM_OF_JOBS | HEADLINE | RUN_COLUMN,
+		       DRMSCOPE_BUSY_NS },
+	[WALL_TIME] = { "wall_time", "wall_time_ns", "from start to end", DRMSCOPE_UNIT_NS,
+			FOLLOWS_CLOCK | HEADLINE | RUN_COLUMN, 0 },
+	[JOBS] = { "jobs", "jobs", "jobs that ended", DRMSCOPE_UNIT_NONE,
+		   SUM_OF_JOBS | HEADLINE | RUN_COLUMN, DRMSCOPE_JOBS },
+	[ERRORS] = { "errors", "errors", "jobs that ended with an error", DRMSCOPE_UNIT_NONE,
+		     IN_EVERY_RUN | SUM_OF_JOBS | HEADLINE | RUN_COLUMN, DRMSCOPE_ERRORS },
+	[BUSY] = { "busy", "busy_percent", "the share of the wall time with work",
+		   DRMSCOPE_UNIT_PERCENT, FOLLOWS_CLOCK | MORE_IS_BETTER | HEADLINE, 0 },
+	[WAIT_TIME] = { "wait_time", "wait_time_ns", "the jobs' total time from queueing to start",
+			DRMSCOPE_UNIT_NS, FOLLOWS_CLOCK | SUM_OF_JOBS, DRMSCOPE_WAIT_NS },
+	[JOB_P50] = { "job_p50", "job_p50_ns", "the median job", DRMSCOPE_UNIT_NS,
+		      FOLLOWS_CLOCK | PERCENTILE, 0 },
+	[JOB_P99] = { "job_p99", "job_p99_ns", "one job in 100 took longer", DRMSCOPE_UNIT_NS,
+		      FOLLOWS_CLOCK | PERCENTILE | RUN_COLUMN, 0 },
+	[JOB_MAX] = { "job_max", "job_max_ns", "the longest job", DRMSCOPE_UNIT_NS,
+		      FOLLOWS_CLOCK | IN_EVERY_RUN | PERCENTILE, 0 },
+	[WAIT_P50] = { "wait_p50", "wait_p50_ns", "the median wait", DRMSCOPE_UNIT_NS,
+		       FOLLOWS_CLOCK | PERCENTILE, 0 },
+	[WAIT_P99] = { "wait_p99", "wait_p99_ns", "one job in 100 waited longer", DRMSCOPE_UNIT_NS,
+		       FOLLOWS_CLOCK | PERCENTILE, 0 },
+	[ENERGY] = { "energy", "energy_joules", "of the whole cards", DRMSCOPE_UNIT_JOULES,
+		     FOLLOWS_CLOCK | FOLLOWS_POWER | SUM_OF_PEAKS | HEADLINE | RUN_COLUMN,
+		     DRMSCOPE_ENERGY_JOULES },
+	[POWER_PEAK] = { "power_peak", "power_peak_watts", "the sum of the cards' peaks",
+			 DRMSCOPE_UNIT_WATTS,
+			 FOLLOWS_CLOCK | FOLLOWS_POWER | IN_EVERY_RUN | SUM_OF_PEAKS,
+			 DRMSCOPE_POWER_WATTS },
 	[TEMPERATURE_PEAK] = { "temperature_peak", "temperature_peak_celsius",
-			       DRMSCOPE_UNIT_CELSIUS, FOLLOWS_CLOCK | IN_EVERY_RUN },
-	[MEMORY_PEAK] = { "memory_peak", "memory_peak_bytes", DRMSCOPE_UNIT_BYTES, IN_EVERY_RUN },
-	[OTHERS_GPU_TIME] = { "others_gpu_time", "others_gpu_time_ns", DRMSCOPE_UNIT_NS, 0 },
-	[CLOCK_MEAN] = { "clock_mean", "clock_mean_hz", DRMSCOPE_UNIT_HERTZ, 0 },
+			       "of the hottest card", DRMSCOPE_UNIT_CELSIUS,
+			       FOLLOWS_CLOCK | IN_EVERY_RUN | HIGHEST_PEAK,
+			       DRMSCOPE_TEMPERATURE_CELSIUS },
+	[MEMORY_PEAK] = { "memory_peak", "memory_peak_bytes", "video memory in use, by anyone",
+			  DRMSCOPE_UNIT_BYTES, IN_EVERY_RUN | SUM_OF_PEAKS,
+			  DRMSCOPE_MEMORY_USED_BYTES },
+	[OTHERS_GPU_TIME] = { "others_gpu_time", "others_gpu_time_ns",
+			      "other processes' time on the same cards", DRMSCOPE_UNIT_NS,
+			      RUN_COLUMN, 0 },
+	[CLOCK_MEAN] = { "clock_mean", "clock_mean_hz", "the graphics clock while there was work",
+			 DRMSCOPE_UNIT_HERTZ, RUN_COLUMN, 0 },
 };
 
 #define SHOWN	   (1U << 0) /* used in output; those of one kind are in rising order */
-#define EXACT_CASE (1U << 1) /* in another case it would be another unit */
+#define EXACT_CASE (1U << 1) /* milli and mega differ only in case */
 
-/* The first of each kind is that of the keys. */
+/* The first of each kind is the unit of the JSON keys. */
 static const struct unit {
 	enum drmscope_unit kind;
 	unsigned int flags;

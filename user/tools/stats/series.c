@@ -18,8 +18,10 @@ void series_describe(struct series *series, char *const *argv)
 		series->kernel = arena_strdup(&series->arena, system.release);
 }
 
-void run_free(struct run *run)
+void series_drop_run(struct series *series)
 {
+	struct run *run = &series->runs.items[--series->runs.count];
+
 	vec_free(&run->cards);
 	vec_free(&run->processes);
 	vec_free(&run->engines_ns);
@@ -29,8 +31,8 @@ void run_free(struct run *run)
 
 void series_free(struct series *series)
 {
-	vec_for_each(run, &series->runs)
-		run_free(run);
+	while (series->runs.count)
+		series_drop_run(series);
 	vec_free(&series->runs);
 	vec_free(&series->command);
 	series_clear_job_times(series);
@@ -96,22 +98,26 @@ const char *series_join(struct series *series, const word_list *words, const cha
 	return text;
 }
 
-void series_add_job_times(struct series *series, const struct histogram *job_times,
-			  const struct histogram *waits, struct figure *figures)
+struct run_card *series_add_card(struct series *series, struct run *run, const char *id)
 {
-	if (!job_times->count || !waits->count) {
-		for (enum quantity quantity = JOB_P50; quantity <= WAIT_P99; quantity++)
-			figures[quantity] = (struct figure){ .detail = "no job ended" };
-		return;
-	}
-	figures[JOB_P50] = figure_of(histogram_percentile(job_times, 50));
-	figures[JOB_P99] = figure_of(histogram_percentile(job_times, 99));
-	figures[JOB_MAX] = figure_of(job_times->max_ns);
-	figures[WAIT_P50] = figure_of(histogram_percentile(waits, 50));
-	figures[WAIT_P99] = figure_of(histogram_percentile(waits, 99));
-	if (!histogram_merge(&series->job_times, job_times) ||
-	    !histogram_merge(&series->waits, waits))
+	struct run_card *added;
+
+	vec_for_each(card, &run->cards)
+		if (streq(card->id, id))
+			return card;
+	added = vec_push(&run->cards);
+	if (added)
+		added->id = arena_strdup(&series->arena, id);
+	else
 		series->arena.failed = true;
+	return added;
+}
+
+void run_set_unavailable(struct run *run, unsigned int flags, enum drmscope_reason reason,
+			 const char *detail)
+{
+	for_each_quantity(quantity, flags)
+		run->figures[quantity] = (struct figure){ .reason = reason, .detail = detail };
 }
 
 void series_clear_job_times(struct series *series)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What was measured: the runs of one command. All texts belong to the series' arena. */
+/* A series is the measured runs of one command. Its arena owns all their texts. */
 #ifndef STATS_SERIES_H
 #define STATS_SERIES_H
 
@@ -8,8 +8,9 @@
 #include "stats/histogram.h"
 #include "stats/quantity.h"
 
-#define MAX_RUNS       1000
-#define STATUS_UNKNOWN (-1)
+#define MAX_RUNS	   1000
+#define STATUS_UNKNOWN	   (-1)
+#define PROCESS_NAME_BYTES 80
 
 enum scope {
 	SCOPE_TREE,
@@ -45,9 +46,11 @@ struct run_card {
 };
 
 struct run_process {
-	const char *name;
+	char name[PROCESS_NAME_BYTES];
 	const char *device;
-	uint64_t pid; /* 0 if it is outside our namespace */
+	uint64_t pid;	  /* 0 if it is outside our namespace */
+	double uid;	  /* NaN if unknown */
+	const char *user; /* NULL if unknown */
 	uint64_t jobs;
 	double gpu_time_ns;
 };
@@ -56,7 +59,6 @@ struct run {
 	struct figure figures[QUANTITY_COUNT];
 	int status; /* as a shell gives it */
 	uint64_t lost_events;
-	double busiest_engine_ns; /* at least its time on any engine of one card; 0 if unknown */
 	VEC(struct run_card) cards;
 	VEC(struct run_process) processes; /* the busiest first, as in the next two */
 	share_list engines_ns;
@@ -66,11 +68,20 @@ struct run {
 	const char *bypass;   /* a card whose work the scheduler did not see */
 };
 
-/* A zeroed one is empty. When memory runs out the arena remembers it. */
+/* Whether the GRBM registers were read, which keeps a chip out of GFXOFF and so raises its power.
+ */
+enum block_sampling {
+	BLOCKS_UNKNOWN,
+	BLOCKS_NOT_SAMPLED,
+	BLOCKS_SAMPLED /* in any run */
+};
+
+/* A zeroed one is empty. If memory runs out, the arena records it. */
 struct series {
 	struct arena arena;
 	word_list command;
 	enum scope scope;
+	enum block_sampling blocks;
 	const char *kernel;
 	uint64_t time_ns; /* since 1970 */
 	VEC(struct run) runs;
@@ -78,10 +89,16 @@ struct series {
 	struct histogram job_times, waits;
 };
 
-/* Gives it the command @argv, which may be NULL, and the present time and kernel. */
+/* Sets the command, which may be NULL, and the current time and kernel version. */
 void series_describe(struct series *series, char *const *argv);
 void series_free(struct series *series);
-void run_free(struct run *run);
+/* Removes the last run, of which there must be one. */
+void series_drop_run(struct series *series);
+/* Finds or adds a card of @run. NULL if memory ran out. */
+struct run_card *series_add_card(struct series *series, struct run *run, const char *id);
+/* Sets the reason of each figure whose quantity has one of @flags. @detail is not copied. */
+void run_set_unavailable(struct run *run, unsigned int flags, enum drmscope_reason reason,
+			 const char *detail);
 
 const char *series_printf(struct series *series, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends a copy of @word. */
@@ -92,15 +109,12 @@ void series_add_new_word(struct series *series, word_list *words, const char *wo
 void series_add_share(struct series *series, share_list *shares, const char *name, double value);
 const char *series_join(struct series *series, const word_list *words, const char *separator);
 
-/* Gives a run's @figures their percentiles, and adds its times to the histograms of @series. */
-void series_add_job_times(struct series *series, const struct histogram *job_times,
-			  const struct histogram *waits, struct figure *figures);
 void series_clear_job_times(struct series *series);
 
 /* The card of this id as the first run to use it saw it, or NULL. */
 const struct run_card *series_card(const struct series *series, const char *id);
 
-/* Fills @values, a run each. Returns NULL, or the first figure that is absent. */
+/* Fills @values with one value for each run. Returns NULL, or the first unavailable figure. */
 const struct figure *series_values(const struct series *series, enum quantity quantity,
 				   double values[MAX_RUNS]);
 

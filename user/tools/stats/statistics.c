@@ -8,7 +8,7 @@
 #define RISK	   ((100 - CONFIDENCE_PERCENT) / 100.0)
 #define RISK_SIGMA 1.6448536 /* the normal deviate that is exceeded that often */
 
-/* Beyond this many pairs U is as good as normal, and the exact counts outgrow a double. */
+/* Beyond this many pairs U is nearly normal, and the exact counts lose precision in a double. */
 #define MAX_EXACT_PAIRS 1000
 
 static int by_value(const void *a, const void *b)

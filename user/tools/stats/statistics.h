@@ -35,7 +35,7 @@ size_t fewest_runs(size_t old_count);
 int ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
 	     struct interval *ratio);
 
-/* The runs a side at which @ratio's interval would no longer hold @limit; it may be infinite. */
+/* How many runs on each side would shrink @ratio's interval to exclude @limit. May be infinite. */
 double runs_to_settle(const struct interval *ratio, double limit, size_t old_count,
 		      size_t new_count);
 

@@ -113,7 +113,7 @@ static bool compare(struct measure_result *result, enum quantity quantity, struc
 	return true;
 }
 
-/* The mean clock is sampled and so noisy, and must itself differ with confidence. */
+/* The mean clock is noisy, so it counts as changed only if the same rank test says so. */
 static void allow_for_clock(struct measure_result *result, struct check *check)
 {
 	double tolerance = result->tolerance_percent / 100, old_hz;
@@ -123,7 +123,7 @@ static void allow_for_clock(struct measure_result *result, struct check *check)
 	    !compare(result, CLOCK_MEAN, &clock, &old_hz) ||
 	    (clock.low <= 1 + tolerance && clock.high >= 1 - tolerance))
 		return;
-	/* More work often raises the clock, and a faster clock is no excuse for taking longer. */
+	/* A time that regressed although the clock rose is still a regression. */
 	if (clock.middle > 1 && check->verdict == VERDICT_FAIL &&
 	    quantities[check->quantity].unit == DRMSCOPE_UNIT_NS) {
 		result_note(result, "the mean clock was %.1f%% above the baseline's",
@@ -140,11 +140,12 @@ static void allow_for_clock(struct measure_result *result, struct check *check)
 static void advise_runs(struct measure_result *result, struct check *check)
 {
 	if (check->runs_to_settle <= MAX_RUNS)
-		check->reason = say(result, "%s; about %.0f runs a side would settle it",
+		check->reason = say(result, "%s; about %.0f runs on each side would settle it",
 				    check->reason, check->runs_to_settle);
 	else if (!isnan(check->runs_to_settle))
-		check->reason = say(result, "%s; it would take over %d runs a side to settle it",
-				    check->reason, MAX_RUNS);
+		check->reason =
+			say(result, "%s; it would take over %d runs on each side to settle it",
+			    check->reason, MAX_RUNS);
 }
 
 static void judge_change(struct measure_result *result, struct check *check)

@@ -6,7 +6,7 @@
 #include "stats/series.h"
 #include "stats/statistics.h"
 
-/* Of several, the greatest prevails. */
+/* A result gets the highest verdict of its checks. */
 enum verdict {
 	VERDICT_NONE,
 	VERDICT_PASS,
@@ -46,10 +46,11 @@ struct check {
 
 struct timeline;
 
-/* A zeroed one is empty. `run` leaves all but the series, the timeline and the notes so. */
+/* A zeroed one is empty. `run` and `record` set only the series, the timeline and the notes. */
 struct measure_result {
 	struct series series;
 	struct series baseline;
+	bool is_recording;		 /* it covers every process, not a command */
 	const struct timeline *timeline; /* borrowed; NULL if none was kept */
 	double tolerance_percent;
 	bool inconclusive_passes, inconclusive_fails;
@@ -65,22 +66,26 @@ void result_free(struct measure_result *result);
 bool result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
 		      double limit);
 void result_note(struct measure_result *result, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Notes what bears on the figures: throttling, neighbours, survivors, unseen work. */
+/* Adds notes on what affects the figures, such as throttling, neighbours and uncounted work. */
 void result_note_conditions(struct measure_result *result);
 
-/* Why nothing may be concluded from this run of @series, or NULL. */
-const char *result_fault_of(struct measure_result *result, const struct series *series,
-			    const struct run *run);
+/*
+ * Decides whether a run was counted in full. Returns NULL if so, and otherwise the reason, which
+ * makes a gate's verdict cannot_measure. Any new sign of uncounted work belongs here.
+ */
+const char *result_why_incomplete(struct measure_result *result, const struct series *series,
+				  const struct run *run);
 
-/* Why the series is not of the baseline's cards, or NULL. */
+/* A sentence on how the cards of the series differ from the baseline's, or NULL. */
 const char *result_other_card(struct measure_result *result);
 bool cards_are_alike(const struct run_card *a, const struct run_card *b);
 
-/* These give the result and each check its verdict: one from the runs, or one in their stead. */
+/* Sets the verdict of each check and of the result from the runs. */
 void result_judge(struct measure_result *result);
+/* Sets them all to @verdict, when the runs could not be finished. */
 void result_abort(struct measure_result *result, enum verdict verdict, const char *reason);
 
-/* Whether the check's limit is a least value. */
+/* Whether the check's limit is a minimum. */
 bool check_is_floor(const struct check *check);
 /* Such as "gpu_time <= 250ms" or "gpu_time against the baseline". */
 struct short_text check_name(const struct check *check);

@@ -1,74 +1,72 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/record/event_buffer.h"
 
-#include "base/util.h"
-
-void event_buffer_free(struct event_buffer *journal)
+void event_buffer_init(struct event_buffer *buffer, struct writer *writer, size_t max_batches)
 {
-	batch_queue_free(&journal->past);
-	free(journal->open);
-	journal->open = NULL;
+	*buffer = (struct event_buffer){ .writer = writer, .max_batches = max_batches };
 }
 
-/* Events are added at about their time, so the last one stands for a batch. */
-static uint64_t time_of(const struct batch *batch)
+void event_buffer_free(struct event_buffer *buffer)
 {
-	return batch->events[batch->count - 1].time_ns;
+	batch_queue_free(&buffer->history);
+	free(buffer->open);
+	buffer->open = NULL;
 }
 
-/* The notes stay, as they tell what else the trace lacks. */
-static void drop(struct event_buffer *journal, struct batch *batch)
+/* The notes are kept, because they say what else the trace lacks. */
+static void drop(struct event_buffer *buffer, struct batch *batch)
 {
 	size_t kept = 0;
 
-	journal->dropped_jobs += batch_jobs(batch, batch->count);
+	buffer->dropped_jobs += batch_jobs(batch, batch->count);
 	for (size_t i = 0; i < batch->count && kept < BATCH_EVENTS / 2; i++)
 		if (batch->events[i].track->kind == TRACK_NOTES)
 			batch->events[kept++] = batch->events[i];
 	batch->count = kept;
 }
 
-void event_buffer_flush(struct event_buffer *journal)
+void event_buffer_flush(struct event_buffer *buffer)
 {
-	struct batch *batch = journal->open;
+	struct batch *batch = buffer->open;
 
-	if (!journal->writer || !batch || !batch->count)
+	if (!buffer->writer || !batch || !batch->count)
 		return;
-	journal->refused = !writer_push(journal->writer, batch, journal->urgent);
-	if (!journal->refused)
-		journal->open = NULL;
+	buffer->is_backed_up = !writer_push(buffer->writer, batch, buffer->max_batches);
+	if (!buffer->is_backed_up)
+		buffer->open = NULL;
 	else if (batch->count == BATCH_EVENTS)
-		drop(journal, batch);
+		drop(buffer, batch);
 }
 
-static void remember(struct event_buffer *journal)
+static void move_to_history(struct event_buffer *buffer)
 {
-	batch_queue_push(&journal->past, journal->open);
-	journal->open = NULL;
-	if (journal->past.count < journal->most_batches)
+	batch_queue_push(&buffer->history, buffer->open);
+	buffer->open = NULL;
+	if (buffer->history.count < buffer->max_batches)
 		return;
-	journal->open = batch_queue_pop(&journal->past);
-	journal->crowded_out_ns = time_of(journal->open);
-	journal->open->count = 0;
+	buffer->open = batch_queue_pop(&buffer->history);
+	/* Events are added in roughly the order of their times. */
+	buffer->overwritten_ns = buffer->open->events[BATCH_EVENTS - 1].time_ns;
+	buffer->open->count = 0;
 }
 
-void event_buffer_add(struct event_buffer *journal, const struct trace_event *event)
+void event_buffer_add(struct event_buffer *buffer, const struct trace_event *event)
 {
-	if (!journal->open) {
-		journal->open = malloc(sizeof(*journal->open));
-		if (!journal->open) {
-			journal->dropped_jobs += event->kind == EVENT_JOB;
+	if (!buffer->open) {
+		buffer->open = malloc(sizeof(*buffer->open));
+		if (!buffer->open) {
+			buffer->dropped_jobs += event->kind == EVENT_JOB;
 			return;
 		}
-		journal->open->count = 0;
+		buffer->open->count = 0;
 	}
-	journal->open->events[journal->open->count++] = *event;
-	if (journal->open->count < BATCH_EVENTS)
+	buffer->open->events[buffer->open->count++] = *event;
+	if (buffer->open->count < BATCH_EVENTS)
 		return;
-	if (journal->writer)
-		event_buffer_flush(journal);
+	if (buffer->writer)
+		event_buffer_flush(buffer);
 	else
-		remember(journal);
+		move_to_history(buffer);
 }
 
 static bool is_before(const struct batch *batch, uint64_t time_ns)
@@ -79,10 +77,10 @@ static bool is_before(const struct batch *batch, uint64_t time_ns)
 	return true;
 }
 
-void event_buffer_forget_before(struct event_buffer *journal, uint64_t time_ns)
+void event_buffer_forget_before(struct event_buffer *buffer, uint64_t time_ns)
 {
-	while (journal->past.first && is_before(journal->past.first, time_ns))
-		free(batch_queue_pop(&journal->past));
+	while (buffer->history.first && is_before(buffer->history.first, time_ns))
+		free(batch_queue_pop(&buffer->history));
 }
 
 static void copy_since(const struct batch *batch, uint64_t time_ns, struct event_buffer *to)
@@ -92,11 +90,11 @@ static void copy_since(const struct batch *batch, uint64_t time_ns, struct event
 			event_buffer_add(to, &batch->events[i]);
 }
 
-void event_buffer_copy_since(const struct event_buffer *journal, uint64_t time_ns,
+void event_buffer_copy_since(const struct event_buffer *buffer, uint64_t time_ns,
 			     struct event_buffer *to)
 {
-	for (const struct batch *batch = journal->past.first; batch; batch = batch->next)
+	for (const struct batch *batch = buffer->history.first; batch; batch = batch->next)
 		copy_since(batch, time_ns, to);
-	if (journal->open)
-		copy_since(journal->open, time_ns, to);
+	if (buffer->open)
+		copy_since(buffer->open, time_ns, to);
 }

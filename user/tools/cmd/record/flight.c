@@ -1,124 +1,148 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/record/flight.h"
-
+/* The flight recorder: decides when to write the recent events, and writes them. */
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "cmd/record/record.h"
+#include "common/file.h"
 
-/* A reset fails many jobs in a row, and those are one incident. */
-#define LONGEST_QUIET_NS (10 * NS_PER_SEC)
+/* A GPU reset fails many jobs in a row, and those should share one file. */
+#define MAX_QUIET_NS (10 * NS_PER_SEC)
 
-void flight_trigger(struct flight *flight, const char *cause, bool requested, uint64_t now_ns)
+static uint64_t now_ns(const struct flight *flight)
 {
-	if (!requested && flight->incidents >= flight->settings->most_incidents)
+	return session_now_ns(flight->builder->session);
+}
+
+void flight_init(struct flight *flight, struct builder *builder,
+		 const struct record_options *options)
+{
+	*flight = (struct flight){ .options = options, .builder = builder };
+	flight->started_ns = now_ns(flight);
+}
+
+static void trigger(struct flight *flight, const char *cause, bool requested)
+{
+	if (!requested && flight->incidents >= flight->options->max_incidents)
 		return;
 	if (!flight->cause) {
 		flight->cause = cause;
-		flight->cause_ns = now_ns;
+		flight->cause_ns = now_ns(flight);
 	}
 	flight->requested |= requested;
 }
 
-/* An incident that has had to wait for the disk is still in its file. */
-static uint64_t window_start_ns(const struct flight *flight, uint64_t now_ns)
+static void look_for_incidents(struct flight *flight)
 {
-	uint64_t last_ns = flight->settings->last_ns, start_ns = sub_u64(now_ns, last_ns);
+	const struct builder *builder = flight->builder;
+
+	if (builder->session->got_sigusr1)
+		trigger(flight, "SIGUSR1", true);
+	if (builder->failed_jobs > flight->seen_failures)
+		trigger(flight, "a job failed", false);
+	if (builder->hung_jobs > flight->seen_hangs)
+		trigger(flight, "a job hung", false);
+	builder->session->got_sigusr1 = false;
+	flight->seen_failures = builder->failed_jobs;
+	flight->seen_hangs = builder->hung_jobs;
+}
+
+/* The window grows while an incident waits to be written, so that it stays inside. */
+static uint64_t window_start_ns(const struct flight *flight)
+{
+	uint64_t last_ns = flight->options->last_ns, start_ns = sub_u64(now_ns(flight), last_ns);
 
 	if (flight->cause)
 		start_ns = min_u64(start_ns, sub_u64(flight->cause_ns, last_ns / 2));
 	return max_u64(start_ns, flight->started_ns);
 }
 
-/* A failed job is noticed some time after its end, hence the second to spare. */
-void flight_forget(const struct flight *flight, uint64_t now_ns)
+static void copy_events(const struct flight *flight, uint64_t start_ns)
 {
-	event_buffer_forget_before(flight->sampler->journal,
-				   sub_u64(window_start_ns(flight, now_ns), NS_PER_SEC));
-}
+	const struct builder *builder = flight->builder;
+	struct event_buffer copy;
 
-bool flight_is_due(const struct flight *flight, uint64_t now_ns)
-{
-	return flight->cause && !flight->writer &&
-	       (flight->requested || now_ns >= flight->quiet_ns);
-}
-
-static void fill(const struct flight *flight, uint64_t start_ns)
-{
-	const struct sampler *sampler = flight->sampler;
-	struct event_buffer copy = { .writer = flight->writer, .urgent = true };
-	struct trace_event mark = {
-		.kind = EVENT_MARK,
-		.track = &sampler->catalog->notes,
-		.time_ns = flight->cause_ns,
-		.mark = { .name = "incident", .detail = flight->cause },
-	};
-
-	sampler_introduce_cards(sampler, start_ns, &copy);
-	event_buffer_add(&copy, &mark);
-	sampler_add_running(sampler, &copy);
-	event_buffer_copy_since(sampler->journal, start_ns, &copy);
+	event_buffer_init(&copy, flight->writer, SIZE_MAX);
+	builder_add_cards(builder, &copy, start_ns);
+	builder_add_note(builder, &copy, flight->cause_ns, "incident", flight->cause, 0);
+	builder_add_running_jobs(builder, &copy);
+	event_buffer_copy_since(&builder->buffer, start_ns, &copy);
 	event_buffer_flush(&copy);
 	event_buffer_free(&copy);
 	writer_end(flight->writer);
 }
 
-static void fail(struct flight *flight, int err)
+static void start_file(struct flight *flight)
 {
-	progress_say(flight->sampler->progress, "cannot write %s: %s", flight->settings->path,
-		     strerror(-err));
-	flight->failed = true;
-}
-
-void flight_write(struct flight *flight, uint64_t now_ns)
-{
-	const struct record_settings *settings = flight->settings;
-	uint64_t wanted_ns = window_start_ns(flight, now_ns);
+	const struct record_options *options = flight->options;
+	uint64_t wanted_ns = window_start_ns(flight);
 	const struct writer_settings file = {
-		.path = settings->path,
-		.start_ns = max_u64(wanted_ns, flight->sampler->journal->crowded_out_ns),
-		.replace = settings->overwrite,
-		.when_whole = true,
+		.path = options->path,
+		.start_ns = max_u64(wanted_ns, flight->builder->buffer.overwritten_ns),
+		.replace = options->overwrite,
+		.publish_at_end = true,
 	};
-	int err = writer_start(&file, &flight->writer);
 
-	if (err)
-		fail(flight, err);
-	else
-		fill(flight, file.start_ns);
 	flight->written_cause = flight->cause;
-	flight->written_ns = sub_u64(now_ns, file.start_ns);
-	flight->crowded = file.start_ns > wanted_ns;
+	flight->written_ns = sub_u64(now_ns(flight), file.start_ns);
+	flight->is_shortened = file.start_ns > wanted_ns;
+	if (output_file_succeeded(file.path, writer_start(&file, &flight->writer)))
+		copy_events(flight, file.start_ns);
+	else
+		flight->failed = true;
 	if (!flight->requested) {
-		flight->quiet_ns = now_ns + min_u64(settings->last_ns / 2, LONGEST_QUIET_NS);
-		if (++flight->incidents == settings->most_incidents)
-			progress_say(
-				flight->sampler->progress,
-				"--max-incidents is reached; from now on only SIGUSR1 writes a file");
+		flight->quiet_until_ns =
+			now_ns(flight) + min_u64(options->last_ns / 2, MAX_QUIET_NS);
+		if (++flight->incidents == options->max_incidents)
+			cli_say("--max-incidents is reached; from now on only SIGUSR1 writes a file");
 	}
 	flight->cause = NULL;
 	flight->requested = false;
 }
 
-void flight_collect(struct flight *flight)
+static void report_finished_file(struct flight *flight)
 {
-	struct writer_status status;
+	const char *remark = flight->is_shortened ? "; --buffer held no more" : "";
+	struct writer_status file;
 
 	if (!flight->writer)
 		return;
-	status = writer_await(flight->writer, WRITER_DONE, 0);
-	if (status.stage != WRITER_DONE)
+	file = writer_wait(flight->writer, WRITER_DONE, 0);
+	if (file.stage != WRITER_DONE)
 		return;
-	if (status.err)
-		fail(flight, status.err);
-	if (status.published)
-		progress_say(flight->sampler->progress,
-			     "%s: wrote %" PRIu64 " jobs of the last %.1f s to %s%s",
-			     flight->written_cause, status.jobs, flight->written_ns / 1e9,
-			     writer_file_name(flight->writer),
-			     status.err	     ? ", which is cut short" :
-			     flight->crowded ? "; --buffer held no more" :
-					       "");
-	flight->files += status.published;
+	flight->failed |= !output_file_succeeded(flight->options->path, file.err);
+	if (file.name) {
+		cli_say("%s: wrote %" PRIu64 " jobs of the last %.1f s to %s%s",
+			flight->written_cause, file.jobs, flight->written_ns / 1e9, file.name,
+			file.err ? ", which is truncated" : remark);
+		flight->files++;
+	}
 	writer_free(flight->writer);
 	flight->writer = NULL;
+}
+
+void flight_step(struct flight *flight)
+{
+	struct builder *builder = flight->builder;
+
+	report_finished_file(flight);
+	look_for_incidents(flight);
+	if (flight->cause && !flight->writer &&
+	    (flight->requested || now_ns(flight) >= flight->quiet_until_ns)) {
+		/* The file shows the jobs that are running now. A hang among them shares it. */
+		session_snapshot(builder->session, RUN_DURING);
+		look_for_incidents(flight);
+		start_file(flight);
+	}
+	/* Keep one second more, since a failed job is noticed a little after its end. */
+	event_buffer_forget_before(&builder->buffer, sub_u64(window_start_ns(flight), NS_PER_SEC));
+}
+
+bool flight_finish(struct flight *flight)
+{
+	report_finished_file(flight);
+	look_for_incidents(flight);
+	if (flight->cause && !flight->writer)
+		start_file(flight);
+	return flight->writer;
 }

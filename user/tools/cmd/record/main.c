@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "common/cli.h"
-#include "session/reaper.h"
+#include "session/command.h"
 
 #ifdef HAVE_LIBPROTOBUF_C
 
 #include "base/clock.h"
-#include "cmd/record/recorder.h"
+#include "cmd/record/record.h"
 #include "common/file.h"
-#include "format/export.h"
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -21,20 +20,14 @@ enum {
 	OPTION_EXPORT_HTML,
 };
 
-struct request {
-	struct cli cli;
-	struct record_settings settings;
-	const char *flight_option; /* one that was given, and means nothing without --last */
-};
-
-static const struct argp_option options[] = {
+static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0, "Where to write the trace; - for stdout", 0 },
 	{ "time", 't', "DURATION", 0, "Stop recording after this long", 0 },
 	{ "interval", 'i', "DURATION", 0, "Time between samples of the counters (100ms)", 0 },
 	{ "counters-only", OPTION_COUNTERS_ONLY, NULL, 0,
 	  "Record no jobs, which needs no privilege", 0 },
 	{ "hang-after", OPTION_HANG_AFTER, "DURATION", 0,
-	  "Call a job hung once it has run for this long (2s)", 0 },
+	  "Report a job as hung once it has run for this long (2s)", 0 },
 	{ "buffer", OPTION_BUFFER, "MIB", 0, "The most memory for events not yet written (64)", 0 },
 	{ "last", OPTION_LAST, "DURATION", 0,
 	  "Keep only this much of the past, and write it on SIGUSR1 or when a job hangs or fails",
@@ -49,45 +42,45 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct request *request = state->input;
-	struct record_settings *settings = &request->settings;
+	struct record_options *options = state->input;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->cli;
+		state->child_inputs[0] = &options->cli;
 		return 0;
 	case 'o':
-		settings->path = argument;
+		options->path = argument;
 		return 0;
 	case 't':
-		settings->duration_ns = cli_duration_ns("--time", argument, NS_PER_MS);
+		options->duration_ns = cli_duration_ns("--time", argument, NS_PER_MS);
 		return 0;
 	case 'i':
-		settings->interval_ns =
+		options->interval_ns =
 			min_u64(cli_duration_ns("--interval", argument, NS_PER_MS), INT64_MAX);
 		return 0;
 	case OPTION_COUNTERS_ONLY:
-		settings->counters_only = true;
+		options->counters_only = true;
 		return 0;
 	case OPTION_HANG_AFTER:
-		settings->hang_ns = cli_duration_ns("--hang-after", argument, NS_PER_MS);
+		options->hang_ns = cli_duration_ns("--hang-after", argument, NS_PER_MS);
 		return 0;
 	case OPTION_BUFFER:
-		settings->buffer_bytes = cli_number("--buffer", argument, 1, 65536) * MIB;
+		options->max_batches =
+			cli_number("--buffer", argument, 1, 65536) * MIB / sizeof(struct batch);
 		return 0;
 	case OPTION_LAST:
-		settings->last_ns = cli_duration_ns("--last", argument, NS_PER_MS);
+		options->last_ns = cli_duration_ns("--last", argument, NS_PER_MS);
 		return 0;
 	case OPTION_MAX_INCIDENTS:
-		settings->most_incidents = cli_number("--max-incidents", argument, 0, UINT32_MAX);
-		request->flight_option = "--max-incidents";
+		options->max_incidents = cli_number("--max-incidents", argument, 0, UINT32_MAX);
+		options->flight_option = "--max-incidents";
 		return 0;
 	case OPTION_OVERWRITE:
-		settings->overwrite = true;
-		request->flight_option = "--overwrite";
+		options->overwrite = true;
+		options->flight_option = "--overwrite";
 		return 0;
 	case OPTION_EXPORT_HTML:
-		settings->html_path = argument;
+		options->html_path = argument;
 		return 0;
 	case ARGP_KEY_ARG:
 		cli_usage_error("put -- before the command, as in `%s -o FILE -- %s`", state->name,
@@ -98,7 +91,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp argp = {
-	.options = options,
+	.options = option_table,
 	.parser = parse_option,
 	.args_doc = "-o FILE [-- COMMAND [ARG...]]",
 	.doc = "Write a Perfetto trace of every job, with counter tracks: for a time, around a "
@@ -106,59 +99,40 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
 };
 
-static void check_request(const struct request *request)
+static void check_options(const struct record_options *options)
 {
-	const struct record_settings *settings = &request->settings;
-
-	if (!settings->path || !*settings->path)
+	if (!options->path || !*options->path)
 		cli_usage_error("record needs -o FILE");
-	if (settings->argv && !settings->argv[0])
+	if (options->argv && !options->argv[0])
 		cli_usage_error("there is no command after --");
-	if (settings->html_path && output_file_is_same(settings->html_path, settings->path))
+	if (options->html_path && output_file_is_same(options->html_path, options->path))
 		cli_usage_error("-o and --export-html name the same file");
-	if (settings->html_path && streq(settings->html_path, "-") && streq(settings->path, "-"))
+	if (options->html_path && streq(options->html_path, "-") && streq(options->path, "-"))
 		cli_usage_error("-o and --export-html cannot both go to stdout");
-	if (request->flight_option && !settings->last_ns)
-		cli_usage_error("%s needs --last", request->flight_option);
-	if (settings->last_ns && output_file_is_stream(settings->path))
+	if (options->flight_option && !options->last_ns)
+		cli_usage_error("%s needs --last", options->flight_option);
+	if (options->last_ns && output_file_is_stream(options->path))
 		cli_usage_error("--last writes a file for each incident, and %s is not a file",
-				settings->path);
-	if (streq(settings->path, "-") && settings->argv)
+				options->path);
+	if (streq(options->path, "-") && options->argv)
 		cli_usage_error("the command's output would get into the trace; give -o a file");
-	if (streq(settings->path, "-") && isatty(STDOUT_FILENO))
+	if (streq(options->path, "-") && isatty(STDOUT_FILENO))
 		cli_usage_error(
 			"a trace is not for a terminal; give -o a file, or redirect stdout");
 }
 
-/* The library's advice is on what `stat` would lack. We say what the trace lacks ourselves. */
-static void show_message(void *context, enum drmscope_log_level level, const char *message)
-{
-	struct cli *cli = context;
-
-	if (level == DRMSCOPE_LOG_ERROR || cli->verbose)
-		cli_say("%s", message);
-	cli->error_shown |= level == DRMSCOPE_LOG_ERROR;
-}
-
 int record_main(int argc, char **argv)
 {
-	struct request request = {
-		.settings = { .interval_ns = 100 * NS_PER_MS,
-			      .hang_ns = 2 * NS_PER_SEC,
-			      .buffer_bytes = 64 * MIB,
-			      .most_incidents = 20 },
+	struct record_options options = {
+		.interval_ns = 100 * NS_PER_MS,
+		.hang_ns = 2 * NS_PER_SEC,
+		.max_batches = 64 * MIB / sizeof(struct batch),
+		.max_incidents = 20,
 	};
-	int own = 1, status;
 
-	while (own < argc && !streq(argv[own], "--"))
-		own++;
-	request.settings.argv = own < argc ? argv + own + 1 : NULL;
-	cli_parse(&argp, own, argv, &request);
-	check_request(&request);
-	request.cli.options.log = show_message;
-	status = recorder_run(&request.cli, &request.settings);
-	vec_free(&request.cli.devices);
-	return status;
+	options.argv = cli_parse_before_command(&argp, argc, argv, &options);
+	check_options(&options);
+	return recorder_run(&options);
 }
 
 #else

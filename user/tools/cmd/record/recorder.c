@@ -1,205 +1,71 @@
 // SPDX-License-Identifier: MIT
-/* A recording's life: its start, its beat, and its end. */
-#include "cmd/record/recorder.h"
-
+/* Runs the session of a recording, and opens and finishes its files. */
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "cmd/record/collector.h"
-#include "cmd/record/control.h"
-#include "cmd/record/flight.h"
-#include "format/export.h"
+#include "cmd/record/record.h"
+#include "common/file.h"
+#include "common/values.h"
 
-#define BEAT_NS (100 * NS_PER_MS)
-/* How long the jobs that are outstanding when a command ends are waited for. */
-#define LAST_JOBS_NS	  (2 * NS_PER_SEC)
-#define LAST_JOBS_BEAT_NS (20 * NS_PER_MS)
-/* A signal ends the waiting for a file only once that has made no progress for so long. */
-#define PATIENCE_NS (2 * NS_PER_SEC)
+#define STATUS_PERIOD_NS (250 * NS_PER_MS)
+#define WRITER_POLL_NS	 (100 * NS_PER_MS)
+/* After a signal, we give up on a file that has made no progress for this long. */
+#define STALL_NS (2 * NS_PER_SEC)
 
 struct recorder {
-	struct cli *cli;
-	const struct record_settings *settings;
-	struct control control;
-	struct progress progress;
-	struct collector collector;
-	struct writer *writer; /* NULL for a flight recorder */
+	const struct record_options *options;
+	struct session session;
+	struct builder builder;
 	struct flight flight;
+	struct page page;
+	struct writer *writer; /* NULL for a flight recorder */
 	struct writer_status file;
+	struct timer status_timer;
 	uint64_t started_ns;
-	uint64_t next_snapshot_ns;
-	uint64_t hangs;
-	uint64_t failed_jobs;
-	bool to_stream;
-	bool committed;
-	bool failed;
+	bool has_status_line;
+	bool failed; /* and the reason has been printed */
 };
 
-static uint64_t now_ns(const struct recorder *recorder)
+static double elapsed_seconds(const struct recorder *recorder)
 {
-	return collector_now_ns(&recorder->collector);
+	return (monotonic_ns() - recorder->started_ns) / 1e9;
 }
 
-static void fail(struct recorder *recorder, const char *what, int err)
+static void check_write(struct recorder *recorder, int err)
 {
-	progress_clear(&recorder->progress);
-	cli_failed(recorder->cli, what, err);
-	recorder->failed = true;
+	if (err == -ECANCELED)
+		cli_say("cannot write %s: interrupted while waiting for it",
+			recorder->options->path);
+	else
+		output_file_succeeded(recorder->options->path, err);
+	recorder->failed |= err != 0;
 }
 
-static void fail_to_write(struct recorder *recorder, const char *path, int err)
+/* The status has the error -ECANCELED if the user would not wait any longer. */
+static struct writer_status wait_for_writer(struct recorder *recorder, struct writer *writer,
+					    enum writer_stage stage)
 {
-	progress_say(&recorder->progress, "cannot write %s: %s", path,
-		     err == -ECANCELED ? "interrupted while waiting for it" : strerror(-err));
-	recorder->failed = true;
-}
-
-/* The status has an error if the user would wait no longer. */
-static struct writer_status await_writer(struct recorder *recorder, struct writer *writer,
-					 enum writer_stage stage)
-{
-	uint64_t stalled_ns = monotonic_ns(), bytes = 0;
+	uint64_t progress_ns = monotonic_ns(), bytes = 0;
 
 	for (;;) {
-		struct writer_status status = writer_await(writer, stage, monotonic_ns() + BEAT_NS);
+		struct writer_status status =
+			writer_wait(writer, stage, monotonic_ns() + WRITER_POLL_NS);
 
 		if (status.stage >= stage)
 			return status;
 		if (status.bytes != bytes)
-			stalled_ns = monotonic_ns();
+			progress_ns = monotonic_ns();
 		bytes = status.bytes;
-		control_wait(&recorder->control, 0);
-		if (recorder->control.interrupted && monotonic_ns() - stalled_ns > PATIENCE_NS) {
+		session_wait(&recorder->session, 0);
+		if (recorder->session.interrupted && monotonic_ns() - progress_ns > STALL_NS) {
 			status.err = -ECANCELED;
 			return status;
 		}
 	}
 }
 
-static void open_file(struct recorder *recorder)
+static void show_status(const struct recorder *recorder)
 {
-	const struct writer_settings file = {
-		.path = recorder->settings->path,
-		.start_ns = now_ns(recorder),
-		.most_batches = recorder->collector.journal.most_batches,
-		.replace = true,
-	};
-	int err = writer_start(&file, &recorder->writer);
-
-	if (!err)
-		err = await_writer(recorder, recorder->writer, WRITER_WRITING).err;
-	if (err)
-		fail_to_write(recorder, file.path, err);
-	recorder->collector.journal.writer = recorder->writer;
-}
-
-static void take_snapshot(struct recorder *recorder)
-{
-	uint64_t interval_ns = recorder->settings->interval_ns, began_ns = now_ns(recorder);
-	int err = collector_take_snapshot(&recorder->collector);
-
-	if (err)
-		fail(recorder, "taking a snapshot", err);
-	recorder->next_snapshot_ns += interval_ns;
-	if (recorder->next_snapshot_ns <= began_ns ||
-	    recorder->next_snapshot_ns > began_ns + interval_ns)
-		recorder->next_snapshot_ns = began_ns + interval_ns;
-}
-
-static void start(struct recorder *recorder)
-{
-	const struct record_settings *settings = recorder->settings;
-	int err = collector_open(&recorder->collector, !settings->counters_only);
-
-	if (!err && settings->html_path) {
-		recorder->collector.page = html_recording_new(settings->argv);
-		err = recorder->collector.page ? 0 : -ENOMEM;
-	}
-	if (err) {
-		fail(recorder, "starting to count", err);
-		return;
-	}
-	if (!settings->last_ns)
-		open_file(recorder);
-	if (recorder->failed)
-		return;
-	recorder->flight.started_ns = recorder->started_ns = now_ns(recorder);
-	err = collector_begin(&recorder->collector);
-	if (err)
-		fail(recorder, "starting to watch", err);
-	else
-		take_snapshot(recorder);
-	if (!recorder->failed && settings->argv) {
-		err = control_start_command(&recorder->control, settings->argv);
-		if (err)
-			fail(recorder, "starting the command", err);
-	}
-}
-
-/* Only now is an earlier file of the same name given up. */
-static void commit(struct recorder *recorder)
-{
-	const struct record_settings *settings = recorder->settings;
-
-	if (recorder->committed || (settings->argv && !control_command_began(&recorder->control)))
-		return;
-	recorder->committed = true;
-	if (recorder->writer)
-		writer_commit(recorder->writer);
-	else
-		progress_say(&recorder->progress,
-			     "keeping the last %g s; `kill -USR1 %d` writes them to %s",
-			     settings->last_ns / 1e9, getpid(), settings->path);
-}
-
-static void look_for_incidents(struct recorder *recorder)
-{
-	const struct collector *collector = &recorder->collector;
-	struct flight *flight = &recorder->flight;
-
-	if (recorder->control.asked_to_write)
-		flight_trigger(flight, "SIGUSR1", true, now_ns(recorder));
-	if (collector->failed_jobs > recorder->failed_jobs)
-		flight_trigger(flight, "a job failed", false, now_ns(recorder));
-	if (collector->sampler.hangs > recorder->hangs)
-		flight_trigger(flight, "a job hung", false, now_ns(recorder));
-	recorder->control.asked_to_write = false;
-	recorder->failed_jobs = collector->failed_jobs;
-	recorder->hangs = collector->sampler.hangs;
-}
-
-/* The jobs come before the snapshot, so that none that it finds running is in the trace already. */
-static void beat(struct recorder *recorder, bool with_snapshot)
-{
-	struct collector *collector = &recorder->collector;
-	struct flight *flight = &recorder->flight;
-	int err = collector_take_jobs(collector);
-	bool writing = false;
-
-	if (err)
-		fail(recorder, "reading the jobs", err);
-	collector_mark_drops(collector);
-	if (!recorder->writer) {
-		flight_collect(flight);
-		look_for_incidents(recorder);
-		writing = flight_is_due(flight, now_ns(recorder));
-	}
-	if (with_snapshot || writing || now_ns(recorder) >= recorder->next_snapshot_ns)
-		take_snapshot(recorder);
-	if (recorder->writer) {
-		event_buffer_flush(&collector->journal);
-		recorder->file = writer_await(recorder->writer, WRITER_DONE, 0);
-		return;
-	}
-	look_for_incidents(recorder);
-	if (writing)
-		flight_write(flight, now_ns(recorder));
-	flight_forget(flight, now_ns(recorder));
-}
-
-static void draw_progress(struct recorder *recorder)
-{
-	const struct collector *collector = &recorder->collector;
 	char line[160], files[48];
 
 	if (recorder->writer)
@@ -208,193 +74,207 @@ static void draw_progress(struct recorder *recorder)
 		snprintf(files, sizeof(files), "%" PRIu64 " files", recorder->flight.files);
 	snprintf(line, sizeof(line),
 		 "recording: %.1f s, %" PRIu64 " jobs, %" PRIu64 " dropped, %s; Ctrl-C ends it",
-		 (now_ns(recorder) - recorder->started_ns) / 1e9, collector->jobs,
-		 collector_dropped(collector), files);
-	progress_draw(&recorder->progress, line);
+		 elapsed_seconds(recorder), recorder->builder.jobs,
+		 builder_dropped_jobs(&recorder->builder), files);
+	cli_status(line);
 }
 
-/* The library holds far more than a beat's jobs, so there is no need to be woken for them. */
-static void pause_until(struct recorder *recorder, uint64_t until_ns)
+static void observe_step(void *context)
 {
-	control_wait(&recorder->control, until_ns + recorder->collector.clock_offset_ns);
+	struct recorder *recorder = context;
+	struct builder *builder = &recorder->builder;
+
+	/* While the writer is behind, more drops will follow, and one mark can cover them all. */
+	if (!builder->buffer.is_backed_up)
+		builder_mark_drops(builder);
+	if (recorder->writer) {
+		event_buffer_flush(&builder->buffer);
+		recorder->file = writer_wait(recorder->writer, WRITER_DONE, 0);
+	} else {
+		flight_step(&recorder->flight);
+	}
+	if (recorder->has_status_line && timer_expired(&recorder->status_timer, monotonic_ns()))
+		show_status(recorder);
 }
 
-static bool can_go_on(const struct recorder *recorder)
+/* A card without a scheduler has no jobs to record, so it needs no privilege. */
+static void open_watch(struct session *session)
 {
-	return !recorder->failed && !recorder->file.err;
-}
+	for_each_record(device, session->report, DRMSCOPE_SCOPE_DEVICE) {
+		const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
+		int err;
 
-static void follow(struct recorder *recorder)
-{
-	const struct record_settings *settings = recorder->settings;
-	const struct control *control = &recorder->control;
-	uint64_t end_ns = UINT64_MAX;
-
-	if (settings->duration_ns)
-		end_ns = recorder->started_ns + min_u64(settings->duration_ns, INT64_MAX);
-	commit(recorder);
-	while (can_go_on(recorder)) {
-		pause_until(recorder, min_u64(min_u64(end_ns, recorder->next_snapshot_ns),
-					      now_ns(recorder) + BEAT_NS));
-		commit(recorder);
-		if (settings->argv ? control->command.ended : control->interrupted)
-			return;
-		if (now_ns(recorder) >= end_ns && recorder->committed)
-			return;
-		beat(recorder, false);
-		if (progress_is_due(&recorder->progress))
-			draw_progress(recorder);
+		if (!jobs || jobs->reason == DRMSCOPE_NO_SUCH_READING ||
+		    jobs->reason == DRMSCOPE_NO_CARD)
+			continue;
+		err = session_open_watch(session);
+		if (err)
+			session_fail(session, "%s", session_strerror(session, err));
+		return;
 	}
 }
 
-/* Ends with a beat that has a snapshot. Others' jobs may come for ever, so it goes by numbers. */
-static void take_last_jobs(struct recorder *recorder)
+static void open_file(struct recorder *recorder)
 {
-	const struct sampler *sampler = &recorder->collector.sampler;
-	uint64_t end_ns = now_ns(recorder) + LAST_JOBS_NS, last_job;
-	bool waiting = recorder->control.command.ended && recorder->collector.watch;
+	const struct writer_settings file = {
+		.path = recorder->options->path,
+		.start_ns = session_now_ns(&recorder->session),
+		.replace = true,
+	};
+	int err = writer_start(&file, &recorder->writer);
 
-	beat(recorder, true);
-	last_job = sampler->ended_jobs + sampler->outstanding_jobs;
-	if (waiting)
-		recorder->control.interrupted = 0;
-	while (waiting && can_go_on(recorder)) {
-		waiting = sampler->outstanding_jobs && sampler->ended_jobs < last_job &&
-			  now_ns(recorder) < end_ns && !recorder->control.interrupted;
-		/* A job may have ended between the last beat's poll and its snapshot. */
-		pause_until(recorder, now_ns(recorder) + LAST_JOBS_BEAT_NS);
-		beat(recorder, true);
-	}
+	check_write(recorder,
+		    err ? err : wait_for_writer(recorder, recorder->writer, WRITER_WRITING).err);
+	event_buffer_init(&recorder->builder.buffer, recorder->writer,
+			  recorder->options->max_batches);
 }
 
-static void finish_file(struct recorder *recorder)
+/* Returns whether the recording, and the command if there is one, have started. */
+static bool start(struct recorder *recorder)
 {
-	struct collector *collector = &recorder->collector;
-	const char *path = recorder->settings->path;
-	const struct writer_status *file = &recorder->file;
-	double seconds = (now_ns(recorder) - recorder->started_ns) / 1e9;
+	const struct record_options *options = recorder->options;
+	struct session *session = &recorder->session;
+	const struct session_observer page = page_observer(&recorder->page);
 
-	collector->journal.urgent = true;
-	collector_mark_drops(collector);
-	sampler_add_running(&collector->sampler, &collector->journal);
-	event_buffer_flush(&collector->journal);
-	writer_end(recorder->writer);
-	recorder->file = await_writer(recorder, recorder->writer, WRITER_DONE);
-	if (file->err)
-		fail_to_write(recorder, path, file->err);
-	if (file->published)
-		progress_say(&recorder->progress,
-			     "wrote %" PRIu64 " jobs of %.1f s to %s (%.1f MB): %" PRIu64
-			     " failed, %" PRIu64 " dropped, %" PRIu64 " events lost%s",
-			     file->jobs, seconds, path, file->bytes / 1e6, collector->failed_jobs,
-			     collector_dropped(collector), collector->sampler.lost_events,
-			     file->err ? "; it is cut short" : "");
-}
-
-static void finish_flight(struct recorder *recorder)
-{
-	const struct collector *collector = &recorder->collector;
-	struct flight *flight = &recorder->flight;
-
-	while (flight->writer || flight->cause) {
-		if (!flight->writer)
-			flight_write(flight, now_ns(recorder));
-		if (flight->writer &&
-		    await_writer(recorder, flight->writer, WRITER_DONE).stage != WRITER_DONE) {
-			fail_to_write(recorder, recorder->settings->path, -ECANCELED);
-			return;
-		}
-		flight_collect(flight);
-	}
-	recorder->failed |= flight->failed;
-	progress_say(&recorder->progress,
-		     "saw %" PRIu64 " jobs and wrote %" PRIu64 " files: %" PRIu64
-		     " failed, %" PRIu64 " dropped, %" PRIu64 " events lost",
-		     collector->jobs, flight->files, collector->failed_jobs,
-		     collector_dropped(collector), collector->sampler.lost_events);
-}
-
-static void write_page(struct recorder *recorder)
-{
-	const char *path = recorder->settings->html_path;
-	int err = path ? collector_write_page(&recorder->collector, path) : 0;
-
-	if (err)
-		fail_to_write(recorder, path, err);
+	session_open(session);
+	if (!session_failed(session) && !options->counters_only)
+		open_watch(session);
+	if (options->html_path && page_init(&recorder->page, options->argv))
+		session_fail(session, "%s", strerror(ENOMEM));
+	if (session_failed(session))
+		return false;
+	builder_init(&recorder->builder, session, options);
+	if (options->html_path)
+		session_observe(session, &page);
+	session_observe(session,
+			&(struct session_observer){ .context = recorder, .step = observe_step });
+	if (!options->last_ns)
+		open_file(recorder);
+	if (recorder->failed)
+		return false;
+	flight_init(&recorder->flight, &recorder->builder, options);
+	recorder->started_ns = monotonic_ns();
+	timer_init(&recorder->status_timer, STATUS_PERIOD_NS, recorder->started_ns);
+	session_start(session, options->argv);
+	return !session_failed(session) &&
+	       (!options->argv || command_is_running(&session->command));
 }
 
 static void record(struct recorder *recorder)
 {
-	start(recorder);
-	if (recorder->failed)
-		return;
-	follow(recorder);
-	if (!recorder->committed) {
-		if (recorder->file.err)
-			fail_to_write(recorder, recorder->settings->path, recorder->file.err);
-		return;
-	}
-	if (can_go_on(recorder))
-		take_last_jobs(recorder);
-	collector_end(&recorder->collector);
-	/* A pipe's reader may be gone for good. A disk is only slow, unless the user asks again. */
-	if (!recorder->to_stream)
-		recorder->control.interrupted = 0;
+	const struct record_options *options = recorder->options;
+	struct session *session = &recorder->session;
+	uint64_t end_ns = LOOP_NO_DEADLINE;
+
+	if (options->duration_ns)
+		end_ns = recorder->started_ns + min_u64(options->duration_ns, INT64_MAX);
+	/* Only now that the start has worked is an earlier file of the same name replaced. */
 	if (recorder->writer)
-		finish_file(recorder);
+		writer_commit(recorder->writer);
 	else
-		finish_flight(recorder);
-	write_page(recorder);
+		cli_say("keeping the last %g s; `kill -USR1 %d` writes them to %s",
+			options->last_ns / 1e9, getpid(), options->path);
+	while ((options->argv ? command_is_running(&session->command) : !session->interrupted) &&
+	       !session_failed(session) && !recorder->file.err && monotonic_ns() < end_ns)
+		session_step(session, end_ns);
+	if (!recorder->file.err)
+		session_finish(session);
+	session_close_watch(session);
+	/* A pipe's reader may be gone for good. For a slow disk it takes another signal. */
+	if (!output_file_is_stream(options->path))
+		session->interrupted = 0;
 }
 
-/* The command goes on whatever becomes of the recording. */
-static int await_command(struct recorder *recorder)
+static void finish_file(struct recorder *recorder)
 {
-	const struct command *command = &recorder->control.command;
+	struct builder *builder = &recorder->builder;
+	double seconds = elapsed_seconds(recorder);
+	struct writer_status file;
 
-	while (recorder->control.has_command && !command->ended)
-		control_wait(&recorder->control, monotonic_ns() + 3600 * NS_PER_SEC);
-	if (command->setup_error)
-		fail(recorder, "starting the command", -command->setup_error);
-	else if (command->exec_error)
-		cli_say("cannot run %s: %s", recorder->settings->argv[0],
-			strerror(command->exec_error));
-	return recorder->failed ? STATUS_OWN_FAILURE : command->status;
+	builder->buffer.max_batches = SIZE_MAX;
+	builder_mark_drops(builder);
+	builder_add_running_jobs(builder, &builder->buffer);
+	event_buffer_flush(&builder->buffer);
+	writer_end(recorder->writer);
+	file = wait_for_writer(recorder, recorder->writer, WRITER_DONE);
+	check_write(recorder, file.err);
+	if (file.name)
+		cli_say("wrote %" PRIu64 " jobs of %.1f s to %s (%.1f MB): %" PRIu64
+			" failed, %" PRIu64 " dropped, %" PRIu64 " events lost%s",
+			file.jobs, seconds, recorder->options->path, file.bytes / 1e6,
+			builder->failed_jobs, builder_dropped_jobs(builder), builder->lost_events,
+			file.err ? "; it is truncated" : "");
 }
 
-static void check_path(struct recorder *recorder, const char *path)
+static void finish_flight(struct recorder *recorder)
 {
-	int err = path ? output_file_check(path) : 0;
+	struct builder *builder = &recorder->builder;
+	struct flight *flight = &recorder->flight;
 
-	if (err && !recorder->failed)
-		fail_to_write(recorder, path, err);
-}
-
-int recorder_run(struct cli *cli, const struct record_settings *settings)
-{
-	struct recorder recorder = { .cli = cli, .settings = settings };
-	int status, err = control_open(&recorder.control, settings);
-	struct drmscope *monitor;
-
-	if (err)
-		fail(&recorder, "catching signals", err);
-	check_path(&recorder, settings->path);
-	check_path(&recorder, settings->html_path);
-	recorder.to_stream = output_file_is_stream(settings->path);
-	recorder.failed = recorder.failed || cli_open_monitor(cli, &monitor);
-	if (!recorder.failed) {
-		/* A command's own output would be drawn over. */
-		recorder.progress.wanted = !settings->argv && isatty(STDERR_FILENO);
-		collector_init(&recorder.collector, monitor, settings, &recorder.progress);
-		recorder.flight = (struct flight){ .settings = settings,
-						   .sampler = &recorder.collector.sampler };
-		record(&recorder);
-		writer_free(recorder.writer);
-		writer_free(recorder.flight.writer);
-		collector_free(&recorder.collector);
-		drmscope_close(monitor);
+	builder_mark_drops(builder);
+	while (flight_finish(flight)) {
+		if (wait_for_writer(recorder, flight->writer, WRITER_DONE).stage != WRITER_DONE) {
+			check_write(recorder, -ECANCELED);
+			return;
+		}
 	}
-	status = settings->argv ? await_command(&recorder) : recorder.failed;
-	control_close(&recorder.control);
-	return status;
+	recorder->failed |= flight->failed;
+	cli_say("saw %" PRIu64 " jobs and wrote %" PRIu64 " files: %" PRIu64 " failed, %" PRIu64
+		" dropped, %" PRIu64 " events lost",
+		builder->jobs, flight->files, builder->failed_jobs, builder_dropped_jobs(builder),
+		builder->lost_events);
+}
+
+static void save_page(struct recorder *recorder)
+{
+	const struct builder *builder = &recorder->builder;
+	struct page *page = &recorder->page;
+
+	if (builder->gaps)
+		result_note(&page->result, "jobs may be missing, since the recording had a gap");
+	if (builder->lost_events)
+		result_note(&page->result, "the kernel lost events, so jobs may be missing");
+	recorder->failed |= !page_save(page, recorder->options->html_path, builder->why_no_watch,
+				       session_dropped_jobs(&recorder->session));
+}
+
+int recorder_run(struct record_options *options)
+{
+	const struct session_options session_options = {
+		.interval_ns = options->interval_ns,
+		.has_command = options->argv,
+		.keeps_sigusr1 = options->last_ns || !options->argv,
+		.survives_gaps = true,
+	};
+	struct recorder recorder = {
+		.options = options,
+		/* It would draw over a command's own output. */
+		.has_status_line = !options->argv && isatty(STDERR_FILENO),
+	};
+	struct session *session = &recorder.session;
+	const struct exit_info *exit = &session->command.exit;
+
+	session_init(session, &options->cli, &session_options);
+	recorder.failed =
+		!output_file_can_write(options->path) || !output_file_can_write(options->html_path);
+	if (!recorder.failed && start(&recorder)) {
+		record(&recorder);
+		if (recorder.writer)
+			finish_file(&recorder);
+		else
+			finish_flight(&recorder);
+		if (options->html_path)
+			save_page(&recorder);
+	}
+	if (session_failed(session))
+		cli_say("%s", session->error);
+	recorder.failed |= session_failed(session) && !exit->exec_error;
+	writer_free(recorder.writer);
+	writer_free(recorder.flight.writer);
+	builder_free(&recorder.builder);
+	page_free(&recorder.page);
+	session_close(session);
+	if (!options->argv)
+		return recorder.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return recorder.failed ? STATUS_OWN_FAILURE : exit->status;
 }

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/record/writer.h"
-
 #include <errno.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/util.h"
+#include "cmd/record/event_buffer.h"
 #include "common/file.h"
 
-/* More than this between two clocks' progress, and the machine has slept. */
+/* If CLOCK_BOOTTIME gains this much on CLOCK_MONOTONIC, the machine was suspended. */
 #define CLOCK_JUMP_NS (50 * NS_PER_MS)
 
 struct writer {
@@ -17,8 +16,8 @@ struct writer {
 	struct writer_status status;
 	bool committed;
 	bool ended;
-	bool encoding; /* and so looking at the owner's tracks */
-	/* The thread's own: */
+	bool encoding; /* the thread is reading tracks, so their owner may not free them */
+	/* Used only by the thread: */
 	struct writer_settings settings;
 	struct output_file file;
 	struct perfetto *trace;
@@ -27,7 +26,7 @@ struct writer {
 	int64_t slept_ns;
 };
 
-/* As the kernel has them, which is how jobs and system traces are timed. */
+/* Without the offsets of a time namespace, as jobs and system traces are timed. */
 static struct trace_clocks read_clocks(const struct writer *writer)
 {
 	struct trace_clocks clocks;
@@ -50,7 +49,7 @@ static void follow_clocks(struct writer *writer)
 	perfetto_add_clocks(writer->trace, &clocks);
 }
 
-/* The owner must never have to wait for the lock. */
+/* For anything slow, so that the main thread never waits for the lock. */
 #define UNLOCKED(writer, statement)                           \
 	do {                                                  \
 		pthread_mutex_unlock(&(writer)->thread.lock); \
@@ -124,7 +123,7 @@ static int publish(struct writer *writer)
 	int err;
 
 	UNLOCKED(writer, err = output_file_publish(&writer->file, writer->settings.replace));
-	writer->status.published = !err;
+	writer->status.name = err ? NULL : writer->file.name;
 	return err;
 }
 
@@ -133,7 +132,7 @@ static int write_batches(struct writer *writer)
 	int err = 0;
 
 	while (!err && !writer->thread.stopping) {
-		if (writer->committed && !writer->status.published) {
+		if (writer->committed && !writer->status.name) {
 			err = publish(writer);
 		} else if (writer->queue.first) {
 			struct batch *batch = batch_queue_pop(&writer->queue);
@@ -160,8 +159,8 @@ static void run(void *context)
 		pthread_cond_broadcast(&writer->thread.changed);
 		err = write_batches(writer);
 	}
-	/* Some of an incident is worth more than none, but not more than the whole of another. */
-	if (writer->settings.when_whole &&
+	/* A truncated incident is kept, unless it would replace a complete one. */
+	if (writer->settings.publish_at_end &&
 	    (!err || (writer->status.jobs && !writer->settings.replace))) {
 		int publish_err = publish(writer);
 
@@ -220,12 +219,12 @@ static void unlock_and_wake(struct writer *writer)
 	pthread_cond_broadcast(&writer->thread.changed);
 }
 
-bool writer_push(struct writer *writer, struct batch *batch, bool urgent)
+bool writer_push(struct writer *writer, struct batch *batch, size_t max_batches)
 {
 	bool taken;
 
 	pthread_mutex_lock(&writer->thread.lock);
-	taken = urgent || writer->queue.count < writer->settings.most_batches;
+	taken = writer->queue.count < max_batches;
 	if (taken)
 		batch_queue_push(&writer->queue, batch);
 	unlock_and_wake(writer);
@@ -246,8 +245,8 @@ void writer_end(struct writer *writer)
 	unlock_and_wake(writer);
 }
 
-struct writer_status writer_await(struct writer *writer, enum writer_stage stage,
-				  uint64_t deadline_ns)
+struct writer_status writer_wait(struct writer *writer, enum writer_stage stage,
+				 uint64_t deadline_ns)
 {
 	struct writer_status status;
 
@@ -258,9 +257,4 @@ struct writer_status writer_await(struct writer *writer, enum writer_stage stage
 	status = writer->status;
 	pthread_mutex_unlock(&writer->thread.lock);
 	return status;
-}
-
-const char *writer_file_name(const struct writer *writer)
-{
-	return writer->file.name;
 }

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: MIT
+#include "session/measure.h"
+
+#include "base/clock.h"
+#include "common/file.h"
+#include "common/values.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+#define SNAPSHOT_INTERVAL_NS (100 * NS_PER_MS)
+/* A driver's busy counter is an average over up to this much of the past. */
+#define COUNTER_LAG_NS NS_PER_SEC
+
+enum {
+	OPTION_SCOPE = 0x200,
+	OPTION_CGROUP,
+	OPTION_USER,
+	OPTION_TIMEOUT,
+	OPTION_EXPORT_JSON,
+	OPTION_EXPORT_HTML
+};
+
+static const struct argp_option options[] = {
+	{ "scope", OPTION_SCOPE, "SCOPE", 0,
+	  "What to count: the command's tree, our cgroup, or an estimate for the whole device", 0 },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Also count this cgroup's subtree; repeatable", 0 },
+	{ "user", OPTION_USER, "NAME", 0, "Run the command as this user", 0 },
+	{ "timeout", OPTION_TIMEOUT, "DURATION", 0, "Kill a run that takes longer", 0 },
+	{ "export-json", OPTION_EXPORT_JSON, "FILE", 0, "Write the result as JSON", 0 },
+	{ "export-html", OPTION_EXPORT_HTML, "FILE", 0, "Write a web page with charts", 0 },
+	{ 0 },
+};
+
+static enum scope scope_named(const char *name)
+{
+	for (enum scope scope = 0; scope < SCOPE_KINDS; scope++)
+		if (streq(name, scope_names[scope]))
+			return scope;
+	cli_usage_error("--scope takes tree, cgroup or device, not '%s'", name);
+}
+
+/* A cgroup may also be given by its directory. */
+static const char *cgroup_named(const char *name)
+{
+	const char *below = after_prefix(name, CGROUP_MOUNT "/");
+
+	/* An empty path, as from an unset variable, would count the whole machine. */
+	if (!*name)
+		cli_usage_error("--cgroup takes a path, not an empty string");
+	return below ? below : name;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct measure *measure = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &measure->cli;
+		return 0;
+	case OPTION_SCOPE:
+		measure->result.series.scope = scope_named(argument);
+		measure->scope_given = true;
+		return 0;
+	case OPTION_CGROUP:
+		return vec_append(&measure->cgroups, cgroup_named(argument)) ? 0 : ENOMEM;
+	case OPTION_USER:
+		measure->options.user = argument;
+		return 0;
+	case OPTION_TIMEOUT:
+		measure->options.timeout_ns = cli_duration_ns("--timeout", argument, NS_PER_MS);
+		return 0;
+	case OPTION_EXPORT_JSON:
+		measure->export_paths[FORMAT_JSON] = argument;
+		return 0;
+	case OPTION_EXPORT_HTML:
+		measure->export_paths[FORMAT_HTML] = argument;
+		measure->result.timeline = &measure->timeline;
+		return 0;
+	case ARGP_KEY_ARG:
+		cli_usage_error("put -- before the command, as in `%s -- %s`", state->name,
+				argument);
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp measure_argp = {
+	.options = options,
+	.parser = parse_option,
+	.args_doc = "-- COMMAND [ARG...]",
+	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
+};
+
+void measure_init(struct measure *measure, const struct argp *argp, int argc, char **argv,
+		  void *input)
+{
+	*measure = (struct measure){
+		.options = { .interval_ns = SNAPSHOT_INTERVAL_NS, .has_command = true },
+	};
+	measure->argv = cli_parse_before_command(argp, argc, argv, input);
+	if (!measure->argv || !measure->argv[0])
+		cli_usage_error("%s needs a command: drmscope %s [OPTION...] -- COMMAND", argv[0],
+				argv[0]);
+	if (measure->result.series.scope == SCOPE_DEVICE && measure->cgroups.count)
+		cli_usage_error("--scope device counts every process, so --cgroup has no effect");
+	series_describe(&measure->result.series, measure->argv);
+	session_init(&measure->session, &measure->cli, &measure->options);
+}
+
+/* Where bpf() is denied, the pinned file `totals` still tells what each cgroup has used. */
+static void open_totals(struct measure *measure)
+{
+	struct measure_result *result = &measure->result;
+	struct session *session = &measure->session;
+	const char *why = series_printf(&result->series, "%s", session_strerror(session, -ENOTSUP));
+
+	measure->cli.error_shown = false;
+	if (session_open_totals(session))
+		session_fail(session,
+			     "jobs cannot be counted: %s; for work that bypasses the scheduler, "
+			     "--scope device gives an estimate",
+			     why);
+	else if (result->series.scope == SCOPE_TREE && measure->scope_given)
+		session_fail(
+			session,
+			"a process tree cannot be followed where bpf() is denied; --scope cgroup works here");
+	else if (result->series.scope == SCOPE_TREE)
+		result_note(
+			result,
+			"bpf() is denied here, so the whole cgroup is measured, as by --scope cgroup");
+	if (!session_failed(session))
+		result->series.scope = SCOPE_CGROUP;
+}
+
+static void open_watch(struct measure *measure)
+{
+	struct session *session = &measure->session;
+	int err = session_open_watch(session);
+
+	if (err == -ENOTSUP) {
+		open_totals(measure);
+		if (session_failed(session))
+			return;
+		err = 0;
+	}
+	if (!err && measure->result.series.scope == SCOPE_CGROUP)
+		err = drmscope_watch_add_cgroup(session->watch, NULL);
+	for (size_t i = 0; i < measure->cgroups.count && !err; i++)
+		err = drmscope_watch_add_cgroup(session->watch, measure->cgroups.items[i]);
+	if (err)
+		session_fail(session, "%s", session_strerror(session, err));
+}
+
+static void observe_job(void *context, const struct drmscope_job *job)
+{
+	if (job->watched)
+		job_totals_add_times(&((struct measure *)context)->jobs, job);
+}
+
+static int observe_snapshot(void *context, const struct session_snapshot *snapshot)
+{
+	return sensor_stats_add(&((struct measure *)context)->sensors, snapshot);
+}
+
+void measure_open(struct measure *measure)
+{
+	struct session *session = &measure->session;
+
+	session_open(session);
+	if (!session_failed(session) && measure->result.series.scope != SCOPE_DEVICE)
+		open_watch(measure);
+	session_observe(session, &(struct session_observer){ .context = measure,
+							     .job = observe_job,
+							     .snapshot = observe_snapshot });
+}
+
+void measure_close(struct measure *measure)
+{
+	session_close(&measure->session);
+	vec_free(&measure->cgroups);
+	timeline_free(&measure->timeline);
+	result_free(&measure->result);
+}
+
+static void estimate_from_counters(struct measure *measure, struct run *run)
+{
+	struct session *session = &measure->session;
+	uint64_t until_ns = monotonic_ns() + COUNTER_LAG_NS - SNAPSHOT_INTERVAL_NS;
+
+	while (!session_failed(session) && sensor_stats_lags(&measure->sensors) &&
+	       monotonic_ns() < until_ns) {
+		session_wait(session, monotonic_ns() + SNAPSHOT_INTERVAL_NS);
+		session_snapshot(session, RUN_AFTER);
+	}
+	sensor_stats_estimate(&measure->sensors, run);
+}
+
+static void count_from_watch(struct measure *measure, struct run *run)
+{
+	struct session *session = &measure->session;
+	bool has_survivors = session->command.exit.has_survivors;
+	const struct drmscope_record *report;
+	int err = drmscope_watch_report(session->watch, &report);
+
+	if (err) {
+		session_fail(session, "reading the totals: %s", session_strerror(session, err));
+		return;
+	}
+	job_totals_add_report(&measure->jobs, report);
+	job_totals_finish(&measure->jobs, drmscope_watch_dropped(session->watch));
+	if (session->has_only_totals) {
+		run_set_unavailable(run, PERCENTILE, DRMSCOPE_PERMISSION_DENIED,
+				    "single jobs cannot be followed without bpf()");
+		if (has_survivors && session->had_jobs_at_exit)
+			run->survivor = "a process";
+	}
+	/* Only a surviving process may leave jobs behind. In a tree, we know if one used the GPU.
+	 */
+	if (session->has_jobs_left &&
+	    !(measure->result.series.scope == SCOPE_TREE ? !!run->survivor : has_survivors))
+		session_fail(session,
+			     "the measurement is incomplete: the command's last jobs did not end");
+}
+
+/* ROCm's memory management goes through the scheduler, but its kernels do not. */
+static bool has_only_copies(const struct run *run)
+{
+	return run->engines_ns.count == 1 && streq(run->engines_ns.items[0].name, "copy");
+}
+
+/* As for a process in `stat`, this is the share of the busiest engine. */
+static void set_busy(struct run *run)
+{
+	double busy_ns = 0;
+
+	vec_for_each(card, &run->cards)
+		busy_ns = fmax(busy_ns, card->gpu_time_ns);
+	/* A card's time is summed over engines, and an engine's over cards. */
+	if (run->engines_ns.count)
+		busy_ns = fmin(busy_ns, run->engines_ns.items[0].value);
+	run->figures[BUSY] = run->figures[GPU_TIME];
+	run->figures[BUSY].value = fmin(100 * busy_ns / run->figures[WALL_TIME].value, 100);
+}
+
+static void set_figures(struct measure *measure, struct run *run)
+{
+	const struct exit_info *exit = &measure->session.command.exit;
+
+	run->status = exit->status;
+	run->figures[WALL_TIME] = figure_of(exit->wall_ns);
+	if (measure->session.watch)
+		count_from_watch(measure, run);
+	else
+		estimate_from_counters(measure, run);
+	sensor_stats_report(&measure->sensors, run);
+	if (run->bypass && (!run->cards.count || has_only_copies(run)))
+		run->figures[GPU_TIME] = (struct figure){
+			.detail = "the work bypasses the scheduler; --scope device estimates it",
+		};
+	set_busy(run);
+}
+
+struct run *measure_run(struct measure *measure, char *const *argv, struct series *series)
+{
+	struct session *session = &measure->session;
+	struct run *run = vec_push(&series->runs);
+
+	if (!run) {
+		session_fail(session, "%s", strerror(ENOMEM));
+		return NULL;
+	}
+	job_totals_init(&measure->jobs, series, run);
+	sensor_stats_init(&measure->sensors, series,
+			  measure->result.timeline ? &measure->timeline : NULL);
+	session_start(session, argv);
+	while (command_is_running(&session->command))
+		session_step(session, LOOP_NO_DEADLINE);
+	session_finish(session);
+	if (session->command.exit.ended && !session_failed(session))
+		set_figures(measure, run);
+	command_release(&session->command, session->timed_out);
+	job_totals_free(&measure->jobs);
+	sensor_stats_free(&measure->sensors);
+
+	if (series->arena.failed)
+		session_fail(session, "%s", strerror(ENOMEM));
+	if (session->command.exit.ended && !session_failed(session))
+		return run;
+	series_drop_run(series);
+	return NULL;
+}
+
+bool measure_can_export(const struct measure *measure)
+{
+	bool can = true;
+
+	for (enum result_format format = 0; format < FORMAT_COUNT && can; format++)
+		can = output_file_can_write(measure->export_paths[format]);
+	return can;
+}
+
+bool measure_export(const struct measure *measure)
+{
+	bool written = true;
+
+	for (enum result_format format = 0; format < FORMAT_COUNT; format++)
+		written &= result_save(measure->export_paths[format], format, &measure->result);
+	return written;
+}
