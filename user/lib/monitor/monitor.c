@@ -163,6 +163,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 		err = check_directory(&monitor->log, "cgroup root", options.cgroup_root);
 	if (err)
 		return err;
+	options_check_pin_dir(&options, &monitor->log);
 	monitor->root = arena_strdup(&monitor->settings, options.sysroot ? options.sysroot : "");
 	monitor->block_rate_hz = options.block_rate_hz;
 	monitor->flags = options.flags;

@@ -2,12 +2,17 @@
 #include "monitor/options.h"
 
 #include <errno.h>
+#include <stdlib.h>
+
+#include "jobs/drm_sched/pins.h"
 
 #define DEFAULT_BLOCK_RATE_HZ 100
 #define DEFAULT_BURST_RATE_HZ 1000
 #define MAX_BLOCK_RATE_HZ     100000
 
 #define KNOWN_FLAGS (DRMSCOPE_NO_BLOCKS | DRMSCOPE_SPARSE_BLOCKS | DRMSCOPE_BPF_KILLS)
+
+static const char default_pin_dir[] = DRMSCOPE_PIN_DIR;
 
 const char *drmscope_version(void)
 {
@@ -35,7 +40,9 @@ int options_take(struct drmscope_options *options, struct log *log,
 				 MAX_BLOCK_RATE_HZ);
 
 	if (!options->pin_dir)
-		options->pin_dir = DRMSCOPE_PIN_DIR;
+		options->pin_dir = secure_getenv("DRMSCOPE_PIN_DIR");
+	if (!options->pin_dir || !options->pin_dir[0])
+		options->pin_dir = default_pin_dir;
 	if (options->flags & DRMSCOPE_NO_BLOCKS)
 		options->block_rate_hz = 0;
 	else if (!options->block_rate_hz)
@@ -43,4 +50,14 @@ int options_take(struct drmscope_options *options, struct log *log,
 						 DEFAULT_BURST_RATE_HZ :
 						 DEFAULT_BLOCK_RATE_HZ;
 	return 0;
+}
+
+void options_check_pin_dir(const struct drmscope_options *options, const struct log *log)
+{
+	if (options->pin_dir != default_pin_dir && !options->sysroot &&
+	    access(pin_path(options->pin_dir, object_names[ITER_TOTALS]).text, F_OK) &&
+	    errno != EACCES)
+		log_message(log, DRMSCOPE_LOG_ADVICE,
+			    "nothing is pinned in %s, so there are no counts from before now",
+			    options->pin_dir);
 }

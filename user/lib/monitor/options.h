@@ -11,4 +11,7 @@
 int options_take(struct drmscope_options *options, struct log *log,
 		 const struct drmscope_options *given);
 
+/* Says so if a directory of pins was named and has none, as after a typing mistake. */
+void options_check_pin_dir(const struct drmscope_options *options, const struct log *log);
+
 #endif

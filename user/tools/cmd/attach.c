@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The commands attach and detach. */
 #include <grp.h>
 
 #include "base/number.h"
@@ -17,7 +18,7 @@ struct attach_command {
 
 static const struct argp_option options[] = {
 	{ "group", OPTION_GROUP, "NAME", 0, "Let this group's members read the counts", 0 },
-	{ "replace", OPTION_REPLACE, NULL, 0, "Discard what is pinned, and count from zero", 0 },
+	{ "replace", OPTION_REPLACE, NULL, 0, "Discard the pinned counts, but keep the group", 0 },
 	{ 0 },
 };
 
@@ -59,17 +60,44 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &cli_pin_argp }, { 0 } },
 };
 
+/* The directory that the library has used. */
+static const char *pin_dir(const struct cli *cli)
+{
+	const char *dir = cli->options.pin_dir ? cli->options.pin_dir : getenv("DRMSCOPE_PIN_DIR");
+
+	return dir && *dir ? dir : DRMSCOPE_PIN_DIR;
+}
+
 int attach_main(int argc, char **argv)
 {
 	struct attach_command attach = { .group = -1 };
-	const char *dir;
 	int err;
 
 	cli_parse(&argp, argc, argv, &attach);
-	dir = attach.cli.options.pin_dir ? attach.cli.options.pin_dir : DRMSCOPE_PIN_DIR;
 	err = drmscope_attach(&attach.cli.options, attach.group, attach.flags);
 	if (err && err != -EALREADY)
 		return cli_failed(&attach.cli, "attaching", err);
-	cli_say("%s in %s", err ? "already attached" : "attached", dir);
+	cli_say("%s in %s", err ? "already attached" : "attached", pin_dir(&attach.cli));
+	return EXIT_SUCCESS;
+}
+
+/* With no parser of its own, argp hands its input to its first child. */
+static const struct argp detach_argp = {
+	.doc = "Remove the pinned counting and its counts.",
+	.children = (const struct argp_child[]){ { .argp = &cli_pin_argp }, { 0 } },
+	.options = (const struct argp_option[]){ { 0 } },
+};
+
+int detach_main(int argc, char **argv)
+{
+	struct cli cli = { 0 };
+	int err;
+
+	cli_parse(&detach_argp, argc, argv, &cli);
+	err = drmscope_detach(&cli.options);
+	if (err == -ENOENT)
+		cli_say("nothing is attached in %s", pin_dir(&cli));
+	else if (err)
+		return cli_failed(&cli, "detaching", err);
 	return EXIT_SUCCESS;
 }
