@@ -346,7 +346,7 @@ typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, co
  * struct drmscope_options - How to open a monitor. Zero means the default; strings are copied.
  * @size:          sizeof(struct drmscope_options), as the caller compiled it
  * @sysroot:       read sys/ and proc/ below this directory, open no device and load no BPF
- * @pin_dir:       where the pinned state is; DRMSCOPE_PIN_DIR by default
+ * @pin_dir:       where the pins are; by default $DRMSCOPE_PIN_DIR, or else DRMSCOPE_PIN_DIR
  * @cgroup_root:   the host's cgroup tree; cgroups then have the host's paths in any namespace
  * @log:           where messages go; nowhere by default
  * @log_context:   passed to @log
@@ -657,7 +657,8 @@ int drmscope_watch_fd(const struct drmscope_watch *watch);
  * Call it a few times a second, and whenever drmscope_watch_fd() is readable.
  *
  * Return: 0; -ESTALE if the counting was detached; -ETIME if the watch was left alone for so long
- * that it expired; or another negative errno. The totals are then incomplete.
+ * that it expired; -EBADMSG if another member of the pins' group has written to its slot; or
+ * another negative errno. The totals are then incomplete.
  */
 int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, void *context);
 
@@ -749,7 +750,7 @@ void drmscope_start_counting(struct drmscope *monitor);
  */
 uint64_t drmscope_useful_capabilities(const struct drmscope *monitor);
 
-#define DRMSCOPE_ATTACH_REPLACE (1U << 0) /* discard whatever is pinned, and start again */
+#define DRMSCOPE_ATTACH_REPLACE (1U << 0) /* discard the pinned totals, but keep the group */
 
 /**
  * drmscope_attach() - Pin the counting in the kernel, where it goes on with no process.
@@ -758,7 +759,7 @@ uint64_t drmscope_useful_capabilities(const struct drmscope *monitor);
  * @flags:   DRMSCOPE_ATTACH_REPLACE
  *
  * Return: 0; -EALREADY if it was pinned before, which is left counting; -EPROTO if pins of another
- * layout are in the way; or another negative errno.
+ * layout are in the way; -EEXIST if another tool's are; or another negative errno.
  */
 int drmscope_attach(const struct drmscope_options *options, int64_t group, unsigned int flags);
 

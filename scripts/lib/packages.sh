@@ -62,6 +62,7 @@ package_table()
 		lab	debian-archive-keyring	debian-keyring
 		lab	jq			jq
 		lab	yq			yq
+		lab	strace			strace
 		lab	curl			curl
 		lab	openssl			openssl
 		lab	mount			util-linux

@@ -3,8 +3,12 @@
 #include "support/harness.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 
+#include "drmscope.h"
 #include "layout.h"
 #include "support/lab.h"
 
@@ -147,6 +151,160 @@ TEST(pins_can_live_on_another_bpf_file_system)
 	EXPECT_NUMBER(6, gfx_jobs("--pin-dir /run/pins"));
 	must("drmscope detach --pin-dir /run/pins");
 	EXPECT_NE(0, access("/run/pins/rings", F_OK));
+}
+
+TEST(replace_counts_from_zero_and_keeps_the_group)
+{
+	lab_reset("");
+	must("drmscope attach --group " LAB_GROUP "; chmod o+x /sys/fs/bpf; gpuload --count 5");
+	must("drmscope attach --replace; gpuload --count 2");
+	EXPECT_NUMBER(2, number_at(parse_json(must(AS_USER "drmscope stat --json -n 1 -i 20ms")),
+				   "/devices/0/jobs"));
+	EXPECT_EQ(0, run(AS_USER "drmscope run -- true").status);
+}
+
+static void pin_foreign_map(const char *dir, const char *name)
+{
+	must("bpftool map create %s/%s type array key 4 value 4 entries 1 name %s", dir, name,
+	     name);
+}
+
+TEST(other_tools_pins_are_left_alone)
+{
+	const char *before, *list = "ls -i /run/shared; stat -c '%a %g' /run/shared";
+	struct result result;
+
+	lab_reset("");
+	must("mkdir /run/shared && mount -t bpf bpf /run/shared && mkdir /run/shared/claim0");
+	pin_foreign_map("/run/shared", "jobs");
+	pin_foreign_map("/run/shared", "state");
+	pin_foreign_map("/run/shared", "other_tool");
+	before = must("%s", list);
+	EXPECT_CONTAINS(run("drmscope detach --pin-dir /run/shared").err, "nothing is attached");
+	result = run("drmscope attach --replace --pin-dir /run/shared");
+	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "is not drmscope's");
+	EXPECT_STREQ(before, must("%s", list));
+
+	must("cd /run/shared && rm -r jobs state claim0");
+	must("drmscope attach --pin-dir /run/shared --group " LAB_GROUP);
+	EXPECT_STREQ("1777 0\n", must("stat -c '%%a %%g' /run/shared"));
+	EXPECT_CONTAINS(must(AS_USER "cat /run/shared/summary"), "DEVICE");
+	must("rm /run/shared/rings");
+	pin_foreign_map("/run/shared", "rings");
+	must("drmscope detach --pin-dir /run/shared");
+	EXPECT_STREQ("other_tool\nrings\n", must("ls /run/shared | grep -v debug"));
+}
+
+TEST(only_a_directory_that_attach_made_is_changed_or_removed)
+{
+	lab_reset("");
+	must("mkdir -m 700 " PINS);
+	EXPECT_CONTAINS(run("drmscope attach --group " LAB_GROUP).err, "chmod o+x");
+	must("drmscope detach");
+	EXPECT_STREQ("700 0\n", must("stat -c '%%a %%g' " PINS " && rmdir " PINS));
+
+	must("drmscope attach && drmscope attach --group " LAB_GROUP);
+	EXPECT_STREQ("750 " LAB_GROUP "\n", must("stat -c '%%a %%g' " PINS));
+}
+
+TEST(the_environment_names_the_directory_and_an_empty_one_is_reported)
+{
+	const char *stat = "drmscope stat --json -n 1 -i 20ms";
+
+	lab_reset("");
+	EXPECT_STREQ("", run("%s", stat).err);
+	setenv("DRMSCOPE_PIN_DIR", "/sys/fs/bpf/elsewhere", true);
+	EXPECT_CONTAINS(run("%s", stat).err, "nothing is pinned in /sys/fs/bpf/elsewhere");
+	EXPECT_CONTAINS(run("drmscope attach").err, "attached in /sys/fs/bpf/elsewhere");
+	must("gpuload --count 6");
+	EXPECT_NUMBER(6, gfx_jobs(""));
+	EXPECT_STREQ("", run("%s", stat).err);
+	EXPECT_CONTAINS(run("%s --pin-dir " PINS, stat).err, "nothing is pinned in " PINS);
+	must("drmscope detach");
+	EXPECT_NE(0, access("/sys/fs/bpf/elsewhere", F_OK));
+}
+
+/* A command for a member of the group that fills the whole map `watches` with zeros. */
+static const char *clear_watches(void)
+{
+	return formatted(AS_USER "bpftool map update pinned " PINS
+				 "/watches key 0 0 0 0 value $(yes 0 | head -n %zu)",
+			 sizeof(struct watches));
+}
+
+TEST(the_group_cannot_change_what_root_measures)
+{
+	struct result result;
+
+	lab_reset("");
+	must("drmscope attach --group " LAB_GROUP "; chmod o+x /sys/fs/bpf");
+	result = run(
+		"drmscope gate --max jobs=5 -- sh -ec 'gpuload --count 1; %s; gpuload --count 9'",
+		clear_watches());
+	EXPECT_EQ(1, result.status) TH_LOG("%s%s", result.out, result.err);
+}
+
+static int ignore_event(void *context, void *data, size_t size)
+{
+	return 0;
+}
+
+/* Does to slot 0 the @way-th thing that a member could do to it. False if there are no more. */
+static bool tamper(int way, struct watches *watches)
+{
+	struct ring_buffer *events;
+
+	switch (way) {
+	case 0:
+		watches->slots[0].root_pid = 0;
+		return true;
+	case 1:
+		watches->slots[0].expires_ns -= 1;
+		return true;
+	case 2:
+		watches->until_ns = 0;
+		return true;
+	case 3:
+		watches->serial--;
+		return true;
+	case 4:
+		must("gpuload --count 2");
+		events = ring_buffer__new(bpf_obj_get(PINS "/watch0"), ignore_event, NULL, NULL);
+		return ring_buffer__consume(events) == 2;
+	default:
+		return false;
+	}
+}
+
+TEST(a_member_sees_what_another_has_done_to_its_watch)
+{
+	struct drmscope_watch *watch;
+	struct drmscope *monitor;
+	struct watches *watches;
+	int way = 0;
+
+	lab_reset("");
+	must("drmscope attach --group " LAB_GROUP "; chmod o+x /sys/fs/bpf");
+	EXPECT_EQ(4, run(AS_USER "drmscope gate --max jobs=5 -- sh -c '%s; gpuload --count 9'",
+			 clear_watches() + strlen(AS_USER))
+			     .status);
+
+	ASSERT_EQ(0, setgid(1000) || setuid(1000));
+	watches = mmap(NULL, sizeof(*watches), PROT_READ | PROT_WRITE, MAP_SHARED,
+		       bpf_obj_get(PINS "/watches"), 0);
+	ASSERT_EQ(0, drmscope_open(NULL, &monitor));
+	for (bool more = true; more; way += more) {
+		ASSERT_EQ(0, drmscope_watch_open(monitor, &watch));
+		ASSERT_EQ(0, drmscope_watch_begin(watch) || drmscope_watch_become_root(watch));
+		EXPECT_EQ(0, drmscope_watch_poll(watch, NULL, NULL));
+		more = tamper(way, watches);
+		EXPECT_EQ(more ? -EBADMSG : 0, drmscope_watch_poll(watch, NULL, NULL))
+		TH_LOG("way %d", way);
+		drmscope_watch_close(watch);
+	}
+	EXPECT_EQ(5, way);
+	drmscope_close(monitor);
 }
 
 /* The command of the manual's example that has this comment above it. */

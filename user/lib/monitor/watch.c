@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/subtree.h"
+#include "jobs/drm_sched/pins.h"
 #include "jobs/drm_sched/stream.h"
 #include "monitor/monitor.h"
 #include "monitor/rings.h"
@@ -48,14 +49,20 @@ static int read_counts(struct drmscope_watch *watch)
 	return watch->counting_since_ns == watch->counts.state.since_ns ? 0 : -ESTALE;
 }
 
+/* The group can write to every pinned slot, so whoever may load a copy of their own does that. */
 static int claim(struct drmscope_watch *watch)
 {
+	const struct counter *shared = counter_of(watch);
+	const char *pin_dir = counter_pin_dir(shared);
 	const struct log *log = &watch->monitor->log;
-	bool is_copy = counter_is_copy(counter_of(watch));
-	int err = is_copy ? -ENOTSUP : stream_claim(&watch->stream, counter_of(watch));
 	struct unavailable why;
+	int err = -ENOTSUP;
 
-	if ((is_copy || err == -EBUSY) && !counter_open_private(log, &why, &watch->own_counter))
+	if (counter_is_copy(shared) || (pin_dir && pins_group(pin_dir) >= 0))
+		counter_open_private(log, &why, &watch->own_counter);
+	if (!counter_is_copy(counter_of(watch)))
+		err = stream_claim(&watch->stream, counter_of(watch));
+	if (err == -EBUSY && !counter_open_private(log, &why, &watch->own_counter))
 		err = stream_claim(&watch->stream, watch->own_counter);
 	if (err == -ENOTSUP)
 		return log_error(

@@ -32,6 +32,7 @@ static void set_expiry(struct stream *stream, uint64_t expires_ns)
 	struct watches *all = stream->watches;
 	__u64 until_ns, latest_ns;
 
+	stream->expires_ns = expires_ns;
 	store(own_slot(stream)->expires_ns, expires_ns);
 	until_ns = load(all->until_ns);
 	do {
@@ -80,8 +81,21 @@ static int map_watches(struct stream *stream, const struct counter *counter)
 	return err;
 }
 
+static int map_root_pid(struct stream *stream)
+{
+	void *mapped = mmap(NULL, sizeof(*stream->root_pid), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (mapped == MAP_FAILED)
+		return -errno;
+	stream->root_pid = mapped;
+	return 0;
+}
+
 static void close_buffer(struct stream *stream)
 {
+	if (stream->root_pid)
+		munmap(stream->root_pid, sizeof(*stream->root_pid));
 	pump_stop(stream->pump);
 	close_fd(&stream->buffer_fd);
 	close_fd(&stream->claim_fd);
@@ -101,6 +115,8 @@ int stream_claim(struct stream *stream, const struct counter *counter)
 	err = pin_dir ? lock_slot(stream, pin_dir) : 0;
 	if (!err)
 		err = open_buffer(stream, counter);
+	if (!err)
+		err = map_root_pid(stream);
 	if (!err)
 		err = map_watches(stream, counter);
 	if (err)
@@ -133,6 +149,7 @@ int stream_restart(struct stream *stream, const struct counter *counter)
 	if (err)
 		return err;
 	stream->events.count = 0;
+	store(*stream->root_pid, 0);
 	store(own_slot(stream)->root_pid, 0);
 	/* 0 marks a process for which nothing has been worked out. */
 	do
@@ -156,13 +173,30 @@ int stream_become_root(struct stream *stream)
 	if (got != sizeof(header))
 		return got < 0 ? -errno : -EPROTO;
 	store(own_slot(stream)->root_pid, header.reader_pid);
+	store(*stream->root_pid, header.reader_pid);
 	return 0;
+}
+
+/* Every member of the pins' group can write to every slot. */
+static bool is_tampered_with(const struct stream *stream)
+{
+	const struct watch *slot = own_slot(stream);
+	uint64_t valid_ns = min_u64(kernel_now_ns(stream), stream->expires_ns);
+	uint32_t root_pid = load(*stream->root_pid);
+
+	return (root_pid && load(slot->root_pid) != root_pid) ||
+	       load(slot->expires_ns) != stream->expires_ns ||
+	       load(stream->watches->until_ns) < valid_ns ||
+	       (int32_t)(load(stream->watches->serial) - stream->serial) < 0 ||
+	       all_dropped(stream) < stream->dropped;
 }
 
 int stream_receive(struct stream *stream)
 {
-	uint64_t expires_ns = load(own_slot(stream)->expires_ns);
+	uint64_t expires_ns = stream->expires_ns;
 
+	if (stream->serial && is_tampered_with(stream))
+		return -EBADMSG;
 	set_expiry(stream, kernel_now_ns(stream) + LEASE_NS);
 	if (kernel_now_ns(stream) >= expires_ns)
 		return -ETIME;

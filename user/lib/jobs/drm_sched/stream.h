@@ -12,6 +12,8 @@ struct stream {
 	int buffer_fd;
 	int poll_fd; /* for the next root to learn its pid from */
 	struct watches *watches;
+	uint64_t expires_ns; /* what we last wrote to our slot, */
+	uint32_t *root_pid;  /* and what the root did, in memory that is shared across fork() */
 	struct pump *pump;
 	int64_t clock_offset_ns;
 	/* As they were when the stream was last restarted: */
@@ -31,7 +33,10 @@ int stream_restart(struct stream *stream, const struct counter *counter);
 /* Async-signal-safe. */
 int stream_become_root(struct stream *stream);
 
-/* Renews the claim, and replaces `events` with the new ones. -ETIME if it had expired. */
+/*
+ * Renews the claim, and replaces `events` with the new ones. -ETIME if it had expired, and -EBADMSG
+ * if another process has changed the slot or taken its events.
+ */
 int stream_receive(struct stream *stream);
 
 int stream_fd(const struct stream *stream);

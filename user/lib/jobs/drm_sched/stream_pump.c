@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 #include "base/thread.h"
 #include "base/util.h"
@@ -18,6 +19,8 @@ struct pump {
 	struct thread thread;
 	bool threaded;
 	struct ring_buffer *buffer;
+	const unsigned long *position; /* up to which the buffer has been consumed, by anyone */
+	unsigned long own_position;
 	int stop_fd;
 	int piling_fd;
 	event_list events;
@@ -37,12 +40,22 @@ static int keep_event(void *context, void *data, size_t size)
 	return 0;
 }
 
+static int take_record(void *context, void *data, size_t size)
+{
+	struct pump *pump = context;
+
+	pump->own_position += (BPF_RINGBUF_HDR_SZ + size + 7) & ~7UL;
+	return keep_event(context, data, size);
+}
+
 static void consume(struct pump *pump)
 {
 	int result = ring_buffer__consume(pump->buffer);
 
 	if (result < 0)
 		pump->err = result;
+	else if (__atomic_load_n(pump->position, __ATOMIC_RELAXED) != pump->own_position)
+		pump->err = -EBADMSG;
 }
 
 static void run(void *context)
@@ -68,6 +81,8 @@ static void release(void *context)
 	struct pump *pump = context;
 
 	ring_buffer__free(pump->buffer);
+	if (pump->position != MAP_FAILED)
+		munmap((void *)pump->position, sizeof(*pump->position));
 	close_fd(&pump->stop_fd);
 	close_fd(&pump->piling_fd);
 	vec_free(&pump->events);
@@ -83,15 +98,17 @@ int pump_start(int buffer_fd, struct pump **started)
 		return -ENOMEM;
 	pump->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pump->piling_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	pump->position = mmap(NULL, sizeof(*pump->position), PROT_READ, MAP_SHARED, buffer_fd, 0);
 	libbpf_log_begin(NULL);
-	if (pump->stop_fd >= 0 && pump->piling_fd >= 0)
-		pump->buffer = ring_buffer__new(buffer_fd, keep_event, pump, NULL);
+	if (pump->position != MAP_FAILED && pump->stop_fd >= 0 && pump->piling_fd >= 0)
+		pump->buffer = ring_buffer__new(buffer_fd, take_record, pump, NULL);
 	err = -errno;
 	libbpf_log_end();
 	if (!pump->buffer) {
 		release(pump);
 		return err;
 	}
+	pump->own_position = *pump->position;
 	/* Where threads have run out, the caller is woken by the buffer itself. */
 	pump->threaded = !thread_start(&pump->thread, "drmscope-jobs", run, release, pump);
 	*started = pump;
