@@ -42,7 +42,8 @@ three.
 	The host's cgroup tree, to name its cgroups from inside a container.
 
 *--pin-dir* _DIR_
-	The directory of the pinned BPF maps.
+	The directory of the pinned BPF maps; by default *$DRMSCOPE_PIN_DIR*, or else
+	_/sys/fs/bpf/drmscope_.
 
 *-v*, *--verbose*
 	Print libbpf's messages while the BPF programs load.
@@ -225,14 +226,17 @@ Export metrics to Prometheus. It takes *--block-rate* too.
 ## attach, detach
 
 *attach* loads and pins the BPF programs, so that the kernel goes on counting
-with no process running. *detach* removes them. Every other command uses the
+with no process running. *detach* removes them, and no other tool's pins.
+Every other command uses the
 pinned counts if there are any.
 
 *--group* _NAME_
-	Let this group's members read the counts.
+	Let this group's members read the counts and measure commands. They must be
+	able to enter _/sys/fs/bpf_, and can disturb each other's measurements, but
+	not root's.
 
 *--replace*
-	Discard what is pinned, and count from zero.
+	Discard the pinned totals and count from zero. The group stays.
 
 # EXIT STATUS
 
@@ -267,6 +271,7 @@ Count from now on, and let the group video see it without privilege:
 
 ```
 sudo drmscope attach --group video
+sudo chmod o+x /sys/fs/bpf
 ```
 
 Fail a build whose benchmark has become slower on the GPU:
