@@ -84,7 +84,8 @@ Print a report at each interval, the first after one interval.
 
 *--block-rate* _HZ_
 	Samples a second of amdgpu's block registers while there is work; 100 by
-	default, and 0 for none.
+	default, and 0 for none. Each sample keeps the graphics core powered for
+	100 ms, which raises the power of a lightly loaded card.
 
 ## list, info, doctor
 
@@ -195,7 +196,8 @@ program, or until SIGINT. It takes *--block-rate* and *--export-html* too.
 
 ## serve
 
-Export metrics to Prometheus. It takes *--block-rate* too.
+Export metrics to Prometheus. It takes *--block-rate* too; without that option
+it samples registers only in short bursts, to save power.
 
 *--listen* _ADDR_:_PORT_
 	Where to answer /metrics and /healthz; 127.0.0.1:9867 by default.
