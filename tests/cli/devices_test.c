@@ -211,6 +211,19 @@ TEST(a_capture_has_no_serial_number_and_keeps_the_processes)
 		  length_at(inquire("stat -n 1 -i 10ms -d card1", copy), "/devices/0/processes"));
 }
 
+TEST(wildcards_in_the_sysroot_s_name_do_not_change_a_capture)
+{
+	static const char list[] = "drmscope capture -o - --sysroot '%s' | tar -tz";
+	const char *moved = formatted("%s/a[b]{c,d}*", scratch_dir()), *files;
+
+	make_machine();
+	files = must(list, root);
+	EXPECT_CONTAINS(files, "/uevent");
+	ASSERT_EQ(0, rename(root, moved));
+	EXPECT_STREQ(files, must(list, moved));
+	rename(moved, root);
+}
+
 TEST(a_capture_keeps_the_evidence_of_user_queues)
 {
 	json_object *report;

@@ -9,7 +9,7 @@
 #include "model/cgroup_path.h"
 #include "model/percentile.h"
 #include "proc/procfs.h"
-#include "sensor/grbm_blocks.h"
+#include "sensor/grbm.h"
 #include "support/command.h"
 #include "support/tree.h"
 

@@ -226,6 +226,20 @@ int dir_read_i64(struct dir *dir, const char *name, int64_t *value)
 	return err ? err : content_error(parse_i64(text, value));
 }
 
+int read_u64_file(uint64_t *value, const char *format, ...)
+{
+	char text[32];
+	va_list args;
+	int err;
+
+	va_start(args, format);
+	err = finish_text(
+		text, sizeof(text),
+		read_and_close(open_formatted(OPEN_FLAGS, format, args), text, sizeof(text)));
+	va_end(args);
+	return err ? err : content_error(parse_u64(text, value));
+}
+
 bool dir_has(const struct dir *dir, const char *name)
 {
 	return dir && !faccessat(dir->fd, name, F_OK, 0);

@@ -53,10 +53,9 @@ int each_entry(entry_fn visit, void *context, const char *format, ...) PRINTF_LI
 typedef int (*line_fn)(const char *line, void *context);
 int each_line(line_fn visit, void *context, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* As dir_read_text(), for a file that is read once and is named by @format. */
+/* Like the dir_read_ functions, for a file that is read once and is named by @format. */
 int read_text_file(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
-
-/* The same for dir_read_bytes(). */
+int read_u64_file(uint64_t *value, const char *format, ...) PRINTF_LIKE(2, 3);
 ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Describes a missing file or bad contents, in words that follow its name; NULL for other errors.

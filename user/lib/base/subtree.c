@@ -2,10 +2,9 @@
 #include "base/subtree.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <limits.h>
 
-#include "base/util.h"
+#include "base/dir.h"
 
 bool subtree_has(const char *top, const char *path)
 {
@@ -30,18 +29,13 @@ bool subtree_has(const char *top, const char *path)
 
 int subtree_of_self(char *path, size_t size)
 {
-	FILE *file = fopen("/proc/self/cgroup", "re");
-	const char *found = NULL;
-	size_t capacity = 0;
-	char *line = NULL;
+	char text[4 * PATH_MAX] = "\n";
+	int err = read_text_file(text + 1, sizeof(text) - 1, "/proc/self/cgroup");
+	const char *line = strstr(text, "\n0::");
 
-	if (!file)
-		return -errno;
-	while (!found && getline(&line, &capacity, file) > 0)
-		found = after_prefix(line, "0::");
-	if (found)
-		copy_text(path, min_u64(size, strcspn(found, "\n") + 1), found);
-	free(line);
-	fclose(file);
-	return found ? 0 : -ENOENT;
+	if (!line)
+		return err && err != -ENODATA ? err : -ENOENT;
+	line += strlen("\n0::");
+	copy_text(path, min_u64(size, strcspn(line, "\n") + 1), line);
+	return 0;
 }

@@ -9,15 +9,15 @@
 #include "device/nvidia.h"
 #include "device/power.h"
 
-static void describe_identity(const struct subject *subject)
+static void describe_identity(const struct card_query *query)
 {
-	struct drmscope_device *device = subject->device;
-	const struct card *card = subject->card;
+	struct drmscope_device *device = query->device;
+	const struct card *card = query->card;
 	char version[128];
 
 	property_text(device, PROP_ID, "%s", card->id);
 	property_text(device, PROP_NAME, "%s", card->name);
-	property_text(device, PROP_STATE, "%s", subject->awake ? "active" : "suspended");
+	property_text(device, PROP_STATE, "%s", query->awake ? "active" : "suspended");
 	property_text(device, PROP_DRIVER, "%s", card->driver);
 	property_text(device, PROP_CARD, "%s", card->node);
 	property_text(device, PROP_RENDER_NODE, "%s", card->render);
@@ -31,10 +31,10 @@ static void describe_identity(const struct subject *subject)
 		property_text(device, PROP_DRIVER_VERSION, "%s", version);
 }
 
-static void describe_address(const struct subject *subject)
+static void describe_address(const struct card_query *query)
 {
-	struct drmscope_device *device = subject->device;
-	const struct card *card = subject->card;
+	struct drmscope_device *device = query->device;
+	const struct card *card = query->card;
 	uint64_t address;
 
 	if (!pci_address_parse(card->id, &address)) {
@@ -51,13 +51,13 @@ static void describe_address(const struct subject *subject)
 		property_number(device, PROP_VENDOR_ID, card->vendor_id);
 		property_number(device, PROP_PRODUCT_ID, card->device_id);
 	}
-	property_from_file(device, PROP_REVISION, subject->dir, "revision");
-	property_from_file(device, PROP_SUBSYSTEM_VENDOR_ID, subject->dir, "subsystem_vendor");
-	property_from_file(device, PROP_SUBSYSTEM_ID, subject->dir, "subsystem_device");
-	property_from_file(device, PROP_NUMA_NODE, subject->dir, "numa_node");
+	property_from_file(device, PROP_REVISION, query->dir, "revision");
+	property_from_file(device, PROP_SUBSYSTEM_VENDOR_ID, query->dir, "subsystem_vendor");
+	property_from_file(device, PROP_SUBSYSTEM_ID, query->dir, "subsystem_device");
+	property_from_file(device, PROP_NUMA_NODE, query->dir, "numa_node");
 }
 
-static void describe_link(const struct subject *subject)
+static void describe_link(const struct card_query *query)
 {
 	static const struct {
 		const char *file;
@@ -71,7 +71,7 @@ static void describe_link(const struct subject *subject)
 	char path[CARD_PATH_MAX];
 	struct dir *port, *slot;
 
-	if (!link_find_port(subject->card, path) && link_is_inner(subject->card))
+	if (!link_find_port(query->card, path) && link_is_inner(query->card))
 		return;
 	port = dir_open("%s", path);
 	slot = dir_open("%s/..", path);
@@ -80,9 +80,9 @@ static void describe_link(const struct subject *subject)
 
 		if (limits[i].read(port, limits[i].file, &own))
 			continue;
-		property_number(subject->device, limits[i].own, own);
+		property_number(query->device, limits[i].own, own);
 		if (!limits[i].read(slot, limits[i].file, &offered))
-			property_number(subject->device, limits[i].usable, min_u64(own, offered));
+			property_number(query->device, limits[i].usable, min_u64(own, offered));
 	}
 	dir_close(slot);
 	dir_close(port);
@@ -90,124 +90,116 @@ static void describe_link(const struct subject *subject)
 
 static int describe_power(const char *entry, void *context)
 {
-	const struct subject *subject = context;
-	struct dir *hwmon = dir_open("%s/hwmon/%s", subject->card->path, entry);
+	const struct card_query *query = context;
+	struct dir *hwmon = dir_open("%s/hwmon/%s", query->card->path, entry);
 	uint64_t least, most;
 
 	if (!dir_read_u64(hwmon, "power1_cap_min", &least) &&
 	    !dir_read_u64(hwmon, "power1_cap_max", &most) && most)
-		property_range(subject->device, PROP_POWER_CAP_MICROWATTS, least, most);
+		property_range(query->device, PROP_POWER_CAP_MICROWATTS, least, most);
 	if ((!dir_read_u64(hwmon, "power1_cap_default", &most) ||
 	     !dir_read_u64(hwmon, "power1_rated_max", &most) ||
 	     !dir_read_u64(hwmon, "power2_rated_max", &most)) &&
 	    most)
-		property_number(subject->device, PROP_DEFAULT_POWER_CAP_MICROWATTS, most);
+		property_number(query->device, PROP_DEFAULT_POWER_CAP_MICROWATTS, most);
 	dir_close(hwmon);
 	return 1;
 }
 
 static int describe_devfreq(const char *entry, void *context)
 {
-	const struct subject *subject = context;
-	struct dir *devfreq = dir_open("%s/devfreq/%s", subject->card->path, entry);
+	const struct card_query *query = context;
+	struct dir *devfreq = dir_open("%s/devfreq/%s", query->card->path, entry);
 	uint64_t least, most;
 
 	if (!dir_read_u64(devfreq, "min_freq", &least) && !dir_read_u64(devfreq, "max_freq", &most))
-		property_range(subject->device, PROP_GRAPHICS_CLOCK_MHZ, least / 1000000,
+		property_range(query->device, PROP_GRAPHICS_CLOCK_MHZ, least / 1000000,
 			       most / 1000000);
 	dir_close(devfreq);
 	return 1;
 }
 
-static const char *support_level(const struct subject *subject, struct unavailable *why)
+static const char *support_level(const struct card_query *query, struct unavailable *why)
 {
-	const struct card *card = subject->card;
+	const struct card *card = query->card;
 
 	switch (card->traits.kind) {
 	case CARD_SCHEDULED:
 		unavailable_set(why, DRMSCOPE_VALID, "its jobs are timed from the DRM scheduler");
 		return "supported";
 	case CARD_COUNTED:
-		if (!card_has_api(card, API_NVML))
-			unavailable_set(
-				why, DRMSCOPE_VALID,
-				"%s has no DRM scheduler, so load comes from its PMU or fdinfo",
-				card->driver);
-		else if (!nvml_can_serve(card, why))
+		if (card_has_api(card, API_NVML) && !nvml_can_serve(card, why))
 			return why->reason == DRMSCOPE_NO_SUCH_READING ? "partial" : "unsupported";
-		else
-			unavailable_set(why, DRMSCOPE_VALID,
-					"%s has no DRM scheduler, so load comes from NVML",
-					card->driver);
+		unavailable_set(why, DRMSCOPE_VALID,
+				"%s has no DRM scheduler, so load comes from %s", card->driver,
+				card_has_api(card, API_NVML) ? "NVML" : "its PMU or fdinfo");
 		return "partial";
 	default:
 		card_explain_no_load(card, why);
-		return card->traits.kind == CARD_SENSORS_ONLY || dir_has(subject->dir, "hwmon") ||
-				       dir_has(subject->dir, "devfreq") ?
+		return card->traits.kind == CARD_SENSORS_ONLY || dir_has(query->dir, "hwmon") ||
+				       dir_has(query->dir, "devfreq") ?
 			       "partial" :
 			       "unsupported";
 	}
 }
 
-static void explain_missing(const struct subject *subject)
+static void explain_missing(const struct card_query *query)
 {
 	struct unavailable why;
 
-	card_explain_unavailable(subject->card, &why);
-	if (why.reason == DRMSCOPE_NO_SUCH_READING && !subject->awake)
+	card_explain_unavailable(query->card, &why);
+	if (why.reason == DRMSCOPE_NO_SUCH_READING && !query->awake)
 		unavailable_set(&why, DRMSCOPE_SUSPENDED,
 				"the card sleeps, and reading would wake it");
 	else if (why.reason == DRMSCOPE_NO_SUCH_READING)
 		unavailable_set(&why, why.reason, "no interface of this card reports it");
-	for (size_t i = 0; i < subject->device->properties.count; i++)
-		property_absent(subject->device, i, why.reason, why.detail);
+	for (size_t i = 0; i < query->device->properties.count; i++)
+		property_absent(query->device, i, why.reason, why.detail);
 }
 
-static void describe(const struct subject *subject)
+static void describe(const struct card_query *query)
 {
-	const struct card *card = subject->card;
+	const struct card *card = query->card;
 	struct unavailable why;
 
 	/* The vendor's own interfaces take precedence. */
 	if (card->vendor_id == PCI_VENDOR_AMD)
-		describe_amd(subject);
+		describe_amd(query);
 	else if (card_has_api(card, API_INTEL))
-		describe_intel(subject);
+		describe_intel(query);
 	else if (card_has_api(card, API_NVML))
-		describe_nvidia(subject);
-	describe_identity(subject);
-	describe_address(subject);
-	describe_watchdog(subject);
-	property_text(subject->device, PROP_SUPPORT, "%s", support_level(subject, &why));
-	property_text(subject->device, PROP_SUPPORT_REASON, "%s", why.detail);
-	dir_each(subject->dir, "devfreq", "", describe_devfreq, (void *)subject);
-	if (subject->awake) {
-		describe_link(subject);
-		dir_each(subject->dir, "hwmon", "hwmon", describe_power, (void *)subject);
+		describe_nvidia(query);
+	describe_identity(query);
+	describe_address(query);
+	describe_watchdog(query);
+	property_text(query->device, PROP_SUPPORT, "%s", support_level(query, &why));
+	property_text(query->device, PROP_SUPPORT_REASON, "%s", why.detail);
+	dir_each(query->dir, "devfreq", "", describe_devfreq, (void *)query);
+	if (query->awake) {
+		describe_link(query);
+		dir_each(query->dir, "hwmon", "hwmon", describe_power, (void *)query);
 	}
-	explain_missing(subject);
+	explain_missing(query);
 }
 
 int describe_card(const struct card *card, size_t index, struct drmscope_device **described)
 {
-	struct drmscope_device *device = calloc(1, sizeof(*device));
+	struct drmscope_device *device = properties_new();
 	struct card named = *card;
-	struct subject subject = { .card = &named, .device = device };
+	struct card_query query = { .card = &named, .device = device };
 
-	if (!device || !properties_init(device))
-		goto err_close;
+	if (!device)
+		return -ENOMEM;
 	card_find_name(&named);
-	subject.dir = dir_open("%s", card->path);
-	subject.awake = !power_read(subject.dir).suspended;
+	query.dir = dir_open("%s", card->path);
+	query.awake = !power_read(query.dir).suspended;
 	property_number(device, PROP_INDEX, index);
-	describe(&subject);
-	dir_close(subject.dir);
-	if (device->arena.failed)
-		goto err_close;
+	describe(&query);
+	dir_close(query.dir);
+	if (device->arena.failed) {
+		drmscope_device_close(device);
+		return -ENOMEM;
+	}
 	*described = device;
 	return 0;
-
-err_close:
-	drmscope_device_close(device);
-	return -ENOMEM;
 }

@@ -8,14 +8,14 @@
 #include "device/topology.h"
 #include "model/clock_table.h"
 
-static void describe_chip(const struct subject *subject, const struct topology *topology)
+static void describe_chip(const struct card_query *query, const struct topology *topology)
 {
-	struct drmscope_device *device = subject->device;
+	struct drmscope_device *device = query->device;
 	uint64_t target = topology->count ? topology->nodes[0].target : 0;
 	unsigned int major, minor, ratio;
 
 	if (!target || target > UINT32_MAX)
-		target = amd_target_of(subject->card->device_id);
+		target = amd_target_of(query->card->device_id);
 	if (!target)
 		return;
 	major = target / 10000;
@@ -25,7 +25,7 @@ static void describe_chip(const struct subject *subject, const struct topology *
 	if (major >= 10 && minor)
 		property_text(device, PROP_GENERATION, "GFX%u.%u", major, minor);
 	property_text(device, PROP_GENERATION, "GFX%u", major);
-	ratio = amd_fp64_ratio(target, subject->card->device_id);
+	ratio = amd_fp64_ratio(target, query->card->device_id);
 	if (ratio)
 		property_real(device, PROP_FP32_FP64_RATIO, ratio);
 }
@@ -71,41 +71,41 @@ static void describe_topology(struct drmscope_device *device, const struct topol
 static int describe_firmware(const char *entry, void *context)
 {
 	static const char ending[] = "_fw_version";
-	const struct subject *subject = context;
+	const struct card_query *query = context;
 	char file[NAME_MAX + 16];
 	uint64_t version;
 
 	snprintf(file, sizeof(file), "fw_version/%s", entry);
 	/* Firmware that this chip does not use reads as 0. */
-	if (!has_suffix(entry, ending) || dir_read_u64(subject->dir, file, &version) || !version)
+	if (!has_suffix(entry, ending) || dir_read_u64(query->dir, file, &version) || !version)
 		return 0;
-	property_number(subject->device,
-			property_add(subject->device, DRMSCOPE_PROPERTY_U32, "firmware.%.*s",
+	property_number(query->device,
+			property_add(query->device, DRMSCOPE_PROPERTY_U32, "firmware.%.*s",
 				     (int)(strlen(entry) - strlen(ending)), entry),
 			version);
 	return 0;
 }
 
-static void describe_clock(const struct subject *subject, enum property property, const char *file)
+static void describe_clock(const struct card_query *query, enum property property, const char *file)
 {
 	struct clock_table table;
 	char text[1024];
 
-	if (!dir_read_text(subject->dir, file, text, sizeof(text)) &&
+	if (!dir_read_text(query->dir, file, text, sizeof(text)) &&
 	    clock_table_parse(text, &table) && table.most_mhz)
-		property_range(subject->device, property, table.least_mhz, table.most_mhz);
+		property_range(query->device, property, table.least_mhz, table.most_mhz);
 }
 
-static void describe_from_node(const struct subject *subject)
+static void describe_from_node(const struct card_query *query)
 {
 	/* Indexed by AMDGPU_VRAM_TYPE_*. Older headers lack the newest of those constants. */
 	static const char *const memory_types[] = { "",	     "GDDR1",  "DDR2",	 "GDDR3", "GDDR4",
 						    "GDDR5", "HBM",    "DDR3",	 "DDR4",  "GDDR6",
 						    "DDR5",  "LPDDR4", "LPDDR5", "HBM3E" };
 	static const uint8_t no_units[sizeof(((struct drm_amdgpu_info_device *)NULL)->cu_bitmap)];
-	struct drmscope_device *device = subject->device;
+	struct drmscope_device *device = query->device;
 	struct drm_amdgpu_info_device info = { 0 };
-	int fd = amdgpu_info_open(subject->card);
+	int fd = amdgpu_info_open(query->card);
 	int err = fd < 0 ? fd : amdgpu_info_device(fd, &info);
 	struct unavailable why;
 
@@ -114,7 +114,7 @@ static void describe_from_node(const struct subject *subject)
 		unavailable_set(&why,
 				err == -EACCES || err == -EPERM ? DRMSCOPE_PERMISSION_DENIED :
 								  DRMSCOPE_QUERY_FAILED,
-				"querying /dev/dri/%s: %s", subject->card->render, strerror(-err));
+				"querying /dev/dri/%s: %s", query->card->render, strerror(-err));
 		property_absent(device, PROP_COMPUTE_UNIT_MASK, why.reason, why.detail);
 		property_absent(device, PROP_MEMORY_TYPE, why.reason, why.detail);
 		return;
@@ -136,7 +136,7 @@ static void describe_from_node(const struct subject *subject)
 		property_range(device, PROP_MEMORY_CLOCK_MHZ, 0, info.max_memory_clock / 1000);
 }
 
-void describe_amd(const struct subject *subject)
+void describe_amd(const struct card_query *query)
 {
 	static const struct {
 		const char *file;
@@ -151,21 +151,21 @@ void describe_amd(const struct subject *subject)
 		{ "current_compute_partition", PROP_COMPUTE_PARTITIONING, true },
 		{ "current_memory_partition", PROP_MEMORY_PARTITIONING, true },
 	};
-	const struct card *card = subject->card;
+	const struct card *card = query->card;
 	struct topology topology;
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		if (subject->awake || !files[i].wakes)
-			property_from_file(subject->device, files[i].property, subject->dir,
+		if (query->awake || !files[i].wakes)
+			property_from_file(query->device, files[i].property, query->dir,
 					   files[i].file);
-	dir_each(subject->dir, "fw_version", "", describe_firmware, (void *)subject);
+	dir_each(query->dir, "fw_version", "", describe_firmware, (void *)query);
 	topology_read(card, &topology);
-	describe_chip(subject, &topology);
-	describe_topology(subject->device, &topology);
-	if (!subject->awake || !card_has_api(card, API_AMDGPU))
+	describe_chip(query, &topology);
+	describe_topology(query->device, &topology);
+	if (!query->awake || !card_has_api(card, API_AMDGPU))
 		return;
-	describe_clock(subject, PROP_GRAPHICS_CLOCK_MHZ, "pp_dpm_sclk");
-	describe_clock(subject, PROP_MEMORY_CLOCK_MHZ, "pp_dpm_mclk");
+	describe_clock(query, PROP_GRAPHICS_CLOCK_MHZ, "pp_dpm_sclk");
+	describe_clock(query, PROP_MEMORY_CLOCK_MHZ, "pp_dpm_mclk");
 	if (card_is_live(card) && card->render[0])
-		describe_from_node(subject);
+		describe_from_node(query);
 }

@@ -37,15 +37,15 @@ static void describe_chip(struct drmscope_device *device, uint16_t id)
 	}
 }
 
-void describe_intel(const struct subject *subject)
+void describe_intel(const struct card_query *query)
 {
 	struct gt gts[MAX_GTS];
-	size_t count = subject->awake ? gts_open(subject->card, gts) : 0;
+	size_t count = query->awake ? gts_open(query->card, gts) : 0;
 	uint64_t least, most;
 
-	describe_chip(subject->device, subject->card->device_id);
+	describe_chip(query->device, query->card->device_id);
 	if (count && !dir_read_u64(gts[0].dir, gts[0].files->least_mhz, &least) &&
 	    !dir_read_u64(gts[0].dir, gts[0].files->most_mhz, &most))
-		property_range(subject->device, PROP_GRAPHICS_CLOCK_MHZ, least, most);
+		property_range(query->device, PROP_GRAPHICS_CLOCK_MHZ, least, most);
 	gts_close(gts, count);
 }

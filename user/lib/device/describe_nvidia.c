@@ -78,7 +78,7 @@ static void from_cuda(struct drmscope_device *device, const struct cuda *cuda)
 		set_capability(device, value, minor);
 }
 
-void describe_nvidia(const struct subject *subject)
+void describe_nvidia(const struct card_query *query)
 {
 	static const enum property of_nvml[] = { PROP_COMPUTE_CAPABILITY,   PROP_GENERATION,
 						 PROP_MEMORY_BYTES,	    PROP_MEMORY_BUS_BITS,
@@ -86,14 +86,14 @@ void describe_nvidia(const struct subject *subject)
 						 PROP_POWER_CAP_MICROWATTS, PROP_VBIOS_VERSION };
 	static const enum property of_cuda[] = { PROP_WATCHDOG, PROP_FP32_FP64_RATIO,
 						 PROP_COMPUTE_UNITS, PROP_WAVEFRONT_SIZE };
-	struct drmscope_device *device = subject->device;
+	struct drmscope_device *device = query->device;
 	struct unavailable why;
 	struct nvml nvml;
 	struct cuda cuda;
 
-	if (!subject->awake)
+	if (!query->awake)
 		return;
-	if (nvml_open(&nvml, subject->card, &why)) {
+	if (nvml_open(&nvml, query->card, &why)) {
 		from_nvml(device, &nvml);
 		nvml_close(&nvml);
 	} else {
@@ -101,10 +101,10 @@ void describe_nvidia(const struct subject *subject)
 			property_absent(device, of_nvml[i], why.reason, why.detail);
 	}
 
-	if (card_is_live(subject->card) && nvidia_any_asleep()) {
+	if (card_is_live(query->card) && nvidia_any_asleep()) {
 		unavailable_set(&why, DRMSCOPE_SUSPENDED,
 				"starting the CUDA driver would wake another card");
-	} else if (cuda_open(&cuda, subject->card, &why)) {
+	} else if (cuda_open(&cuda, query->card, &why)) {
 		from_cuda(device, &cuda);
 		cuda_close(&cuda);
 		return;

@@ -12,15 +12,15 @@
 static bool step_up(char *path, uint64_t vendor)
 {
 	char *slash = strrchr(path, '/');
-	struct dir *parent = slash ? dir_open("%.*s", (int)(slash - path), path) : NULL;
+	int length = slash ? slash - path : 0;
 	uint64_t class, found;
-	bool moved = !dir_read_u64(parent, "class", &class) && class >> 8 == CLASS_BRIDGE &&
-		     !dir_read_u64(parent, "vendor", &found) && (!vendor || found == vendor);
 
-	dir_close(parent);
-	if (moved && slash)
-		*slash = '\0';
-	return moved;
+	if (!length || read_u64_file(&class, "%.*s/class", length, path) ||
+	    class >> 8 != CLASS_BRIDGE || read_u64_file(&found, "%.*s/vendor", length, path) ||
+	    (vendor && found != vendor))
+		return false;
+	*slash = '\0';
+	return true;
 }
 
 bool link_find_port(const struct card *card, char path[CARD_PATH_MAX])

@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: MIT
-#include "device/property.h"
+#include "device/describe.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#define PROPERTY_ROW(id, name, type) { name, DRMSCOPE_PROPERTY_##type },
+#define PROPERTY_ROW(id, key, kind) { .name = key, .type = DRMSCOPE_PROPERTY_##kind },
 
-static const struct {
-	const char *name;
-	enum drmscope_property_type type;
-} common[PROP_COUNT] = { COMMON_PROPERTIES(PROPERTY_ROW) };
+static const struct drmscope_property common[PROP_COUNT] = { COMMON_PROPERTIES(PROPERTY_ROW) };
 
-bool properties_init(struct drmscope_device *device)
+struct drmscope_device *properties_new(void)
 {
-	if (!vec_extend(&device->properties, PROP_COUNT))
-		return false;
-	for (size_t i = 0; i < PROP_COUNT; i++) {
-		device->properties.items[i].name = common[i].name;
-		device->properties.items[i].type = common[i].type;
+	struct drmscope_device *device = calloc(1, sizeof(*device));
+
+	if (!device || !vec_extend(&device->properties, PROP_COUNT)) {
+		free(device);
+		return NULL;
 	}
-	return true;
+	memcpy(device->properties.items, common, sizeof(common));
+	return device;
 }
 
 int property_add(struct drmscope_device *device, enum drmscope_property_type type,

@@ -56,16 +56,6 @@ static bool parse_node(const char *text, struct topology_node *node)
 	return true;
 }
 
-static uint64_t read_number(const char *dir, const char *name)
-{
-	uint64_t value;
-	char text[32];
-
-	return read_text_file(text, sizeof(text), "%s/%s", dir, name) || parse_u64(text, &value) ?
-		       TOPOLOGY_UNKNOWN :
-		       value;
-}
-
 static int add_if_on_card(struct topology_node *node, const struct walk *walk)
 {
 	struct topology *topology = walk->topology;
@@ -79,8 +69,9 @@ static int add_if_on_card(struct topology_node *node, const struct walk *walk)
 	read_text_file(text, sizeof(text), "%s/mem_banks/0/properties", dir);
 	node->memory_bytes = property(text, "size_in_bytes");
 	node->memory_bus_bits = property(text, "width");
-	node->memory_used_bytes = read_number(dir, "mem_banks/0/used_memory");
-	node->gpu_id = read_number(dir, "gpu_id");
+	node->memory_used_bytes = node->gpu_id = TOPOLOGY_UNKNOWN;
+	read_u64_file(&node->memory_used_bytes, "%s/mem_banks/0/used_memory", dir);
+	read_u64_file(&node->gpu_id, "%s/gpu_id", dir);
 
 	/* Keep the nodes sorted, since the directory is not. */
 	for (place = topology->count++; place && topology->nodes[place - 1].number > node->number;

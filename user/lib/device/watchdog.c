@@ -55,9 +55,9 @@ static void restore_list(const struct card *card, char *list, size_t size)
 
 /* lockup_timeout is one value, or a list: graphics, compute, ... 0 is the default; negative is off.
  */
-static void describe_amdgpu(const struct subject *subject)
+static void describe_amdgpu(const struct card_query *query)
 {
-	const struct card *card = subject->card;
+	const struct card *card = query->card;
 	uint64_t release = kernel_release(card);
 	int64_t graphics = 0, compute = 0;
 	char list[128], *rest = list, recovery[16];
@@ -85,71 +85,71 @@ static void describe_amdgpu(const struct subject *subject)
 						      60000;
 
 	if (graphics)
-		set_timeout(subject->device, graphics);
+		set_timeout(query->device, graphics);
 	else
-		property_number(subject->device, PROP_WATCHDOG, true);
+		property_number(query->device, PROP_WATCHDOG, true);
 	if (compute > 0)
-		property_number(subject->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, compute);
+		property_number(query->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, compute);
 }
 
-static void describe_radeon(const struct subject *subject)
+static void describe_radeon(const struct card_query *query)
 {
 	char text[32];
 	int64_t ms;
 
-	if (!read_parameter(subject->card, "lockup_timeout", text, sizeof(text)) &&
+	if (!read_parameter(query->card, "lockup_timeout", text, sizeof(text)) &&
 	    !parse_i64(text, &ms))
-		set_timeout(subject->device, ms);
+		set_timeout(query->device, ms);
 }
 
 /* i915 resets only work that cannot be preempted, and checks for it at each heartbeat. */
-static void describe_i915(const struct subject *subject)
+static void describe_i915(const struct card_query *query)
 {
 	struct dir *engine =
-		dir_open("%s/drm/%s/engine/rcs0", subject->card->path, subject->card->node);
+		dir_open("%s/drm/%s/engine/rcs0", query->card->path, query->card->node);
 	uint64_t heartbeat_ms;
 	char hangcheck[8];
 
 	/* Only root may read the parameter, so for others assume the default, which is on. */
-	if (!read_parameter(subject->card, "enable_hangcheck", hangcheck, sizeof(hangcheck)) &&
+	if (!read_parameter(query->card, "enable_hangcheck", hangcheck, sizeof(hangcheck)) &&
 	    streq(hangcheck, "N")) {
-		set_timeout(subject->device, 0);
+		set_timeout(query->device, 0);
 	} else if (!dir_read_u64(engine, "heartbeat_interval_ms", &heartbeat_ms)) {
-		property_number(subject->device, PROP_WATCHDOG, heartbeat_ms != 0);
+		property_number(query->device, PROP_WATCHDOG, heartbeat_ms != 0);
 		if (heartbeat_ms)
-			property_from_file(subject->device, PROP_WATCHDOG_TIMEOUT_MS, engine,
+			property_from_file(query->device, PROP_WATCHDOG_TIMEOUT_MS, engine,
 					   "preempt_timeout_ms");
 	}
 	dir_close(engine);
 }
 
 /* xe wakes the card even for these. */
-static void describe_xe(const struct subject *subject)
+static void describe_xe(const struct card_query *query)
 {
 	int64_t ms;
 
-	if (!subject->awake)
+	if (!query->awake)
 		return;
-	if (!dir_read_i64(subject->dir, "tile0/gt0/engines/rcs/job_timeout_ms", &ms))
-		set_timeout(subject->device, ms);
-	if (!dir_read_i64(subject->dir, "tile0/gt0/engines/ccs/job_timeout_ms", &ms)) {
-		set_timeout(subject->device, ms);
-		property_number(subject->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, ms);
+	if (!dir_read_i64(query->dir, "tile0/gt0/engines/rcs/job_timeout_ms", &ms))
+		set_timeout(query->device, ms);
+	if (!dir_read_i64(query->dir, "tile0/gt0/engines/ccs/job_timeout_ms", &ms)) {
+		set_timeout(query->device, ms);
+		property_number(query->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, ms);
 	}
 }
 
-void describe_watchdog(const struct subject *subject)
+void describe_watchdog(const struct card_query *query)
 {
-	const struct card *card = subject->card;
+	const struct card *card = query->card;
 
 	if (card_has_api(card, API_AMDGPU))
-		describe_amdgpu(subject);
+		describe_amdgpu(query);
 	else if (card_has_api(card, API_RADEON))
-		describe_radeon(subject);
+		describe_radeon(query);
 	else if (card_has_api(card, API_I915))
-		describe_i915(subject);
+		describe_i915(query);
 	else if (card_has_api(card, API_XE))
-		describe_xe(subject);
+		describe_xe(query);
 	else if (card->traits.job_timeout_ms)
-		set_timeout(subject->device, card->traits.job_timeout_ms);
+		set_timeout(query->device, card->traits.job_timeout_ms);
 }

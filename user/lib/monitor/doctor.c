@@ -62,8 +62,7 @@ static bool file_contains(const char *path, const char *part)
 	return !read_text_file(text, sizeof(text), "%s", path) && strstr(text, part);
 }
 
-/* The kernel checks the size of the call before the caller's rights, so other errors are a
- * filter's. */
+/* The kernel rejects this call's size before it checks privilege, so any other error is seccomp. */
 static bool seccomp_denies_bpf(const struct drmscope *monitor)
 {
 	if (monitor->flags & DRMSCOPE_BPF_KILLS)

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* The clocks of the CPU cores with which an APU's GPU shares its power. */
-#include "base/number.h"
+#include <stdio.h>
+
 #include "sensor/sensor.h"
 
 /* The threads of a core share its clock, so only the first of them is read. */
 static int add_core(const char *entry, void *context)
 {
 	struct file_set *set = context;
-	char label[32] = "core";
-	const char *cpu = after_prefix(entry, "cpu");
-	uint64_t number;
+	char label[16];
+	uint64_t core;
 
-	if (!cpu || parse_u64(cpu, &number) ||
-	    read_text_file(label + strlen("core"), 16, "%s/%s/topology/core_id", set->path,
-			   entry) ||
-	    parse_u64(label + strlen("core"), &number))
+	if (!after_prefix(entry, "cpu") ||
+	    read_u64_file(&core, "%s/%s/topology/core_id", set->path, entry))
 		return 0;
+	snprintf(label, sizeof(label), "core%u", (unsigned int)core);
 	vec_for_each(known, &set->files)
 		if (streq(known->label, label))
 			return 0;

@@ -58,46 +58,18 @@ static const struct figure {
 	{ GM_PCIE_BANDWIDTH, DRMSCOPE_PCIE_BYTES_PER_SECOND, "both", 1e6 },
 };
 
-/* By bit of GM_THROTTLE_REASONS. */
-static const char *const reasons[64] = {
-	[0] = "ppt0",
-	"ppt1",
-	"ppt2",
-	"ppt3",
-	"spl",
-	"fppt",
-	"sppt",
-	"sppt_apu",
-	[16] = "tdc_gfx",
-	"tdc_soc",
-	"tdc_mem",
-	"tdc_vdd",
-	"tdc_cvip",
-	"edc_cpu",
-	"edc_gfx",
-	"apcc",
-	[32] = "temp_gpu",
-	"temp_core",
-	"temp_mem",
-	"temp_edge",
-	"temp_hotspot",
-	"temp_soc",
-	"temp_vr_gfx",
-	"temp_vr_soc",
-	"temp_vr_mem0",
-	"temp_vr_mem1",
-	"temp_liquid0",
-	"temp_liquid1",
-	"vrhot0",
-	"vrhot1",
-	"prochot_cpu",
-	"prochot_gfx",
-	[56] = "ppm",
-	"fit",
+/* The bits of GM_THROTTLE_REASONS, in groups of 16: power, current, temperature and other. */
+static const char *const reasons[4][16] = {
+	{ "ppt0", "ppt1", "ppt2", "ppt3", "spl", "fppt", "sppt", "sppt_apu" },
+	{ "tdc_gfx", "tdc_soc", "tdc_mem", "tdc_vdd", "tdc_cvip", "edc_cpu", "edc_gfx", "apcc" },
+	{ "temp_gpu", "temp_core", "temp_mem", "temp_edge", "temp_hotspot", "temp_soc",
+	  "temp_vr_gfx", "temp_vr_soc", "temp_vr_mem0", "temp_vr_mem1", "temp_liquid0",
+	  "temp_liquid1", "vrhot0", "vrhot1", "prochot_cpu", "prochot_gfx" },
+	{ [8] = "ppm", "fit" },
 };
 
-/* From GM_HIT_PROCHOT on. */
-static const char *const limits[GM_FIELD_COUNT - GM_HIT_PROCHOT] = {
+/* The counters from GM_HIT_PROCHOT on. */
+static const char *const limits[16] = {
 	"prochot", "ppt",      "spl",	    "fppt",	"sppt",	    "temp_socket",
 	"temp_vr", "temp_mem", "temp_core", "temp_gpu", "temp_soc",
 };
@@ -142,13 +114,15 @@ static bool hotspot_is_hot(const struct drmscope_record *record)
 	       now->real >= (limit ? limit->real : USUAL_CRITICAL_CELSIUS) - HOTSPOT_MARGIN_CELSIUS;
 }
 
-static void add_reasons(struct drmscope_record *record, uint64_t bits, const char *const *names)
+static void add_reasons(struct drmscope_record *record, uint64_t bits,
+			const char *const names[][16])
 {
 	record_u64(record, DRMSCOPE_THROTTLED, SOURCE, bits != 0);
 	if (!bits)
 		record_empty_family(record, DRMSCOPE_THROTTLE_REASONS, SOURCE);
 	for (; bits; bits &= bits - 1) {
-		const char *name = names[__builtin_ctzll(bits)];
+		int bit = __builtin_ctzll(bits);
+		const char *name = names[bit / 16][bit % 16];
 
 		record_member_u64(record, DRMSCOPE_THROTTLE_REASONS, name ? name : "other", SOURCE,
 				  true);
@@ -162,7 +136,7 @@ static void add_throttling(const struct table_state *state, const struct gpu_met
 	uint64_t bits = metrics->fields[GM_THROTTLE_REASONS], grown = 0;
 	bool has_counters = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+	for (size_t i = 0; i < GM_FIELD_COUNT - GM_HIT_PROCHOT; i++) {
 		uint64_t count = metrics->fields[GM_HIT_PROCHOT + i];
 
 		if (count == GPU_METRICS_ABSENT)
@@ -176,7 +150,7 @@ static void add_throttling(const struct table_state *state, const struct gpu_met
 			bits &= ~(UINT64_C(1) << HOTSPOT_BIT);
 		add_reasons(record, bits, reasons);
 	} else if (has_counters && state->has_previous) {
-		add_reasons(record, grown, limits);
+		add_reasons(record, grown, &limits);
 	} else if (has_counters) {
 		record_absent(record, DRMSCOPE_THROTTLED, DRMSCOPE_NO_PREVIOUS_READING, why);
 		record_absent(record, DRMSCOPE_THROTTLE_REASONS, DRMSCOPE_NO_PREVIOUS_READING, why);

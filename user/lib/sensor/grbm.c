@@ -7,7 +7,6 @@
 #include "base/thread.h"
 #include "device/amdgpu_info.h"
 #include "device/power.h"
-#include "sensor/grbm_blocks.h"
 
 #define SOURCE "grbm"
 

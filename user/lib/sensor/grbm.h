@@ -41,4 +41,39 @@ void grbm_report(struct grbm *grbm, double job_percent, bool copied,
 /* Whether @fd, a DRM node that this process has open, belongs to the sampler of any monitor. */
 bool grbm_is_sampler_file(int fd);
 
+/* Which bit of the two registers shows which block, by generation. */
+
+enum grbm_generation {
+	GRBM_UNKNOWN,
+	GRBM_GFX6,
+	GRBM_GFX7,
+	GRBM_GFX8,
+	GRBM_GFX9,
+	GRBM_GFX9_4_2, /* MI200 */
+	GRBM_GFX9_4_3, /* MI300 */
+	GRBM_GFX10_1,
+	GRBM_GFX10_3,
+	GRBM_GFX11,
+	GRBM_GFX11_5,
+	GRBM_GFX12,
+	GRBM_GFX12_1,
+};
+
+/* A sample has GRBM_STATUS in its low half and GRBM_STATUS2 in its high half. */
+#define GRBM_SAMPLE_BITS 64
+
+struct grbm_block {
+	const char *key;
+	uint8_t bit;
+	uint16_t generations; /* a bit for each that has the block there */
+};
+
+/* Ended by a NULL key. */
+extern const struct grbm_block grbm_blocks[];
+
+/* From the graphics core's version in ip_discovery. */
+enum grbm_generation grbm_generation_of_version(uint64_t major, uint64_t minor, uint64_t revision);
+/* From AMDGPU_INFO_DEV_INFO. */
+enum grbm_generation grbm_generation_of_family(uint32_t family, uint32_t external_rev);
+
 #endif

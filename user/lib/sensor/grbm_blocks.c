@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "sensor/grbm_blocks.h"
-
-#include "base/util.h"
+#include "sensor/grbm.h"
 
 #define ONLY(generation)  (1U << GRBM_##generation)
 #define SPAN(first, last) ((ONLY(last) << 1) - ONLY(first))

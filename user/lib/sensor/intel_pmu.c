@@ -89,22 +89,15 @@ static void add_engine(struct pmu *pmu, uint64_t busy_config, const uint64_t *to
 	}
 }
 
-static int add_i915_engine(const char *entry, void *context)
+static int add_i915_engine(int dir_fd, const struct dirent64 *event, void *context)
 {
 	uint64_t config;
 
-	if (has_suffix(entry, "-busy") &&
-	    !read_number(context, "events", entry, "config=", &config))
+	(void)dir_fd;
+	if (has_suffix(event->d_name, "-busy") &&
+	    !read_number(context, "events", event->d_name, "config=", &config))
 		add_engine(context, config, NULL);
 	return 0;
-}
-
-static void open_i915_engines(struct pmu *pmu)
-{
-	struct dir *dir = dir_open("%s", pmu->path);
-
-	dir_each(dir, "events", "", add_i915_engine, pmu);
-	dir_close(dir);
 }
 
 static void open_xe_engines(struct pmu *pmu)
@@ -126,6 +119,15 @@ static void open_xe_engines(struct pmu *pmu)
 		add_engine(pmu, engine | active << shifts[0],
 			   &(uint64_t){ engine | total << shifts[0] });
 	}
+}
+
+static void open_engines(struct pmu *pmu, const struct card *card)
+{
+	pmu->err = -ENOENT; /* unless an event fails for another reason */
+	if (card_has_api(card, API_I915))
+		each_entry(add_i915_engine, pmu, "%s/events", pmu->path);
+	else
+		open_xe_engines(pmu);
 }
 
 static void close_engines(void *state)
@@ -160,8 +162,7 @@ static double read_engines(struct pmu *pmu, uint64_t now_ns)
 	return most;
 }
 
-static void read_pmu(const struct sensor_context *context, void (*open_engines)(struct pmu *pmu),
-		     struct drmscope_record *record)
+static void read_pmu(const struct sensor_context *context, struct drmscope_record *record)
 {
 	const enum drmscope_metric metric = DRMSCOPE_DRIVER_BUSY_PERCENT;
 	struct pmu *pmu = context->state;
@@ -169,10 +170,8 @@ static void read_pmu(const struct sensor_context *context, void (*open_engines)(
 
 	if (!pmu->engines.count && (context->rescan || !pmu->err)) {
 		pmu->err = find_pmu(pmu, context->card);
-		if (!pmu->err) {
-			pmu->err = -ENOENT;
-			open_engines(pmu);
-		}
+		if (!pmu->err)
+			open_engines(pmu, context->card);
 	}
 	percent = pmu->engines.count ? read_engines(pmu, context->now_ns) : pmu->err;
 	pmu->err = percent < 0 ? (int)percent : 0;
@@ -192,11 +191,6 @@ static void read_pmu(const struct sensor_context *context, void (*open_engines)(
 		close_engines(pmu);
 }
 
-static void read_i915(const struct sensor_context *context, struct drmscope_record *record)
-{
-	read_pmu(context, open_i915_engines, record);
-}
-
 /* An open engine event may hold xe's GT awake, so they are open only while there is work. */
 static void read_xe(const struct sensor_context *context, struct drmscope_record *record)
 {
@@ -212,7 +206,7 @@ static void read_xe(const struct sensor_context *context, struct drmscope_record
 			      "xe's PMU is opened only while the card works");
 		return;
 	}
-	read_pmu(context, open_xe_engines, record);
+	read_pmu(context, record);
 	value = record_valid(record, DRMSCOPE_DRIVER_BUSY_PERCENT);
 	if (value && value->real < 1)
 		close_engines(pmu);
@@ -226,7 +220,7 @@ const struct sensor i915_pmu_sensor = {
 	.state_size = sizeof(struct pmu),
 	.apis = API_I915,
 	.serves = card_is_live,
-	.read = read_i915,
+	.read = read_pmu,
 	.release = close_engines,
 };
 

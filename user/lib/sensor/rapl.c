@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The energy of an integrated Intel GPU, from the RAPL zone that the kernel calls uncore. */
-#include <errno.h>
-
-#include "base/clock.h"
 #include "sensor/energy.h"
 
 #define COUNTER "energy_uj"
@@ -11,35 +8,20 @@
 #define MAX_GAP_NS (3600 * NS_PER_SEC)
 
 struct rapl {
-	const struct card *card;
-	struct dir *zone;
-	uint64_t range_uj;
-	int err;
+	struct file_set counters; /* first, as file_set_find() requires; labelled with the zone */
 	struct energy_meter meter;
 };
 
-static int open_uncore(const char *entry, void *context)
+static int add_uncore(const char *zone, void *context)
 {
-	struct rapl *rapl = context;
-	const char *root = rapl->card->root;
+	struct file_set *set = context;
 	char name[32];
 
-	if (read_text_file(name, sizeof(name), "%s/sys/class/powercap/%s/name", root, entry) ||
+	if (!after_prefix(zone, "intel-rapl:0:") ||
+	    read_text_file(name, sizeof(name), "%s/%s/name", set->path, zone) ||
 	    !streq(name, "uncore"))
 		return 0;
-	rapl->zone = dir_open("%s/sys/class/powercap/%s", root, entry);
-	if (dir_read_u64(rapl->zone, "max_energy_range_uj", &rapl->range_uj))
-		rapl->range_uj = 0;
-	return 1;
-}
-
-static void find_zone(struct rapl *rapl, const struct card *card)
-{
-	struct dir *class = dir_open("%s/sys/class/powercap", card->root);
-
-	rapl->card = card;
-	dir_each(class, ".", "intel-rapl:0:", open_uncore, rapl);
-	dir_close(class);
+	return file_set_add(set, zone, "/" COUNTER, zone);
 }
 
 static void read_zone(const struct sensor_context *context, struct drmscope_record *record)
@@ -47,25 +29,23 @@ static void read_zone(const struct sensor_context *context, struct drmscope_reco
 	struct energy_reading energy = { .source = "rapl",
 					 .per_joule = 1e6,
 					 .max_gap_ns = MAX_GAP_NS };
+	struct file_set *set =
+		file_set_find(context, context->card->root, "sys/class/powercap", add_uncore);
 	struct rapl *rapl = context->state;
+	int err;
 
-	if (context->rescan && !rapl->zone)
-		find_zone(rapl, context->card);
-	if (context->rescan || rapl->err != -EACCES)
-		rapl->err = dir_read_u64(rapl->zone, COUNTER, &energy.count);
-	if (rapl->err) {
-		sensor_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, rapl->err);
-		sensor_note_error(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER,
-				  rapl->err);
+	if (!set->files.count)
+		return;
+	err = dir_read_u64(set->dir, set->files.items[0].name, &energy.count);
+	if (err) {
+		sensor_note_error(record, DRMSCOPE_POWER_WATTS, NULL, "RAPL's " COUNTER, err);
+		sensor_note_error(record, DRMSCOPE_ENERGY_JOULES, NULL, "RAPL's " COUNTER, err);
+	} else if (energy.count < rapl->meter.count) {
+		read_u64_file(&energy.wraps_at, "%s/%s/max_energy_range_uj", set->path,
+			      set->files.items[0].label);
 	}
-	energy.counter = rapl->err ? NULL : COUNTER;
-	energy.wraps_at = rapl->range_uj;
+	energy.counter = err ? NULL : COUNTER;
 	energy_update(&rapl->meter, context, &energy, record);
-}
-
-static void release(void *state)
-{
-	dir_close(((struct rapl *)state)->zone);
 }
 
 static bool is_integrated_intel(const struct card *card)
@@ -80,5 +60,5 @@ const struct sensor rapl_sensor = {
 	.state_size = sizeof(struct rapl),
 	.serves = is_integrated_intel,
 	.read = read_zone,
-	.release = release,
+	.release = file_set_release,
 };

@@ -99,15 +99,15 @@ struct labelled_file {
 	char label[32];
 };
 
-/* The state of a sensor whose files are found by listing a directory. */
+/* Files that are found by listing a directory. It is a sensor's state, or the first member of it.
+ */
 struct file_set {
 	char path[CARD_PATH_MAX + 32];
 	struct dir *dir;
 	VEC(struct labelled_file) files;
 };
 
-/* Returns the sensor's set. At a rescan, if it is empty, calls @add for each entry of the
- * directory. */
+/* Returns the sensor's set. If that is empty, a rescan calls @add for each entry in @subdir. */
 struct file_set *file_set_find(const struct sensor_context *context, const char *base,
 			       const char *subdir, int (*add)(const char *entry, void *set));
 /* Adds the file whose name is @entry followed by @suffix, if it exists. */

@@ -14,17 +14,15 @@ static const char *const statuses[] = {
 	[DRMSCOPE_CHECK_SKIPPED] = "skipped",
 };
 
-struct heading {
-	char device[256]; /* of the check printed last */
-};
+#define ID_BYTES 256
 
 static void print_text(void *context, const struct drmscope_check *check)
 {
-	struct heading *heading = context;
+	char *last_device = context;
 	char safe[4096];
 
-	if (check->device && !streq(heading->device, check->device)) {
-		copy_text(heading->device, sizeof(heading->device), check->device);
+	if (check->device && !streq(last_device, check->device)) {
+		copy_text(last_device, ID_BYTES, check->device);
 		printf("\n%s\n", text_escape(safe, sizeof(safe), check->device));
 	}
 	printf("  %-13s %-12s %s\n", check->source, statuses[check->status],
@@ -33,7 +31,7 @@ static void print_text(void *context, const struct drmscope_check *check)
 		printf("  %-13s %-12s %s\n", "", "remedy:", check->remedy);
 }
 
-static void write_member(struct json_writer *json, const char *key, const char *text)
+static void put_text_or_null(struct json_writer *json, const char *key, const char *text)
 {
 	json_key(json, key);
 	if (text)
@@ -48,12 +46,12 @@ static void print_json(void *context, const struct drmscope_check *check)
 	struct json_writer *json = context;
 
 	json_open(json, '{');
-	write_member(json, "source", check->source);
-	write_member(json, "device", check->device);
-	write_member(json, "status", statuses[check->status]);
-	write_member(json, "reason", works ? NULL : drmscope_reason_name(check->reason));
-	write_member(json, "detail", check->detail);
-	write_member(json, "remedy", check->remedy);
+	json_put_text(json, "source", check->source);
+	put_text_or_null(json, "device", check->device);
+	json_put_text(json, "status", statuses[check->status]);
+	put_text_or_null(json, "reason", works ? NULL : drmscope_reason_name(check->reason));
+	json_put_text(json, "detail", check->detail);
+	put_text_or_null(json, "remedy", check->remedy);
 	json_close(json, '}');
 }
 
@@ -64,8 +62,7 @@ static int check_as_json(const struct drmscope *monitor)
 
 	json_open(&json, '{');
 	json_put_u64(&json, "schema", 1);
-	json_key(&json, "checks");
-	json_open(&json, '[');
+	json_put_open(&json, "checks", '[');
 	err = drmscope_check_sources(monitor, print_json, &json);
 	json_close(&json, ']');
 	json_close(&json, '}');
@@ -75,10 +72,10 @@ static int check_as_json(const struct drmscope *monitor)
 
 static int check_as_text(const struct drmscope *monitor)
 {
-	struct heading heading = { 0 };
+	char last_device[ID_BYTES] = "";
 
 	puts("All cards");
-	return drmscope_check_sources(monitor, print_text, &heading);
+	return drmscope_check_sources(monitor, print_text, last_device);
 }
 
 /* Only a child can find out whether a seccomp filter kills callers of bpf(). */
