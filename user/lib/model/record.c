@@ -51,7 +51,7 @@ void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
 	}
 }
 
-/* Firmware says "unsupported" with all ones, which scale to absurd figures. */
+/* Firmware reports all ones for an unsupported reading, which scales to an impossible figure. */
 static bool is_possible(const struct drmscope_metric_info *info, const struct drmscope_value *value)
 {
 	double real = value->real;
@@ -85,7 +85,7 @@ static bool replaces(enum drmscope_reason reason, const struct drmscope_value *o
 	       (old->reason == DRMSCOPE_NO_SUCH_READING && reason != DRMSCOPE_NO_SUCH_READING);
 }
 
-/* The list is const for the library's users, not for the one who builds it. */
+/* The list is const for the library's users, but this file builds it. */
 static struct drmscope_value *next_of(const struct drmscope_value *value)
 {
 	return (struct drmscope_value *)value->next;
@@ -194,9 +194,9 @@ void record_empty_family(struct drmscope_record *record, enum drmscope_metric me
 	record_put(record, VALID(.label = NULL));
 }
 
-/* Where to write the detail of an absence, or NULL if the record has something better. */
-static const char **place_absence(struct drmscope_record *record, enum drmscope_metric metric,
-				  enum drmscope_reason reason)
+/* Stores a reason and returns where its detail goes, or NULL if the record has a better value. */
+static const char **place_reason(struct drmscope_record *record, enum drmscope_metric metric,
+				 enum drmscope_reason reason)
 {
 	struct drmscope_value *slot = record ? place(record, metric, NULL, reason) : NULL;
 
@@ -210,7 +210,7 @@ static const char **place_absence(struct drmscope_record *record, enum drmscope_
 void record_absent(struct drmscope_record *record, enum drmscope_metric metric,
 		   enum drmscope_reason reason, const char *format, ...)
 {
-	const char **detail = place_absence(record, metric, reason);
+	const char **detail = place_reason(record, metric, reason);
 	va_list args;
 
 	if (!detail)
@@ -236,7 +236,7 @@ void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
 			at = at->next;
 		if ((!at || at->metric != metric) && (info->scopes & 1U << scope) &&
 		    info->kind != DRMSCOPE_IDENTITY &&
-		    (slot = place_absence(record, metric, reason)))
+		    (slot = place_reason(record, metric, reason)))
 			*slot = detail;
 	}
 }
@@ -311,14 +311,13 @@ struct drmscope_record *record_find_child(struct drmscope_record *parent, enum d
 	return child;
 }
 
-void unavailable_set(struct unavailable *absence, enum drmscope_reason reason, const char *format,
-		     ...)
+void unavailable_set(struct unavailable *why, enum drmscope_reason reason, const char *format, ...)
 {
 	va_list args;
 
-	absence->reason = reason;
+	why->reason = reason;
 	va_start(args, format);
-	vsnprintf(absence->detail, sizeof(absence->detail), format, args);
+	vsnprintf(why->detail, sizeof(why->detail), format, args);
 	va_end(args);
 }
 

@@ -2,9 +2,9 @@
 /*
  * Building the records of a snapshot.
  *
- * Several sources may offer one figure. The first valid value stays; a valid one replaces an absent
- * one; and of two reasons the first stays, unless it is the weakest, no_such_reading. A value that
- * no card can have is stored as absent, and a percent is held to 0-100.
+ * Several sources may give the same metric. The first valid value wins. If none is valid, the
+ * first reason other than no_such_reading wins. A value that no card can have is stored as absent,
+ * and a percent is clamped to 0-100.
  *
  * Labels, texts and details are copied; a source's name and a format must be constants. When memory
  * runs out the arena remembers it, so writers need not check: all of these accept a NULL record.
@@ -26,7 +26,7 @@ struct drmscope_record {
 	struct drmscope_record *last[SCOPE_COUNT];
 };
 
-/* Why a figure is absent, for passing around. */
+/* Why a figure is absent, before it is stored in a record. */
 struct unavailable {
 	enum drmscope_reason reason;
 	char detail[380];
@@ -89,7 +89,7 @@ uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_
 struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
 					  enum drmscope_metric metric, const char *text);
 
-void unavailable_set(struct unavailable *absence, enum drmscope_reason reason, const char *format,
-		     ...) PRINTF_LIKE(3, 4);
+void unavailable_set(struct unavailable *why, enum drmscope_reason reason, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 
 #endif
