@@ -54,11 +54,9 @@ static const struct drmscope_record *read_at(const struct sensor *source, uint64
 		card = cards.items[0];
 		card.root[0] = '\0';
 		vec_free(&cards);
-		context = (struct sensor_context){ &card, sensor_dir(&card, device),
-						   calloc(1, source->state_size), 0, true };
+		sensor_open(&context, source, &card, card_open_dir(&card, device));
 	}
-	context.now_ns = ms * NS_PER_MS;
-	source->read(&context, record);
+	sensor_read(&context, ms * NS_PER_MS, true, record);
 	return record;
 }
 

@@ -205,12 +205,6 @@ struct footprint {
 	int series;
 };
 
-static int count_entry(const char *entry, void *count)
-{
-	*(int *)count += *entry != '.';
-	return 0;
-}
-
 static void scrape_and_weigh(const struct server *server, struct footprint *peak)
 {
 	int series = count_series(scrape(server)), files = 0;
@@ -221,7 +215,8 @@ static void scrape_and_weigh(const struct server *server, struct footprint *peak
 	if (dir_read_text(process, "status", status, sizeof(status)) ||
 	    !(anonymous = strstr(status, "RssAnon:")))
 		give_up("the exporter has gone");
-	dir_each(process, "fd", "", count_entry, &files);
+	for_each_match(fd, "*", "/proc/%d/fd", server->child.pid)
+		files++;
 	dir_close(process);
 	peak->bytes = fmax(peak->bytes, 1024 * strtod(anonymous + strlen("RssAnon:"), NULL));
 	peak->files = max_u64(peak->files, files);

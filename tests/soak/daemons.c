@@ -99,12 +99,6 @@ void daemons_stop(struct daemons *daemons, int signal)
 	check_trace(daemon_file(daemons, RECORD_LAST));
 }
 
-static int count_entry(const char *name, void *count)
-{
-	++*(long *)count;
-	return 0;
-}
-
 static long status_field(const char *status, const char *name)
 {
 	const char *field = strstr(status, name);
@@ -120,14 +114,13 @@ struct footprint daemon_footprint(const struct daemons *daemons, enum daemon_nam
 	pid_t pid = daemons->all[name].child.pid;
 
 	for (int i = 0; i < LOOKS; i++, sleep_ms(40)) {
-		struct dir *descriptors = dir_open("/proc/%d/fd", pid);
 		char status[4096];
 		long files = 0;
 
-		if (dir_each(descriptors, ".", "", count_entry, &files) ||
-		    read_text_file(status, sizeof(status), "/proc/%d/status", pid))
+		for_each_match(fd, "*", "/proc/%d/fd", pid)
+			files++;
+		if (!files || read_text_file(status, sizeof(status), "/proc/%d/status", pid))
 			give_up("cannot look at %s", table[name].title);
-		dir_close(descriptors);
 		least.files = min_u64(least.files, files);
 		least.threads = min_u64(least.threads, status_field(status, "Threads:"));
 		least.anonymous_kb = min_u64(least.anonymous_kb, status_field(status, "RssAnon:"));

@@ -129,6 +129,23 @@ TEST(lines_come_whole_across_reads_and_a_long_one_in_pieces)
 	EXPECT_EQ(-ENOENT, each_line(join_line, NULL, "%s/none", dir));
 }
 
+TEST(matches_come_in_version_order_below_a_directory_of_any_name)
+{
+	const char *dir = formatted("%s/a[b]{c,d}*", scratch_dir()), *names = "";
+
+	put_file(dir, "card10/dev", "");
+	put_file(dir, "card9/dev", "");
+	put_file(dir, "card8/other", "");
+	put_file(dir, "accel0/dev", "");
+	for_each_match(file, "{card,accel}*/dev", "%s", dir) {
+		EXPECT_STREQ(formatted("%s/%s", dir, file.name), file.path);
+		names = formatted("%s%s ", names, file.name);
+	}
+	for_each_match(file, "*", "%s/none", dir)
+		names = "";
+	EXPECT_STREQ("accel0/dev card9/dev card10/dev ", names);
+}
+
 TEST(pids_are_sorted_whatever_their_number)
 {
 	pid_list pids = { 0 };

@@ -90,15 +90,32 @@ void dir_close(struct dir *dir)
 	free(dir);
 }
 
-/* Reads and closes @fd, which is the result of a call that has just opened it or failed to. */
-static ssize_t read_and_close(int fd, char *buffer, size_t size)
+int open_to_read(const char *format, ...)
+{
+	va_list args;
+	int fd;
+
+	va_start(args, format);
+	fd = open_formatted(OPEN_FLAGS, format, args);
+	va_end(args);
+	return fd < 0 ? -errno : fd;
+}
+
+static int open_below(const struct dir *dir, const char *name)
+{
+	int fd = openat(dir->fd, name, OPEN_FLAGS);
+
+	return fd < 0 ? -errno : fd;
+}
+
+ssize_t fd_read_bytes(int fd, void *buffer, size_t size)
 {
 	size_t used = 0;
 	ssize_t got = 0;
 
 	if (fd < 0)
-		return -errno;
-	while (used < size && (got = pread(fd, buffer + used, size - used, used)) > 0)
+		return fd;
+	while (used < size && (got = pread(fd, (char *)buffer + used, size - used, used)) > 0)
 		used += got;
 	got = got < 0 ? -errno : (ssize_t)used;
 	close(fd);
@@ -128,11 +145,11 @@ static struct known_file *find_or_add(struct dir *dir, const char *name)
 /* A sysfs attribute comes whole in one read, and each read at offset 0 asks the driver again. */
 static ssize_t read_known(struct dir *dir, struct known_file *file, void *buffer, size_t size)
 {
-	int fd = file->fd < 0 ? openat(dir->fd, file->name, OPEN_FLAGS) : file->fd;
+	int fd = file->fd < 0 ? open_below(dir, file->name) : file->fd;
 	ssize_t got;
 
 	if (fd < 0 || (uint64_t)fd >= dir->keep_below)
-		return read_and_close(fd, buffer, size);
+		return fd_read_bytes(fd, buffer, size);
 	file->fd = fd;
 	got = pread(fd, buffer, size, 0);
 	if (got < 0)
@@ -151,7 +168,7 @@ ssize_t dir_read_bytes(struct dir *dir, const char *name, void *buffer, size_t s
 		return -ENOENT;
 	file = find_or_add(dir, name);
 	if (!file)
-		return read_and_close(openat(dir->fd, name, OPEN_FLAGS), buffer, size);
+		return fd_read_bytes(open_below(dir, name), buffer, size);
 	if (!is_power_of_two(++file->misses))
 		return file->miss;
 	got = read_known(dir, file, buffer, size);
@@ -183,26 +200,9 @@ int dir_read_text(struct dir *dir, const char *name, char *buffer, size_t size)
 	return finish_text(buffer, size, dir_read_bytes(dir, name, buffer, size));
 }
 
-ssize_t read_file_bytes(void *buffer, size_t size, const char *format, ...)
+int fd_read_text(int fd, char *buffer, size_t size)
 {
-	va_list args;
-	ssize_t got;
-
-	va_start(args, format);
-	got = read_and_close(open_formatted(OPEN_FLAGS, format, args), buffer, size);
-	va_end(args);
-	return got;
-}
-
-int read_text_file(char *buffer, size_t size, const char *format, ...)
-{
-	va_list args;
-	ssize_t got;
-
-	va_start(args, format);
-	got = read_and_close(open_formatted(OPEN_FLAGS, format, args), buffer, size);
-	va_end(args);
-	return finish_text(buffer, size, got);
+	return finish_text(buffer, size, fd_read_bytes(fd, buffer, size));
 }
 
 static int content_error(int parse_error)
@@ -226,17 +226,11 @@ int dir_read_i64(struct dir *dir, const char *name, int64_t *value)
 	return err ? err : content_error(parse_i64(text, value));
 }
 
-int read_u64_file(uint64_t *value, const char *format, ...)
+int fd_read_u64(int fd, uint64_t *value)
 {
 	char text[32];
-	va_list args;
-	int err;
+	int err = fd_read_text(fd, text, sizeof(text));
 
-	va_start(args, format);
-	err = finish_text(
-		text, sizeof(text),
-		read_and_close(open_formatted(OPEN_FLAGS, format, args), text, sizeof(text)));
-	va_end(args);
 	return err ? err : content_error(parse_u64(text, value));
 }
 
@@ -245,26 +239,42 @@ bool dir_has(const struct dir *dir, const char *name)
 	return dir && !faccessat(dir->fd, name, F_OK, 0);
 }
 
-int dir_each(const struct dir *dir, const char *name, const char *prefix,
-	     int (*visit)(const char *entry, void *context), void *context)
+static int compare_versions(const void *left, const void *right)
 {
-	struct dirent **entries;
-	int count, result = 0;
+	return strverscmp(*(char *const *)left, *(char *const *)right);
+}
 
-	if (!dir)
-		return -ENOENT;
-	count = scandirat(dir->fd, name, &entries, NULL, versionsort);
-	if (count < 0)
-		return -errno;
-	for (int i = 0; i < count; i++) {
-		const char *entry = entries[i]->d_name;
+struct match match_begin(const char *pattern, const char *format, ...)
+{
+	char dir[PATH_MAX], escaped[3 * PATH_MAX], *end = escaped;
+	struct match match = { 0 };
+	va_list args;
 
-		if (!result && entry[0] != '.' && after_prefix(entry, prefix))
-			result = visit(entry, context);
-		free(entries[i]);
-	}
-	free(entries);
-	return result;
+	va_start(args, format);
+	match.dir_length = vsnprintf(dir, sizeof(dir), format, args);
+	va_end(args);
+	for (const char *at = dir; *at; *end++ = *at++)
+		if (strchr("*?[]{},\\", *at))
+			*end++ = '\\';
+	snprintf(end, PATH_MAX, "/%s", pattern);
+	if (match.dir_length < sizeof(dir) &&
+	    !glob(escaped, GLOB_BRACE | GLOB_NOSORT, NULL, &match.all))
+		qsort(match.all.gl_pathv, match.all.gl_pathc, sizeof(char *), compare_versions);
+	return match;
+}
+
+bool match_next(struct match *match)
+{
+	if (match->next == match->all.gl_pathc)
+		return false;
+	match->path = match->all.gl_pathv[match->next++];
+	match->name = match->path + match->dir_length + 1;
+	return true;
+}
+
+void match_end(struct match *match)
+{
+	globfree(&match->all);
 }
 
 static int visit_entries(int fd, entry_fn visit, void *context)
@@ -285,15 +295,10 @@ static int visit_entries(int fd, entry_fn visit, void *context)
 	return got ? -errno : 0;
 }
 
-int each_entry(entry_fn visit, void *context, const char *format, ...)
+int fd_each_entry(int fd, entry_fn visit, void *context)
 {
-	va_list args;
-	int fd, result;
+	int result = fd < 0 ? fd : visit_entries(fd, visit, context);
 
-	va_start(args, format);
-	fd = open_formatted(OPEN_FLAGS | O_DIRECTORY, format, args);
-	va_end(args);
-	result = fd < 0 ? -errno : visit_entries(fd, visit, context);
 	close_fd(&fd);
 	return result;
 }
@@ -337,15 +342,10 @@ static int visit_lines(int fd, line_fn visit, void *context)
 	return 0;
 }
 
-int each_line(line_fn visit, void *context, const char *format, ...)
+int fd_each_line(int fd, line_fn visit, void *context)
 {
-	va_list args;
-	int fd, result;
+	int result = fd < 0 ? fd : visit_lines(fd, visit, context);
 
-	va_start(args, format);
-	fd = open_formatted(OPEN_FLAGS, format, args);
-	va_end(args);
-	result = fd < 0 ? -errno : visit_lines(fd, visit, context);
 	close_fd(&fd);
 	return result;
 }

@@ -10,9 +10,7 @@
 struct json_writer {
 	FILE *out;
 	bool needs_comma;
-	/* Optional. A buffer saves a call of stdio for each token, and needs json_flush() at the
-	 * end. */
-	char *buffer;
+	char *buffer; /* optional; saves a call of stdio for each token, and needs json_flush() */
 	size_t buffer_size;
 	size_t used;
 };

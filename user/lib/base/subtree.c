@@ -8,8 +8,8 @@
 
 bool subtree_has(const char *top, const char *path)
 {
-	if (after_prefix(path,
-			 ".../")) /* a path too long to store, of which only the end is known */
+	/* Of a path that was too long to store, only the end is known. */
+	if (after_prefix(path, ".../"))
 		return false;
 	for (;;) {
 		size_t length;

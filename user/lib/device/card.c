@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/dir.h"
 #include "base/number.h"
 
 static void parse_pci_id(struct card *card, const char *text)
@@ -68,14 +67,6 @@ bool pci_address_parse(const char *text, uint64_t *address)
 	return true;
 }
 
-static int take_render_node(const char *entry, void *context)
-{
-	struct card *card = context;
-
-	copy_text(card->render, sizeof(card->render), entry);
-	return 1;
-}
-
 static void identify(struct card *card)
 {
 	struct dir *device = dir_open("%s", card->path);
@@ -95,8 +86,10 @@ static void identify(struct card *card)
 		card->device_id = number;
 	if (!dir_read_u64(device, "revision", &number))
 		card->revision = number;
-	dir_each(device, "drm", "renderD", take_render_node, card);
 	dir_close(device);
+	for_each_match(node, "renderD*", "%s/drm", card->path)
+		if (!card->render[0])
+			copy_text(card->render, sizeof(card->render), node.name);
 
 	card->traits = *driver_traits(card->driver);
 	if (card->traits.kind == CARD_NO_COUNTERS && card->vendor_id &&
@@ -135,23 +128,20 @@ struct card *card_add_by_address(card_list *cards, const char *root, uint64_t ad
 
 void card_explain_unavailable(const struct card *card, struct unavailable *why)
 {
-	switch (card->traits.kind) {
-	case CARD_VIRTUAL:
+	enum card_kind kind = card->traits.kind;
+
+	if (kind == CARD_VIRTUAL)
 		unavailable_set(why, DRMSCOPE_NO_CARD, "%s is a software or virtual device",
 				card->driver);
-		break;
-	case CARD_OTHER_VENDOR:
+	else if (kind == CARD_OTHER_VENDOR)
 		unavailable_set(why, DRMSCOPE_NO_COUNTER_FOR_CARD, "no source serves cards by %s",
 				card->vendor);
-		break;
-	case CARD_NO_COUNTERS:
+	else if (kind == CARD_NO_COUNTERS)
 		unavailable_set(why, DRMSCOPE_DRIVER_HAS_NO_COUNTER, "%s keeps no counters",
 				card->driver);
-		break;
-	default:
+	else
 		unavailable_set(why, DRMSCOPE_NO_SUCH_READING,
 				"%s offers no such figure for this card", card->driver);
-	}
 }
 
 bool card_shows_no_load(const struct card *card)
@@ -168,22 +158,26 @@ void card_explain_no_load(const struct card *card, struct unavailable *why)
 		card_explain_unavailable(card, why);
 }
 
-static int has_northbridge_rail(int dir_fd, const struct dirent64 *hwmon, void *context)
-{
-	const struct card *card = context;
-	char label[32];
-
-	(void)dir_fd;
-	return !read_text_file(label, sizeof(label), "%s/hwmon/%s/in1_label", card->path,
-			       hwmon->d_name) &&
-	       streq(label, "vddnb");
-}
-
 bool card_is_integrated(const struct card *card)
 {
+	char label[32];
+
 	if (!card->is_pci)
 		return card->traits.kind != CARD_VIRTUAL;
 	if (card_has_api(card, API_INTEL))
 		return streq(card->id, "0000:00:02.0");
-	return each_entry(has_northbridge_rail, (void *)card, "%s/hwmon", card->path) > 0;
+	/* Only an APU has a rail for the northbridge. */
+	for_each_match(file, "hwmon/*/in1_label", "%s", card->path)
+		if (!read_text_file(label, sizeof(label), "%s", file.path) && streq(label, "vddnb"))
+			return true;
+	return false;
+}
+
+/* Older kernels name the directory only by the minor's number. */
+struct dir *card_open_debugfs(const struct card *card)
+{
+	const char *minor = after_prefix(card->node, "card");
+	struct dir *dir = dir_open("%s/" DEBUGFS_DIR "/%s", card->root, card->id);
+
+	return dir || !minor ? dir : dir_open("%s/" DEBUGFS_DIR "/%s", card->root, minor);
 }

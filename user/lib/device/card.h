@@ -4,10 +4,8 @@
 #define DEVICE_CARD_H
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
 
+#include "base/dir.h"
 #include "base/vec.h"
 #include "device/drivers.h"
 #include "model/record.h"
@@ -17,6 +15,7 @@
 #define PCI_VENDOR_NVIDIA 0x10de
 
 #define CARD_PATH_MAX 1024
+#define DEBUGFS_DIR   "sys/kernel/debug/dri"
 
 /* Plain data, so that a thread can keep a copy. */
 struct card {
@@ -64,11 +63,13 @@ void card_explain_no_load(const struct card *card, struct unavailable *why);
 /* Whether it shares a package with the CPU, as far as its files show. */
 bool card_is_integrated(const struct card *card);
 
+/* NULL, with errno set, on failure. */
+struct dir *card_open_debugfs(const struct card *card);
+
 /* Packs [domain:]bus:device.function into one number, with the bus in bits 8 to 15. */
 bool pci_address_parse(const char *text, uint64_t *address);
 
-/* Adds the card whose bus device is at @path; @driver is used if sysfs names none. Or gives NULL.
- */
+/* Adds the card whose bus device is at @path, or gives NULL. @driver is used if sysfs has none. */
 struct card *card_add(card_list *cards, const char *root, const char *path, const char *driver);
 /* The same for the PCI card at @address, but returns it as it is if @cards has it already. */
 struct card *card_add_by_address(card_list *cards, const char *root, uint64_t address,
@@ -83,6 +84,12 @@ static inline bool card_has_api(const struct card *card, enum driver_api apis)
 static inline bool card_is_live(const struct card *card)
 {
 	return !card->root[0];
+}
+
+/* Files in a capture may be edited at any time, so only a live card's misses are cached. */
+static inline struct dir *card_open_dir(const struct card *card, const char *path)
+{
+	return dir_cache_misses(dir_open("%s", path), card_is_live(card));
 }
 
 #endif

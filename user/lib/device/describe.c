@@ -3,7 +3,6 @@
 #include "device/describe.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "device/link.h"
 #include "device/nvidia.h"
@@ -88,35 +87,16 @@ static void describe_link(const struct card_query *query)
 	dir_close(port);
 }
 
-static int describe_power(const char *entry, void *context)
+static void describe_power(struct drmscope_device *device, const char *hwmon)
 {
-	const struct card_query *query = context;
-	struct dir *hwmon = dir_open("%s/hwmon/%s", query->card->path, entry);
 	uint64_t least, most;
 
-	if (!dir_read_u64(hwmon, "power1_cap_min", &least) &&
-	    !dir_read_u64(hwmon, "power1_cap_max", &most) && most)
-		property_range(query->device, PROP_POWER_CAP_MICROWATTS, least, most);
-	if ((!dir_read_u64(hwmon, "power1_cap_default", &most) ||
-	     !dir_read_u64(hwmon, "power1_rated_max", &most) ||
-	     !dir_read_u64(hwmon, "power2_rated_max", &most)) &&
-	    most)
-		property_number(query->device, PROP_DEFAULT_POWER_CAP_MICROWATTS, most);
-	dir_close(hwmon);
-	return 1;
-}
-
-static int describe_devfreq(const char *entry, void *context)
-{
-	const struct card_query *query = context;
-	struct dir *devfreq = dir_open("%s/devfreq/%s", query->card->path, entry);
-	uint64_t least, most;
-
-	if (!dir_read_u64(devfreq, "min_freq", &least) && !dir_read_u64(devfreq, "max_freq", &most))
-		property_range(query->device, PROP_GRAPHICS_CLOCK_MHZ, least / 1000000,
-			       most / 1000000);
-	dir_close(devfreq);
-	return 1;
+	if (!read_u64_file(&least, "%s/power1_cap_min", hwmon) &&
+	    !read_u64_file(&most, "%s/power1_cap_max", hwmon) && most)
+		property_range(device, PROP_POWER_CAP_MICROWATTS, least, most);
+	for_each_match(file, "{power1_cap_default,power[12]_rated_max}", "%s", hwmon)
+		if (!read_u64_file(&most, "%s", file.path) && most)
+			property_number(device, PROP_DEFAULT_POWER_CAP_MICROWATTS, most);
 }
 
 static const char *support_level(const struct card_query *query, struct unavailable *why)
@@ -161,6 +141,7 @@ static void describe(const struct card_query *query)
 {
 	const struct card *card = query->card;
 	struct unavailable why;
+	uint64_t least, most;
 
 	/* The vendor's own interfaces take precedence. */
 	if (card->vendor_id == PCI_VENDOR_AMD)
@@ -174,10 +155,15 @@ static void describe(const struct card_query *query)
 	describe_watchdog(query);
 	property_text(query->device, PROP_SUPPORT, "%s", support_level(query, &why));
 	property_text(query->device, PROP_SUPPORT_REASON, "%s", why.detail);
-	dir_each(query->dir, "devfreq", "", describe_devfreq, (void *)query);
+	for_each_match(devfreq, "devfreq/*", "%s", card->path)
+		if (!read_u64_file(&least, "%s/min_freq", devfreq.path) &&
+		    !read_u64_file(&most, "%s/max_freq", devfreq.path))
+			property_range(query->device, PROP_GRAPHICS_CLOCK_MHZ, least / 1000000,
+				       most / 1000000);
 	if (query->awake) {
 		describe_link(query);
-		dir_each(query->dir, "hwmon", "hwmon", describe_power, (void *)query);
+		for_each_match(hwmon, "hwmon/hwmon*", "%s", card->path)
+			describe_power(query->device, hwmon.path);
 	}
 	explain_missing(query);
 }

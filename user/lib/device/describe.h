@@ -6,7 +6,6 @@
 #ifndef DEVICE_DESCRIBE_H
 #define DEVICE_DESCRIBE_H
 
-#include "base/dir.h"
 #include "device/card.h"
 
 /* Every card lists these, in this order. Firmware versions and partitions follow. */

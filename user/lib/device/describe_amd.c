@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "device/amdgpu_info.h"
 #include "device/describe.h"
@@ -68,22 +67,17 @@ static void describe_topology(struct drmscope_device *device, const struct topol
 		describe_partition(device, &topology->nodes[i]);
 }
 
-static int describe_firmware(const char *entry, void *context)
+static void describe_firmware(struct drmscope_device *device, const struct match *file)
 {
-	static const char ending[] = "_fw_version";
-	const struct card_query *query = context;
-	char file[NAME_MAX + 16];
+	int length = strlen(file->name) - strlen("_fw_version");
 	uint64_t version;
 
-	snprintf(file, sizeof(file), "fw_version/%s", entry);
 	/* Firmware that this chip does not use reads as 0. */
-	if (!has_suffix(entry, ending) || dir_read_u64(query->dir, file, &version) || !version)
-		return 0;
-	property_number(query->device,
-			property_add(query->device, DRMSCOPE_PROPERTY_U32, "firmware.%.*s",
-				     (int)(strlen(entry) - strlen(ending)), entry),
-			version);
-	return 0;
+	if (!read_u64_file(&version, "%s", file->path) && version)
+		property_number(device,
+				property_add(device, DRMSCOPE_PROPERTY_U32, "firmware.%.*s", length,
+					     file->name),
+				version);
 }
 
 static void describe_clock(const struct card_query *query, enum property property, const char *file)
@@ -158,7 +152,8 @@ void describe_amd(const struct card_query *query)
 		if (query->awake || !files[i].wakes)
 			property_from_file(query->device, files[i].property, query->dir,
 					   files[i].file);
-	dir_each(query->dir, "fw_version", "", describe_firmware, (void *)query);
+	for_each_match(file, "*_fw_version", "%s/fw_version", card->path)
+		describe_firmware(query->device, &file);
 	topology_read(card, &topology);
 	describe_chip(query, &topology);
 	describe_topology(query->device, &topology);

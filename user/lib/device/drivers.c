@@ -42,40 +42,48 @@ static const struct {
 	{ "panthor", { .kind = CARD_SCHEDULED, .job_timeout_ms = 5000 } },
 	{ "powervr", { .kind = CARD_SCHEDULED } },
 	{ "v3d", { .kind = CARD_SCHEDULED } },
-
-	/* A firmware framebuffer has two rows: its bus driver and its DRM driver differ in name. */
-	{ "efi-framebuffer", { .kind = CARD_VIRTUAL } },
-	{ "efidrm", { .kind = CARD_VIRTUAL } },
-	{ "of-display", { .kind = CARD_VIRTUAL } },
-	{ "ofdrm", { .kind = CARD_VIRTUAL } },
-	{ "simple-framebuffer", { .kind = CARD_VIRTUAL } },
-	{ "simpledrm", { .kind = CARD_VIRTUAL } },
-	{ "vesa-framebuffer", { .kind = CARD_VIRTUAL } },
-	{ "vesadrm", { .kind = CARD_VIRTUAL } },
-
-	{ "bochs", { .kind = CARD_VIRTUAL } },
-	{ "cirrus", { .kind = CARD_VIRTUAL } },
-	{ "evdi", { .kind = CARD_VIRTUAL } },
-	{ "hyperv", { .kind = CARD_VIRTUAL } },
-	{ "qxl", { .kind = CARD_VIRTUAL } },
-	{ "vboxvideo", { .kind = CARD_VIRTUAL } },
-	{ "vdispl", { .kind = CARD_VIRTUAL } },
-	{ "vgem", { .kind = CARD_VIRTUAL } },
-	{ "virtio", { .kind = CARD_VIRTUAL } },
-	{ "vkms", { .kind = CARD_VIRTUAL } },
-	{ "vmwgfx", { .kind = CARD_VIRTUAL } },
 };
 
-/* A row also matches its name with a suffix, as in msm_dpu, bochs-drm and evdi.0. */
+/* Software devices, virtual machines' adapters, and firmware framebuffers by both their names. */
+static const char *const virtual_drivers[] = {
+	"bochs",
+	"cirrus",
+	"efi-framebuffer",
+	"efidrm",
+	"evdi",
+	"hyperv",
+	"of-display",
+	"ofdrm",
+	"qxl",
+	"simple-framebuffer",
+	"simpledrm",
+	"vboxvideo",
+	"vdispl",
+	"vesa-framebuffer",
+	"vesadrm",
+	"vgem",
+	"virtio",
+	"vkms",
+	"vmwgfx",
+};
+
+/* A driver's name may have a suffix, as in msm_dpu, bochs-drm and evdi.0. */
+static bool is_called(const char *name, const char *driver)
+{
+	const char *suffix = after_prefix(name, driver);
+
+	return suffix && !isalpha((unsigned char)*suffix);
+}
+
 const struct driver_traits *driver_traits(const char *name)
 {
-	static const struct driver_traits unknown;
+	static const struct driver_traits unknown, virtual = { .kind = CARD_VIRTUAL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		const char *suffix = after_prefix(name, drivers[i].name);
-
-		if (suffix && !isalpha((unsigned char)*suffix))
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (is_called(name, drivers[i].name))
 			return &drivers[i].traits;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(virtual_drivers); i++)
+		if (is_called(name, virtual_drivers[i]))
+			return &virtual;
 	return &unknown;
 }

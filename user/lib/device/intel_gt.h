@@ -3,7 +3,6 @@
 #ifndef DEVICE_INTEL_GT_H
 #define DEVICE_INTEL_GT_H
 
-#include "base/dir.h"
 #include "device/card.h"
 
 #define MAX_GTS 4

@@ -3,7 +3,6 @@
 #ifndef DEVICE_LINK_H
 #define DEVICE_LINK_H
 
-#include "base/dir.h"
 #include "device/card.h"
 
 /*

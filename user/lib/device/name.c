@@ -5,31 +5,22 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "base/util.h"
 #include "device/card.h"
 
-/* libdrm reads this list only for an open device, and opening one wakes it. */
-static bool from_amdgpu_ids(struct card *card)
+/* libdrm reads its list of names only for an open device, and opening one wakes it. */
+static int match_amdgpu_id(const char *line, void *context)
 {
-	FILE *list = fopen(AMDGPU_IDS_PATH, "re");
-	char line[256];
+	struct card *card = context;
+	uint64_t device, revision;
 
-	if (!list)
-		return false;
-	while (!card->name[0] && fgets(line, sizeof(line), list)) {
-		const char *at = line;
-		uint64_t device, revision;
-
-		if (scan_u64(&at, 16, &device) || device != card->device_id)
-			continue;
-		at += strspn(at, ", \t");
-		if (scan_u64(&at, 16, &revision) || revision != card->revision)
-			continue;
-		line[strcspn(line, "\n")] = '\0';
-		copy_text(card->name, sizeof(card->name), at + strspn(at, ", \t"));
-	}
-	fclose(list);
-	return card->name[0];
+	if (scan_u64(&line, 16, &device) || device != card->device_id)
+		return 0;
+	line += strspn(line, ", \t");
+	if (scan_u64(&line, 16, &revision) || revision != card->revision)
+		return 0;
+	line += strspn(line, ", \t");
+	snprintf(card->name, sizeof(card->name), "%.*s", (int)strcspn(line, "\n"), line);
+	return 1;
 }
 
 static void PRINTF_LIKE(1, 2) ignore_message(char *format, ...)
@@ -92,7 +83,9 @@ void card_find_name(struct card *card)
 		copy_text(card->name, sizeof(card->driver), card->driver);
 		return;
 	}
-	if (!(card->vendor_id == PCI_VENDOR_AMD && from_amdgpu_ids(card)) && !from_pci_ids(card))
+	if (card->vendor_id == PCI_VENDOR_AMD)
+		each_line(match_amdgpu_id, card, "%s", AMDGPU_IDS_PATH);
+	if (!card->name[0] && !from_pci_ids(card))
 		snprintf(card->name, sizeof(card->name), "PCI device %04x:%04x", card->vendor_id,
 			 card->device_id);
 	if (!card->vendor[0])

@@ -139,26 +139,17 @@ void cuda_close(struct cuda *cuda)
 	cuda->library = NULL;
 }
 
-static int is_sleeping_nvidia(const char *entry, void *context)
-{
-	struct dir *device = dir_open("/sys/bus/pci/devices/%s", entry);
-	uint64_t vendor, class;
-	bool sleeps = !dir_read_u64(device, "vendor", &vendor) && vendor == PCI_VENDOR_NVIDIA &&
-		      !dir_read_u64(device, "class", &class) && class >> 16 == 3 &&
-		      power_read(device).suspended;
-
-	(void)context;
-	dir_close(device);
-	return sleeps;
-}
-
 bool nvidia_any_asleep(void)
 {
-	struct dir *devices = dir_open("/sys/bus/pci/devices");
-	int found = dir_each(devices, ".", "", is_sleeping_nvidia, NULL);
+	uint64_t vendor, class;
 
-	dir_close(devices);
-	return found > 0;
+	for_each_match(device, "*", "/sys/bus/pci/devices")
+		if (!read_u64_file(&vendor, "%s/vendor", device.path) &&
+		    vendor == PCI_VENDOR_NVIDIA &&
+		    !read_u64_file(&class, "%s/class", device.path) && class >> 16 == 3 &&
+		    power_is_suspended(device.path))
+			return true;
+	return false;
 }
 
 static int add_card_at(struct nvml *nvml, unsigned int index, card_list *cards)

@@ -37,6 +37,15 @@ struct power_state power_read(struct dir *device)
 	return state;
 }
 
+bool power_is_suspended(const char *device_path)
+{
+	struct dir *device = dir_open("%s", device_path);
+	bool suspended = power_read(device).suspended;
+
+	dir_close(device);
+	return suspended;
+}
+
 /*
  * Each reading restarts the autosuspend timer. So an idle card is read again only after it has
  * stayed awake for longer than its delay, which shows that something else keeps it awake. That

@@ -13,6 +13,7 @@ struct power_state {
 
 /* Safe at any time. A card with no runtime power management counts as always awake. */
 struct power_state power_read(struct dir *device);
+bool power_is_suspended(const char *device_path);
 
 /* Whether to read a card that is awake, and has had no work and no read of ours for @quiet_ns. */
 bool power_allows_reading(const struct power_state *state, uint64_t quiet_ns, uint64_t now_ns);

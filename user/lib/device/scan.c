@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/dir.h"
 #include "base/number.h"
 #include "device/nvidia.h"
 #include "device/topology.h"
@@ -14,65 +13,59 @@
 #define DRM_MAJOR	  226
 #define NVIDIA_DRIVER_DIR "sys/bus/pci/drivers/nvidia"
 
-struct scan {
-	const char *root;
-	card_list *cards;
-};
-
-static int add_card(const char *entry, void *context)
+/* @node is an entry of /sys/class/drm. */
+static int add_card(const char *root, const struct match *node, card_list *cards)
 {
-	const struct scan *scan = context;
 	char link[PATH_MAX], path[PATH_MAX];
-	struct stat node;
+	struct stat status;
 	struct card *card;
-	uint64_t minor;
 
-	if (parse_u64(entry + strlen("card"), &minor))
-		return 0; /* a connector, such as card0-DP-1 */
-	snprintf(link, sizeof(link), "%s/sys/class/drm/%s", scan->root, entry);
-	if (stat(link, &node))
-		return 0;
-	snprintf(link, sizeof(link), "%s/sys/class/drm/%s/device", scan->root, entry);
-	if (!realpath(link, path) || strlen(path) >= CARD_PATH_MAX)
+	snprintf(link, sizeof(link), "%s/device", node->path);
+	if (stat(node->path, &status) || !realpath(link, path) || strlen(path) >= CARD_PATH_MAX)
 		return 0;
 	/* An MI300's partitions have nodes of their own, but they are not cards. */
 	if (after_prefix(basename(path), "amdgpu_xcp"))
 		return 0;
-	vec_for_each(known, scan->cards)
+	vec_for_each(known, cards)
 		if (streq(known->path, path))
 			return 0;
 
-	card = card_add(scan->cards, scan->root, path, "");
+	card = card_add(cards, root, path, "");
 	if (!card)
 		return -ENOMEM;
-	copy_text(card->node, sizeof(card->node), entry);
-	card->instance = node.st_ino;
+	copy_text(card->node, sizeof(card->node), node->name);
+	card->instance = status.st_ino;
+	return 0;
+}
+
+static int add_drm_cards(const char *root, card_list *cards)
+{
+	char class[PATH_MAX];
+	uint64_t minor;
+
+	snprintf(class, sizeof(class), "%s/sys/class/drm", root);
+	if (access(class, R_OK))
+		return errno == ENOENT ? topology_find_cards(root, cards) : -errno;
+	/* Connectors, such as card0-DP-1, are listed there too. */
+	for_each_match(node, "card*", "%s", class)
+		if (!parse_u64(node.name + strlen("card"), &minor) && add_card(root, &node, cards))
+			return -ENOMEM;
 	return 0;
 }
 
 /* NVIDIA's driver has a DRM node only with nvidia-drm, which servers often do not load. */
-static int add_nvidia_card(const char *entry, void *context)
+static int add_nvidia_cards(const char *root, card_list *cards)
 {
-	const struct scan *scan = context;
 	uint64_t address;
 
-	if (!pci_address_parse(entry, &address))
-		return 0;
-	return card_add_by_address(scan->cards, scan->root, address, "nvidia") ? 0 : -ENOMEM;
-}
-
-static int add_nvidia_cards(struct scan *scan)
-{
-	struct dir *driver = dir_open("%s/" NVIDIA_DRIVER_DIR, scan->root);
-	int err = dir_each(driver, ".", "", add_nvidia_card, scan);
-
-	dir_close(driver);
-	if (err == -ENOMEM || scan->root[0])
-		return err == -ENOMEM ? err : 0;
-	vec_for_each(card, scan->cards)
+	for_each_match(device, "*", "%s/" NVIDIA_DRIVER_DIR, root)
+		if (pci_address_parse(device.name, &address) &&
+		    !card_add_by_address(cards, root, address, "nvidia"))
+			return -ENOMEM;
+	vec_for_each(card, cards)
 		if (card_has_api(card, API_NVML))
 			return 0;
-	return nvidia_find_cards(scan->cards);
+	return root[0] ? 0 : nvidia_find_cards(cards);
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -87,18 +80,12 @@ static int compare_addresses(const void *left, const void *right)
 
 int card_scan(const char *root, card_list *cards)
 {
-	struct scan scan = { .root = root, .cards = cards };
-	struct dir *class = dir_open("%s/sys/class/drm", root);
-	int err = class ? 0 : -errno;
+	int err;
 
 	cards->count = 0;
-	if (class)
-		err = dir_each(class, ".", "card", add_card, &scan);
-	dir_close(class);
-	if (err == -ENOENT)
-		err = topology_find_cards(root, cards);
+	err = add_drm_cards(root, cards);
 	if (!err)
-		err = add_nvidia_cards(&scan);
+		err = add_nvidia_cards(root, cards);
 	if (cards->count)
 		qsort(cards->items, cards->count, sizeof(*cards->items), compare_addresses);
 	return err;

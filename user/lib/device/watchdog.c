@@ -53,8 +53,7 @@ static void restore_list(const struct card *card, char *list, size_t size)
 		copy_text(list, min_u64(size, strcspn(given, " ") + 1), given);
 }
 
-/* lockup_timeout is one value, or a list: graphics, compute, ... 0 is the default; negative is off.
- */
+/* lockup_timeout is one value, or a list: graphics, compute... 0 means default, negative off. */
 static void describe_amdgpu(const struct card_query *query)
 {
 	const struct card *card = query->card;

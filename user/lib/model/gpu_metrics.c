@@ -157,8 +157,7 @@ struct table {
 	uint64_t *fields;
 };
 
-/* Absent beyond the table's end, and where it still has the 0xff bytes that the driver fills it
- * with. */
+/* Absent beyond the table's end, and where it is still all ones, as the driver first fills it. */
 static uint64_t load(const struct table *table, size_t offset, size_t width)
 {
 	bool all_ones = true;

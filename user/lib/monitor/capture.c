@@ -4,11 +4,9 @@
  * them hold serial numbers, and reading some of them resets the card.
  */
 #include <errno.h>
-#include <glob.h>
 #include <search.h>
 #include <stdio.h>
 
-#include "base/number.h"
 #include "device/power.h"
 #include "monitor/monitor.h"
 #include "proc/drm_debugfs.h"
@@ -19,7 +17,7 @@
 #define PROCESS_FILES  "{comm,stat,cgroup}"
 #define MAX_FILE_BYTES (1 << 20)
 
-/* Patterns for glob(), below a card's device. These files are safe to read while it sleeps... */
+/* Shell patterns, below a card's device. These files are safe to read while it sleeps... */
 static const char *const passive_files[] = {
 	"{uevent,class,vendor,device,revision,subsystem_vendor,subsystem_device,numa_node}",
 	"{vbios_version,mem_info_*,fw_version/*}",
@@ -50,7 +48,6 @@ struct capture {
 	drmscope_capture_fn visit;
 	void *context;
 	char root[PATH_MAX]; /* with no link in it, as in the cards' paths */
-	char process[32];    /* the directory in proc that is being copied */
 	void *seen;	     /* a tree of the paths that have been added */
 	int err;
 	char text[MAX_FILE_BYTES + 1]; /* the file that was read last */
@@ -136,41 +133,14 @@ static void copy_file(struct capture *capture, const char *path)
 PRINTF_LIKE(3, 4)
 static void copy(struct capture *capture, const char *pattern, const char *format, ...)
 {
-	char dir[2 * PATH_MAX], full[5 * PATH_MAX], *end = full;
-	int root_length = snprintf(dir, sizeof(dir), "%s/", capture->root);
-	glob_t found = { 0 };
+	char dir[PATH_MAX];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(dir + root_length, PATH_MAX, format, args);
+	vsnprintf(dir, sizeof(dir), format, args);
 	va_end(args);
-	for (const char *at = dir; *at; *end++ = *at++)
-		if (strchr("*?[]{},\\", *at))
-			*end++ = '\\';
-	snprintf(end, full + sizeof(full) - end, "/%s", pattern);
-	if (glob(full, GLOB_BRACE, NULL, &found) == GLOB_NOSPACE)
-		capture->err = -ENOMEM;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		copy_file(capture, found.gl_pathv[i] + root_length);
-	globfree(&found);
-}
-
-static void each_in(struct capture *capture, const char *path,
-		    int (*visit)(const char *entry, void *context))
-{
-	struct dir *dir = dir_open("%s/%s", capture->root, path);
-
-	dir_each(dir, ".", "", visit, capture);
-	dir_close(dir);
-}
-
-static bool is_asleep(const struct card *card)
-{
-	struct dir *device = dir_open("%s", card->path);
-	bool asleep = power_read(device).suspended;
-
-	dir_close(device);
-	return asleep;
+	for_each_match(file, pattern, "%s/%s", capture->root, dir)
+		copy_file(capture, file.path + strlen(capture->root) + 1);
 }
 
 /* The links by which a card is found. @device is its directory below sys. */
@@ -219,23 +189,21 @@ static void copy_debugfs(struct capture *capture, const char *name, bool with_gf
 {
 	char path[PATH_MAX];
 
-	copy(capture, "{name,clients,amdgpu_fence_info}", "sys/kernel/debug/dri/%s", name);
-	snprintf(path, sizeof(path), "sys/kernel/debug/dri/%s/amdgpu_gfxoff_status", name);
+	copy(capture, "{name,clients,amdgpu_fence_info}", DEBUGFS_DIR "/%s", name);
+	snprintf(path, sizeof(path), DEBUGFS_DIR "/%s/amdgpu_gfxoff_status", name);
 	if (with_gfxoff && read_file(capture, path, sizeof(uint32_t)) == sizeof(uint32_t))
 		add_file(capture, path, capture->text, sizeof(uint32_t));
 }
 
 /* Only the GPU's zones: reading another device's may wake that device. */
-static int copy_zone(const char *entry, void *context)
+static void copy_zones(struct capture *capture)
 {
-	struct capture *capture = context;
 	char type[32];
 
-	if (!read_text_file(type, sizeof(type), "%s/sys/class/thermal/%s/type", capture->root,
-			    entry) &&
-	    strcasestr(type, "gpu"))
-		copy(capture, "{type,temp}", "sys/class/thermal/%s", entry);
-	return 0;
+	for_each_match(zone, "thermal_zone*", "%s/sys/class/thermal", capture->root)
+		if (!read_text_file(type, sizeof(type), "%s/type", zone.path) &&
+		    strcasestr(type, "gpu"))
+			copy(capture, "{type,temp}", "sys/class/thermal/%s", zone.name);
 }
 
 /* For a card that only NVML or KFD lists. It is skipped if the real file has been copied. */
@@ -254,7 +222,7 @@ static void copy_card(struct capture *capture, const struct card *card)
 	const char *below = after_prefix(card->path, capture->root);
 	const char *device = below ? after_prefix(below, "/sys/") : NULL;
 	const char *minor = after_prefix(card->node, "card");
-	bool awake = !is_asleep(card), integrated = card_is_integrated(card);
+	bool awake = !power_is_suspended(card->path), integrated = card_is_integrated(card);
 	char invented[sizeof(card->id) + 16];
 
 	if (!device || after_prefix(device, "bus/")) {
@@ -282,7 +250,7 @@ static void copy_card(struct capture *capture, const struct card *card)
 		copy(capture, "intel-rapl:0:*/{name,*energy*_uj}", "sys/class/powercap");
 	}
 	if (!card->is_pci)
-		each_in(capture, "sys/class/thermal", copy_zone);
+		copy_zones(capture);
 }
 
 /* Whether the open file behind @link is a node of a selected card whose fdinfo is safe to read. */
@@ -296,7 +264,7 @@ static bool is_wanted_node(const struct drmscope *monitor, const char *link)
 		const struct card *card = &monitor->cards.items[i];
 
 		if (drmscope_device_selected(monitor, i) && card_matches(card, i, link))
-			return !card->traits.reads_wake_card || !is_asleep(card);
+			return !card->traits.reads_wake_card || !power_is_suspended(card->path);
 	}
 	return false;
 }
@@ -310,46 +278,24 @@ static void add_user_queues(struct capture *capture, char *fdinfo)
 	fdinfo_parse(fdinfo, &info);
 	if (!info.has_client_id || !debugfs_has_user_queues(capture->root, info.client_id))
 		return;
-	snprintf(path, sizeof(path), "sys/kernel/debug/dri/client-%llu/queues",
+	snprintf(path, sizeof(path), DEBUGFS_DIR "/client-%llu/queues",
 		 (unsigned long long)info.client_id);
 	add_file(capture, path, "", 0);
 }
 
-static int copy_client(const char *fd, void *context)
+static void copy_client(struct capture *capture, const char *pid, const char *fd)
 {
-	struct capture *capture = context;
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "/%s/fd/%s", capture->process, fd);
+	snprintf(path, sizeof(path), "/proc/%s/fd/%s", pid, fd);
 	if (!capture->monitor->root[0] && !is_wanted_node(capture->monitor, path))
-		return 0;
-	snprintf(path, sizeof(path), "%s/fdinfo/%s", capture->process, fd);
+		return;
+	snprintf(path, sizeof(path), "proc/%s/fdinfo/%s", pid, fd);
 	if (read_file(capture, path, MAX_FILE_BYTES) > 0 && strstr(capture->text, "drm-driver:")) {
 		add_file(capture, path, capture->text, strlen(capture->text));
 		add_user_queues(capture, capture->text);
-		copy(capture, PROCESS_FILES, "%s", capture->process);
+		copy(capture, PROCESS_FILES, "proc/%s", pid);
 	}
-	return capture->err;
-}
-
-static int copy_clients(const char *entry, void *context)
-{
-	struct capture *capture = context;
-	char files[48];
-	uint64_t pid;
-
-	if (parse_u64(entry, &pid))
-		return 0;
-	snprintf(capture->process, sizeof(capture->process), "proc/%u", (unsigned int)pid);
-	snprintf(files, sizeof(files), "%s/fdinfo", capture->process);
-	each_in(capture, files, copy_client);
-	return capture->err;
-}
-
-static int copy_rocm_process(const char *entry, void *context)
-{
-	copy(context, PROCESS_FILES, "proc/%s", entry);
-	return 0;
 }
 
 static void copy_kfd(struct capture *capture)
@@ -357,7 +303,7 @@ static void copy_kfd(struct capture *capture)
 	bool any_asleep = false;
 
 	vec_for_each(card, &capture->monitor->cards)
-		any_asleep |= card_has_api(card, API_AMDGPU) && is_asleep(card);
+		any_asleep |= card_has_api(card, API_AMDGPU) && power_is_suspended(card->path);
 	copy(capture, "*/{gpu_id,name,properties,mem_banks/*/{properties,used_memory}}",
 	     KFD "/topology/nodes");
 	copy(capture, "*/{vram_*,sdma_*,queues/*/{gpuid,type,size},stats_*/evicted_ms}",
@@ -365,7 +311,8 @@ static void copy_kfd(struct capture *capture)
 	/* Occupancy is read from the hardware. */
 	if (!any_asleep)
 		copy(capture, "*/stats_*/cu_occupancy", KFD "/proc");
-	each_in(capture, KFD "/proc", copy_rocm_process);
+	for_each_match(process, "*", "%s/" KFD "/proc", capture->root)
+		copy(capture, PROCESS_FILES, "proc/%s", process.name);
 }
 
 /* Only one option of the command line is copied, because the rest names disks by their UUIDs. */
@@ -399,7 +346,9 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
 		if (drmscope_device_selected(monitor, i))
 			copy_card(capture, &monitor->cards.items[i]);
 	copy_kfd(capture);
-	each_in(capture, "proc", copy_clients);
+	for_each_match(process, "[0-9]*", "%s/proc", capture->root)
+		for_each_match(fd, "*", "%s/fdinfo", process.path)
+			copy_client(capture, process.name, fd.name);
 	copy_kernel(capture);
 
 	err = capture->err;

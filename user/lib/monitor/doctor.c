@@ -301,24 +301,21 @@ static void report_sensor(const struct doctor *doctor, const struct sensor *sens
 }
 
 static int check_sensor(const struct doctor *doctor, const struct sensor *sensor,
-			struct sensor_context context)
+			const struct card *card, struct dir *device)
 {
 	struct arena arena = { 0 };
 	struct drmscope_record *record = record_new(&arena);
-	int err;
+	struct sensor_context context;
+	bool opened = sensor_open(&context, sensor, card, device);
 
-	context.state = calloc(1, max_u64(sensor->state_size, 1));
-	if (context.state) {
-		sensor->read(&context, record);
-		if (sensor->release)
-			sensor->release(context.state);
-	}
-	err = context.state && !arena.failed ? 0 : -ENOMEM;
-	if (!err)
+	if (opened)
+		sensor_read(&context, monotonic_ns(), true, record);
+	sensor_close(&context);
+	opened &= !arena.failed;
+	if (opened)
 		report_sensor(doctor, sensor, record);
-	free(context.state);
 	arena_free(&arena);
-	return err;
+	return opened ? 0 : -ENOMEM;
 }
 
 static void check_load(const struct doctor *doctor, const struct card *card)
@@ -358,12 +355,7 @@ static void check_registers(const struct doctor *doctor, const struct card *card
 
 static int check_card(struct doctor doctor, struct card card)
 {
-	struct sensor_context context = {
-		.card = &card,
-		.device = dir_open("%s", card.path),
-		.now_ns = monotonic_ns(),
-		.rescan = true,
-	};
+	struct dir *device = dir_open("%s", card.path);
 	int err = 0;
 
 	card_find_name(&card);
@@ -374,13 +366,13 @@ static int check_card(struct doctor doctor, struct card card)
 	for (const struct sensor *const *sensor = all_sensors; *sensor && !err; sensor++) {
 		if (!(*sensor)->name || !sensor_serves(*sensor, &card))
 			continue;
-		if ((*sensor)->class != SENSOR_PASSIVE && power_read(context.device).suspended)
+		if ((*sensor)->class != SENSOR_PASSIVE && power_read(device).suspended)
 			report(&doctor, (*sensor)->name, DRMSCOPE_SUSPENDED, NULL,
 			       "the card sleeps, and reading would wake it");
 		else
-			err = check_sensor(&doctor, *sensor, context);
+			err = check_sensor(&doctor, *sensor, &card, device);
 	}
-	dir_close(context.device);
+	dir_close(device);
 	return err;
 }
 

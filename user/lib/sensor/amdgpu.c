@@ -27,7 +27,8 @@ static void read_load(const struct sensor_context *context, struct drmscope_reco
 	char level[32];
 	int err = dir_read_text(context->device, LEVEL_FILE, level, sizeof(level));
 
-	sensor_read_files(record, SOURCE, context->device, load_files, ARRAY_SIZE(load_files));
+	for (size_t i = 0; i < ARRAY_SIZE(load_files); i++)
+		sensor_read_file(record, SOURCE, context->device, &load_files[i], NULL);
 	if (err)
 		sensor_note_error(record, DRMSCOPE_PERFORMANCE_LEVEL, NULL, LEVEL_FILE, err);
 	else
@@ -36,7 +37,8 @@ static void read_load(const struct sensor_context *context, struct drmscope_reco
 
 static void read_memory(const struct sensor_context *context, struct drmscope_record *record)
 {
-	sensor_read_files(record, SOURCE, context->device, memory_files, ARRAY_SIZE(memory_files));
+	for (size_t i = 0; i < ARRAY_SIZE(memory_files); i++)
+		sensor_read_file(record, SOURCE, context->device, &memory_files[i], NULL);
 }
 
 const struct sensor amdgpu_load_sensor = {

@@ -4,36 +4,36 @@
 
 #include "sensor/sensor.h"
 
-/* The threads of a core share its clock, so only the first of them is read. */
-static int add_core(const char *entry, void *context)
+static bool has_label(const struct sensor_context *context, const char *label)
 {
-	struct file_set *set = context;
+	vec_for_each(file, &context->files)
+		if (streq(file->label, label))
+			return true;
+	return false;
+}
+
+/* The threads of a core share its clock, so only the first of them is read. */
+static void find_cores(struct sensor_context *context)
+{
+	static const struct sensor_file clock = { "/cpufreq/scaling_cur_freq",
+						  DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3 };
 	char label[16];
 	uint64_t core;
 
-	if (!after_prefix(entry, "cpu") ||
-	    read_u64_file(&core, "%s/%s/topology/core_id", set->path, entry))
-		return 0;
-	snprintf(label, sizeof(label), "core%u", (unsigned int)core);
-	vec_for_each(known, &set->files)
-		if (streq(known->label, label))
-			return 0;
-	return file_set_add(set, entry, "/cpufreq/scaling_cur_freq", label);
-}
-
-static void read_clocks(const struct sensor_context *context, struct drmscope_record *record)
-{
-	file_set_read(
-		file_set_find(context, context->card->root, "sys/devices/system/cpu", add_core),
-		record, "cpufreq", DRMSCOPE_CPU_CLOCKS_HERTZ, 1e-3);
+	for_each_match(cpu, "cpu[0-9]*", "%s/sys/devices/system/cpu", context->card->root) {
+		if (read_u64_file(&core, "%s/topology/core_id", cpu.path))
+			continue;
+		snprintf(label, sizeof(label), "core%u", (unsigned int)core);
+		if (!has_label(context, label))
+			sensor_add_file(context, &cpu, &clock, label);
+	}
 }
 
 const struct sensor cpufreq_sensor = {
 	.name = "cpufreq",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct file_set),
 	.apis = API_AMDGPU,
 	.serves = card_is_integrated,
-	.read = read_clocks,
-	.release = file_set_release,
+	.find = find_cores,
+	.read = sensor_read_found,
 };

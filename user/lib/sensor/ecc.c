@@ -5,9 +5,12 @@
 #include "base/number.h"
 #include "sensor/sensor.h"
 
-static int add_block(const char *entry, void *context)
+static void find_blocks(struct sensor_context *context)
 {
-	return has_suffix(entry, "_err_count") ? file_set_add(context, entry, "", "") : 0;
+	static const struct sensor_file counts = { .name = "" };
+
+	for_each_match(file, "*_err_count", "%s/ras", context->card->path)
+		sensor_add_file(context, &file, &counts, "");
 }
 
 static int add_count(const char *text, const char *key, uint64_t *total)
@@ -26,13 +29,12 @@ static int add_count(const char *text, const char *key, uint64_t *total)
 static void read_counts(const struct sensor_context *context, struct drmscope_record *record)
 {
 	uint64_t corrected = 0, uncorrected = 0;
-	struct file_set *set = file_set_find(context, context->card->path, "ras", add_block);
 
-	if (!set->files.count)
+	if (!context->files.count)
 		return;
-	vec_for_each(block, &set->files) {
+	vec_for_each(block, &context->files) {
 		char text[128];
-		int err = dir_read_text(set->dir, block->name, text, sizeof(text));
+		int err = dir_read_text(context->dir, block->name, text, sizeof(text));
 
 		if (!err)
 			err = add_count(text, "ce: ", &corrected);
@@ -53,8 +55,7 @@ static void read_counts(const struct sensor_context *context, struct drmscope_re
 const struct sensor ecc_sensor = {
 	.name = "ecc",
 	.class = SENSOR_SLOW,
-	.state_size = sizeof(struct file_set),
 	.apis = API_AMDGPU,
+	.find = find_blocks,
 	.read = read_counts,
-	.release = file_set_release,
 };

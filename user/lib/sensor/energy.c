@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "sensor/energy.h"
 
-#include "base/clock.h"
-
 #define MAX_WATTS 4000
 
 /* The energy since the previous reading, or a negative number if that is not known. */

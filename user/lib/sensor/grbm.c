@@ -17,8 +17,7 @@
 /* After this long with no job, the node is closed. */
 #define IDLE_AFTER_NS (300 * NS_PER_MS)
 #define OPEN_RETRY_NS (500 * NS_PER_MS)
-/* Free sampling stops by itself when the card is idle, since the next report may be minutes away.
- */
+/* Free sampling stops by itself on an idle card, since the next report may be minutes away. */
 #define FREE_TIMEOUT_NS (10 * NS_PER_SEC)
 
 /* The kernel cannot wake us when a job starts, so poll: less often, the longer the card is idle. */

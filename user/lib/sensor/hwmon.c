@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The card's hwmon directory, whichever driver made it. */
-#include <errno.h>
-#include <stdio.h>
-
-#include "base/clock.h"
-#include "base/number.h"
 #include "sensor/energy.h"
 
 #define SOURCE "hwmon"
@@ -13,19 +8,16 @@
 #define MAX_ENERGY_GAP_NS (300 * NS_PER_SEC)
 
 /* The files that are named after a channel, such as temp2_input. */
-static const struct kind {
-	const char *channel;
-	const char *ending;
-	enum drmscope_metric metric;
-	bool is_fixed; /* so it is read only once */
-	double per_unit;
-} kinds[] = {
-	{ "temp", "_input", DRMSCOPE_TEMPERATURES_CELSIUS, false, 1000 },
-	{ "temp", "_crit", DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS, true, 1000 },
-	{ "temp", "_emergency", DRMSCOPE_EMERGENCY_TEMPERATURES_CELSIUS, true, 1000 },
-	{ "fan", "_input", DRMSCOPE_FANS_RPM, false, 1 },
-	{ "in", "_input", DRMSCOPE_VOLTAGES_VOLTS, false, 1000 },
-	{ "freq", "_input", DRMSCOPE_CLOCKS_HERTZ, false, 1 },
+static const struct {
+	const char *pattern;
+	struct sensor_file kind;
+} channels[] = {
+	{ "temp[0-9]*_input", { "", DRMSCOPE_TEMPERATURES_CELSIUS, 1000 } },
+	{ "temp[0-9]*_crit", { "", DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS, 1000 } },
+	{ "temp[0-9]*_emergency", { "", DRMSCOPE_EMERGENCY_TEMPERATURES_CELSIUS, 1000 } },
+	{ "fan[0-9]*_input", { "", DRMSCOPE_FANS_RPM, 1 } },
+	{ "in[0-9]*_input", { "", DRMSCOPE_VOLTAGES_VOLTS, 1000 } },
+	{ "freq[0-9]*_input", { "", DRMSCOPE_CLOCKS_HERTZ, 1 } },
 };
 
 /* Clocks have the same labels on every card. radeon's has none. */
@@ -46,91 +38,39 @@ static const char *const cap_files[] = { "power1_cap", "power1_max", "power2_cap
 					 NULL };
 static const char *const energy_files[] = { "energy1_input", "energy2_input", NULL };
 
-struct channel {
-	const struct kind *kind;
-	char file[32];
+static void add_channel(struct sensor_context *context, const char *hwmon, const struct match *file,
+			const struct sensor_file *kind)
+{
+	int length = strcspn(file->name, "_");
 	char label[32];
-	int64_t limit; /* of a fixed kind; 0 until it has been read */
-};
 
-struct hwmon {
-	const struct card *card;
-	char path[CARD_PATH_MAX + NAME_MAX + 8];
-	struct dir *dir;
-	VEC(struct channel) channels;
-	struct energy_meter meter;
-};
-
-static void find_label(struct hwmon *hwmon, struct channel *channel, int name_length)
-{
-	if (read_text_file(channel->label, sizeof(channel->label), "%s/%.*s_label", hwmon->path,
-			   name_length, channel->file))
-		copy_text(channel->label, name_length + 1, channel->file);
+	if (read_text_file(label, sizeof(label), "%s/%.*s_label", hwmon, length, file->name))
+		copy_text(label, min_u64(length + 1, sizeof(label)), file->name);
 	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
-		if (streq(channel->label, renamed[i][0]))
-			copy_text(channel->label, sizeof(channel->label), renamed[i][1]);
+		if (streq(label, renamed[i][0]))
+			copy_text(label, sizeof(label), renamed[i][1]);
+	sensor_add_file(context, file, kind, label);
 }
 
-static int add_channel(const char *entry, void *context)
+/* i915 has one directory for the card and, after it, one for each tile. Only the first is read. */
+static void find_channels(struct sensor_context *context)
 {
-	struct hwmon *hwmon = context;
-
-	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
-		const char *rest = after_prefix(entry, kind->channel);
-		struct channel *channel;
-		uint64_t number;
-
-		if (!rest || scan_u64(&rest, 10, &number) || !streq(rest, kind->ending) ||
-		    strlen(entry) >= sizeof(channel->file))
-			continue;
-		channel = vec_push(&hwmon->channels);
-		if (!channel)
-			return -ENOMEM;
-		channel->kind = kind;
-		copy_text(channel->file, sizeof(channel->file), entry);
-		find_label(hwmon, channel, rest - entry);
+	for_each_match(hwmon, "hwmon/hwmon*", "%s", context->card->path) {
+		context->dir = card_open_dir(context->card, hwmon.path);
+		for (size_t i = 0; i < ARRAY_SIZE(channels); i++)
+			for_each_match(file, channels[i].pattern, "%s", hwmon.path)
+				add_channel(context, hwmon.path, &file, &channels[i].kind);
+		if (context->dir)
+			return;
 	}
-	return 0;
-}
-
-/* i915 has one directory for the card and, after it, one for each tile. */
-static int open_first(const char *entry, void *context)
-{
-	struct hwmon *hwmon = context;
-
-	snprintf(hwmon->path, sizeof(hwmon->path), "%s/hwmon/%s", hwmon->card->path, entry);
-	hwmon->dir = sensor_dir(hwmon->card, hwmon->path);
-	if (!hwmon->dir)
-		return 0;
-	dir_each(hwmon->dir, ".", "", add_channel, hwmon);
-	return 1;
-}
-
-static void read_channel(struct hwmon *hwmon, struct channel *channel,
-			 struct drmscope_record *record)
-{
-	const struct kind *kind = channel->kind;
-	const struct sensor_file file = { channel->file, kind->metric, kind->per_unit };
-	int err;
-
-	if (!kind->is_fixed) {
-		sensor_read_file(record, SOURCE, hwmon->dir, &file, channel->label);
-		return;
-	}
-	err = channel->limit ? 0 : dir_read_i64(hwmon->dir, channel->file, &channel->limit);
-	if (err)
-		sensor_note_error(record, kind->metric, channel->label, channel->file, err);
-	else if (channel->limit) /* a limit that the firmware does not give reads as 0 */
-		record_member_real(record, kind->metric, channel->label, SOURCE,
-				   channel->limit / kind->per_unit);
 }
 
 /* The first of @names that holds a number other than 0, or NULL; then @metric has the reason. */
-static const char *read_first(struct hwmon *hwmon, const char *const *names, uint64_t *value,
+static const char *read_first(struct dir *hwmon, const char *const *names, uint64_t *value,
 			      enum drmscope_metric metric, struct drmscope_record *record)
 {
 	for (; *names; names++) {
-		int err = dir_read_u64(hwmon->dir, *names, value);
+		int err = dir_read_u64(hwmon, *names, value);
 
 		if (err)
 			sensor_note_error(record, metric, NULL, *names, err);
@@ -143,8 +83,7 @@ static const char *read_first(struct hwmon *hwmon, const char *const *names, uin
 	return NULL;
 }
 
-static void read_power(struct hwmon *hwmon, const struct sensor_context *context,
-		       struct drmscope_record *record)
+static void read_hwmon(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = {
 		.source = SOURCE,
@@ -153,41 +92,21 @@ static void read_power(struct hwmon *hwmon, const struct sensor_context *context
 	};
 	uint64_t cap_uw;
 
-	if (read_first(hwmon, cap_files, &cap_uw, DRMSCOPE_POWER_CAP_WATTS, record))
+	sensor_read_found(context, record);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		sensor_read_file(record, SOURCE, context->dir, &files[i], NULL);
+	if (read_first(context->dir, cap_files, &cap_uw, DRMSCOPE_POWER_CAP_WATTS, record))
 		record_real(record, DRMSCOPE_POWER_CAP_WATTS, SOURCE, cap_uw / 1e6);
 	/* xe shows 0 for a counter that it could not read. */
-	energy.counter =
-		read_first(hwmon, energy_files, &energy.count, DRMSCOPE_ENERGY_JOULES, record);
-	energy_update(&hwmon->meter, context, &energy, record);
-}
-
-static void hwmon_read(const struct sensor_context *context, struct drmscope_record *record)
-{
-	struct hwmon *hwmon = context->state;
-
-	hwmon->card = context->card;
-	if (context->rescan && !hwmon->dir)
-		dir_each(context->device, "hwmon", "hwmon", open_first, hwmon);
-	if (!hwmon->dir)
-		return;
-	vec_for_each(channel, &hwmon->channels)
-		read_channel(hwmon, channel, record);
-	sensor_read_files(record, SOURCE, hwmon->dir, files, ARRAY_SIZE(files));
-	read_power(hwmon, context, record);
-}
-
-static void hwmon_release(void *state)
-{
-	struct hwmon *hwmon = state;
-
-	vec_free(&hwmon->channels);
-	dir_close(hwmon->dir);
+	energy.counter = read_first(context->dir, energy_files, &energy.count,
+				    DRMSCOPE_ENERGY_JOULES, record);
+	energy_update(context->state, context, &energy, record);
 }
 
 const struct sensor hwmon_sensor = {
 	.name = SOURCE,
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct hwmon),
-	.read = hwmon_read,
-	.release = hwmon_release,
+	.state_size = sizeof(struct energy_meter),
+	.find = find_channels,
+	.read = read_hwmon,
 };

@@ -89,15 +89,13 @@ static void add_engine(struct pmu *pmu, uint64_t busy_config, const uint64_t *to
 	}
 }
 
-static int add_i915_engine(int dir_fd, const struct dirent64 *event, void *context)
+static void open_i915_engines(struct pmu *pmu)
 {
 	uint64_t config;
 
-	(void)dir_fd;
-	if (has_suffix(event->d_name, "-busy") &&
-	    !read_number(context, "events", event->d_name, "config=", &config))
-		add_engine(context, config, NULL);
-	return 0;
+	for_each_match(event, "*-busy", "%s/events", pmu->path)
+		if (!read_number(pmu, "events", event.name, "config=", &config))
+			add_engine(pmu, config, NULL);
 }
 
 static void open_xe_engines(struct pmu *pmu)
@@ -119,15 +117,6 @@ static void open_xe_engines(struct pmu *pmu)
 		add_engine(pmu, engine | active << shifts[0],
 			   &(uint64_t){ engine | total << shifts[0] });
 	}
-}
-
-static void open_engines(struct pmu *pmu, const struct card *card)
-{
-	pmu->err = -ENOENT; /* unless an event fails for another reason */
-	if (card_has_api(card, API_I915))
-		each_entry(add_i915_engine, pmu, "%s/events", pmu->path);
-	else
-		open_xe_engines(pmu);
 }
 
 static void close_engines(void *state)
@@ -169,9 +158,13 @@ static void read_pmu(const struct sensor_context *context, struct drmscope_recor
 	double percent;
 
 	if (!pmu->engines.count && (context->rescan || !pmu->err)) {
-		pmu->err = find_pmu(pmu, context->card);
-		if (!pmu->err)
-			open_engines(pmu, context->card);
+		int err = find_pmu(pmu, context->card);
+
+		pmu->err = err ? err : -ENOENT; /* unless an event fails for another reason */
+		if (!err && card_has_api(context->card, API_I915))
+			open_i915_engines(pmu);
+		else if (!err)
+			open_xe_engines(pmu);
 	}
 	percent = pmu->engines.count ? read_engines(pmu, context->now_ns) : pmu->err;
 	pmu->err = percent < 0 ? (int)percent : 0;

@@ -13,7 +13,6 @@
 #define FIRST_NAVI_TARGET 100100
 
 struct link {
-	struct dir *port;
 	bool has_switch;
 	bool is_inner; /* the port shows a link inside the card */
 };
@@ -49,36 +48,31 @@ static void read_port(struct dir *port, const char *name, enum drmscope_metric m
 		record_u64(record, metric, SOURCE, value);
 }
 
-/* Like Arc, a discrete Navi card shows the link inside it, which is always at full speed. */
-static bool shows_inner_link(const struct card *card, const struct dir *device)
-{
-	return link_is_inner(card) || (card_has_api(card, API_AMDGPU) &&
-				       amd_target_of(card->device_id) >= FIRST_NAVI_TARGET &&
-				       dir_has(device, "pp_dpm_pcie") && !card_is_integrated(card));
-}
-
-static void read_link(const struct sensor_context *context, struct drmscope_record *record)
+static void find_port(struct sensor_context *context)
 {
 	const struct card *card = context->card;
 	struct link *link = context->state;
 	char path[CARD_PATH_MAX];
 
-	if (context->rescan && !link->port) {
-		link->has_switch = link_find_port(card, path);
-		link->port = sensor_dir(card, path);
-	}
-	if (context->rescan)
-		link->is_inner = shows_inner_link(card, context->device);
-	if (!link->has_switch && (read_link_table(context, record) || link->is_inner))
-		return;
-	read_port(link->port, "current_link_speed", DRMSCOPE_PCIE_GENERATION, link_read_generation,
-		  record);
-	read_port(link->port, "current_link_width", DRMSCOPE_PCIE_LANES, link_read_lanes, record);
+	link->has_switch = link_find_port(card, path);
+	context->dir = card_open_dir(card, path);
+	/* Like Arc, a discrete Navi card shows the link inside it, which is always at full speed.
+	 */
+	link->is_inner = link_is_inner(card) ||
+			 (card_has_api(card, API_AMDGPU) &&
+			  amd_target_of(card->device_id) >= FIRST_NAVI_TARGET &&
+			  dir_has(context->device, "pp_dpm_pcie") && !card_is_integrated(card));
 }
 
-static void release_link(void *state)
+static void read_link(const struct sensor_context *context, struct drmscope_record *record)
 {
-	dir_close(((struct link *)state)->port);
+	const struct link *link = context->state;
+
+	if (!link->has_switch && (read_link_table(context, record) || link->is_inner))
+		return;
+	read_port(context->dir, "current_link_speed", DRMSCOPE_PCIE_GENERATION,
+		  link_read_generation, record);
+	read_port(context->dir, "current_link_width", DRMSCOPE_PCIE_LANES, link_read_lanes, record);
 }
 
 static bool is_on_pci(const struct card *card)
@@ -91,8 +85,8 @@ const struct sensor pcie_link_sensor = {
 	.class = SENSOR_WAKING,
 	.state_size = sizeof(struct link),
 	.serves = is_on_pci,
+	.find = find_port,
 	.read = read_link,
-	.release = release_link,
 };
 
 struct traffic {

@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sensor/reader.h"
 
-#include "base/clock.h"
 #include "base/worker.h"
-
-struct bound_sensor {
-	const struct sensor *sensor;
-	void *state;
-};
 
 /* The worker fills one of these while the other holds the latest values. */
 struct reading {
@@ -21,7 +15,7 @@ struct sensors {
 	struct worker worker; /* first, so that a pointer to it is a pointer to this */
 	struct card card;
 	struct dir *device;
-	VEC(struct bound_sensor) bound;
+	VEC(struct sensor_context) contexts;
 	struct reading readings[2];
 	uint64_t period_ns; /* the least time from one reading's start to the next's */
 	uint64_t count;	    /* of readings so far */
@@ -33,22 +27,15 @@ static void read_sensors(struct worker *worker)
 {
 	struct sensors *sensors = (struct sensors *)worker;
 	struct reading *reading = &sensors->readings[!sensors->latest];
-	struct sensor_context context = {
-		.card = &sensors->card,
-		.device = sensors->device,
-		.now_ns = monotonic_ns(),
-		.rescan = is_power_of_two(++sensors->count) || !card_is_live(&sensors->card),
-	};
+	bool rescan = is_power_of_two(++sensors->count) || !card_is_live(&sensors->card);
 	struct drmscope_record *record;
 
 	arena_reset(&reading->arena);
 	record = record_new(&reading->arena);
-	vec_for_each(bound, &sensors->bound) {
-		context.state = bound->state;
-		bound->sensor->read(&context, record);
-	}
+	reading->began_ns = monotonic_ns();
+	vec_for_each(context, &sensors->contexts)
+		sensor_read(context, reading->began_ns, rescan, record);
 	reading->record = record;
-	reading->began_ns = context.now_ns;
 	reading->ended_ns = monotonic_ns();
 }
 
@@ -56,30 +43,24 @@ static void release(struct worker *worker)
 {
 	struct sensors *sensors = (struct sensors *)worker;
 
-	vec_for_each(bound, &sensors->bound) {
-		if (bound->state && bound->sensor->release)
-			bound->sensor->release(bound->state);
-		free(bound->state);
-	}
-	vec_free(&sensors->bound);
+	vec_for_each(context, &sensors->contexts)
+		sensor_close(context);
+	vec_free(&sensors->contexts);
 	arena_free(&sensors->readings[0].arena);
 	arena_free(&sensors->readings[1].arena);
 	dir_close(sensors->device);
 	free(sensors);
 }
 
-static bool bind_sensors(struct sensors *sensors, enum sensor_class class)
+static bool open_sensors(struct sensors *sensors, enum sensor_class class)
 {
 	for (const struct sensor *const *sensor = all_sensors; *sensor; sensor++) {
-		struct bound_sensor *bound;
+		struct sensor_context *context;
 
 		if ((*sensor)->class != class || !sensor_serves(*sensor, &sensors->card))
 			continue;
-		bound = vec_push(&sensors->bound);
-		if (!bound)
-			return false;
-		bound->sensor = *sensor;
-		if ((*sensor)->state_size && !(bound->state = calloc(1, (*sensor)->state_size)))
+		context = vec_push(&sensors->contexts);
+		if (!context || !sensor_open(context, *sensor, &sensors->card, sensors->device))
 			return false;
 	}
 	return true;
@@ -93,12 +74,12 @@ struct sensors *sensors_new(const struct card *card, enum sensor_class class)
 	if (!sensors)
 		return NULL;
 	sensors->card = *card;
-	sensors->device = sensor_dir(card, card->path);
-	if (!bind_sensors(sensors, class)) {
+	sensors->device = card_open_dir(card, card->path);
+	if (!open_sensors(sensors, class)) {
 		release(&sensors->worker);
 		return NULL;
 	}
-	may_block = class != SENSOR_PASSIVE && card_is_live(card) && sensors->bound.count;
+	may_block = class != SENSOR_PASSIVE && card_is_live(card) && sensors->contexts.count;
 	worker_init(&sensors->worker, may_block ? "drmscope-sensor" : NULL, read_sensors, release);
 	if (class == SENSOR_SLOW && card_is_live(card))
 		sensors->period_ns = SENSOR_SLOW_PERIOD_NS;

@@ -45,8 +45,8 @@ void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metr
 		sensor_failed(record, metric, label, name, err);
 }
 
-int sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
-		     const struct sensor_file *file, const char *label)
+void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
+		      const struct sensor_file *file, const char *label)
 {
 	const struct drmscope_metric_info *info = drmscope_metric_info(file->metric);
 	bool is_real = info->type == DRMSCOPE_TYPE_REAL;
@@ -54,7 +54,7 @@ int sensor_read_file(struct drmscope_record *record, const char *source, struct 
 	int err;
 
 	if (record_valid_member(record, file->metric, label))
-		return 0;
+		return;
 	err = dir_read_i64(dir, file->name, &number);
 	/* Firmware marks what it lacks with all ones, which must not be clamped to 100 %. */
 	if (!err && (number == UINT32_MAX || (number < 0 && !is_real) ||
@@ -69,55 +69,77 @@ int sensor_read_file(struct drmscope_record *record, const char *source, struct 
 	else
 		record_member_u64(record, file->metric, label, source,
 				  file->per_unit == 1 ? number : llround(number / file->per_unit));
-	return err;
 }
 
-void sensor_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
-		       const struct sensor_file *files, size_t count)
+static void read_limit(const struct sensor_context *context, struct found_file *file,
+		       struct drmscope_record *record)
 {
-	for (size_t i = 0; i < count; i++)
-		sensor_read_file(record, source, dir, &files[i], NULL);
+	int err = file->limit ? 0 : dir_read_i64(context->dir, file->name, &file->limit);
+
+	if (err)
+		sensor_note_error(record, file->kind->metric, file->label, file->name, err);
+	else if (file->limit) /* a limit that the firmware does not give reads as 0 */
+		record_member_real(record, file->kind->metric, file->label, context->sensor->name,
+				   file->limit / file->kind->per_unit);
 }
 
-struct file_set *file_set_find(const struct sensor_context *context, const char *base,
-			       const char *subdir, int (*add)(const char *entry, void *set))
+void sensor_read_found(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct file_set *set = context->state;
+	vec_for_each(found, &context->files) {
+		struct sensor_file file = { found->name, found->kind->metric,
+					    found->kind->per_unit };
 
-	if (context->rescan && !set->files.count) {
-		snprintf(set->path, sizeof(set->path), "%s/%s", base, subdir);
-		dir_close(set->dir);
-		set->dir = sensor_dir(context->card, set->path);
-		dir_each(set->dir, ".", "", add, set);
+		if (file.metric == DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS ||
+		    file.metric == DRMSCOPE_EMERGENCY_TEMPERATURES_CELSIUS)
+			read_limit(context, found, record);
+		else
+			sensor_read_file(record, context->sensor->name, context->dir, &file,
+					 found->label);
 	}
-	return set;
 }
 
-int file_set_add(struct file_set *set, const char *entry, const char *suffix, const char *label)
+void sensor_add_file(struct sensor_context *context, const struct match *match,
+		     const struct sensor_file *kind, const char *label)
 {
-	struct labelled_file file;
+	struct found_file file = { .kind = kind };
 
-	if (snprintf(file.name, sizeof(file.name), "%s%s", entry, suffix) >=
-		    (int)sizeof(file.name) ||
-	    !dir_has(set->dir, file.name))
-		return 0;
+	if (!context->dir)
+		context->dir = dir_cache_misses(
+			dir_open("%.*s", (int)(match->name - match->path), match->path),
+			card_is_live(context->card));
 	copy_text(file.label, sizeof(file.label), label);
-	return vec_append(&set->files, file) ? 0 : -ENOMEM;
+	if (snprintf(file.name, sizeof(file.name), "%s%s", match->name, kind->name) <
+		    (int)sizeof(file.name) &&
+	    dir_has(context->dir, file.name))
+		(void)vec_append(&context->files, file);
 }
 
-void file_set_read(struct file_set *set, struct drmscope_record *record, const char *source,
-		   enum drmscope_metric metric, double per_unit)
+bool sensor_open(struct sensor_context *context, const struct sensor *sensor,
+		 const struct card *card, struct dir *device)
 {
-	vec_for_each(file, &set->files)
-		sensor_read_file(record, source, set->dir,
-				 &(struct sensor_file){ file->name, metric, per_unit },
-				 file->label);
+	*context = (struct sensor_context){ .sensor = sensor, .card = card, .device = device };
+	context->state = calloc(1, max_u64(sensor->state_size, 1));
+	return context->state;
 }
 
-void file_set_release(void *state)
+void sensor_read(struct sensor_context *context, uint64_t now_ns, bool rescan,
+		 struct drmscope_record *record)
 {
-	struct file_set *set = state;
+	context->now_ns = now_ns;
+	context->rescan = rescan;
+	if (rescan && context->sensor->find && !context->files.count) {
+		dir_close(context->dir);
+		context->dir = NULL;
+		context->sensor->find(context);
+	}
+	context->sensor->read(context, record);
+}
 
-	vec_free(&set->files);
-	dir_close(set->dir);
+void sensor_close(struct sensor_context *context)
+{
+	if (context->state && context->sensor->release)
+		context->sensor->release(context->state);
+	free(context->state);
+	vec_free(&context->files);
+	dir_close(context->dir);
 }

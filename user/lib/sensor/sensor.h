@@ -4,9 +4,7 @@
 #define SENSOR_SENSOR_H
 
 #include "base/clock.h"
-#include "base/dir.h"
 #include "device/card.h"
-#include "model/record.h"
 
 /* What reading costs the card, which decides when and on which thread it is done. */
 enum sensor_class {
@@ -22,24 +20,43 @@ enum sensor_class {
  */
 #define SENSOR_SLOW_PERIOD_NS (3 * NS_PER_SEC)
 
+/* A file that holds one number. */
+struct sensor_file {
+	const char *name;
+	enum drmscope_metric metric;
+	double per_unit; /* the file's units in one of the metric's */
+};
+
+struct found_file {
+	const struct sensor_file *kind;
+	char name[56];
+	char label[32];
+	int64_t limit; /* of temperature, which is read only once; 0 until then */
+};
+
+/* One sensor on one card. */
 struct sensor_context {
+	const struct sensor *sensor;
 	const struct card *card;
 	struct dir *device; /* the bus device's directory */
 	void *state;	    /* the sensor's own, zeroed at first */
 	uint64_t now_ns;
-	bool rescan; /* look again for what was missing: at the 1st, 2nd, 4th, 8th... reading */
+	bool rescan;	 /* look again for what was missing: at the 1st, 2nd, 4th, 8th... reading */
+	struct dir *dir; /* what the sensor's find() has opened, and the files below that */
+	VEC(struct found_file) files;
 };
 
-/* The sensors of one class are read in turn, never two at once. */
+/* The sensors of one class are read in turn, never two at once. Only `read` is required. */
 struct sensor {
 	const char *name;   /* of the interface, for doctor; NULL if it has nothing to check */
 	const char *remedy; /* for a missing permission or library; NULL means "run as root" */
 	enum sensor_class class;
 	size_t state_size;
 	enum driver_api apis;			 /* the card must have one of these; 0: any card */
-	bool (*serves)(const struct card *card); /* a further condition; may be NULL */
+	bool (*serves)(const struct card *card); /* a further condition */
+	void (*find)(struct sensor_context *context); /* at each rescan while `files` is empty */
 	void (*read)(const struct sensor_context *context, struct drmscope_record *record);
-	void (*release)(void *state); /* may be NULL */
+	void (*release)(void *state);
 };
 
 static inline bool sensor_serves(const struct sensor *sensor, const struct card *card)
@@ -71,51 +88,25 @@ extern const struct sensor thermal_sensor;
 extern const struct sensor topology_sensor;
 extern const struct sensor xe_pmu_sensor;
 
-/* Files in a capture may be edited at any time, so only a live card's misses are cached. */
-static inline struct dir *sensor_dir(const struct card *card, const char *path)
-{
-	return dir_cache_misses(dir_open("%s", path), card_is_live(card));
-}
+/* False if memory ran out. The context must be closed either way. */
+bool sensor_open(struct sensor_context *context, const struct sensor *sensor,
+		 const struct card *card, struct dir *device);
+void sensor_read(struct sensor_context *context, uint64_t now_ns, bool rescan,
+		 struct drmscope_record *record);
+void sensor_close(struct sensor_context *context);
 
-/* A file that holds one number. */
-struct sensor_file {
-	const char *name;
-	enum drmscope_metric metric;
-	double per_unit; /* the file's units in one of the metric's */
-};
+/* For find(). Adds the file that is named @match followed by @kind's name, if there is one. */
+void sensor_add_file(struct sensor_context *context, const struct match *match,
+		     const struct sensor_file *kind, const char *label);
+/* A read() that gives each of those files as a member of a family. */
+void sensor_read_found(const struct sensor_context *context, struct drmscope_record *record);
 
 /*
  * Records the file's number, or why there is none, unless the record has the figure already.
- * @label names a family's member, or is NULL. Returns 0 or the error of the read.
+ * @label names a family's member, or is NULL.
  */
-int sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
-		     const struct sensor_file *file, const char *label);
-
-void sensor_read_files(struct drmscope_record *record, const char *source, struct dir *dir,
-		       const struct sensor_file *files, size_t count);
-
-struct labelled_file {
-	char name[56];
-	char label[32];
-};
-
-/* Files that are found by listing a directory. It is a sensor's state, or the first member of it.
- */
-struct file_set {
-	char path[CARD_PATH_MAX + 32];
-	struct dir *dir;
-	VEC(struct labelled_file) files;
-};
-
-/* Returns the sensor's set. If that is empty, a rescan calls @add for each entry in @subdir. */
-struct file_set *file_set_find(const struct sensor_context *context, const char *base,
-			       const char *subdir, int (*add)(const char *entry, void *set));
-/* Adds the file whose name is @entry followed by @suffix, if it exists. */
-int file_set_add(struct file_set *set, const char *entry, const char *suffix, const char *label);
-/* Records each file's number as a member of the family @metric. */
-void file_set_read(struct file_set *set, struct drmscope_record *record, const char *source,
-		   enum drmscope_metric metric, double per_unit);
-void file_set_release(void *state);
+void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
+		      const struct sensor_file *file, const char *label);
 
 /* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
 void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,

@@ -2,34 +2,25 @@
 /* A GPU that is part of an SoC: its clock from devfreq, its temperature from thermal zones. */
 #include "sensor/sensor.h"
 
-static int add_clock(const char *entry, void *context)
+static void find_clock(struct sensor_context *context)
 {
-	return file_set_add(context, entry, "/cur_freq", "graphics");
+	static const struct sensor_file clock = { "/cur_freq", DRMSCOPE_CLOCKS_HERTZ, 1 };
+
+	for_each_match(devfreq, "*", "%s/devfreq", context->card->path)
+		sensor_add_file(context, &devfreq, &clock, "graphics");
 }
 
 /* Only a zone's name shows that it is the GPU's. */
-static int add_zone(const char *entry, void *context)
+static void find_zones(struct sensor_context *context)
 {
-	struct file_set *set = context;
+	static const struct sensor_file temperature = { "/temp", DRMSCOPE_TEMPERATURES_CELSIUS,
+							1000 };
 	char type[32];
 
-	if (!after_prefix(entry, "thermal_zone") ||
-	    read_text_file(type, sizeof(type), "%s/%s/type", set->path, entry) ||
-	    !strcasestr(type, "gpu"))
-		return 0;
-	return file_set_add(set, entry, "/temp", type);
-}
-
-static void read_clock(const struct sensor_context *context, struct drmscope_record *record)
-{
-	file_set_read(file_set_find(context, context->card->path, "devfreq", add_clock), record,
-		      "devfreq", DRMSCOPE_CLOCKS_HERTZ, 1);
-}
-
-static void read_zones(const struct sensor_context *context, struct drmscope_record *record)
-{
-	file_set_read(file_set_find(context, context->card->root, "sys/class/thermal", add_zone),
-		      record, "thermal", DRMSCOPE_TEMPERATURES_CELSIUS, 1000);
+	for_each_match(zone, "thermal_zone*", "%s/sys/class/thermal", context->card->root)
+		if (!read_text_file(type, sizeof(type), "%s/type", zone.path) &&
+		    strcasestr(type, "gpu"))
+			sensor_add_file(context, &zone, &temperature, type);
 }
 
 /* An SoC's display controller is a card too, but the GPU's thermal zone is not its own. */
@@ -42,17 +33,15 @@ static bool is_soc_gpu(const struct card *card)
 const struct sensor devfreq_sensor = {
 	.name = "devfreq",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct file_set),
 	.serves = is_soc_gpu,
-	.read = read_clock,
-	.release = file_set_release,
+	.find = find_clock,
+	.read = sensor_read_found,
 };
 
 const struct sensor thermal_sensor = {
 	.name = "thermal",
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct file_set),
 	.serves = is_soc_gpu,
-	.read = read_zones,
-	.release = file_set_release,
+	.find = find_zones,
+	.read = sensor_read_found,
 };
