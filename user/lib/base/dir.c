@@ -277,12 +277,15 @@ void match_end(struct match *match)
 	globfree(&match->all);
 }
 
-static int visit_entries(int fd, entry_fn visit, void *context)
+int fd_each_entry(int fd, entry_fn visit, void *context)
 {
+	int open_fd CLEANUP(close_fd) = fd;
 	alignas(struct dirent64) char block[BLOCK_BYTES];
 	ssize_t got;
 
-	while ((got = getdents64(fd, block, sizeof(block))) > 0) {
+	if (fd < 0)
+		return fd;
+	while ((got = getdents64(open_fd, block, sizeof(block))) > 0) {
 		for (ssize_t at = 0; at < got;) {
 			const struct dirent64 *entry = (const struct dirent64 *)(block + at);
 			int result = entry->d_name[0] == '.' ? 0 : visit(fd, entry, context);
@@ -293,14 +296,6 @@ static int visit_entries(int fd, entry_fn visit, void *context)
 		}
 	}
 	return got ? -errno : 0;
-}
-
-int fd_each_entry(int fd, entry_fn visit, void *context)
-{
-	int result = fd < 0 ? fd : visit_entries(fd, visit, context);
-
-	close_fd(&fd);
-	return result;
 }
 
 /* Visits the @length bytes at @line, after which there must be room for one more. */
@@ -315,16 +310,19 @@ static int visit_line(char *line, size_t length, line_fn visit, void *context)
 	return result;
 }
 
-static int visit_lines(int fd, line_fn visit, void *context)
+int fd_each_line(int fd, line_fn visit, void *context)
 {
+	int open_fd CLEANUP(close_fd) = fd;
 	char block[BLOCK_BYTES + 1] = "";
 	size_t used = 0;
 	ssize_t got;
 
+	if (fd < 0)
+		return fd;
 	do {
 		char *line = block, *end;
 
-		got = read(fd, block + used, BLOCK_BYTES - used);
+		got = read(open_fd, block + used, BLOCK_BYTES - used);
 		if (got < 0)
 			return -errno;
 		used += got;
@@ -340,14 +338,6 @@ static int visit_lines(int fd, line_fn visit, void *context)
 		memmove(block, line, used);
 	} while (got);
 	return 0;
-}
-
-int fd_each_line(int fd, line_fn visit, void *context)
-{
-	int result = fd < 0 ? fd : visit_lines(fd, visit, context);
-
-	close_fd(&fd);
-	return result;
 }
 
 const char *dir_strerror(int err)

@@ -77,9 +77,8 @@ void match_end(struct match *match);
  * Loops in version order over what the shell pattern @pattern, braces included, matches below the
  * directory that the last arguments give. The loop may be left at any point.
  */
-#define for_each_match(file, pattern, ...)                                            \
-	for (struct match file                                                        \
-	     __attribute__((cleanup(match_end))) = match_begin(pattern, __VA_ARGS__); \
+#define for_each_match(file, pattern, ...)                                             \
+	for (struct match file CLEANUP(match_end) = match_begin(pattern, __VA_ARGS__); \
 	     match_next(&file);)
 
 /* Words for a missing file or bad contents, to follow the file's name; NULL for other errors. */

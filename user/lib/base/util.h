@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define ARRAY_SIZE(array)		   (sizeof(array) / sizeof((array)[0]))
+#define CLEANUP(function)		   __attribute__((cleanup(function)))
 #define PRINTF_LIKE(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)

@@ -93,8 +93,7 @@ static void identify(struct card *card)
 
 	card->traits = *driver_traits(card->driver);
 	if (card->traits.kind == CARD_NO_COUNTERS && card->vendor_id &&
-	    card->vendor_id != PCI_VENDOR_AMD && card->vendor_id != PCI_VENDOR_INTEL &&
-	    card->vendor_id != PCI_VENDOR_NVIDIA)
+	    !*known_vendor_name(card->vendor_id))
 		card->traits.kind = CARD_OTHER_VENDOR;
 }
 
@@ -180,4 +179,10 @@ struct dir *card_open_debugfs(const struct card *card)
 	struct dir *dir = dir_open("%s/" DEBUGFS_DIR "/%s", card->root, card->id);
 
 	return dir || !minor ? dir : dir_open("%s/" DEBUGFS_DIR "/%s", card->root, minor);
+}
+
+int card_read_parameter(const struct card *card, const char *name, char *text, size_t size)
+{
+	return read_text_file(text, size, "%s/sys/module/%s/parameters/%s", card->root,
+			      card->driver, name);
 }

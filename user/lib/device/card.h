@@ -10,10 +10,6 @@
 #include "device/drivers.h"
 #include "model/record.h"
 
-#define PCI_VENDOR_AMD	  0x1002
-#define PCI_VENDOR_INTEL  0x8086
-#define PCI_VENDOR_NVIDIA 0x10de
-
 #define CARD_PATH_MAX 1024
 #define DEBUGFS_DIR   "sys/kernel/debug/dri"
 
@@ -63,6 +59,8 @@ void card_explain_no_load(const struct card *card, struct unavailable *why);
 /* Whether it shares a package with the CPU, as far as its files show. */
 bool card_is_integrated(const struct card *card);
 
+/* Reads a parameter of the driver's module. */
+int card_read_parameter(const struct card *card, const char *name, char *text, size_t size);
 /* NULL, with errno set, on failure. */
 struct dir *card_open_debugfs(const struct card *card);
 

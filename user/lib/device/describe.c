@@ -152,7 +152,8 @@ static void describe(const struct card_query *query)
 		describe_nvidia(query);
 	describe_identity(query);
 	describe_address(query);
-	describe_watchdog(query);
+	if (card->traits.job_timeout_ms)
+		property_timeout(query->device, card->traits.job_timeout_ms);
 	property_text(query->device, PROP_SUPPORT, "%s", support_level(query, &why));
 	property_text(query->device, PROP_SUPPORT_REASON, "%s", why.detail);
 	for_each_match(devfreq, "devfreq/*", "%s", card->path)

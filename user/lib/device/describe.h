@@ -90,6 +90,8 @@ void property_bytes(struct drmscope_device *device, int index, const void *bytes
 void property_absent(struct drmscope_device *device, int index, enum drmscope_reason reason,
 		     const char *detail);
 
+/* How long a job may run before the driver resets it. With 0 or less the watchdog is off. */
+void property_timeout(struct drmscope_device *device, int64_t ms);
 /* Takes a string or a number from a file, if it is there and holds one. */
 void property_from_file(struct drmscope_device *device, int index, struct dir *dir,
 			const char *name);
@@ -108,7 +110,6 @@ int describe_card(const struct card *card, size_t index, struct drmscope_device 
 void describe_amd(const struct card_query *query);
 void describe_intel(const struct card_query *query);
 void describe_nvidia(const struct card_query *query);
-void describe_watchdog(const struct card_query *query);
 
 /* The gfx target as KFD numbers it, such as 100300, from the PCI id; 0 if that is not known. */
 unsigned int amd_target_of(uint16_t device_id);

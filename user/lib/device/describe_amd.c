@@ -2,10 +2,13 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "device/amdgpu_info.h"
 #include "device/describe.h"
 #include "device/topology.h"
 #include "model/clock_table.h"
+
+#define RELEASE(major, minor) ((major) << 16 | (minor))
 
 static void describe_chip(const struct card_query *query, const struct topology *topology)
 {
@@ -130,6 +133,84 @@ static void describe_from_node(const struct card_query *query)
 		property_range(device, PROP_MEMORY_CLOCK_MHZ, 0, info.max_memory_clock / 1000);
 }
 
+/* 0 if it is not known. */
+static uint64_t kernel_release(const struct card *card)
+{
+	uint64_t major, minor;
+	char text[128];
+	const char *at = text;
+
+	if (read_text_file(text, sizeof(text), "%s/proc/sys/kernel/osrelease", card->root) ||
+	    scan_u64(&at, 10, &major) || *at++ != '.' || scan_u64(&at, 10, &minor))
+		return 0;
+	return RELEASE(major, minor);
+}
+
+/* Some kernels cut the parameter at its first comma, and the command line still has the rest. */
+static void restore_list(const struct card *card, char *list, size_t size)
+{
+	static const char key[] = "amdgpu.lockup_timeout=";
+	const char *given, *rest;
+	char line[4096];
+
+	read_text_file(line, sizeof(line), "%s/proc/cmdline", card->root);
+	given = strstr(line, key);
+	if (!given)
+		return;
+	given += strlen(key);
+	rest = after_prefix(given, list);
+	if (rest && *rest == ',')
+		copy_text(list, min_u64(size, strcspn(given, " ") + 1), given);
+}
+
+/* lockup_timeout is one value, or a list: graphics, compute... 0 means default, negative off. */
+static void describe_amdgpu_watchdog(const struct card_query *query)
+{
+	const struct card *card = query->card;
+	uint64_t release = kernel_release(card);
+	int64_t graphics = 0, compute = 0;
+	char list[128], *rest = list, recovery[16];
+	int err = card_read_parameter(card, "lockup_timeout", list, sizeof(list));
+
+	if (err && err != -ENODATA)
+		return;
+	restore_list(card, list, sizeof(list));
+	if (!err && parse_i64(strsep(&rest, ","), &graphics))
+		return;
+	if (!rest && release >= RELEASE(6, 19))
+		compute = graphics;
+	if (!err && rest && parse_i64(strsep(&rest, ","), &compute))
+		return;
+
+	/* Without recovery a timeout is logged, and the job goes on. */
+	if (!card_read_parameter(card, "gpu_recovery", recovery, sizeof(recovery)) &&
+	    streq(recovery, "0"))
+		graphics = compute = -1;
+	if (!graphics && release)
+		graphics = release >= RELEASE(6, 19) ? 2000 : 10000;
+	if (!compute && release)
+		compute = release >= RELEASE(6, 19) ? 2000 :
+			  release >= RELEASE(6, 17) ? 10000 :
+						      60000;
+
+	if (graphics)
+		property_timeout(query->device, graphics);
+	else
+		property_number(query->device, PROP_WATCHDOG, true);
+	if (compute > 0)
+		property_number(query->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, compute);
+}
+
+static void describe_radeon_watchdog(const struct card_query *query)
+{
+	char text[32];
+	int64_t ms;
+
+	if (!card_read_parameter(query->card, "lockup_timeout", text, sizeof(text)) &&
+	    !parse_i64(text, &ms))
+		property_timeout(query->device, ms);
+}
+
 void describe_amd(const struct card_query *query)
 {
 	static const struct {
@@ -157,6 +238,10 @@ void describe_amd(const struct card_query *query)
 	topology_read(card, &topology);
 	describe_chip(query, &topology);
 	describe_topology(query->device, &topology);
+	if (card_has_api(card, API_AMDGPU))
+		describe_amdgpu_watchdog(query);
+	else if (card_has_api(card, API_RADEON))
+		describe_radeon_watchdog(query);
 	if (!query->awake || !card_has_api(card, API_AMDGPU))
 		return;
 	describe_clock(query, PROP_GRAPHICS_CLOCK_MHZ, "pp_dpm_sclk");

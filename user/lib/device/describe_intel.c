@@ -37,6 +37,39 @@ static void describe_chip(struct drmscope_device *device, uint16_t id)
 	}
 }
 
+/* i915 resets only work that cannot be preempted, and checks for it at each heartbeat. */
+static void describe_i915_watchdog(const struct card_query *query)
+{
+	struct dir *engine =
+		dir_open("%s/drm/%s/engine/rcs0", query->card->path, query->card->node);
+	uint64_t heartbeat_ms;
+	char hangcheck[8];
+
+	/* Only root may read the parameter, so for others assume the default, which is on. */
+	if (!card_read_parameter(query->card, "enable_hangcheck", hangcheck, sizeof(hangcheck)) &&
+	    streq(hangcheck, "N")) {
+		property_timeout(query->device, 0);
+	} else if (!dir_read_u64(engine, "heartbeat_interval_ms", &heartbeat_ms)) {
+		property_number(query->device, PROP_WATCHDOG, heartbeat_ms != 0);
+		if (heartbeat_ms)
+			property_from_file(query->device, PROP_WATCHDOG_TIMEOUT_MS, engine,
+					   "preempt_timeout_ms");
+	}
+	dir_close(engine);
+}
+
+static void describe_xe_watchdog(const struct card_query *query)
+{
+	int64_t ms;
+
+	if (!dir_read_i64(query->dir, "tile0/gt0/engines/rcs/job_timeout_ms", &ms))
+		property_timeout(query->device, ms);
+	if (!dir_read_i64(query->dir, "tile0/gt0/engines/ccs/job_timeout_ms", &ms)) {
+		property_timeout(query->device, ms);
+		property_number(query->device, PROP_WATCHDOG_COMPUTE_TIMEOUT_MS, ms);
+	}
+}
+
 void describe_intel(const struct card_query *query)
 {
 	struct gt gts[MAX_GTS];
@@ -44,6 +77,10 @@ void describe_intel(const struct card_query *query)
 	uint64_t least, most;
 
 	describe_chip(query->device, query->card->device_id);
+	if (card_has_api(query->card, API_I915))
+		describe_i915_watchdog(query);
+	else if (query->awake) /* xe wakes the card even for its timeouts */
+		describe_xe_watchdog(query);
 	if (count && !dir_read_u64(gts[0].dir, gts[0].files->least_mhz, &least) &&
 	    !dir_read_u64(gts[0].dir, gts[0].files->most_mhz, &most))
 		property_range(query->device, PROP_GRAPHICS_CLOCK_MHZ, least, most);

@@ -87,3 +87,12 @@ const struct driver_traits *driver_traits(const char *name)
 			return &virtual;
 	return &unknown;
 }
+
+const char *known_vendor_name(unsigned int pci_id)
+{
+	if (pci_id == PCI_VENDOR_AMD)
+		return "AMD";
+	if (pci_id == PCI_VENDOR_INTEL)
+		return "Intel";
+	return pci_id == PCI_VENDOR_NVIDIA ? "NVIDIA" : "";
+}

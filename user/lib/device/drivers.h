@@ -5,6 +5,10 @@
 
 #include <stdbool.h>
 
+#define PCI_VENDOR_AMD	  0x1002
+#define PCI_VENDOR_INTEL  0x8086
+#define PCI_VENDOR_NVIDIA 0x10de
+
 /* What a driver can tell about the load of its cards. */
 enum card_kind {
 	CARD_NO_COUNTERS,
@@ -47,5 +51,7 @@ struct driver_traits {
 
 /* The traits of the driver called @name, in sysfs or in fdinfo. Never NULL. */
 const struct driver_traits *driver_traits(const char *name);
+/* Empty for a vendor that is not one of the three above. */
+const char *known_vendor_name(unsigned int pci_id);
 
 #endif

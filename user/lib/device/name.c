@@ -65,18 +65,9 @@ static bool from_pci_ids(struct card *card)
 	return card->name[0];
 }
 
-static const char *short_vendor_name(uint16_t id)
-{
-	if (id == PCI_VENDOR_AMD)
-		return "AMD";
-	if (id == PCI_VENDOR_INTEL)
-		return "Intel";
-	return id == PCI_VENDOR_NVIDIA ? "NVIDIA" : "";
-}
-
 void card_find_name(struct card *card)
 {
-	snprintf(card->vendor, sizeof(card->vendor), "%s", short_vendor_name(card->vendor_id));
+	copy_text(card->vendor, sizeof(card->vendor), known_vendor_name(card->vendor_id));
 	if (card->name[0])
 		return;
 	if (!card->vendor_id) {

@@ -119,25 +119,33 @@ void property_absent(struct drmscope_device *device, int index, enum drmscope_re
 	property->detail = arena_strdup(&device->arena, detail);
 }
 
+void property_timeout(struct drmscope_device *device, int64_t ms)
+{
+	property_number(device, PROP_WATCHDOG, ms > 0);
+	if (ms > 0)
+		property_number(device, PROP_WATCHDOG_TIMEOUT_MS, ms);
+	property_absent(device, PROP_WATCHDOG_TIMEOUT_MS, DRMSCOPE_NO_SUCH_READING,
+			"the watchdog is off");
+}
+
 void property_from_file(struct drmscope_device *device, int index, struct dir *dir,
 			const char *name)
 {
 	const struct drmscope_property *property = if_unset(device, index);
 	uint64_t number;
 	char text[128];
+	bool is_text;
 	int err;
 
 	if (!property)
 		return;
-	if (property->type != DRMSCOPE_PROPERTY_STRING) {
-		err = dir_read_u64(dir, name, &number);
-		if (!err)
-			property_number(device, index, number);
-	} else {
-		err = dir_read_text(dir, name, text, sizeof(text));
-		if (!err)
-			property_text(device, index, "%s", text);
-	}
+	is_text = property->type == DRMSCOPE_PROPERTY_STRING;
+	err = is_text ? dir_read_text(dir, name, text, sizeof(text)) :
+			dir_read_u64(dir, name, &number);
+	if (!err && is_text)
+		property_text(device, index, "%s", text);
+	else if (!err)
+		property_number(device, index, number);
 	if (err == -EBADMSG || err == -EFBIG || err == -ERANGE) {
 		snprintf(text, sizeof(text), "%s %s", name, dir_strerror(err));
 		property_absent(device, index, DRMSCOPE_QUERY_FAILED, text);

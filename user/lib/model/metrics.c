@@ -10,14 +10,13 @@
 #define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
 #define TENANT	(PROCESS | CGROUP)
 
-#define FAMILY(id, key, scopes, type, unit, kind, family, help)                                    \
-	[DRMSCOPE_##                                                                               \
-		id] = { key,  scopes, DRMSCOPE_TYPE_##type, DRMSCOPE_UNIT_##unit, DRMSCOPE_##kind, \
-			help, family }
-#define METRIC(id, key, scopes, type, unit, kind, help)                                            \
-	[DRMSCOPE_##                                                                               \
-		id] = { key,  scopes, DRMSCOPE_TYPE_##type, DRMSCOPE_UNIT_##unit, DRMSCOPE_##kind, \
-			help, NULL }
+#define ROW(id, ...) [id] = { __VA_ARGS__ }
+#define FAMILY(id, key, scopes, type, unit, kind, family, help)                     \
+	ROW(DRMSCOPE_##id, key, scopes, DRMSCOPE_TYPE_##type, DRMSCOPE_UNIT_##unit, \
+	    DRMSCOPE_##kind, help, family)
+#define METRIC(id, key, scopes, type, unit, kind, help)                             \
+	ROW(DRMSCOPE_##id, key, scopes, DRMSCOPE_TYPE_##type, DRMSCOPE_UNIT_##unit, \
+	    DRMSCOPE_##kind, help, NULL)
 
 static const struct drmscope_metric_info metrics[] = {
 	METRIC(TIME, "time", REPORT, TIME, NONE, IDENTITY, "When the snapshot was taken."),

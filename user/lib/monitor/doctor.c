@@ -55,6 +55,8 @@ static void report(const struct doctor *doctor, const char *source, enum drmscop
 	doctor->visit(doctor->context, &check);
 }
 
+#define works(doctor, source, ...) report(doctor, source, DRMSCOPE_VALID, NULL, __VA_ARGS__)
+
 static bool file_contains(const char *path, const char *part)
 {
 	char text[8192];
@@ -105,7 +107,7 @@ static bool check_pins(const struct doctor *doctor)
 
 	objects_close(&objects);
 	if (!err)
-		report(doctor, "pins", DRMSCOPE_VALID, NULL, "counting is pinned in %s", dir);
+		works(doctor, "pins", "counting is pinned in %s", dir);
 	else if (err == -EPROTO)
 		report(doctor, "pins", why.reason, "as root, `drmscope attach --replace`", "%s",
 		       why.detail);
@@ -149,15 +151,13 @@ static void check_scheduler(const struct doctor *doctor)
 		report(doctor, "scheduler", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,
 		       "a seccomp filter denies bpf()");
 	} else if (check_pins(doctor)) {
-		report(doctor, "scheduler", DRMSCOPE_VALID, NULL,
-		       "its counts are read from the pins");
+		works(doctor, "scheduler", "its counts are read from the pins");
 	} else if (objects_load(&objects, false, &doctor->monitor->log, &why)) {
 		report(doctor, "scheduler", why.reason, loading_remedy(doctor, &why), "%s",
 		       why.detail);
 	} else {
 		objects_close(&objects);
-		report(doctor, "scheduler", DRMSCOPE_VALID, NULL,
-		       "the BPF programs load and attach");
+		works(doctor, "scheduler", "the BPF programs load and attach");
 	}
 	if (schedulers_are_rivals())
 		report(doctor, "amd_sched", DRMSCOPE_QUERY_FAILED,
@@ -182,7 +182,7 @@ static void check_fdinfo(const struct doctor *doctor)
 		       "run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 		       "only this user's processes can be seen");
 	else
-		report(doctor, "fdinfo", DRMSCOPE_VALID, NULL, "every process can be seen");
+		works(doctor, "fdinfo", "every process can be seen");
 }
 
 static void check_debugfs(const struct doctor *doctor)
@@ -193,8 +193,8 @@ static void check_debugfs(const struct doctor *doctor)
 		       "CONFIG_DEBUG_FS=y",
 		       "it is not mounted");
 	else if (!access("/sys/kernel/debug/dri", R_OK | X_OK))
-		report(doctor, "debugfs", DRMSCOPE_VALID, NULL,
-		       "gives clients, and rings that hung before counting began");
+		works(doctor, "debugfs",
+		      "gives clients, and rings that hung before counting began");
 	else if (errno == ENOENT)
 		report(doctor, "debugfs", DRMSCOPE_NO_SUCH_READING, NULL,
 		       "no DRM driver has files there");
@@ -211,8 +211,7 @@ static void check_kfd(const struct doctor *doctor)
 
 	snprintf(path, sizeof(path), "%s/" TOPOLOGY_DIR, monitor->root);
 	if (!access(path, R_OK))
-		report(doctor, "kfd", DRMSCOPE_VALID, NULL,
-		       "gives ROCm's processes, and the cards' partitions");
+		works(doctor, "kfd", "gives ROCm's processes, and the cards' partitions");
 	else if (errno != ENOENT)
 		report(doctor, "kfd", DRMSCOPE_PERMISSION_DENIED, "run as root", "%s: %s", path,
 		       strerror(errno));
@@ -227,7 +226,7 @@ static void check_system(const struct doctor *doctor)
 	const struct drmscope *monitor = doctor->monitor;
 
 	if (monitor->cards.count)
-		report(doctor, "cards", DRMSCOPE_VALID, NULL, "%zu found", monitor->cards.count);
+		works(doctor, "cards", "%zu found", monitor->cards.count);
 	else
 		report(doctor, "cards", DRMSCOPE_NO_CARD,
 		       "load the card's driver (`lspci -k` names it); in a container, mount /sys",
@@ -288,10 +287,9 @@ static void report_sensor(const struct doctor *doctor, const struct sensor *sens
 		}
 	}
 	if (given && absent && remedy_for(sensor, absent->reason))
-		report(doctor, sensor->name, DRMSCOPE_VALID, NULL, "gives %s; but %s", keys,
-		       absent->detail);
+		works(doctor, sensor->name, "gives %s; but %s", keys, absent->detail);
 	else if (given)
-		report(doctor, sensor->name, DRMSCOPE_VALID, NULL, "gives %s", keys);
+		works(doctor, sensor->name, "gives %s", keys);
 	else if (absent)
 		report(doctor, sensor->name, absent->reason, remedy_for(sensor, absent->reason),
 		       "%s", absent->detail);
@@ -323,8 +321,7 @@ static void check_load(const struct doctor *doctor, const struct card *card)
 	struct unavailable why;
 
 	if (card->traits.kind == CARD_SCHEDULED) {
-		report(doctor, "jobs", DRMSCOPE_VALID, NULL,
-		       "%s sends them through the DRM scheduler", card->driver);
+		works(doctor, "jobs", "%s sends them through the DRM scheduler", card->driver);
 	} else if (card_shows_no_load(card)) {
 		card_explain_no_load(card, &why);
 		report(doctor, "jobs", why.reason, NULL, "%s", why.detail);
@@ -341,8 +338,7 @@ static void check_registers(const struct doctor *doctor, const struct card *card
 
 	snprintf(path, sizeof(path), "/dev/dri/%s", card->render);
 	if (!access(path, R_OK | W_OK))
-		report(doctor, "grbm", DRMSCOPE_VALID, NULL, "%s may be opened, for blocks_percent",
-		       path);
+		works(doctor, "grbm", "%s may be opened, for blocks_percent", path);
 	else if (errno == ENOENT)
 		report(doctor, "grbm", DRMSCOPE_QUERY_FAILED,
 		       "in a container, pass the node in: `--device /dev/dri`", "%s does not exist",
