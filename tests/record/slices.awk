@@ -45,9 +45,7 @@ function take_event(    track, name, rest) {
 /^    \}/ {
 	if (part == "event_names.")
 		names[f[message part "iid"]] = f[message part "name"]
-	if (part == "debug_annotation_names.")
-		arguments[f[message part "iid"]] = f[message part "name"]
-	if (part == "debug_annotations." && arguments[f[message part "name_iid"]] == "count")
+	if (part == "debug_annotations." && f[message part "name"] == "count")
 		count = f[message part "uint_value"]
 	part = ""
 }

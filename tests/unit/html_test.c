@@ -187,11 +187,15 @@ TEST(the_policy_stops_markup_that_got_through)
 	EXPECT_STREQ("true", text_at(seen, "/complained"));
 }
 
+/* Each test is a process of its own. */
+static struct session session;
+static const struct builder builder = { .session = &session };
+
 static void add_report(struct page *page, enum run_stage stage, double busy)
 {
 	const struct session_snapshot snapshot = { report_of(NS_PER_SEC, busy, 50), stage, 0 };
 
-	page_observer(page).snapshot(page, &snapshot);
+	session.observers->snapshot(page, &snapshot);
 }
 
 static void add_job(struct page *page, uint32_t pid, uint64_t ns)
@@ -204,7 +208,7 @@ static void add_job(struct page *page, uint32_t pid, uint64_t ns)
 		.done_ns = 5000 + ns,
 	};
 
-	page_observer(page).job(page, &job);
+	session.observers->job(page, &job);
 }
 
 TEST(a_long_recording_keeps_a_late_heavy_user_and_every_job)
@@ -214,14 +218,15 @@ TEST(a_long_recording_keeps_a_late_heavy_user_and_every_job)
 	json_object *seen;
 
 	NEED_CHROMIUM();
-	ASSERT_EQ(0, page_init(&page, NULL));
+	page_init(&page, &session, NULL);
 	for (uint32_t second = 0; second <= 5 * 3600; second++) {
 		add_report(&page, second ? RUN_DURING : RUN_BEFORE, second % 2 * 100);
 		add_job(&page, 1000 + second, 10 * NS_PER_US);
 		if (second > 4 * 3600)
 			add_job(&page, 7, NS_PER_MS);
 	}
-	ASSERT_TRUE(page_save(&page, page_in(dir), NULL, 9));
+	session.dropped_jobs = 9;
+	ASSERT_TRUE(page_save(&page, page_in(dir), &builder));
 	page_free(&page);
 	EXPECT_EQ(0, run("test $(wc -c <%s) -lt 100000", page_in(dir)).status);
 	seen = browse(
@@ -250,9 +255,9 @@ TEST(jobs_that_could_not_be_traced_are_not_zero_jobs)
 	struct page page;
 	const char *path = page_in(scratch_dir());
 
-	ASSERT_EQ(0, page_init(&page, NULL));
+	page_init(&page, &session, NULL);
 	add_report(&page, RUN_BEFORE, 50);
-	ASSERT_TRUE(page_save(&page, path, NULL, 0));
+	ASSERT_TRUE(page_save(&page, path, &builder));
 	page_free(&page);
 	EXPECT_CONTAINS(must("grep 'id=\"jobs\"' %s", path), "no right to trace");
 }
@@ -264,8 +269,7 @@ TEST(merging_keeps_a_spike_and_its_place)
 	size_t spike;
 
 	for (int i = 0; i < 100000; i++)
-		ASSERT_EQ(0, timeline_add(timeline,
-					  report_of(100 * NS_PER_MS, 0, i == 777 ? 300 : 20)));
+		timeline_add(timeline, report_of(100 * NS_PER_MS, 0, i == 777 ? 300 : 20));
 	power = timeline_series(timeline, CARD, DRMSCOPE_POWER_WATTS);
 	spike = 77750 * NS_PER_MS / timeline_step_ns(timeline);
 	EXPECT_BETWEEN(TIMELINE_POINTS / 2.0, TIMELINE_POINTS,

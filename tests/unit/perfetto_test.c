@@ -26,11 +26,9 @@ static struct trace_event job(uint32_t pid, uint64_t queued_ns, uint64_t started
 
 static size_t discard(struct perfetto *trace)
 {
-	const uint8_t *bytes;
 	size_t size;
 
-	if (perfetto_take(trace, &bytes, &size))
-		give_up("out of memory");
+	perfetto_take(trace, &size);
 	return size;
 }
 
@@ -72,7 +70,7 @@ TEST_F(encoder, jobs_in_any_order_keep_their_lengths_and_never_overlap_on_a_trac
 		perfetto_add(self->trace, &event);
 		expected_ns += done_ns - queued_ns;
 	}
-	ASSERT_EQ(0, perfetto_take(self->trace, &bytes, &size));
+	bytes = perfetto_take(self->trace, &size);
 	decoded = perfetto__trace__unpack(NULL, size, bytes);
 	ASSERT_NE(NULL, decoded);
 	latest_ns = kept(calloc(decoded->n_packet, sizeof(*latest_ns)));
@@ -128,7 +126,7 @@ TEST_F(encoder, each_job_has_its_own_arguments)
 	events[3].job.error = "canceled";
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		perfetto_add(self->trace, &events[i]);
-	ASSERT_EQ(0, perfetto_take(self->trace, &bytes, &size));
+	bytes = perfetto_take(self->trace, &size);
 	decoded = perfetto__trace__unpack(NULL, size, bytes);
 	ASSERT_NE(NULL, decoded);
 	EXPECT_STREQ("7 1048576 134217728 \n7 0 134217728 \n1048576 134217728 \n"

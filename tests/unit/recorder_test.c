@@ -240,7 +240,7 @@ TEST(the_past_is_bounded_and_keeps_the_latest)
 	event_buffer_init(&past, NULL, 4);
 	event_buffer_init(&copy, NULL, 100);
 	for (uint64_t ns = 0; ns < end_ns + 5; ns++)
-		event_buffer_add(&past, &(struct trace_event){ .kind = EVENT_JOB, .time_ns = ns });
+		*event_buffer_add(&past) = (struct trace_event){ .kind = EVENT_JOB, .time_ns = ns };
 	EXPECT_EQ(3, past.history.count);
 	EXPECT_EQ(97 * BATCH_EVENTS - 1, past.overwritten_ns);
 	event_buffer_forget_before(&past, end_ns - 10);

@@ -227,10 +227,11 @@ TEST(a_bad_baseline_is_refused_with_its_cause)
 {
 	static const char *const cases[][2] = {
 		{ " \n", "empty" },
-		{ "[1]", "\"schema\" is missing" },
+		{ "[1]", "not a JSON object" },
+		{ "{}", "\"schema\" is missing" },
 		{ "{\"schema\": 2, " RUNS "}", "newer" },
 		{ "{\"schema\": 1,\n<<<<<<< HEAD\n" RUNS "}", "line 2" },
-		{ "{\"schema\": 1, " RUNS "} {}", "more follows" },
+		{ "{\"schema\": 1, " RUNS "} {}", "there is more" },
 		{ "{\"schema\": 1, \"runs\": []}", "1 to 1000 runs" },
 		{ "{\"schema\": 1, \"runs\": [3]}", "run 1 is not an object" },
 		{ "{\"schema\": 1, \"runs\": [{\"jobs\": \"3\"}]}", "jobs of run 1" },
@@ -238,7 +239,7 @@ TEST(a_bad_baseline_is_refused_with_its_cause)
 		{ "{\"schema\": 1, \"runs\": [{\"jobs\": NaN}]}", "jobs of run 1" },
 		{ "{\"schema\": 1, \"runs\": [{\"exit_status\": 1}]}", "failed in run 1" },
 		{ "{\"schema\": 1, \"verdict\": \"cannot_measure\", " RUNS "}", "cannot_measure" },
-		{ "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "32 deep" },
+		{ "{\"a\": [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "too deep" },
 	};
 	const char *whole = "{\"schema\": 1, " RUNS "}";
 

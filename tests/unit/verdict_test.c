@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gate's arithmetic: units, percentiles, rank statistics and verdicts. */
-#include "stats/histogram.h"
 #include "stats/verdict.h"
 #include "support/harness.h"
 

@@ -22,6 +22,15 @@ static void load(void)
 		copy_text(json_c_error, sizeof(json_c_error), error);
 }
 
+static size_t line_at(const char *text, size_t offset)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < offset; i++)
+		line += text[i] == '\n';
+	return line;
+}
+
 int json_parse(const char *text, size_t length, json_object **root, char *problem, size_t size)
 {
 	enum json_tokener_error error;
@@ -50,6 +59,9 @@ int json_parse(const char *text, size_t length, json_object **root, char *proble
 		snprintf(problem, size, "it is not a JSON object");
 	else if (error == json_tokener_continue || error == json_tokener_error_parse_eof)
 		snprintf(problem, size, "it is cut off"); /* a crash can also leave zero bytes */
+	else if (error != json_tokener_success && line_at(text, end) > 1)
+		snprintf(problem, size, "it is not JSON (line %zu: %s)", line_at(text, end),
+			 json_c.json_tokener_error_desc(error));
 	else if (error != json_tokener_success)
 		snprintf(problem, size, "it is not JSON (%s)",
 			 json_c.json_tokener_error_desc(error));

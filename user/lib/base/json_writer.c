@@ -31,11 +31,24 @@ static inline void put_char(struct json_writer *json, char c)
 	put_bytes(json, &c, 1);
 }
 
-static void begin_value(struct json_writer *json)
+static void new_line(struct json_writer *json)
+{
+	json_flush(json);
+	fprintf(json->out, "\n%*s", 2 * json->depth, "");
+}
+
+static inline void begin_value(struct json_writer *json)
 {
 	if (json->needs_comma)
 		put_char(json, ',');
 	json->needs_comma = true;
+	if (!json->indents)
+		return;
+	if (json->after_key)
+		put_char(json, ' ');
+	else if (json->depth)
+		new_line(json);
+	json->after_key = false;
 }
 
 void json_open(struct json_writer *json, char bracket)
@@ -43,10 +56,14 @@ void json_open(struct json_writer *json, char bracket)
 	begin_value(json);
 	put_char(json, bracket);
 	json->needs_comma = false;
+	json->depth++;
 }
 
 void json_close(struct json_writer *json, char bracket)
 {
+	json->depth--;
+	if (json->indents && json->needs_comma)
+		new_line(json);
 	put_char(json, bracket);
 	json->needs_comma = true;
 }
@@ -57,6 +74,7 @@ void json_key(struct json_writer *json, const char *key)
 		return;
 	json_string(json, key);
 	put_char(json, ':');
+	json->after_key = true;
 	json->needs_comma = false;
 }
 
@@ -138,7 +156,10 @@ void json_literal(struct json_writer *json, const char *text)
 void json_put_text(struct json_writer *json, const char *key, const char *text)
 {
 	json_key(json, key);
-	json_string(json, text);
+	if (text)
+		json_string(json, text);
+	else
+		json_literal(json, "null");
 }
 
 void json_put_u64(struct json_writer *json, const char *key, uint64_t number)

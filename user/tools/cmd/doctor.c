@@ -31,15 +31,6 @@ static void print_text(void *context, const struct drmscope_check *check)
 		printf("  %-13s %-12s %s\n", "", "remedy:", check->remedy);
 }
 
-static void put_text_or_null(struct json_writer *json, const char *key, const char *text)
-{
-	json_key(json, key);
-	if (text)
-		json_string(json, text);
-	else
-		json_literal(json, "null");
-}
-
 static void print_json(void *context, const struct drmscope_check *check)
 {
 	bool works = check->status == DRMSCOPE_CHECK_WORKS;
@@ -47,11 +38,11 @@ static void print_json(void *context, const struct drmscope_check *check)
 
 	json_open(json, '{');
 	json_put_text(json, "source", check->source);
-	put_text_or_null(json, "device", check->device);
+	json_put_text(json, "device", check->device);
 	json_put_text(json, "status", statuses[check->status]);
-	put_text_or_null(json, "reason", works ? NULL : drmscope_reason_name(check->reason));
+	json_put_text(json, "reason", works ? NULL : drmscope_reason_name(check->reason));
 	json_put_text(json, "detail", check->detail);
-	put_text_or_null(json, "remedy", check->remedy);
+	json_put_text(json, "remedy", check->remedy);
 	json_close(json, '}');
 }
 

@@ -198,6 +198,7 @@ int gate_main(int argc, char **argv)
 	struct measure_result *result = &gate.measure.result;
 	int status;
 
+	out_of_memory_status = verdict_statuses[VERDICT_CANNOT_MEASURE];
 	gate_init(&gate, argc, argv);
 	measure_open(&gate.measure);
 	if (session_failed(&gate.measure.session))

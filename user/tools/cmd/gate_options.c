@@ -57,12 +57,6 @@ static enum quantity quantity_named(const char *option, const char *name, size_t
 	return quantity;
 }
 
-static void add_check(struct gate *gate, enum quantity quantity, enum check_kind kind, double limit)
-{
-	if (!result_add_check(&gate->measure.result, quantity, kind, limit))
-		cli_usage_error("%s", strerror(ENOMEM));
-}
-
 static void add_budget(struct gate *gate, const char *option, enum check_kind kind,
 		       const char *budget)
 {
@@ -73,7 +67,7 @@ static void add_budget(struct gate *gate, const char *option, enum check_kind ki
 	if (!budget[length] || !quantity_parse(quantity, budget + length + 1, &limit))
 		cli_usage_error("%s %s: after '%s=' must come %s", option, budget,
 				quantities[quantity].name, quantity_forms(quantity).text);
-	add_check(gate, quantity, kind, limit);
+	result_add_check(&gate->measure.result, quantity, kind, limit);
 }
 
 static void add_compared(struct gate *gate, const char *list)
@@ -171,7 +165,7 @@ static void complete_checks(struct gate *gate)
 		gate->compared = 1U << GPU_TIME;
 	for (enum quantity quantity = 0; quantity < GATED_QUANTITIES; quantity++)
 		if (gate->compared & 1U << quantity)
-			add_check(gate, quantity, CHECK_BASELINE, NAN);
+			result_add_check(&gate->measure.result, quantity, CHECK_BASELINE, NAN);
 	if (!gate->runs)
 		gate->runs = compares || gate->save_path ? DEFAULT_COMPARED_RUNS : 1;
 	if (gate->measure.result.checks.count)
@@ -179,7 +173,7 @@ static void complete_checks(struct gate *gate)
 	if (!gate->save_path)
 		cli_usage_error(
 			"there is nothing to check: give --max, --min, --baseline, --baseline-command or --save");
-	add_check(gate, GPU_TIME, CHECK_NONE, NAN);
+	result_add_check(&gate->measure.result, GPU_TIME, CHECK_NONE, NAN);
 }
 
 static void note_other_command(struct measure_result *result)
@@ -194,7 +188,7 @@ static void load_baseline(struct gate *gate)
 {
 	struct series *baseline = &gate->measure.result.baseline;
 	const char *path = gate->baseline_path, *error = baseline_read(path, baseline);
-	double values[MAX_RUNS];
+	struct sample sample;
 
 	if (error)
 		cli_usage_error("baseline %s: %s", path, error);
@@ -202,10 +196,12 @@ static void load_baseline(struct gate *gate)
 	    (gate->measure.result.series.scope == SCOPE_DEVICE))
 		cli_usage_error("baseline %s: it was measured with --scope %s", path,
 				scope_names[baseline->scope]);
-	for (enum quantity quantity = 0; quantity < GATED_QUANTITIES; quantity++)
-		if (gate->compared & 1U << quantity && series_values(baseline, quantity, values))
+	vec_for_each(check, &gate->measure.result.checks) {
+		series_sample(baseline, check->quantity, &sample);
+		if (check->kind == CHECK_BASELINE && sample.why_absent)
 			cli_usage_error("baseline %s: not all of its runs have %s", path,
-					quantities[quantity].key);
+					quantities[check->quantity].key);
+	}
 }
 
 static void check_runs(const struct gate *gate)

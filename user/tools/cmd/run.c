@@ -51,6 +51,7 @@ int run_main(int argc, char **argv)
 	struct measure measure;
 	int status;
 
+	out_of_memory_status = STATUS_OWN_FAILURE;
 	measure_init(&measure, &argp, argc, argv, &measure);
 	status = measure_can_export(&measure) ? run_command(&measure) : STATUS_OWN_FAILURE;
 	measure_close(&measure);

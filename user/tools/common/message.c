@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 
+int out_of_memory_status = EXIT_FAILURE;
 static bool has_status_line;
 
 static void PRINTF_LIKE(1, 0) say(const char *format, va_list args)
@@ -38,6 +39,12 @@ void cli_usage_error(const char *format, ...)
 	say(format, args);
 	va_end(args);
 	exit(EXIT_USAGE);
+}
+
+void exit_out_of_memory(void)
+{
+	cli_say("%s", strerror(ENOMEM));
+	_exit(out_of_memory_status);
 }
 
 void cli_status(const char *line)

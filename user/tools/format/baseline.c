@@ -1,43 +1,30 @@
 // SPDX-License-Identifier: MIT
 /* Reads what `gate --save` or --export-json wrote, and what a user may since have edited. */
 #include <errno.h>
-#include <json.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "base/json_reader.h"
 #include "format/result.h"
 
 #define MAX_MIB	  16
-#define MAX_DEPTH 32
 #define MAX_BYTES ((size_t)MAX_MIB << 20)
 #define UTF8_BOM  "\xef\xbb\xbf"
-#define SPACE	  " \t\r\n"
 
-#define for_each_item(item, list)                                                                  \
-	for (size_t index_ = 0;                                                                    \
-	     index_ < length_of(list) && ((item) = json_object_array_get_idx(list, index_), true); \
+#define for_each_item(item, list)                                                                \
+	for (size_t index_ = 0; index_ < json_array_length(list) &&                              \
+				((item) = json_c.json_object_array_get_idx(list, index_), true); \
 	     index_++)
 
-static size_t length_of(json_object *list)
+static const char *text_at(struct series *series, json_object *object, const char *key)
 {
-	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+	return arena_strdup(&series->arena, json_as_text(json_get(object, key)));
 }
 
-/* NULL if the member is missing or null, or if @object is not an object. */
-static json_object *member(json_object *object, const char *key)
+static double number_at(json_object *object, const char *key, double fallback)
 {
-	return json_object_object_get(object, key);
-}
+	double number;
 
-static bool is_number(json_object *value)
-{
-	return json_object_is_type(value, json_type_int) ||
-	       json_object_is_type(value, json_type_double);
-}
-
-static const char *text_of(struct series *series, json_object *value)
-{
-	return arena_strdup(&series->arena, json_object_get_string(value));
+	return json_as_real(json_get(object, key), &number) ? number : fallback;
 }
 
 static void take_words(struct series *series, word_list *words, json_object *list)
@@ -45,8 +32,8 @@ static void take_words(struct series *series, word_list *words, json_object *lis
 	json_object *word;
 
 	for_each_item(word, list)
-		if (word)
-			series_add_word(series, words, json_object_get_string(word));
+		if (json_as_text(word))
+			series_add_word(series, words, json_as_text(word));
 }
 
 static void take_cards(struct series *series, struct run *run, json_object *list)
@@ -55,18 +42,15 @@ static void take_cards(struct series *series, struct run *run, json_object *list
 
 	for_each_item(device, list) {
 		const struct run_card card = {
-			.id = text_of(series, member(device, "id")),
-			.name = text_of(series, member(device, "name")),
-			.driver = text_of(series, member(device, "driver")),
-			.performance_level = text_of(series, member(device, "performance_level")),
-			.gpu_time_ns =
-				is_number(member(device, "gpu_time_ns")) ?
-					json_object_get_double(member(device, "gpu_time_ns")) :
-					NAN,
+			.id = text_at(series, device, "id"),
+			.name = text_at(series, device, "name"),
+			.driver = text_at(series, device, "driver"),
+			.performance_level = text_at(series, device, "performance_level"),
+			.gpu_time_ns = number_at(device, "gpu_time_ns", NAN),
 		};
 
-		if (card.id && !vec_append(&run->cards, card))
-			series->arena.failed = true;
+		if (card.id)
+			*vec_add(&run->cards) = card;
 	}
 }
 
@@ -75,68 +59,49 @@ static void take_block_sampling(struct series *series, json_object *stated, json
 {
 	json_object *run;
 
-	if (json_object_is_type(stated, json_type_boolean)) {
-		series->blocks =
-			json_object_get_boolean(stated) ? BLOCKS_SAMPLED : BLOCKS_NOT_SAMPLED;
+	if (json_c.json_object_is_type(stated, json_type_boolean)) {
+		series->blocks = json_c.json_object_get_boolean(stated) ? BLOCKS_SAMPLED :
+									  BLOCKS_NOT_SAMPLED;
 		return;
 	}
 	for_each_item(run, runs) {
-		json_object *blocks = member(run, "blocks_percent");
+		json_object *blocks = json_get(run, "blocks_percent");
 
-		if (json_object_is_type(blocks, json_type_object) &&
+		if (json_c.json_object_is_type(blocks, json_type_object) &&
 		    series->blocks != BLOCKS_SAMPLED)
-			series->blocks = json_object_object_length(blocks) ? BLOCKS_SAMPLED :
-									     BLOCKS_NOT_SAMPLED;
+			series->blocks =
+				json_first_entry(blocks) ? BLOCKS_SAMPLED : BLOCKS_NOT_SAMPLED;
 	}
 }
 
 static const char *take_run(struct series *series, json_object *object)
 {
-	struct run *run = vec_push(&series->runs);
+	struct run *run = vec_add(&series->runs);
 	size_t number = series->runs.count;
 
-	if (!run)
-		return strerror(ENOMEM);
-	if (!json_object_is_type(object, json_type_object))
+	if (!json_c.json_object_is_type(object, json_type_object))
 		return series_printf(series, "run %zu is not an object", number);
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
-		json_object *value = member(object, quantities[quantity].key);
-		double figure = json_object_get_double(value);
+		const char *key = quantities[quantity].key;
+		double figure = number_at(object, key, NAN);
 
-		if (!value)
+		if (!json_get(object, key))
 			continue;
-		if (!is_number(value) || !isfinite(figure) ||
-		    (figure < 0 && quantity != TEMPERATURE_PEAK))
-			return series_printf(series,
-					     "%s of run %zu must be a number from 0 up, not %.40s",
-					     quantities[quantity].key, number,
-					     json_object_to_json_string_ext(
-						     value, JSON_C_TO_STRING_NOSLASHESCAPE));
+		if (isnan(figure) || (figure < 0 && quantity != TEMPERATURE_PEAK))
+			return series_printf(series, "%s of run %zu must be a number from 0 up",
+					     key, number);
 		if (quantity == GPU_TIME && !figure)
 			return series_printf(series, "run %zu has no GPU time to compare with",
 					     number);
 		run->figures[quantity] = figure_of(figure);
 	}
-	if (json_object_get_int(member(object, "exit_status")))
+	if (number_at(object, "exit_status", 0))
 		return series_printf(series, "the command failed in run %zu", number);
-	if (json_object_get_int(member(object, "lost_events")))
+	if (number_at(object, "lost_events", 0))
 		return series_printf(series, "events were lost in run %zu", number);
-	take_cards(series, run, member(object, "devices"));
-	take_words(series, &run->throttling, member(object, "throttling"));
+	take_cards(series, run, json_get(object, "devices"));
+	take_words(series, &run->throttling, json_get(object, "throttling"));
 	return NULL;
-}
-
-static const char *check_schema(struct series *series, json_object *schema)
-{
-	if (!is_number(schema))
-		return "\"schema\" is missing or is not a number";
-	if (json_object_get_double(schema) == RESULT_SCHEMA)
-		return NULL;
-	return series_printf(series, "it has schema %.20s%s, and this drmscope reads schema %d",
-			     json_object_get_string(schema),
-			     json_object_get_double(schema) > RESULT_SCHEMA ? ", which is newer" :
-									      "",
-			     RESULT_SCHEMA);
 }
 
 static const char *take_scope(struct series *series, const char *name)
@@ -150,66 +115,50 @@ static const char *take_scope(struct series *series, const char *name)
 
 static const char *take_document(struct series *series, json_object *document)
 {
-	const char *verdict = json_object_get_string(member(document, "verdict"));
-	const char *error = check_schema(series, member(document, "schema"));
-	json_object *runs = member(document, "runs"), *run;
+	const char *verdict = text_at(series, document, "verdict");
+	json_object *runs = json_get(document, "runs"), *run;
+	double schema = number_at(document, "schema", NAN);
+	const char *error;
 
-	if (!error)
-		error = take_scope(series, json_object_get_string(member(document, "scope")));
+	if (isnan(schema))
+		return "\"schema\" is missing or is not a number";
+	if (schema != RESULT_SCHEMA)
+		return series_printf(
+			series, "it has schema %g%s, and this drmscope reads schema %d", schema,
+			schema > RESULT_SCHEMA ? ", which is newer" : "", RESULT_SCHEMA);
+	error = take_scope(series, text_at(series, document, "scope"));
 	if (error)
 		return error;
 	if (verdict && (streq(verdict, verdict_names[VERDICT_CANNOT_MEASURE]) ||
 			streq(verdict, verdict_names[VERDICT_COMMAND_FAILED])))
 		return series_printf(series, "its verdict is %s", verdict);
-	if (!length_of(runs) || length_of(runs) > MAX_RUNS)
+	if (!json_array_length(runs) || json_array_length(runs) > MAX_RUNS)
 		return series_printf(series, "\"runs\" must be a list of 1 to %d runs", MAX_RUNS);
-	series->kernel = text_of(series, member(document, "kernel"));
-	take_block_sampling(series, member(document, "blocks_sampled"), runs);
-	take_words(series, &series->command, member(document, "command"));
+	series->kernel = text_at(series, document, "kernel");
+	take_block_sampling(series, json_get(document, "blocks_sampled"), runs);
+	take_words(series, &series->command, json_get(document, "command"));
 	for_each_item(run, runs)
 		if ((error = take_run(series, run)))
 			return error;
 	return series->arena.failed ? strerror(ENOMEM) : NULL;
 }
 
-static const char *explain(struct series *series, enum json_tokener_error error, const char *text,
-			   size_t offset)
-{
-	size_t line = 1;
-
-	for (size_t i = 0; i < offset; i++)
-		line += text[i] == '\n';
-	if (error == json_tokener_continue)
-		return series_printf(series, "it is cut off at line %zu", line);
-	if (error == json_tokener_error_depth)
-		return series_printf(series, "it is nested more than %d deep", MAX_DEPTH);
-	return series_printf(series, "it is not JSON: line %zu: %s", line,
-			     error ? json_tokener_error_desc(error) : "more follows the end");
-}
-
 /* @text is terminated. */
 static const char *parse(struct series *series, const char *text, size_t length)
 {
-	size_t start = after_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0, end;
-	struct json_tokener *tokener;
+	size_t start = after_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	json_object *document;
 	const char *error;
+	char problem[256];
 
 	if (strlen(text) != length)
 		return "it is not UTF-8 text; if it is UTF-16, save it as UTF-8";
-	if (start + strspn(text + start, SPACE) == length)
+	if (start + strspn(text + start, " \t\r\n") == length)
 		return "it is empty";
-	tokener = json_tokener_new_ex(MAX_DEPTH);
-	if (!tokener)
-		return strerror(ENOMEM);
-	document = json_tokener_parse_ex(tokener, text + start, length - start);
-	end = start + json_tokener_get_parse_end(tokener);
-	if (json_tokener_get_error(tokener) || end + strspn(text + end, SPACE) != length)
-		error = explain(series, json_tokener_get_error(tokener), text, end);
-	else
-		error = take_document(series, document);
-	json_object_put(document);
-	json_tokener_free(tokener);
+	if (json_parse(text + start, length - start, &document, problem, sizeof(problem)))
+		return arena_strdup(&series->arena, problem);
+	error = take_document(series, document);
+	json_c.json_object_put(document);
 	return error;
 }
 
@@ -222,9 +171,9 @@ const char *baseline_read(const char *path, struct series *series)
 
 	if (!file)
 		return strerror(errno);
-	text = calloc(1, MAX_BYTES + 1);
-	length = text ? fread(text, 1, MAX_BYTES + 1, file) : 0;
-	if (!text || ferror(file))
+	text = need_memory(calloc(1, MAX_BYTES + 1));
+	length = fread(text, 1, MAX_BYTES + 1, file);
+	if (ferror(file))
 		error = strerror(errno);
 	else if (length > MAX_BYTES)
 		error = series_printf(series, "it is larger than %d MiB", MAX_MIB);

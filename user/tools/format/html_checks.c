@@ -14,16 +14,16 @@ static void put_row(FILE *out, const struct check *check)
 	const char *verdict = verdict_names[check->verdict];
 
 	html_wrap(out, "<tr><td><code>", quantities[check->quantity].name, "</code></td>");
-	fprintf(out, "<td class=\"words\"><span class=\"badge %s\">%s</span></td><td>", verdict,
+	fprintf(out, "<td class=\"words\"><span class=\"badge %s\">%s</span></td>", verdict,
 		verdict);
-	html_figure(out, check->quantity, check->value);
-	fputs("</td><td>", out);
+	html_cell(out, check->quantity, check->value);
+	fputs("<td>", out);
 	if (!isnan(check->limit))
 		fputs(check_is_floor(check) ? "&ge; " : "&le; ", out);
 	html_figure(out, check->quantity, check->limit);
-	fputs("</td><td>", out);
-	html_figure(out, check->quantity, check->baseline);
-	fputs("</td><td>", out);
+	fputs("</td>", out);
+	html_cell(out, check->quantity, check->baseline);
+	fputs("<td>", out);
 	if (isnan(change->middle))
 		html_figure(out, check->quantity, NAN);
 	else
@@ -32,55 +32,36 @@ static void put_row(FILE *out, const struct check *check)
 	fputs("</td></tr>\n", out);
 }
 
-/* One side's values of a check's quantity; none if any is absent. */
-struct sample {
-	const char *name;
-	size_t count;
-	double values[MAX_RUNS];
-};
-
-static void take_sample(struct sample *sample, const char *name, const struct series *series,
-			enum quantity quantity)
-{
-	sample->name = name;
-	sample->count = series_values(series, quantity, sample->values) ? 0 : series->runs.count;
-}
-
 static double run_x(size_t index, size_t runs)
 {
 	return 100 * (index + 0.5) / runs;
 }
 
-/* Sorts the sample. */
-static void put_sample(const struct plot *plot, struct sample *sample, enum quantity quantity,
-		       size_t runs, double radius)
+static void put_sample(const struct plot *plot, const struct sample *sample, const char *side,
+		       enum quantity quantity, size_t runs, double radius)
 {
 	if (!sample->count)
 		return;
-	fprintf(plot->out, "<g class=\"%s\">\n", sample->name);
+	fprintf(plot->out, "<g class=\"%s\">\n", side);
 	for (size_t i = 0; i < sample->count; i++)
 		fprintf(plot->out,
 			"<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"%g\">"
 			"<title>%s, run %zu: %s</title></circle>\n",
 			run_x(i, runs), plot_y(plot, sample->values[i]),
-			runs > 50 ? radius / 2 : radius, sample->name, i + 1,
+			runs > 50 ? radius / 2 : radius, side, i + 1,
 			quantity_format(quantity, sample->values[i]).text);
-	plot_rule(plot, "median", spread_of(sample->values, sample->count).middle);
+	plot_rule(plot, "median", sample->spread.middle);
 	fputs("</g>\n", plot->out);
 }
 
 static struct plot begin_chart(FILE *out, const struct check *check, const struct sample *old,
 			       const struct sample *new)
 {
-	double low = isfinite(check->limit) ? check->limit : NAN, high = low, margin;
+	double limit = isfinite(check->limit) ? check->limit : NAN;
+	double low = fmin(limit, fmin(old->spread.low, new->spread.low));
+	double high = fmax(limit, fmax(old->spread.high, new->spread.high));
+	double margin = MARGIN_SHARE * fabs(high);
 
-	for (size_t i = 0; i < old->count + new->count; i++) {
-		double value = i < old->count ? old->values[i] : new->values[i - old->count];
-
-		low = fmin(low, value);
-		high = fmax(high, value);
-	}
-	margin = MARGIN_SHARE * fabs(high);
 	return plot_begin(out, "The value of each run", check->quantity,
 			  low < 0 ? low : fmax(low - margin, 0), high + margin);
 }
@@ -91,8 +72,8 @@ static void put_chart(FILE *out, const struct measure_result *result, const stru
 	size_t runs, step;
 	struct plot plot;
 
-	take_sample(&old, "baseline", &result->baseline, check->quantity);
-	take_sample(&new, "command", &result->series, check->quantity);
+	series_sample(&result->baseline, check->quantity, &old);
+	series_sample(&result->series, check->quantity, &new);
 	if (!new.count)
 		return;
 	runs = max_u64(old.count, new.count);
@@ -104,8 +85,8 @@ static void put_chart(FILE *out, const struct measure_result *result, const stru
 	if (isfinite(check->limit))
 		plot_rule(&plot, "limit", check->limit);
 	/* The baseline's dots are the larger, so that equal ones do not hide them. */
-	put_sample(&plot, &old, check->quantity, runs, 5.5);
-	put_sample(&plot, &new, check->quantity, runs, 4);
+	put_sample(&plot, &old, "baseline", check->quantity, runs, 5.5);
+	put_sample(&plot, &new, "command", check->quantity, runs, 4);
 	plot_end(&plot);
 	fputs("</figure>\n", out);
 }

@@ -41,6 +41,13 @@ void html_figure(FILE *out, enum quantity quantity, double value)
 			quantity_format(quantity, value).text);
 }
 
+void html_cell(FILE *out, enum quantity quantity, double value)
+{
+	fputs("<td>", out);
+	html_figure(out, quantity, value);
+	fputs("</td>", out);
+}
+
 void html_unavailable(FILE *out, const char *why)
 {
 	html_wrap(out, "<span class=\"absent\">&ndash; ", why, "</span>");

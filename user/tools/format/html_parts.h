@@ -20,6 +20,7 @@ void html_write_runs(FILE *out, const struct measure_result *result);
 void html_wrap(FILE *out, const char *before, const char *text, const char *after);
 /* A rounded figure, with its exact value in an attribute; a dash for NaN. */
 void html_figure(FILE *out, enum quantity quantity, double value);
+void html_cell(FILE *out, enum quantity quantity, double value);
 /* The reason why a figure is unavailable. */
 void html_unavailable(FILE *out, const char *why);
 /* An item of a legend, in the colour of @class. */

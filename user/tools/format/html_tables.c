@@ -5,26 +5,7 @@
 #include "format/html_parts.h"
 
 #define LISTED_PROCESSES 50
-#define UNFOLDED_RUNS	 20
-
-/* Returns NULL, or why there is no spread; it is then NaN. */
-static const char *spread_in(const struct series *series, enum quantity quantity,
-			     struct interval *spread)
-{
-	double values[MAX_RUNS];
-	const struct figure *absent = series_values(series, quantity, values);
-
-	*spread =
-		absent ? (struct interval){ NAN, NAN, NAN } : spread_of(values, series->runs.count);
-	return absent ? figure_detail(absent) : NULL;
-}
-
-static void put_cell(FILE *out, enum quantity quantity, double value)
-{
-	fputs("<td>", out);
-	html_figure(out, quantity, value);
-	fputs("</td>", out);
-}
+#define EXPANDED_RUNS	 20
 
 void html_write_headlines(FILE *out, const struct measure_result *result)
 {
@@ -34,13 +15,14 @@ void html_write_headlines(FILE *out, const struct measure_result *result)
 		return;
 	fputs("<section id=\"headlines\">\n<dl class=\"tiles\">\n", out);
 	for_each_quantity(quantity, HEADLINE) {
-		struct interval spread;
+		struct sample sample;
 
-		if (spread_in(series, quantity, &spread))
+		series_sample(series, quantity, &sample);
+		if (sample.why_absent)
 			continue;
 		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[quantity].name,
 			series->runs.count > 1 ? ", median" : "");
-		html_figure(out, quantity, spread.middle);
+		html_figure(out, quantity, sample.spread.middle);
 		fputs("</dd></div>\n", out);
 	}
 	fputs("</dl>\n</section>\n", out);
@@ -49,26 +31,27 @@ void html_write_headlines(FILE *out, const struct measure_result *result)
 static void put_quantity(FILE *out, const struct measure_result *result, enum quantity quantity)
 {
 	bool several = result->series.runs.count > 1, compared = result->baseline.runs.count;
-	struct interval new, old;
-	const char *why = spread_in(&result->series, quantity, &new);
+	struct sample new, old;
 
+	series_sample(&result->series, quantity, &new);
+	series_sample(&result->baseline, quantity, &old);
 	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
 		quantities[quantity].key, quantities[quantity].name, quantities[quantity].help);
-	if (why) {
+	if (new.why_absent) {
 		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
-		html_unavailable(out, why);
+		html_unavailable(out, new.why_absent);
 		fputs("</td></tr>\n", out);
 		return;
 	}
-	put_cell(out, quantity, new.middle);
+	html_cell(out, quantity, new.spread.middle);
 	if (several) {
-		put_cell(out, quantity, new.low);
-		put_cell(out, quantity, new.high);
+		html_cell(out, quantity, new.spread.low);
+		html_cell(out, quantity, new.spread.high);
 	}
-	if (compared && spread_in(&result->baseline, quantity, &old))
+	if (compared && old.why_absent)
 		fputs("<td><span class=\"absent\">&ndash; not in it</span></td>", out);
 	else if (compared)
-		put_cell(out, quantity, old.middle);
+		html_cell(out, quantity, old.spread.middle);
 	fputs("</tr>\n", out);
 }
 
@@ -95,14 +78,14 @@ static void put_process(FILE *out, const struct run_process *process, bool is_ot
 		html_wrap(out, "<tr><td><bdi>", process->name, "</bdi></td>");
 	else
 		fputs("<tr><td><i>other</i></td>", out);
-	put_cell(out, GPU_TIME, process->gpu_time_ns);
+	html_cell(out, GPU_TIME, process->gpu_time_ns);
 	fprintf(out,
 		"<td>%.1f%%<svg class=\"share command\" aria-hidden=\"true\">"
 		"<rect class=\"whole\" width=\"100%%\" height=\"100%%\"/>"
 		"<rect width=\"%.1f%%\" height=\"100%%\"/></svg></td>",
 		percent, percent);
-	put_cell(out, JOBS, process->jobs);
-	put_cell(out, JOBS, process->pid ? (double)process->pid : NAN);
+	html_cell(out, JOBS, process->jobs);
+	html_cell(out, JOBS, process->pid ? (double)process->pid : NAN);
 	html_wrap(out, "<td>", process->device, "</td></tr>\n");
 }
 
@@ -144,7 +127,7 @@ static void put_runs(FILE *out, const struct series *series, const char *side)
 	fprintf(out,
 		"<details%s><summary>The %s</summary><div class=\"wide\"><table>\n"
 		"<thead><tr><th>Run</th>",
-		series->runs.count <= UNFOLDED_RUNS ? " open" : "", side);
+		series->runs.count <= EXPANDED_RUNS ? " open" : "", side);
 	for_each_quantity(quantity, RUN_COLUMN)
 		fprintf(out, "<th>%s</th>", quantities[quantity].name);
 	fputs("</tr></thead>\n", out);
@@ -154,7 +137,7 @@ static void put_runs(FILE *out, const struct series *series, const char *side)
 			const struct figure *figure = &run->figures[quantity];
 
 			if (figure_is_valid(figure))
-				put_cell(out, quantity, figure->value);
+				html_cell(out, quantity, figure->value);
 			else
 				html_wrap(out, "<td><span class=\"absent\" title=\"",
 					  figure_detail(figure), "\">&ndash;</span></td>");

@@ -174,13 +174,13 @@ static void put_runs(FILE *out, const struct timeline *timeline)
 }
 
 static void put_card(FILE *out, const struct timeline *timeline, const struct timeline_card *card,
-		     bool unfolded)
+		     bool expanded)
 {
-	fprintf(out, "<details%s>", unfolded ? " open" : "");
+	fprintf(out, "<details%s>", expanded ? " open" : "");
 	html_wrap(out, "<summary>", card->name, " ");
-	html_wrap(out, "<small>", card->id, unfolded ? "" : ", not used");
+	html_wrap(out, "<small>", card->id, expanded ? "" : ", not used");
 	fputs("</small></summary>\n", out);
-	if (unfolded && timeline->runs.count > 1)
+	if (expanded && timeline->runs.count > 1)
 		put_runs(out, timeline);
 	for (size_t i = 0; i < ARRAY_SIZE(charts); i++)
 		put_chart(out, timeline, card, &charts[i]);

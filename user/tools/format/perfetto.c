@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Maps events to Perfetto's tracks and slices. A track's descriptor is written at first use. */
-#include <errno.h>
-#include <stdio.h>
-
-#include "base/text.h"
-#include "base/util.h"
+#include "format/output.h"
 #include "format/perfetto_packets.h"
 
-/* Processes are kept in a set-associative cache. An evicted one is described again if it returns.
- */
+/* Processes are in a set-associative cache. An evicted one is described again if it returns. */
 #define OWNER_SETS 251
 #define OWNER_WAYS 4
 #define WAITS_NAME "GPU waits"
 #define NO_END	   UINT64_MAX
+#define EVENT(kind, uuid, ...)                                                 \
+	(&(Perfetto__TrackEvent){ MESSAGE(track_event),                        \
+				  .type = PERFETTO__TRACK_EVENT__TYPE__##kind, \
+				  .track_uuid = (uuid), __VA_ARGS__ })
 
 /* Tracks of one name and parent. */
 struct group {
@@ -45,10 +44,8 @@ struct perfetto {
 
 struct perfetto *perfetto_new(const struct trace_clocks *clocks, uint64_t start_ns)
 {
-	struct perfetto *trace = calloc(1, sizeof(*trace));
+	struct perfetto *trace = need_memory(calloc(1, sizeof(*trace)));
 
-	if (!trace)
-		return NULL;
 	trace->start_ns = start_ns;
 	packets_begin(&trace->packets, clocks);
 	return trace;
@@ -64,6 +61,8 @@ void perfetto_free(struct perfetto *trace)
 	for (size_t set = 0; set < OWNER_SETS; set++)
 		for (size_t way = 0; way < OWNER_WAYS; way++)
 			vec_free(&trace->owners[set][way].waits.lanes);
+	vec_free(&trace->packets.arguments);
+	arena_free(&trace->packets.arena);
 	free(trace->packets.bytes);
 	free(trace);
 }
@@ -77,6 +76,43 @@ static void open_group(struct packets *packets, struct group *group, uint64_t pa
 	group->lanes.count = 0;
 }
 
+static void add_property(struct packets *packets, const struct drmscope_property *property)
+{
+	char text[PACKET_TEXT_BYTES] = "";
+	Perfetto__DebugAnnotation *argument;
+	FILE *out;
+
+	if (property->type == DRMSCOPE_PROPERTY_U32 || property->type == DRMSCOPE_PROPERTY_U64) {
+		packets_number_argument(packets, property->name, property->u64);
+	} else if (property->type == DRMSCOPE_PROPERTY_BOOL) {
+		argument = packets_argument(packets, property->name);
+		argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_BOOL_VALUE;
+		argument->bool_value = property->u64 != 0;
+	} else if (property->type == DRMSCOPE_PROPERTY_FLOAT) {
+		argument = packets_argument(packets, property->name);
+		argument->value_case = PERFETTO__DEBUG_ANNOTATION__VALUE_DOUBLE_VALUE;
+		argument->double_value = property->real;
+	} else {
+		out = need_memory(fmemopen(text, sizeof(text) - 1, "w"));
+		property_write_text(out, property);
+		fclose(out);
+		packets_text_argument(packets, property->name, text);
+	}
+}
+
+/* An instant whose arguments are the known properties of a card. */
+static void add_properties(struct perfetto *trace, uint64_t uuid,
+			   const struct drmscope_device *card)
+{
+	const struct drmscope_property *property;
+
+	for (size_t i = 0; (property = drmscope_device_property(card, i)); i++)
+		if (property->reason == DRMSCOPE_VALID)
+			add_property(&trace->packets, property);
+	packets_add_event(&trace->packets, trace->start_ns,
+			  EVENT(INSTANT, uuid, .name = "properties"));
+}
+
 static struct track_state *describe_track(struct perfetto *trace, const struct trace_track *track,
 					  uint64_t parent_uuid)
 {
@@ -87,8 +123,7 @@ static struct track_state *describe_track(struct perfetto *trace, const struct t
 		return state;
 	open_group(&trace->packets, &state->group, parent_uuid, track->name, track->unit);
 	if (track->properties)
-		packets_add_properties(&trace->packets, trace->start_ns, state->group.first_uuid,
-				       track->properties);
+		add_properties(trace, state->group.first_uuid, track->properties);
 	if (track->kind == TRACK_RING) {
 		snprintf(name, sizeof(name), "wait for %s", track->name);
 		state->wait_name = packets_add_name(&trace->packets, name);
@@ -100,8 +135,7 @@ static struct track_state *find_track(struct perfetto *trace, const struct trace
 {
 	const struct trace_track *card = track->card;
 
-	if (!vec_extend(&trace->tracks, max_u64(track->index, card ? card->index : 0) + 1))
-		return NULL;
+	need_memory(vec_extend(&trace->tracks, max_u64(track->index, card ? card->index : 0) + 1));
 	return describe_track(trace, track,
 			      card ? describe_track(trace, card, 0)->group.first_uuid : 0);
 }
@@ -136,10 +170,6 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 {
 	struct lane *lane = lanes_take(&group->lanes, start_ns, end_ns);
 
-	if (!lane) {
-		packets->failed = true;
-		return 0;
-	}
 	if (!lane->uuid && group->lanes.count == 1)
 		lane->uuid = group->first_uuid;
 	else if (!lane->uuid)
@@ -158,19 +188,6 @@ static struct slice place_slice(struct perfetto *trace, struct group *group, uin
 	return slice;
 }
 
-static void set_arguments(Perfetto__TrackEvent *event, struct arguments *arguments)
-{
-	event->n_debug_annotations = arguments->count;
-	event->debug_annotations = arguments->list;
-}
-
-static void begin_arguments(struct arguments *arguments, const struct trace_owner *owner)
-{
-	arguments->count = 0;
-	if (owner->pid)
-		arguments_add_number(arguments, ARGUMENT_PID, owner->pid);
-}
-
 static void add_job(struct perfetto *trace, struct track_state *ring,
 		    const struct trace_event *event)
 {
@@ -186,74 +203,47 @@ static void add_job(struct perfetto *trace, struct track_state *ring,
 	packets_add_slice(&trace->packets, &slice, event);
 }
 
-static void add_running(struct perfetto *trace, struct track_state *ring,
+static void add_running(struct packets *packets, struct group *ring,
 			const struct trace_event *event)
 {
-	Perfetto__TrackEvent job = PERFETTO__TRACK_EVENT__INIT;
-	char name[PACKET_TEXT_BYTES];
-	struct arguments arguments;
+	uint64_t uuid = take_lane(packets, ring, event->time_ns, NO_END);
 
-	job.type = PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN;
-	job.track_uuid = take_lane(&trace->packets, &ring->group, event->time_ns, NO_END);
-	job.name = text_escape(name, sizeof(name), event->owner.name);
-	job.categories = event->running.hung ? "hung" : "unfinished";
-	begin_arguments(&arguments, &event->owner);
-	arguments_add_number(&arguments, ARGUMENT_RUNNING, event->running.running);
-	arguments_add_number(&arguments, ARGUMENT_QUEUED, event->running.queued);
-	set_arguments(&job, &arguments);
-	packets_add_event(&trace->packets, event->time_ns, &job);
+	if (event->owner.pid)
+		packets_number_argument(packets, "pid", event->owner.pid);
+	packets_number_argument(packets, "running", event->running.running);
+	packets_number_argument(packets, "queued", event->running.queued);
+	packets_add_event(packets, event->time_ns,
+			  EVENT(SLICE_BEGIN, uuid, .name = packets_text(packets, event->owner.name),
+				.categories = event->running.hung ? "hung" : "unfinished"));
 }
 
-static void add_sample(struct perfetto *trace, struct track_state *counter,
-		       const struct trace_event *event)
+static void add_mark(struct packets *packets, uint64_t uuid, const struct trace_event *event)
 {
-	Perfetto__TrackEvent sample = PERFETTO__TRACK_EVENT__INIT;
-
-	sample.type = PERFETTO__TRACK_EVENT__TYPE__COUNTER;
-	sample.track_uuid = counter->group.first_uuid;
-	sample.has_double_counter_value = true;
-	sample.double_counter_value = event->sample;
-	packets_add_event(&trace->packets, event->time_ns, &sample);
-}
-
-static void add_mark(struct perfetto *trace, struct track_state *track,
-		     const struct trace_event *event)
-{
-	char detail[PACKET_TEXT_BYTES], process[PACKET_TEXT_BYTES];
-	Perfetto__TrackEvent mark = PERFETTO__TRACK_EVENT__INIT;
-	struct arguments arguments;
-
-	mark.type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
-	mark.track_uuid = track->group.first_uuid;
-	mark.name = (char *)event->mark.name;
-	begin_arguments(&arguments, &event->owner);
-	if (event->owner.name[0])
-		arguments_add_text(&arguments, ARGUMENT_PROCESS,
-				   text_escape(process, sizeof(process), event->owner.name));
-	if (event->mark.detail)
-		arguments_add_text(&arguments, ARGUMENT_DETAIL,
-				   text_escape(detail, sizeof(detail), event->mark.detail));
+	if (event->owner.pid)
+		packets_number_argument(packets, "pid", event->owner.pid);
+	packets_text_argument(packets, "process", event->owner.name);
+	packets_text_argument(packets, "detail", event->mark.detail);
 	if (event->mark.count)
-		arguments_add_number(&arguments, ARGUMENT_COUNT, event->mark.count);
-	set_arguments(&mark, &arguments);
-	packets_add_event(&trace->packets, event->time_ns, &mark);
+		packets_number_argument(packets, "count", event->mark.count);
+	packets_add_event(packets, event->time_ns,
+			  EVENT(INSTANT, uuid, .name = (char *)event->mark.name));
 }
 
 void perfetto_add(struct perfetto *trace, const struct trace_event *event)
 {
-	static void (*const adders[])(struct perfetto *, struct track_state *,
-				      const struct trace_event *) = {
-		[EVENT_JOB] = add_job,
-		[EVENT_RUNNING] = add_running,
-		[EVENT_SAMPLE] = add_sample,
-		[EVENT_MARK] = add_mark,
-	};
 	struct track_state *track = find_track(trace, event->track);
+	uint64_t uuid = track->group.first_uuid;
 
-	if (!track)
-		trace->packets.failed = true;
-	else if (adders[event->kind])
-		adders[event->kind](trace, track, event);
+	if (event->kind == EVENT_JOB)
+		add_job(trace, track, event);
+	else if (event->kind == EVENT_RUNNING)
+		add_running(&trace->packets, &track->group, event);
+	else if (event->kind == EVENT_MARK)
+		add_mark(&trace->packets, uuid, event);
+	else if (event->kind == EVENT_SAMPLE)
+		packets_add_event(&trace->packets, event->time_ns,
+				  EVENT(COUNTER, uuid, .has_double_counter_value = true,
+					.double_counter_value = event->sample));
 }
 
 void perfetto_add_clocks(struct perfetto *trace, const struct trace_clocks *clocks)
@@ -266,10 +256,9 @@ size_t perfetto_size(const struct perfetto *trace)
 	return trace->packets.size;
 }
 
-int perfetto_take(struct perfetto *trace, const uint8_t **bytes, size_t *size)
+const uint8_t *perfetto_take(struct perfetto *trace, size_t *size)
 {
-	*bytes = trace->packets.bytes;
 	*size = trace->packets.size;
 	trace->packets.size = 0;
-	return trace->packets.failed ? -ENOMEM : 0;
+	return trace->packets.bytes;
 }

@@ -76,7 +76,7 @@ struct trace_clocks {
 /* Its memory is bounded, however many jobs and processes it is given. */
 struct perfetto;
 
-/* Starts a trace that covers the time from @start_ns on. NULL if memory ran out. */
+/* Starts a trace that covers the time from @start_ns on. */
 struct perfetto *perfetto_new(const struct trace_clocks *clocks, uint64_t start_ns);
 void perfetto_free(struct perfetto *trace);
 
@@ -87,7 +87,7 @@ void perfetto_add(struct perfetto *trace, const struct trace_event *event);
 
 /* How many bytes are encoded and not yet taken. Each call above ends on a packet boundary. */
 size_t perfetto_size(const struct perfetto *trace);
-/* Takes those bytes, which last until the next call. Returns 0, or -ENOMEM if any are missing. */
-int perfetto_take(struct perfetto *trace, const uint8_t **bytes, size_t *size);
+/* Takes those bytes, which last until the next call. */
+const uint8_t *perfetto_take(struct perfetto *trace, size_t *size);
 
 #endif

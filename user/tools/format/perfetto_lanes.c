@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
-
 #include "format/perfetto_packets.h"
 
 /* Beyond this a new lane replaces the one that ended first, which only costs a track descriptor. */
@@ -23,8 +21,7 @@ static size_t count_ended_by(const lane_list *lanes, uint64_t time_ns)
 	return low;
 }
 
-/* Taking the lane that has been free longest would be quicker, but would leave none for a long
- * slice. */
+/* Taking the lane that ended first would be quicker, but would leave none for a long slice. */
 struct lane *lanes_take(lane_list *lanes, uint64_t start_ns, uint64_t end_ns)
 {
 	size_t free_count = count_ended_by(lanes, start_ns), to = count_ended_by(lanes, end_ns);
@@ -36,8 +33,7 @@ struct lane *lanes_take(lane_list *lanes, uint64_t start_ns, uint64_t end_ns)
 		taken.uuid = lanes->items[from].uuid;
 	} else if (lanes->count < MAX_LANES) {
 		from = lanes->count;
-		if (!vec_extend(lanes, from + 1))
-			return NULL;
+		need_memory(vec_extend(lanes, from + 1));
 	}
 	if (from < to) {
 		to--;

@@ -5,28 +5,27 @@
 
 #include <perfetto.pb-c.h>
 
+#include "base/arena.h"
 #include "base/vec.h"
+#include "common/message.h"
 #include "format/perfetto.h"
 
-/* Room for a text after escaping, which makes it UTF-8. A longer one is truncated. */
+/* A text that is longer than this after escaping is truncated. */
 #define PACKET_TEXT_BYTES 512
-#define MAX_ARGUMENTS	  4
 /* Any number will do, but Perfetto silently skips events that have none. */
-#define SEQUENCE_ID 100
-#define NEEDS_STATE PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE
+#define SEQUENCE_ID  100
+#define CLEARS_STATE PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_INCREMENTAL_STATE_CLEARED
+#define NEEDS_STATE  PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE
 
-/* The ids of the arguments' names, which are written once at the start of the trace. */
+/* Begins the designated initializer of a protobuf-c message. */
+#define MESSAGE(type) .base = PROTOBUF_C_MESSAGE_INIT(&perfetto__##type##__descriptor)
+
+/* The ids of the names of a job's arguments, which are written once at the start of the trace. */
 enum argument {
 	ARGUMENT_PID = 1,
 	ARGUMENT_CONTEXT,
 	ARGUMENT_SEQNO,
 	ARGUMENT_ERROR,
-	ARGUMENT_RUNNING,
-	ARGUMENT_QUEUED,
-	ARGUMENT_COUNT,
-	ARGUMENT_DETAIL,
-	ARGUMENT_PROCESS,
-	ARGUMENT_END
 };
 
 /* A zeroed one is ready for packets_begin(). */
@@ -36,19 +35,10 @@ struct packets {
 	size_t capacity;
 	uint64_t last_uuid;
 	uint64_t last_name;
-	bool failed; /* memory ran out */
+	/* Of the next event: */
+	VEC(Perfetto__DebugAnnotation *) arguments;
+	struct arena arena;
 };
-
-/* A few arguments of one event. Set `count` to 0 to begin. */
-struct arguments {
-	size_t count;
-	Perfetto__DebugAnnotation items[MAX_ARGUMENTS];
-	Perfetto__DebugAnnotation *list[MAX_ARGUMENTS];
-};
-
-void arguments_add_number(struct arguments *arguments, enum argument name, uint64_t number);
-/* @text must be UTF-8, and is not copied. */
-void arguments_add_text(struct arguments *arguments, enum argument name, const char *text);
 
 void packets_begin(struct packets *packets, const struct trace_clocks *clocks);
 void packets_add_clocks(struct packets *packets, const struct trace_clocks *clocks);
@@ -60,13 +50,15 @@ uint64_t packets_add_track(struct packets *packets, uint64_t parent_uuid, const 
 			   const char *unit);
 uint64_t packets_add_process(struct packets *packets, uint32_t pid, const char *name);
 
+/* Escapes any bytes into UTF-8. The copy lasts until the next packet has been added. */
+char *packets_text(struct packets *packets, const char *text);
+/* These give the next event an argument. An empty or NULL @text gives none. */
+Perfetto__DebugAnnotation *packets_argument(struct packets *packets, const char *name);
+void packets_number_argument(struct packets *packets, const char *name, uint64_t number);
+void packets_text_argument(struct packets *packets, const char *name, const char *text);
 void packets_add_event(struct packets *packets, uint64_t time_ns, Perfetto__TrackEvent *event);
 /* For a caller that encodes a packet itself, at `bytes + size`. */
-bool packets_make_room(struct packets *packets, size_t size);
-
-/* An instant whose arguments are the known properties of a card. */
-void packets_add_properties(struct packets *packets, uint64_t time_ns, uint64_t track_uuid,
-			    const struct drmscope_device *device);
+void packets_make_room(struct packets *packets, size_t size);
 
 /* One that does not end after its start becomes an instant. */
 struct slice {
@@ -93,7 +85,7 @@ struct lane {
 /* Sorted by `end_ns`. */
 typedef VEC(struct lane) lane_list;
 
-/* The lane that fits a slice most tightly, valid until the next call. NULL if memory ran out. */
+/* The lane that fits a slice most tightly, valid until the next call. */
 struct lane *lanes_take(lane_list *lanes, uint64_t start_ns, uint64_t end_ns);
 
 #endif

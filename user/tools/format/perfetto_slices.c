@@ -6,7 +6,6 @@
 #include <endian.h>
 
 #include "base/text.h"
-#include "base/util.h"
 #include "format/perfetto_packets.h"
 
 /* With an error text of at most ERROR_BYTES, every length here fits in one byte. */
@@ -129,8 +128,7 @@ void packets_add_slice(struct packets *packets, const struct slice *slice,
 	bool has_length = slice->start_ns < slice->end_ns;
 	uint8_t *at;
 
-	if (!packets_make_room(packets, 2UL * MAX_PACKET_BYTES))
-		return;
+	packets_make_room(packets, 2UL * MAX_PACKET_BYTES);
 	at = put_packet(packets->bytes + packets->size, slice,
 			has_length ? PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN :
 				     PERFETTO__TRACK_EVENT__TYPE__INSTANT,

@@ -3,8 +3,7 @@
 #ifndef FORMAT_RESULT_H
 #define FORMAT_RESULT_H
 
-#include <stdio.h>
-
+#include "base/json_writer.h"
 #include "stats/verdict.h"
 
 #define RESULT_SCHEMA 1
@@ -38,6 +37,8 @@ void result_write_markdown(FILE *out, const struct measure_result *result);
 void result_write_bencher(FILE *out, const struct measure_result *result);
 void result_write_github(FILE *out, const struct measure_result *result);
 
+/* Writes null for a number that is not finite. */
+void json_put_number(struct json_writer *json, const char *key, double value);
 /* The command on one line, escaped, and truncated if it is long. */
 struct short_text result_title(const struct measure_result *result);
 

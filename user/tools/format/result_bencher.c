@@ -5,27 +5,19 @@
  */
 #include <math.h>
 
-#include "base/json_writer.h"
 #include "format/result.h"
-
-static void put_number(struct json_writer *json, const char *key, double value)
-{
-	if (!isfinite(value))
-		return;
-	json_key(json, key);
-	json_literal(json, number_format(value).text);
-}
 
 static void put_measure(struct json_writer *json, const char *name, double value, double low,
 			double high)
 {
 	if (!isfinite(value))
 		return;
-	json_key(json, name);
-	json_open(json, '{');
-	put_number(json, "value", value);
-	put_number(json, "lower_value", low);
-	put_number(json, "upper_value", high);
+	json_put_open(json, name, '{');
+	json_put_number(json, "value", value);
+	if (isfinite(low))
+		json_put_number(json, "lower_value", low);
+	if (isfinite(high))
+		json_put_number(json, "upper_value", high);
 	json_close(json, '}');
 }
 
@@ -60,8 +52,7 @@ void result_write_bencher(FILE *out, const struct measure_result *result)
 	struct json_writer json = { .out = out };
 
 	json_open(&json, '{');
-	json_key(&json, result_title(result).text);
-	json_open(&json, '{');
+	json_put_open(&json, result_title(result).text, '{');
 	vec_for_each(check, &result->checks)
 		put_check(&json, result, check);
 	put_measure(&json, "verdict", verdict_statuses[result->verdict], NAN, NAN);

@@ -2,7 +2,6 @@
 /* The input of github-action-benchmark's tool customSmallerIsBetter: an entry for each metric. */
 #include <math.h>
 
-#include "base/json_writer.h"
 #include "format/result.h"
 
 static void PRINTF_LIKE(3, 4)
@@ -14,8 +13,7 @@ static void PRINTF_LIKE(3, 4)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	json_key(json, key);
-	json_string(json, text);
+	json_put_text(json, key, text);
 }
 
 static void put_entry(struct json_writer *json, const struct measure_result *result,
@@ -28,8 +26,7 @@ static void put_entry(struct json_writer *json, const struct measure_result *res
 	put_text(json, "name", "%s: %s", result_title(result).text,
 		 idle ? "idle" : quantities[check->quantity].name);
 	put_text(json, "unit", "%s", quantity_unit(check->quantity));
-	json_key(json, "value");
-	json_literal(json, number_format(idle ? 100 - check->value : check->value).text);
+	json_put_number(json, "value", idle ? 100 - check->value : check->value);
 	put_text(json, "range", "%s to %s",
 		 number_format(idle ? 100 - check->high : check->low).text,
 		 number_format(idle ? 100 - check->low : check->high).text);
@@ -43,8 +40,7 @@ static void put_verdict(struct json_writer *json, const struct measure_result *r
 	json_open(json, '{');
 	put_text(json, "name", "%s: verdict", result_title(result).text);
 	put_text(json, "unit", "status");
-	json_key(json, "value");
-	json_literal(json, number_format(verdict_statuses[result->verdict]).text);
+	json_put_number(json, "value", verdict_statuses[result->verdict]);
 	put_text(json, "extra", "%s: %s", verdict_names[result->verdict], result->reason);
 	json_close(json, '}');
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "session/job_totals.h"
-
 #include "common/values.h"
-#include "session/session.h"
+#include "session/figures.h"
 
 #define MAX_PROCESSES 256
 
@@ -22,20 +20,15 @@ void job_totals_free(struct job_totals *totals)
 
 void job_totals_add_times(struct job_totals *totals, const struct drmscope_job *job)
 {
-	if (!histogram_add(&totals->job_times, sub_u64(job->done_ns, job->started_ns)) ||
-	    !histogram_add(&totals->waits, sub_u64(job->started_ns, job->queued_ns)))
-		totals->series->arena.failed = true;
+	histogram_add(&totals->job_times, sub_u64(job->done_ns, job->started_ns));
+	histogram_add(&totals->waits, sub_u64(job->started_ns, job->queued_ns));
 }
 
 static struct run_process *new_process(struct job_totals *totals, const struct run_card *card,
 				       const char *name, uint64_t pid)
 {
-	struct run_process *process = vec_push(&totals->run->processes);
+	struct run_process *process = vec_add(&totals->run->processes);
 
-	if (!process) {
-		totals->series->arena.failed = true;
-		return NULL;
-	}
 	*process = (struct run_process){ .device = card->id, .pid = pid, .uid = NAN };
 	copy_text(process->name, sizeof(process->name), name);
 	return process;
@@ -66,8 +59,6 @@ static void add_row(struct job_totals *totals, struct run_card *card,
 	if (!streq(text_or(row, DRMSCOPE_KIND, ""), "process"))
 		return;
 	process = new_process(totals, card, name, u64_or(row, DRMSCOPE_PID, 0));
-	if (!process)
-		return;
 	process->uid = number_or(row, DRMSCOPE_UID, NAN);
 	process->user = arena_strdup(&series->arena, text_or_null(row, DRMSCOPE_USER));
 	process->jobs = u64_or(row, DRMSCOPE_JOBS, 0);
@@ -80,8 +71,6 @@ void job_totals_add_report(struct job_totals *totals, const struct drmscope_reco
 		struct run_card *card = series_add_card(totals->series, totals->run,
 							text_or_null(device, DRMSCOPE_ID));
 
-		if (!card)
-			return;
 		totals->run->lost_events += u64_or(device, DRMSCOPE_LOST_EVENTS, 0);
 		for_each_record(row, device, DRMSCOPE_SCOPE_PROCESS)
 			add_row(totals, card, row);
@@ -116,7 +105,7 @@ static struct run_process *process_of(struct job_totals *totals, const struct ru
 	if (run->processes.count >= MAX_PROCESSES) {
 		sort_processes(run);
 		run->processes.count /= 2;
-		totals->has_folded = true;
+		totals->has_forgotten = true;
 	}
 	return new_process(totals, card, job->name, job->pid);
 }
@@ -124,12 +113,10 @@ static struct run_process *process_of(struct job_totals *totals, const struct ru
 void job_totals_add(struct job_totals *totals, const struct drmscope_job *job)
 {
 	struct run_card *card = series_add_card(totals->series, totals->run, job->device);
-	struct run_process *process = card ? process_of(totals, card, job) : NULL;
+	struct run_process *process = process_of(totals, card, job);
 	uint64_t busy_ns = sub_u64(job->done_ns, job->started_ns);
 	struct figure *figures = totals->run->figures;
 
-	if (!process)
-		return;
 	job_totals_add_times(totals, job);
 	figures[GPU_TIME].value += busy_ns;
 	figures[WAIT_TIME].value += sub_u64(job->started_ns, job->queued_ns);
@@ -144,7 +131,6 @@ void job_totals_finish(struct job_totals *totals, bool has_dropped_events)
 {
 	const struct histogram *job_times = &totals->job_times, *waits = &totals->waits;
 	struct figure *figures = totals->run->figures;
-	struct series *series = totals->series;
 
 	sort_processes(totals->run);
 	/* The dropped events may all have been those of other processes. */
@@ -163,7 +149,6 @@ void job_totals_finish(struct job_totals *totals, bool has_dropped_events)
 	figures[JOB_MAX] = figure_of(job_times->max_ns);
 	figures[WAIT_P50] = figure_of(histogram_percentile(waits, 50));
 	figures[WAIT_P99] = figure_of(histogram_percentile(waits, 99));
-	if (!histogram_merge(&series->job_times, job_times) ||
-	    !histogram_merge(&series->waits, waits))
-		series->arena.failed = true;
+	histogram_merge(&totals->series->job_times, job_times);
+	histogram_merge(&totals->series->waits, waits);
 }

@@ -158,9 +158,9 @@ static void observe_job(void *context, const struct drmscope_job *job)
 		job_totals_add_times(&((struct measure *)context)->jobs, job);
 }
 
-static int observe_snapshot(void *context, const struct session_snapshot *snapshot)
+static void observe_snapshot(void *context, const struct session_snapshot *snapshot)
 {
-	return sensor_stats_add(&((struct measure *)context)->sensors, snapshot);
+	sensor_stats_add(&((struct measure *)context)->sensors, snapshot);
 }
 
 void measure_open(struct measure *measure)
@@ -215,8 +215,7 @@ static void count_from_watch(struct measure *measure, struct run *run)
 		if (has_survivors && session->had_jobs_at_exit)
 			run->survivor = "a process";
 	}
-	/* Only a surviving process may leave jobs behind. In a tree, we know if one used the GPU.
-	 */
+	/* Only a surviving process may leave jobs behind. In a tree, we know who used the GPU. */
 	if (session->has_jobs_left &&
 	    !(measure->result.series.scope == SCOPE_TREE ? !!run->survivor : has_survivors))
 		session_fail(session,
@@ -264,12 +263,8 @@ static void set_figures(struct measure *measure, struct run *run)
 struct run *measure_run(struct measure *measure, char *const *argv, struct series *series)
 {
 	struct session *session = &measure->session;
-	struct run *run = vec_push(&series->runs);
+	struct run *run = vec_add(&series->runs);
 
-	if (!run) {
-		session_fail(session, "%s", strerror(ENOMEM));
-		return NULL;
-	}
 	job_totals_init(&measure->jobs, series, run);
 	sensor_stats_init(&measure->sensors, series,
 			  measure->result.timeline ? &measure->timeline : NULL);
@@ -283,8 +278,7 @@ struct run *measure_run(struct measure *measure, char *const *argv, struct serie
 	job_totals_free(&measure->jobs);
 	sensor_stats_free(&measure->sensors);
 
-	if (series->arena.failed)
-		session_fail(session, "%s", strerror(ENOMEM));
+	need_memory(!series->arena.failed);
 	if (session->command.exit.ended && !session_failed(session))
 		return run;
 	series_drop_run(series);

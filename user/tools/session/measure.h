@@ -4,8 +4,7 @@
 #define SESSION_MEASURE_H
 
 #include "format/result.h"
-#include "session/job_totals.h"
-#include "session/sensor_stats.h"
+#include "session/figures.h"
 
 struct measure {
 	/* From the options: */

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "session/sensor_stats.h"
-
-#include <errno.h>
-#include <math.h>
-
 #include "common/values.h"
+#include "session/figures.h"
 
 #define SHADER_CLOCK "graphics"
 
@@ -131,7 +127,7 @@ static void add_interval(struct sensor_stats *stats, struct card_stats *seen,
 				 block->real / 100 * interval_ns);
 }
 
-int sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot *snapshot)
+void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot *snapshot)
 {
 	const struct drmscope_record *report = snapshot->report;
 	enum run_stage stage = snapshot->stage;
@@ -141,8 +137,8 @@ int sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot *
 		struct card_stats *seen = find_card(stats, text_or_null(device, DRMSCOPE_ID));
 		double driver_percent = number_or_zero(device, DRMSCOPE_DRIVER_BUSY_PERCENT);
 
-		if (!seen && !(seen = vec_push(&stats->cards)))
-			return -ENOMEM;
+		if (!seen)
+			seen = vec_add(&stats->cards);
 		keep_text(stats, &seen->card.id, device, DRMSCOPE_ID);
 		keep_text(stats, &seen->card.name, device, DRMSCOPE_NAME);
 		keep_text(stats, &seen->card.driver, device, DRMSCOPE_DRIVER);
@@ -158,9 +154,8 @@ int sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot *
 		if (stage != RUN_AFTER)
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
 	}
-	if (!stats->timeline)
-		return 0;
-	return (stage == RUN_BEFORE ? timeline_prepare : timeline_add)(stats->timeline, report);
+	if (stats->timeline)
+		(stage == RUN_BEFORE ? timeline_prepare : timeline_add)(stats->timeline, report);
 }
 
 bool sensor_stats_lags(const struct sensor_stats *stats)
@@ -192,8 +187,8 @@ void sensor_stats_estimate(const struct sensor_stats *stats, struct run *run)
 		card.gpu_time_ns = round(fmin(fmax(time->value, seen->driver_busy_ns),
 					      run->figures[WALL_TIME].value));
 		*total = figure_of(total->value + card.gpu_time_ns);
-		if (card.gpu_time_ns > 0 && !vec_append(&run->cards, card))
-			stats->series->arena.failed = true;
+		if (card.gpu_time_ns > 0)
+			*vec_add(&run->cards) = card;
 	}
 }
 

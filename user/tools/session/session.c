@@ -171,7 +171,7 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	snapshot.time_ns = max_u64(snapshot.time_ns, sub_u64(session_now_ns(session), age_ns));
 	snapshot.report = session->report;
 	for_each_observer(observer, session, snapshot)
-		check(session, observer->snapshot(observer->context, &snapshot));
+		observer->snapshot(observer->context, &snapshot);
 }
 
 static void deliver_job(void *context, const struct drmscope_job *job)
@@ -371,8 +371,7 @@ static void wait_for_last_jobs(struct session *session)
 		session_step(session, monotonic_ns() + POLL_GAP_NS +
 					      min_u64(waited_ns / 16, 20 * POLL_GAP_NS));
 	}
-	/* A poll reads the events before the totals, so the last job's event may still be unread.
-	 */
+	/* A poll reads the events before the totals, so the last event may be unread. */
 	poll_jobs(session);
 	session->has_jobs_left = has_pending_jobs(session);
 	if (!session->interrupted)

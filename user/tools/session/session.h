@@ -41,8 +41,7 @@ struct session_observer {
 	void *context;
 	/* Gets every job on the selected cards. Those of the command are `watched`. */
 	drmscope_job_fn job;
-	/* Returns 0, or a negative errno that fails the session. */
-	int (*snapshot)(void *context, const struct session_snapshot *snapshot);
+	void (*snapshot)(void *context, const struct session_snapshot *snapshot);
 	/* Jobs may have been missed. Called only with the option `survives_gaps`. */
 	void (*gap)(void *context, const char *why);
 	/* Called at the end of each session_step(), and so at least ten times a second. */

@@ -85,7 +85,7 @@ static void note_block_sampling(struct measure_result *result)
 	vec_for_each(check, &result->checks)
 		if (check->kind == CHECK_BASELINE &&
 		    quantities[check->quantity].flags & FOLLOWS_POWER &&
-		    new != BLOCKS_UNKNOWN &&old != new)
+		    old != new &&new != BLOCKS_UNKNOWN)
 			result_note(
 				result,
 				"blocks %s sampled for the baseline, and %s for the command; "

@@ -1,34 +1,29 @@
 // SPDX-License-Identifier: MIT
-#include "stats/histogram.h"
-
-#include "base/util.h"
+#include "stats/statistics.h"
 
 /* Each doubling of the time has 256 buckets. */
 #define STEP_BITS 8
 #define STEPS	  (UINT64_C(1) << STEP_BITS)
 
-bool histogram_add(struct histogram *histogram, uint64_t ns)
+void histogram_add(struct histogram *histogram, uint64_t ns)
 {
 	unsigned int shift = 63 - __builtin_clzll(ns | STEPS) - STEP_BITS;
 	size_t bucket = shift * STEPS + (ns >> shift);
 
-	if (bucket >= histogram->buckets.count && !vec_extend(&histogram->buckets, bucket + 1))
-		return false;
+	if (bucket >= histogram->buckets.count)
+		need_memory(vec_extend(&histogram->buckets, bucket + 1));
 	histogram->buckets.items[bucket]++;
 	histogram->count++;
 	histogram->max_ns = max_u64(histogram->max_ns, ns);
-	return true;
 }
 
-bool histogram_merge(struct histogram *to, const struct histogram *from)
+void histogram_merge(struct histogram *to, const struct histogram *from)
 {
-	if (!vec_extend(&to->buckets, from->buckets.count))
-		return false;
+	need_memory(vec_extend(&to->buckets, from->buckets.count));
 	for (size_t i = 0; i < from->buckets.count; i++)
 		to->buckets.items[i] += from->buckets.items[i];
 	to->count += from->count;
 	to->max_ns = max_u64(to->max_ns, from->max_ns);
-	return true;
 }
 
 void histogram_clear(struct histogram *histogram)

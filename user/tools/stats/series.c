@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "stats/series.h"
 
+#include <math.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
@@ -52,8 +53,7 @@ const char *series_printf(struct series *series, const char *format, ...)
 
 void series_add_word(struct series *series, word_list *words, const char *word)
 {
-	if (!vec_append(words, arena_strdup(&series->arena, word)))
-		series->arena.failed = true;
+	*vec_add(words) = arena_strdup(&series->arena, word);
 }
 
 void series_add_new_word(struct series *series, word_list *words, const char *word)
@@ -71,11 +71,8 @@ void series_add_share(struct series *series, share_list *shares, const char *nam
 
 	while (at < shares->count && !streq(shares->items[at].name, name))
 		at++;
-	if (at == shares->count &&
-	    !vec_append(shares, (struct share){ .name = arena_strdup(&series->arena, name) })) {
-		series->arena.failed = true;
-		return;
-	}
+	if (at == shares->count)
+		vec_add(shares)->name = arena_strdup(&series->arena, name);
 	share = shares->items[at];
 	share.value += value;
 	for (; at && shares->items[at - 1].value < share.value; at--)
@@ -90,9 +87,7 @@ const char *series_join(struct series *series, const word_list *words, const cha
 
 	vec_for_each(word, words)
 		size += strlen(*word) + strlen(separator);
-	end = text = arena_alloc(&series->arena, size);
-	if (!text)
-		return "";
+	end = text = need_memory(arena_alloc(&series->arena, size));
 	vec_for_each(word, words)
 		end = stpcpy(stpcpy(end, word == words->items ? "" : separator), *word);
 	return text;
@@ -105,11 +100,8 @@ struct run_card *series_add_card(struct series *series, struct run *run, const c
 	vec_for_each(card, &run->cards)
 		if (streq(card->id, id))
 			return card;
-	added = vec_push(&run->cards);
-	if (added)
-		added->id = arena_strdup(&series->arena, id);
-	else
-		series->arena.failed = true;
+	added = vec_add(&run->cards);
+	added->id = arena_strdup(&series->arena, id);
 	return added;
 }
 
@@ -135,19 +127,20 @@ const struct run_card *series_card(const struct series *series, const char *id)
 	return NULL;
 }
 
-const struct figure *series_values(const struct series *series, enum quantity quantity,
-				   double values[MAX_RUNS])
+void series_sample(const struct series *series, enum quantity quantity, struct sample *sample)
 {
-	static const struct figure no_run = { .detail = "there is no run" };
+	double sorted[MAX_RUNS];
 
-	for (size_t i = 0; i < series->runs.count; i++) {
+	sample->why_absent = series->runs.count ? NULL : "there is no run";
+	for (size_t i = 0; i < series->runs.count && !sample->why_absent; i++) {
 		const struct figure *figure = &series->runs.items[i].figures[quantity];
 
-		if (!figure_is_valid(figure))
-			return figure;
-		values[i] = figure->value;
+		sample->why_absent = figure_is_valid(figure) ? NULL : figure_detail(figure);
+		sorted[i] = sample->values[i] = figure->value;
 	}
-	return series->runs.count ? NULL : &no_run;
+	sample->count = sample->why_absent ? 0 : series->runs.count;
+	sample->spread = sample->count ? spread_of(sorted, sample->count) :
+					 (struct interval){ NAN, NAN, NAN };
 }
 
 const char *figure_detail(const struct figure *figure)

@@ -4,9 +4,8 @@
 #define STATS_SERIES_H
 
 #include "base/arena.h"
-#include "base/vec.h"
-#include "stats/histogram.h"
 #include "stats/quantity.h"
+#include "stats/statistics.h"
 
 #define MAX_RUNS	   1000
 #define STATUS_UNKNOWN	   (-1)
@@ -68,15 +67,14 @@ struct run {
 	const char *bypass;   /* a card whose work the scheduler did not see */
 };
 
-/* Whether the GRBM registers were read, which keeps a chip out of GFXOFF and so raises its power.
- */
+/* Whether the GRBM registers were read. That raises the power of a card. */
 enum block_sampling {
 	BLOCKS_UNKNOWN,
 	BLOCKS_NOT_SAMPLED,
 	BLOCKS_SAMPLED /* in any run */
 };
 
-/* A zeroed one is empty. If memory runs out, the arena records it. */
+/* A zeroed one is empty. If memory for a text runs out, the arena records it. */
 struct series {
 	struct arena arena;
 	word_list command;
@@ -94,7 +92,7 @@ void series_describe(struct series *series, char *const *argv);
 void series_free(struct series *series);
 /* Removes the last run, of which there must be one. */
 void series_drop_run(struct series *series);
-/* Finds or adds a card of @run. NULL if memory ran out. */
+/* Finds or adds a card of @run. */
 struct run_card *series_add_card(struct series *series, struct run *run, const char *id);
 /* Sets the reason of each figure whose quantity has one of @flags. @detail is not copied. */
 void run_set_unavailable(struct run *run, unsigned int flags, enum drmscope_reason reason,
@@ -114,9 +112,15 @@ void series_clear_job_times(struct series *series);
 /* The card of this id as the first run to use it saw it, or NULL. */
 const struct run_card *series_card(const struct series *series, const char *id);
 
-/* Fills @values with one value for each run. Returns NULL, or the first unavailable figure. */
-const struct figure *series_values(const struct series *series, enum quantity quantity,
-				   double values[MAX_RUNS]);
+/* One figure of each run of a series. */
+struct sample {
+	const char *why_absent; /* if any run lacks the figure; the count is then 0 */
+	size_t count;
+	double values[MAX_RUNS];
+	struct interval spread; /* the least, the median and the greatest; or NaN */
+};
+
+void series_sample(const struct series *series, enum quantity quantity, struct sample *sample);
 
 static inline struct figure figure_of(double value)
 {

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "stats/statistics.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define RISK	   ((100 - CONFIDENCE_PERCENT) / 100.0)
 #define RISK_SIGMA 1.6448536 /* the normal deviate that is exceeded that often */
@@ -64,18 +62,16 @@ size_t fewest_runs(size_t old_count)
 	return count;
 }
 
-int ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
-	     struct interval *ratio)
+bool ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
+	      struct interval *ratio)
 {
 	long beyond = pairs_beyond_bound(old_count, new_count);
 	size_t pairs = old_count * new_count;
 	double *ratios;
 
 	if (beyond < 0 || !pairs)
-		return -EDOM;
-	ratios = calloc(pairs, sizeof(*ratios));
-	if (!ratios)
-		return -ENOMEM;
+		return false;
+	ratios = need_memory(calloc(pairs, sizeof(*ratios)));
 	for (size_t i = 0; i < pairs; i++) {
 		double before = old[i / new_count], after = new[i % new_count];
 
@@ -85,7 +81,7 @@ int ratio_of(const double *old, size_t old_count, const double *new, size_t new_
 	ratio->low = ratios[beyond];
 	ratio->high = ratios[pairs - 1 - beyond];
 	free(ratios);
-	return 0;
+	return true;
 }
 
 /* An interval narrows with the root of the harmonic mean of the two counts. */

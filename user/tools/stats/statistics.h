@@ -1,13 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Comparing two samples by their ranks, which assumes nothing about the shape of the noise and is
- * little moved by a stray slow run. Each bound of an interval holds with 95 % confidence.
- */
+/* Histograms, medians, and the comparison of two samples. */
 #ifndef STATS_STATISTICS_H
 #define STATS_STATISTICS_H
 
-#include <stddef.h>
+#include "base/vec.h"
+#include "common/message.h"
 
+/* A histogram of durations, with a resolution of 0.2 %. A zeroed one is empty. */
+struct histogram {
+	uint64_t count;
+	uint64_t max_ns;
+	VEC(uint64_t) buckets;
+};
+
+void histogram_add(struct histogram *histogram, uint64_t ns);
+void histogram_merge(struct histogram *to, const struct histogram *from);
+/* Leaves it empty, and ready for use. */
+void histogram_clear(struct histogram *histogram);
+/* The least time that @percent of the times do not exceed. There must be at least one. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+uint64_t histogram_count_below(const struct histogram *histogram, double ns);
+
+/*
+ * Samples are compared by their ranks, which assumes nothing about the shape of the noise and is
+ * little moved by a stray slow run. Each bound of an interval holds with this confidence.
+ */
 #define CONFIDENCE_PERCENT 95
 
 struct interval {
@@ -30,10 +47,10 @@ size_t fewest_runs(size_t old_count);
 
 /*
  * The ratio of new to old, after Hodges and Lehmann: the median of all the pairs' ratios.
- * Returns 0, -EDOM if the samples are too small, or -ENOMEM.
+ * Returns false if the samples are too small.
  */
-int ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
-	     struct interval *ratio);
+bool ratio_of(const double *old, size_t old_count, const double *new, size_t new_count,
+	      struct interval *ratio);
 
 /* How many runs on each side would shrink @ratio's interval to exclude @limit. May be infinite. */
 double runs_to_settle(const struct interval *ratio, double limit, size_t old_count,

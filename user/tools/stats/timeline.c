@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/util.h"
+#include "common/message.h"
 #include "common/values.h"
 
 #define FIRST_STEP_NS (100 * NS_PER_US)
@@ -83,9 +83,10 @@ static int add_new_cards(struct timeline *timeline, const struct drmscope_record
 	return 0;
 }
 
-int timeline_prepare(struct timeline *timeline, const struct drmscope_record *report)
+void timeline_prepare(struct timeline *timeline, const struct drmscope_record *report)
 {
-	return add_new_cards(timeline, report, TIMELINE_POINTS);
+	if (add_new_cards(timeline, report, TIMELINE_POINTS))
+		exit_out_of_memory();
 }
 
 uint64_t timeline_step_ns(const struct timeline *timeline)
@@ -163,14 +164,14 @@ static void add_card(const struct timeline *timeline, struct timeline_card *card
 	}
 }
 
-int timeline_add(struct timeline *timeline, const struct drmscope_record *report)
+void timeline_add(struct timeline *timeline, const struct drmscope_record *report)
 {
 	uint64_t interval_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS);
 	uint64_t end_ns = timeline->length_ns + interval_ns;
-	int err = timeline_prepare(timeline, report);
 
-	if (err || !interval_ns)
-		return err;
+	timeline_prepare(timeline, report);
+	if (!interval_ns)
+		return;
 	for (; end_ns / timeline_step_ns(timeline) >= TIMELINE_POINTS; timeline->merges++)
 		vec_for_each(card, &timeline->cards)
 			for (size_t i = 0; i < TIMELINE_METRICS; i++)
@@ -178,15 +179,11 @@ int timeline_add(struct timeline *timeline, const struct drmscope_record *report
 	vec_for_each(card, &timeline->cards)
 		add_card(timeline, card, find_device(report, card), interval_ns);
 	timeline->length_ns = end_ns;
-	return 0;
 }
 
 void timeline_end_run(struct timeline *timeline, enum run_role role, size_t number)
 {
-	struct timeline_run *run = vec_push(&timeline->runs);
-
-	if (run)
-		*run = (struct timeline_run){ role, number, timeline->length_ns };
+	*vec_add(&timeline->runs) = (struct timeline_run){ role, number, timeline->length_ns };
 }
 
 int timeline_put(struct timeline *timeline, size_t number, const struct drmscope_record *report)

@@ -66,11 +66,11 @@ void timeline_free(struct timeline *timeline);
 const struct time_series *timeline_series(const struct timeline *timeline, const char *card_id,
 					  enum drmscope_metric metric);
 
-/* Allocates for the report's cards now, so that timeline_add() does not. Returns 0 or -ENOMEM. */
-int timeline_prepare(struct timeline *timeline, const struct drmscope_record *report);
-/* Appends the report's interval. Returns 0 or -ENOMEM. */
-int timeline_add(struct timeline *timeline, const struct drmscope_record *report);
-/* Labels the time added since the last call as one run. If memory ran out, it gets no label. */
+/* Allocates for the report's cards now, so that timeline_add() does not. */
+void timeline_prepare(struct timeline *timeline, const struct drmscope_record *report);
+/* Appends the report's interval. */
+void timeline_add(struct timeline *timeline, const struct drmscope_record *report);
+/* Labels the time added since the last call as one run. */
 void timeline_end_run(struct timeline *timeline, enum run_role role, size_t number);
 /* The time that each point covers. */
 uint64_t timeline_step_ns(const struct timeline *timeline);

@@ -7,8 +7,8 @@
 /* So that a figure exactly at its limit does not fail by the rounding of a double. */
 #define ROUNDING 1e-12
 
-#define say(result, ...)    series_printf(&(result)->series, __VA_ARGS__)
-#define spell(check, value) quantity_format((check)->quantity, value).text
+#define say(result, ...)	 series_printf(&(result)->series, __VA_ARGS__)
+#define value_text(check, value) quantity_format((check)->quantity, value).text
 
 const char *const verdict_names[VERDICT_COUNT] = {
 	[VERDICT_PASS] = "pass",
@@ -33,10 +33,10 @@ void result_free(struct measure_result *result)
 	vec_free(&result->notes);
 }
 
-bool result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
+void result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
 		      double limit)
 {
-	const struct check check = {
+	*vec_add(&result->checks) = (struct check){
 		.quantity = quantity,
 		.kind = kind,
 		.limit = limit,
@@ -47,8 +47,6 @@ bool result_add_check(struct measure_result *result, enum quantity quantity, enu
 		.change_percent = { NAN, NAN, NAN },
 		.runs_to_settle = NAN,
 	};
-
-	return vec_append(&result->checks, check);
 }
 
 bool check_is_floor(const struct check *check)
@@ -65,7 +63,7 @@ struct short_text check_name(const struct check *check)
 
 	if (check->kind == CHECK_MAX || check->kind == CHECK_MIN)
 		snprintf(name.text, sizeof(name.text), "%s %s %.64s", quantity,
-			 check_is_floor(check) ? ">=" : "<=", spell(check, check->limit));
+			 check_is_floor(check) ? ">=" : "<=", value_text(check, check->limit));
 	else
 		snprintf(name.text, sizeof(name.text), "%s%s", quantity,
 			 check->kind == CHECK_BASELINE ? " against the baseline" : "");
@@ -88,29 +86,26 @@ static void judge_budget(struct measure_result *result, struct check *check)
 	broken = is_beyond(check, check->value, check->limit);
 	check->verdict = broken ? VERDICT_FAIL : VERDICT_PASS;
 	if (check->kind == CHECK_NONE)
-		check->reason = say(result, "%s is %s", name, spell(check, check->value));
+		check->reason = say(result, "%s is %s", name, value_text(check, check->value));
 	else
-		check->reason =
-			say(result, "%s is %s, %s the %s of %s", name, spell(check, check->value),
-			    !broken ? "within" :
-			    floor   ? "below" :
-				      "above",
-			    floor ? "minimum" : "maximum", spell(check, check->limit));
+		check->reason = say(result, "%s is %s, %s the %s of %s", name,
+				    value_text(check, check->value),
+				    !broken ? "within" :
+				    floor   ? "below" :
+					      "above",
+				    floor ? "minimum" : "maximum", value_text(check, check->limit));
 }
 
 /* False if either side lacks the quantity, or has too few runs. */
 static bool compare(struct measure_result *result, enum quantity quantity, struct interval *ratio,
 		    double *old_median)
 {
-	size_t old_count = result->baseline.runs.count;
-	double old[MAX_RUNS], new[MAX_RUNS];
+	struct sample old, new;
 
-	if (series_values(&result->baseline, quantity, old) ||
-	    series_values(&result->series, quantity, new) ||
-	    ratio_of(old, old_count, new, result->series.runs.count, ratio))
-		return false;
-	*old_median = spread_of(old, old_count).middle;
-	return true;
+	series_sample(&result->baseline, quantity, &old);
+	series_sample(&result->series, quantity, &new);
+	*old_median = old.spread.middle;
+	return ratio_of(old.values, old.count, new.values, new.count, ratio);
 }
 
 /* The mean clock is noisy, so it counts as changed only if the same rank test says so. */
@@ -169,8 +164,8 @@ static void judge_change(struct measure_result *result, struct check *check)
 						   100 * (ratio.high - 1) };
 	check->reason = say(
 		result, "%s is %s against %s: %+.2f%% (%+.2f%% to %+.2f%%), with %+g%% tolerated",
-		quantities[check->quantity].name, spell(check, check->value),
-		spell(check, check->baseline), check->change_percent.middle,
+		quantities[check->quantity].name, value_text(check, check->value),
+		value_text(check, check->baseline), check->change_percent.middle,
 		check->change_percent.low, check->change_percent.high, 100 * (limit - 1));
 
 	if (is_beyond(check, floor ? ratio.high : ratio.low, limit)) {
@@ -188,20 +183,18 @@ static void judge_change(struct measure_result *result, struct check *check)
 
 static void judge(struct measure_result *result, struct check *check)
 {
-	double values[MAX_RUNS];
-	const struct figure *absent = series_values(&result->series, check->quantity, values);
-	struct interval spread;
+	struct sample sample;
 
-	if (absent) {
+	series_sample(&result->series, check->quantity, &sample);
+	if (sample.why_absent) {
 		check->verdict = VERDICT_CANNOT_MEASURE;
 		check->reason = say(result, "%s cannot be read: %s",
-				    quantities[check->quantity].name, figure_detail(absent));
+				    quantities[check->quantity].name, sample.why_absent);
 		return;
 	}
-	spread = spread_of(values, result->series.runs.count);
-	check->low = spread.low;
-	check->value = spread.middle;
-	check->high = spread.high;
+	check->low = sample.spread.low;
+	check->value = sample.spread.middle;
+	check->high = sample.spread.high;
 	if (check->kind == CHECK_BASELINE)
 		judge_change(result, check);
 	else

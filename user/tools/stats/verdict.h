@@ -4,7 +4,6 @@
 #define STATS_VERDICT_H
 
 #include "stats/series.h"
-#include "stats/statistics.h"
 
 /* A result gets the highest verdict of its checks. */
 enum verdict {
@@ -62,8 +61,7 @@ struct measure_result {
 
 void result_free(struct measure_result *result);
 
-/* False if memory ran out. */
-bool result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
+void result_add_check(struct measure_result *result, enum quantity quantity, enum check_kind kind,
 		      double limit);
 void result_note(struct measure_result *result, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds notes on what affects the figures, such as throttling, neighbours and uncounted work. */

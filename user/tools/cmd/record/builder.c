@@ -18,61 +18,37 @@ static const struct counter_kind counters[] = {
 	{ "Block", "%", 1, DRMSCOPE_BLOCKS_PERCENT, true },
 };
 
-static struct trace_event mark_on(const struct trace_track *track, uint64_t time_ns,
-				  const char *name, const char *detail)
-{
-	return (struct trace_event){ .kind = EVENT_MARK,
-				     .track = track,
-				     .time_ns = time_ns,
-				     .mark = { .name = name, .detail = detail } };
-}
-
-static void mark_card(struct event_buffer *to, const struct card_tracks *card, uint64_t time_ns,
-		      const char *name, const char *detail)
-{
-	struct trace_event mark = mark_on(&card->trace, time_ns, name, detail);
-
-	event_buffer_add(to, &mark);
-}
-
-static void mark_job(struct builder *builder, const struct trace_event *job, uint64_t time_ns,
+static void mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
 		     const char *name)
 {
-	struct trace_event mark = mark_on(job->track->card, time_ns, name, job->track->name);
-
-	mark.owner = job->owner;
-	event_buffer_add(&builder->buffer, &mark);
+	event_buffer_mark(&builder->buffer, job.track->card, time_ns, name, job.track->name)
+		->owner = job.owner;
 }
 
-void builder_add_note(const struct builder *builder, struct event_buffer *to, uint64_t time_ns,
-		      const char *name, const char *detail, uint64_t count)
+/* A mark on the track `drmscope`. */
+static struct trace_event *add_note(struct builder *builder, uint64_t time_ns, const char *name,
+				    const char *detail)
 {
-	struct trace_event mark = mark_on(&builder->tracks.notes, time_ns, name, detail);
-
-	mark.mark.count = count;
-	event_buffer_add(to, &mark);
+	return event_buffer_mark(&builder->buffer, &builder->tracks.notes, time_ns, name, detail);
 }
 
 static void observe_job(void *context, const struct drmscope_job *job)
 {
 	struct builder *builder = context;
-	const struct track *ring = tracks_ring(&builder->tracks, job->device, job->ring);
-	struct trace_event event = {
+	struct trace_event *event = event_buffer_add(&builder->buffer);
+
+	*event = (struct trace_event){
 		.kind = EVENT_JOB,
 		.owner.pid = job->pid,
+		.track = &tracks_ring(&builder->tracks, job->device, job->ring)->trace,
 		.time_ns = job->done_ns,
 		.job = { job->queued_ns, job->started_ns, job->context, job->seqno, job->error },
 	};
-
-	if (!ring)
-		return;
-	event.track = &ring->trace;
-	copy_text(event.owner.name, sizeof(event.owner.name), job->name);
-	event_buffer_add(&builder->buffer, &event);
+	copy_text(event->owner.name, sizeof(event->owner.name), job->name);
 	builder->jobs++;
 	/* The viewer colours a slice by its name alone, so a failed job needs a mark to be seen. */
 	if (job->failed) {
-		mark_job(builder, &event, job->done_ns, "failed job");
+		mark_job(builder, *event, job->done_ns, "failed job");
 		builder->failed_jobs++;
 	}
 }
@@ -81,8 +57,7 @@ static void observe_gap(void *context, const char *why)
 {
 	struct builder *builder = context;
 
-	builder_add_note(builder, &builder->buffer, session_now_ns(builder->session),
-			 "jobs may be missing", why, 0);
+	add_note(builder, session_now_ns(builder->session), "jobs may be missing", why);
 	cli_say("jobs may be missing from the trace: %s", why);
 	builder->gaps++;
 }
@@ -97,17 +72,13 @@ static void add_samples(struct builder *builder, struct card_tracks *card,
 	event.time_ns = counter->is_mean ? builder->snapshot_ns : time_ns;
 	for (const struct drmscope_value *value = drmscope_record_get(device, counter->metric);
 	     event.time_ns && value && value->metric == counter->metric; value = value->next) {
-		const struct track *track;
+		const char *label = value->label ? value->label : "";
 
 		event.sample = number_in(value) / counter->divisor;
 		if (isnan(event.sample))
 			continue;
-		track = tracks_find(&builder->tracks, card, counter,
-				    value->label ? value->label : "");
-		if (!track)
-			return;
-		event.track = &track->trace;
-		event_buffer_add(&builder->buffer, &event);
+		event.track = &tracks_find(&builder->tracks, card, counter, label)->trace;
+		*event_buffer_add(&builder->buffer) = event;
 	}
 }
 
@@ -132,13 +103,12 @@ static void keep_running_job(struct builder *builder, const struct card_tracks *
 		  text_or(record, DRMSCOPE_OWNER_NAME, "unknown"));
 	if (job.running.hung && (!ring->hang_reported_ns || job.time_ns > ring->hang_reported_ns)) {
 		ring->hang_reported_ns = time_ns;
-		mark_job(builder, &job, time_ns, "hung job");
+		mark_job(builder, job, time_ns, "hung job");
 		builder->hung_jobs++;
 		cli_say("a job of %s has held %s of %s for %.1f s", job.owner.name, name, card->id,
 			running_ns / 1e9);
 	}
-	if (!vec_append(&builder->running_jobs, job))
-		builder->tracks.arena.failed = true;
+	*vec_add(&builder->running_jobs) = job;
 }
 
 static void mark_state_changes(struct builder *builder, struct card_tracks *card,
@@ -153,18 +123,19 @@ static void mark_state_changes(struct builder *builder, struct card_tracks *card
 
 	/* The viewer goes on drawing the last samples, so mark where they stop being true. */
 	if (suspended != card->suspended)
-		mark_card(buffer, card, time_ns, suspended ? "suspended" : "resumed", NULL);
+		event_buffer_mark(buffer, &card->trace, time_ns,
+				  suspended ? "suspended" : "resumed", NULL);
 	card->suspended = suspended;
 
 	if (!why) {
 		card->why_no_jobs = NULL;
 	} else if (!card->why_no_jobs) {
 		card->why_no_jobs = arena_strdup(&builder->tracks.arena, why);
-		mark_card(buffer, card, time_ns, NO_JOBS, card->why_no_jobs);
+		event_buffer_mark(buffer, &card->trace, time_ns, NO_JOBS, card->why_no_jobs);
 		cli_say("%s has counters but no jobs in the trace: %s", card->id, why);
 	}
 	if (bypassed && !card->bypassed && !card->why_no_jobs) {
-		mark_card(buffer, card, time_ns, BYPASSED, NULL);
+		event_buffer_mark(buffer, &card->trace, time_ns, BYPASSED, NULL);
 		if (!card->bypass_reported)
 			cli_say("on %s " BYPASSED ": the counters show it, but it has no jobs",
 				card->id);
@@ -178,11 +149,8 @@ static void add_device(struct builder *builder, const struct drmscope_record *de
 {
 	struct card_tracks *card = tracks_card(&builder->tracks, text_or(device, DRMSCOPE_ID, ""));
 
-	if (!card)
-		return;
 	if (!builder->snapshot_ns)
-		event_buffer_add(&builder->buffer, &(struct trace_event){ .track = &card->trace,
-									  .time_ns = time_ns });
+		*event_buffer_add(&builder->buffer) = (struct trace_event){ .track = &card->trace };
 	card->seen_ns = time_ns;
 	mark_state_changes(builder, card, device, time_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
@@ -191,7 +159,7 @@ static void add_device(struct builder *builder, const struct drmscope_record *de
 		keep_running_job(builder, card, ring, time_ns);
 }
 
-static int observe_snapshot(void *context, const struct session_snapshot *snapshot)
+static void observe_snapshot(void *context, const struct session_snapshot *snapshot)
 {
 	struct builder *builder = context;
 	uint64_t time_ns = snapshot->time_ns;
@@ -204,18 +172,18 @@ static int observe_snapshot(void *context, const struct session_snapshot *snapsh
 		bool removed = (*card)->seen_ns != time_ns;
 
 		if (removed != (*card)->removed)
-			mark_card(&builder->buffer, *card, time_ns,
-				  removed ? "removed" : "returned", NULL);
+			event_buffer_mark(&builder->buffer, &(*card)->trace, time_ns,
+					  removed ? "removed" : "returned", NULL);
 		(*card)->removed = removed;
 	}
 	if (builder->snapshot_ns && lost > builder->total_lost_events) {
-		builder_add_note(builder, &builder->buffer, time_ns, "lost events", NULL,
-				 lost - builder->total_lost_events);
+		add_note(builder, time_ns, "lost events", NULL)->mark.count =
+			lost - builder->total_lost_events;
 		builder->lost_events += lost - builder->total_lost_events;
 	}
 	builder->total_lost_events = lost;
 	builder->snapshot_ns = time_ns;
-	return builder->tracks.arena.failed ? -ENOMEM : 0;
+	need_memory(!builder->tracks.arena.failed);
 }
 
 void builder_init(struct builder *builder, struct session *session,
@@ -258,24 +226,26 @@ void builder_mark_drops(struct builder *builder)
 	uint64_t dropped = builder_dropped_jobs(builder);
 
 	if (dropped > builder->marked_drops)
-		builder_add_note(builder, &builder->buffer, session_now_ns(builder->session),
-				 "dropped jobs", NULL, dropped - builder->marked_drops);
+		add_note(builder, session_now_ns(builder->session), "dropped jobs", NULL)
+			->mark.count = dropped - builder->marked_drops;
 	builder->marked_drops = dropped;
 }
 
 void builder_add_cards(const struct builder *builder, struct event_buffer *to, uint64_t time_ns)
 {
 	vec_for_each(card, &builder->tracks.cards) {
-		event_buffer_add(to, &(struct trace_event){ .track = &(*card)->trace });
+		*event_buffer_add(to) = (struct trace_event){ .track = &(*card)->trace };
 		if ((*card)->why_no_jobs)
-			mark_card(to, *card, time_ns, NO_JOBS, (*card)->why_no_jobs);
+			event_buffer_mark(to, &(*card)->trace, time_ns, NO_JOBS,
+					  (*card)->why_no_jobs);
 		else if ((*card)->bypassed)
-			mark_card(to, *card, builder->snapshot_ns, BYPASSED, NULL);
+			event_buffer_mark(to, &(*card)->trace, builder->snapshot_ns, BYPASSED,
+					  NULL);
 	}
 }
 
 void builder_add_running_jobs(const struct builder *builder, struct event_buffer *to)
 {
 	vec_for_each(job, &builder->running_jobs)
-		event_buffer_add(to, job);
+		*event_buffer_add(to) = *job;
 }

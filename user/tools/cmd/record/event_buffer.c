@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/record/event_buffer.h"
 
+#include <stdlib.h>
+
 void event_buffer_init(struct event_buffer *buffer, struct writer *writer, size_t max_batches)
 {
 	*buffer = (struct event_buffer){ .writer = writer, .max_batches = max_batches };
@@ -8,7 +10,8 @@ void event_buffer_init(struct event_buffer *buffer, struct writer *writer, size_
 
 void event_buffer_free(struct event_buffer *buffer)
 {
-	batch_queue_free(&buffer->history);
+	while (buffer->history.first)
+		free(batch_queue_pop(&buffer->history));
 	free(buffer->open);
 	buffer->open = NULL;
 }
@@ -18,10 +21,11 @@ static void drop(struct event_buffer *buffer, struct batch *batch)
 {
 	size_t kept = 0;
 
-	buffer->dropped_jobs += batch_jobs(batch, batch->count);
-	for (size_t i = 0; i < batch->count && kept < BATCH_EVENTS / 2; i++)
-		if (batch->events[i].track->kind == TRACK_NOTES)
+	for (size_t i = 0; i < batch->count; i++) {
+		buffer->dropped_jobs += batch->events[i].kind == EVENT_JOB;
+		if (batch->events[i].track->kind == TRACK_NOTES && kept < BATCH_EVENTS / 2)
 			batch->events[kept++] = batch->events[i];
+	}
 	batch->count = kept;
 }
 
@@ -50,23 +54,25 @@ static void move_to_history(struct event_buffer *buffer)
 	buffer->open->count = 0;
 }
 
-void event_buffer_add(struct event_buffer *buffer, const struct trace_event *event)
+struct trace_event *event_buffer_add(struct event_buffer *buffer)
 {
+	if (buffer->open && buffer->open->count == BATCH_EVENTS)
+		(buffer->writer ? event_buffer_flush : move_to_history)(buffer);
 	if (!buffer->open) {
-		buffer->open = malloc(sizeof(*buffer->open));
-		if (!buffer->open) {
-			buffer->dropped_jobs += event->kind == EVENT_JOB;
-			return;
-		}
+		buffer->open = need_memory(malloc(sizeof(*buffer->open)));
 		buffer->open->count = 0;
 	}
-	buffer->open->events[buffer->open->count++] = *event;
-	if (buffer->open->count < BATCH_EVENTS)
-		return;
-	if (buffer->writer)
-		event_buffer_flush(buffer);
-	else
-		move_to_history(buffer);
+	return &buffer->open->events[buffer->open->count++];
+}
+
+struct trace_event *event_buffer_mark(struct event_buffer *buffer, const struct trace_track *track,
+				      uint64_t time_ns, const char *name, const char *detail)
+{
+	struct trace_event *event = event_buffer_add(buffer);
+
+	*event = (struct trace_event){ EVENT_MARK, .track = track, .time_ns = time_ns,
+				       .mark = { name, detail, 0 } };
+	return event;
 }
 
 static bool is_before(const struct batch *batch, uint64_t time_ns)
@@ -87,7 +93,7 @@ static void copy_since(const struct batch *batch, uint64_t time_ns, struct event
 {
 	for (size_t i = 0; i < batch->count; i++)
 		if (batch->events[i].time_ns >= time_ns)
-			event_buffer_add(to, &batch->events[i]);
+			*event_buffer_add(to) = batch->events[i];
 }
 
 void event_buffer_copy_since(const struct event_buffer *buffer, uint64_t time_ns,

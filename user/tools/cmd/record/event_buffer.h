@@ -7,8 +7,7 @@
 #ifndef CMD_RECORD_EVENT_BUFFER_H
 #define CMD_RECORD_EVENT_BUFFER_H
 
-#include <stdlib.h>
-
+#include "common/message.h"
 #include "format/perfetto.h"
 
 #define BATCH_EVENTS 512
@@ -26,15 +25,26 @@ struct batch_queue {
 	size_t count;
 };
 
-void batch_queue_push(struct batch_queue *queue, struct batch *batch);
-/* NULL if the queue is empty. */
-struct batch *batch_queue_pop(struct batch_queue *queue);
-void batch_queue_free(struct batch_queue *queue);
-/* The number of jobs among the first @count events. */
-size_t batch_jobs(const struct batch *batch, size_t count);
+static inline void batch_queue_push(struct batch_queue *queue, struct batch *batch)
+{
+	batch->next = NULL;
+	*(queue->first ? &queue->last->next : &queue->first) = batch;
+	queue->last = batch;
+	queue->count++;
+}
+
+/* The queue must not be empty. */
+static inline struct batch *batch_queue_pop(struct batch_queue *queue)
+{
+	struct batch *batch = queue->first;
+
+	queue->first = batch->next;
+	queue->count--;
+	return batch;
+}
 
 struct writer_settings {
-	const char *path; /* is copied */
+	const char *path; /* must last until the program ends */
 	uint64_t start_ns;
 	bool replace;	     /* an existing file of that name */
 	bool publish_at_end; /* rather than at writer_commit() */
@@ -81,7 +91,11 @@ struct event_buffer {
 
 void event_buffer_init(struct event_buffer *buffer, struct writer *writer, size_t max_batches);
 void event_buffer_free(struct event_buffer *buffer);
-void event_buffer_add(struct event_buffer *buffer, const struct trace_event *event);
+/* Appends an event for the caller to fill in, before its next call of any function here. */
+struct trace_event *event_buffer_add(struct event_buffer *buffer);
+/* Appends a mark in the same way. @detail may be NULL. */
+struct trace_event *event_buffer_mark(struct event_buffer *buffer, const struct trace_track *track,
+				      uint64_t time_ns, const char *name, const char *detail);
 /* Passes the open batch to the writer, if there is one. */
 void event_buffer_flush(struct event_buffer *buffer);
 void event_buffer_forget_before(struct event_buffer *buffer, uint64_t time_ns);

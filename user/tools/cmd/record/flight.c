@@ -64,7 +64,8 @@ static void copy_events(const struct flight *flight, uint64_t start_ns)
 
 	event_buffer_init(&copy, flight->writer, SIZE_MAX);
 	builder_add_cards(builder, &copy, start_ns);
-	builder_add_note(builder, &copy, flight->cause_ns, "incident", flight->cause, 0);
+	event_buffer_mark(&copy, &builder->tracks.notes, flight->cause_ns, "incident",
+			  flight->cause);
 	builder_add_running_jobs(builder, &copy);
 	event_buffer_copy_since(&builder->buffer, start_ns, &copy);
 	event_buffer_flush(&copy);

@@ -2,24 +2,8 @@
 #include <inttypes.h>
 
 #include "cmd/record/record.h"
-#include "common/file.h"
 #include "common/values.h"
 #include "format/result.h"
-
-int page_init(struct page *page, char *const *argv)
-{
-	struct series *series = &page->result.series;
-	struct run *run;
-
-	*page = (struct page){ .result = { .is_recording = true, .timeline = &page->timeline } };
-	run = vec_push(&series->runs);
-	if (!run)
-		return -ENOMEM;
-	series_describe(series, argv);
-	job_totals_init(&page->jobs, series, run);
-	sensor_stats_init(&page->sensors, series, &page->timeline);
-	return 0;
-}
 
 void page_free(struct page *page)
 {
@@ -34,7 +18,7 @@ static void observe_job(void *context, const struct drmscope_job *job)
 	job_totals_add(&((struct page *)context)->jobs, job);
 }
 
-static int observe_snapshot(void *context, const struct session_snapshot *snapshot)
+static void observe_snapshot(void *context, const struct session_snapshot *snapshot)
 {
 	struct page *page = context;
 
@@ -47,14 +31,20 @@ static int observe_snapshot(void *context, const struct session_snapshot *snapsh
 			page->tracing.detail =
 				arena_strdup(&page->result.series.arena, jobs->detail);
 	}
-	return sensor_stats_add(&page->sensors, snapshot);
+	sensor_stats_add(&page->sensors, snapshot);
 }
 
-struct session_observer page_observer(struct page *page)
+void page_init(struct page *page, struct session *session, char *const *argv)
 {
-	return (struct session_observer){ .context = page,
-					  .job = observe_job,
-					  .snapshot = observe_snapshot };
+	struct series *series = &page->result.series;
+
+	*page = (struct page){ .result = { .is_recording = true, .timeline = &page->timeline } };
+	series_describe(series, argv);
+	job_totals_init(&page->jobs, series, vec_add(&series->runs));
+	sensor_stats_init(&page->sensors, series, &page->timeline);
+	session_observe(session, &(struct session_observer){ .context = page,
+							     .job = observe_job,
+							     .snapshot = observe_snapshot });
 }
 
 /* Every card is part of a recording, whether or not it had work. */
@@ -74,8 +64,10 @@ static void add_cards(struct page *page, struct run *run)
 	sensor_stats_report(&page->sensors, run);
 }
 
-bool page_save(struct page *page, const char *path, const char *why_no_jobs, uint64_t dropped_jobs)
+bool page_save(struct page *page, const char *path, const struct builder *builder)
 {
+	uint64_t dropped_jobs = session_dropped_jobs(builder->session);
+	const char *why_no_jobs = builder->why_no_watch;
 	struct measure_result *result = &page->result;
 	struct run *run = page->jobs.run;
 	bool has_jobs = run->figures[JOBS].value > 0;
@@ -88,6 +80,10 @@ bool page_save(struct page *page, const char *path, const char *why_no_jobs, uin
 		(struct figure){ .detail = "a recording counts every process" };
 	if (!figure_is_valid(&page->tracing))
 		why_no_jobs = figure_detail(&page->tracing);
+	if (builder->gaps)
+		result_note(result, "jobs may be missing, since the recording had a gap");
+	if (builder->lost_events)
+		result_note(result, "the kernel lost events, so jobs may be missing");
 	if (dropped_jobs)
 		result_note(result, "%" PRIu64 " jobs were dropped, and only busy includes them",
 			    dropped_jobs);
@@ -101,10 +97,10 @@ bool page_save(struct page *page, const char *path, const char *why_no_jobs, uin
 			run->figures[GPU_TIME] =
 				(struct figure){ .detail = "the work bypasses the scheduler" };
 	}
-	if (page->jobs.has_folded)
+	if (page->jobs.has_forgotten)
 		result_note(result,
 			    "there were too many processes to keep all apart, so some early jobs "
 			    "of a listed process may be under \"other\"");
-	return result->series.arena.failed ? output_file_succeeded(path, -ENOMEM) :
-					     result_save(path, FORMAT_HTML, result);
+	need_memory(!result->series.arena.failed);
+	return result_save(path, FORMAT_HTML, result);
 }

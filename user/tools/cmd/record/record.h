@@ -8,8 +8,7 @@
 #define CMD_RECORD_RECORD_H
 
 #include "cmd/record/event_buffer.h"
-#include "session/job_totals.h"
-#include "session/sensor_stats.h"
+#include "session/figures.h"
 #include "stats/verdict.h"
 
 struct record_options {
@@ -72,7 +71,6 @@ struct tracks {
 
 void tracks_init(struct tracks *tracks, const struct drmscope *monitor);
 void tracks_free(struct tracks *tracks);
-/* These return NULL if memory ran out, which the arena then records. */
 struct card_tracks *tracks_card(struct tracks *tracks, const char *id);
 struct track *tracks_ring(struct tracks *tracks, const char *card_id, const char *name);
 /* A counter of @card, or with a NULL @counter the ring named @label. */
@@ -100,9 +98,6 @@ void builder_init(struct builder *builder, struct session *session,
 		  const struct record_options *options);
 void builder_free(struct builder *builder);
 uint64_t builder_dropped_jobs(const struct builder *builder);
-/* Adds a mark to the track `drmscope`. @detail may be NULL, and @count 0. */
-void builder_add_note(const struct builder *builder, struct event_buffer *to, uint64_t time_ns,
-		      const char *name, const char *detail, uint64_t count);
 /* Marks the jobs that were dropped since the last call. */
 void builder_mark_drops(struct builder *builder);
 /* For a trace that begins in the middle of the recording: adds the cards and their states. */
@@ -149,11 +144,10 @@ struct page {
 	struct figure tracing; /* valid once any card's jobs could be counted; else the reason */
 };
 
-/* @argv may be NULL. Returns 0 or -ENOMEM; call page_free() either way. */
-int page_init(struct page *page, char *const *argv);
+/* Makes @page an observer of @session. @argv may be NULL. */
+void page_init(struct page *page, struct session *session, char *const *argv);
 void page_free(struct page *page);
-struct session_observer page_observer(struct page *page);
-/* Call it once. @why_no_jobs is NULL if jobs were watched. On failure it prints why. */
-bool page_save(struct page *page, const char *path, const char *why_no_jobs, uint64_t dropped_jobs);
+/* Call it once. On failure it prints why. */
+bool page_save(struct page *page, const char *path, const struct builder *builder);
 
 #endif

@@ -134,18 +134,15 @@ static bool start(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 	struct session *session = &recorder->session;
-	const struct session_observer page = page_observer(&recorder->page);
 
 	session_open(session);
 	if (!session_failed(session) && !options->counters_only)
 		open_watch(session);
-	if (options->html_path && page_init(&recorder->page, options->argv))
-		session_fail(session, "%s", strerror(ENOMEM));
 	if (session_failed(session))
 		return false;
 	builder_init(&recorder->builder, session, options);
 	if (options->html_path)
-		session_observe(session, &page);
+		page_init(&recorder->page, session, options->argv);
 	session_observe(session,
 			&(struct session_observer){ .context = recorder, .step = observe_step });
 	if (!options->last_ns)
@@ -225,19 +222,6 @@ static void finish_flight(struct recorder *recorder)
 		builder->lost_events);
 }
 
-static void save_page(struct recorder *recorder)
-{
-	const struct builder *builder = &recorder->builder;
-	struct page *page = &recorder->page;
-
-	if (builder->gaps)
-		result_note(&page->result, "jobs may be missing, since the recording had a gap");
-	if (builder->lost_events)
-		result_note(&page->result, "the kernel lost events, so jobs may be missing");
-	recorder->failed |= !page_save(page, recorder->options->html_path, builder->why_no_watch,
-				       session_dropped_jobs(&recorder->session));
-}
-
 int recorder_run(struct record_options *options)
 {
 	const struct session_options session_options = {
@@ -254,6 +238,7 @@ int recorder_run(struct record_options *options)
 	struct session *session = &recorder.session;
 	const struct exit_info *exit = &session->command.exit;
 
+	out_of_memory_status = options->argv ? STATUS_OWN_FAILURE : EXIT_FAILURE;
 	session_init(session, &options->cli, &session_options);
 	recorder.failed =
 		!output_file_can_write(options->path) || !output_file_can_write(options->html_path);
@@ -264,7 +249,8 @@ int recorder_run(struct record_options *options)
 		else
 			finish_flight(&recorder);
 		if (options->html_path)
-			save_page(&recorder);
+			recorder.failed |=
+				!page_save(&recorder.page, options->html_path, &recorder.builder);
 	}
 	if (session_failed(session))
 		cli_say("%s", session->error);

@@ -54,9 +54,7 @@ struct card_tracks *tracks_card(struct tracks *tracks, const char *id)
 	vec_for_each(known, &tracks->cards)
 		if (streq((*known)->id, id))
 			return *known;
-	card = arena_alloc(&tracks->arena, sizeof(*card));
-	if (!card)
-		return NULL;
+	card = need_memory(arena_alloc(&tracks->arena, sizeof(*card)));
 	card->id = arena_strdup(&tracks->arena, id);
 	if (drmscope_device_open(tracks->monitor, id, &card->device))
 		card->device = NULL;
@@ -71,11 +69,7 @@ struct card_tracks *tracks_card(struct tracks *tracks, const char *id)
 		.name = arena_strdup(&tracks->arena, title),
 		.properties = card->device,
 	};
-	if (vec_append(&tracks->cards, card))
-		return card;
-	drmscope_device_close(card->device);
-	tracks->arena.failed = true;
-	return NULL;
+	return *vec_add(&tracks->cards) = card;
 }
 
 struct track *tracks_find(struct tracks *tracks, struct card_tracks *card,
@@ -87,11 +81,7 @@ struct track *tracks_find(struct tracks *tracks, struct card_tracks *card,
 	vec_for_each(known, &card->tracks)
 		if ((*known)->counter == counter && streq((*known)->label, label))
 			return *known;
-	track = arena_alloc(&tracks->arena, sizeof(*track));
-	if (!track || !vec_append(&card->tracks, track)) {
-		tracks->arena.failed = true;
-		return NULL;
-	}
+	track = need_memory(arena_alloc(&tracks->arena, sizeof(*track)));
 	track->counter = counter;
 	track->label = arena_strdup(&tracks->arena, label);
 	track->trace = (struct trace_track){
@@ -107,7 +97,7 @@ struct track *tracks_find(struct tracks *tracks, struct card_tracks *card,
 		track->trace.name = arena_strdup(&tracks->arena, title);
 		track->trace.unit = counter->unit;
 	}
-	return track;
+	return *vec_add(&card->tracks) = track;
 }
 
 struct track *tracks_ring(struct tracks *tracks, const char *card_id, const char *name)
@@ -115,8 +105,6 @@ struct track *tracks_ring(struct tracks *tracks, const char *card_id, const char
 	struct card_tracks *card = tracks_card(tracks, card_id);
 	const struct track *ring = tracks->latest_ring;
 
-	if (!card)
-		return NULL;
 	if (!ring || ring->trace.card != &card->trace || !streq(ring->label, name))
 		tracks->latest_ring = tracks_find(tracks, card, NULL, name);
 	return tracks->latest_ring;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "base/util.h"
 #include "cmd/record/event_buffer.h"
 #include "common/file.h"
 
@@ -59,13 +59,11 @@ static void follow_clocks(struct writer *writer)
 
 static int flush(struct writer *writer, size_t *written)
 {
-	const uint8_t *bytes;
 	size_t size;
-	int err = perfetto_take(writer->trace, &bytes, &size);
+	const uint8_t *bytes = perfetto_take(writer->trace, &size);
+	int err;
 
-	*written = 0;
-	if (!err)
-		UNLOCKED(writer, err = output_file_write(&writer->file, bytes, size, written));
+	UNLOCKED(writer, err = output_file_write(&writer->file, bytes, size, written));
 	return err;
 }
 
@@ -93,7 +91,8 @@ static int write_batch(struct writer *writer, const struct batch *batch)
 	err = flush(writer, &written);
 	while (ends[whole] > written)
 		whole--;
-	writer->status.jobs += batch_jobs(batch, whole);
+	for (size_t i = 0; i < whole; i++)
+		writer->status.jobs += batch->events[i].kind == EVENT_JOB;
 	writer->status.bytes += err ? ends[whole] : written;
 	if (err)
 		UNLOCKED(writer, output_file_cut(&writer->file, writer->status.bytes));
@@ -111,8 +110,6 @@ static int begin(struct writer *writer)
 		return err;
 	writer->slept_ns = clocks.boottime_ns - clocks.monotonic_ns;
 	writer->trace = perfetto_new(&clocks, writer->settings.start_ns);
-	if (!writer->trace)
-		return -ENOMEM;
 	err = flush(writer, &written);
 	writer->status.bytes = written;
 	return err;
@@ -175,25 +172,21 @@ static void release(void *context)
 {
 	struct writer *writer = context;
 
-	batch_queue_free(&writer->queue);
+	while (writer->queue.first)
+		free(batch_queue_pop(&writer->queue));
 	perfetto_free(writer->trace);
-	free((void *)writer->settings.path);
 	free(writer);
 }
 
 int writer_start(const struct writer_settings *settings, struct writer **started)
 {
-	struct writer *writer = calloc(1, sizeof(*writer));
-	int err = -ENOMEM;
+	struct writer *writer = need_memory(calloc(1, sizeof(*writer)));
+	int err;
 
-	if (!writer)
-		return err;
 	writer->settings = *settings;
-	writer->settings.path = strdup(settings->path);
 	writer->monotonic_offset_ns = time_namespace_offset_ns("monotonic");
 	writer->boottime_offset_ns = time_namespace_offset_ns("boottime");
-	if (writer->settings.path)
-		err = thread_start(&writer->thread, "drmscope-writer", run, release, writer);
+	err = thread_start(&writer->thread, "drmscope-writer", run, release, writer);
 	if (err)
 		release(writer);
 	else
