@@ -182,7 +182,7 @@ TEST(no_engine_is_busier_than_its_process)
 	SHOWS("^ +7 +40.0% [^ ]+ +40% .* late");
 }
 
-TEST(namesakes_with_no_pid_keep_tlater_own_totals)
+TEST(namesakes_with_no_pid_keep_their_own_totals)
 {
 	const char *python = "\"name\":\"python\",\"outside_namespace\":true";
 	struct screen screen =
@@ -285,7 +285,7 @@ TEST(trouble_is_told_in_words)
 			      "{\"reason\":\"permission_denied\",\"detail\":\"ask root\"}}",
 			      process(7, "hog", 1, false))));
 
-	SHOWS("30% unattributed +THROTTLED: power +STUCK 7.00s: hog on gfx");
+	SHOWS("30.0% unattributed +THROTTLED: power +STUCK 7.00s: hog on gfx \\(pid 7\\)");
 	SHOWS("Busy (■)+(▒)+(·)+ 80.0%");
 	SHOWS("Power - no access");
 	SHOWS("^gfx +100% +STUCK +12 +2 1.50ms .* color block +19%");

@@ -4,6 +4,8 @@
 #include "base/util.h"
 #include "common/values.h"
 
+#define LARGEST_FIGURE 1e19
+
 const char *format_exact(char buffer[FORMAT_BYTES], const struct drmscope_value *value)
 {
 	switch (drmscope_metric_info(value->metric)->type) {
@@ -62,6 +64,23 @@ const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value 
 	if (units[unit].step)
 		return format_scaled(buffer, number, units[unit].step, units[unit].symbols);
 	return decimal_fixed(buffer, number, units[unit].places, *units[unit].symbols);
+}
+
+const char *format_metric(char buffer[FORMAT_BYTES], const struct drmscope_record *record,
+			  enum drmscope_metric metric)
+{
+	const struct drmscope_value *value = valid_value(record, metric);
+
+	return value ? format_short(buffer, value) : ABSENT;
+}
+
+const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number)
+{
+	struct drmscope_value value = { .metric = metric, .real = number };
+
+	if (number > 0)
+		value.u64 = number < LARGEST_FIGURE ? number + 0.5 : LARGEST_FIGURE;
+	return isnan(number) ? ABSENT : format_short(buffer, &value);
 }
 
 const char *format_accuracy_mark(const struct drmscope_record *record)

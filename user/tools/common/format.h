@@ -7,12 +7,17 @@
 #include "drmscope.h"
 
 #define FORMAT_BYTES DECIMAL_BYTES
+#define ABSENT	     "-"
 
 /* For programs: in the metric's own unit, reals to three places. A text is returned as it is. */
 const char *format_exact(char buffer[FORMAT_BYTES], const struct drmscope_value *value);
 
 /* For people: rounded and with a unit, such as "4.02ms" or "1.5GiB". */
 const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value *value);
+/* The same for a record's figure, or for a number in @metric's unit. ABSENT if there is none. */
+const char *format_metric(char buffer[FORMAT_BYTES], const struct drmscope_record *record,
+			  enum drmscope_metric metric);
+const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number);
 
 /* The prefix for a record's busy figures: "" if exact, "<" or ">" for a bound, otherwise "~". */
 const char *format_accuracy_mark(const struct drmscope_record *record);

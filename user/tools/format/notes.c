@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <stdarg.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "common/format.h"
 #include "common/values.h"
+#include "format/card.h"
 #include "format/output.h"
 
-#define LINE_WIDTH  100
-#define LONG_JOB_NS (NS_PER_SEC / 2)
+#define LINE_WIDTH 100
 
 /* One line of comma-separated items about a device. It wraps with a hanging indent. */
 struct note {
@@ -71,67 +68,21 @@ static void add_blocks(struct note *note, const struct drmscope_record *device)
 			note_add(note, "%s %s", block->label, format_short(buffer, block));
 }
 
-/* Sensors that only some cards have. A family's members are named by their labels. */
 static void add_sensors(struct note *note, const struct drmscope_record *device)
 {
-	static const struct {
-		enum drmscope_metric metric;
-		const char *name;
-	} shown[] = {
-		{ DRMSCOPE_MEMORY_BUSY_PERCENT, "memory busy" },
-		{ DRMSCOPE_MEDIA_BUSY_PERCENT, "media busy" },
-		{ DRMSCOPE_CLOCKS_HERTZ, NULL },
-		{ DRMSCOPE_FANS_RPM, NULL },
-		{ DRMSCOPE_PCIE_GENERATION, "PCIe generation" },
-		{ DRMSCOPE_PCIE_LANES, "lanes" },
-	};
-	char buffer[FORMAT_BYTES];
+	struct sensor_text list[MAX_SENSORS];
 
-	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
-		const struct drmscope_value *value = valid_value(device, shown[i].metric);
-
-		if (value && shown[i].name)
-			note_add(note, "%s %s", shown[i].name, format_short(buffer, value));
-		for_each_member(member, device, shown[i].metric)
-			note_add(note, "%s %s", member->label, format_short(buffer, member));
-	}
-	for_each_member(reason, device, DRMSCOPE_THROTTLE_REASONS)
-		if (reason->u64)
-			note_add(note, "throttled by %s", reason->label);
+	for (size_t i = 0, count = card_sensors(device, list); i < count; i++)
+		note_add(note, "%s %s", list[i].name, list[i].value);
 }
 
-static void add_long_jobs(struct note *note, const struct drmscope_record *device)
+static void add_alerts(struct note *note, const struct drmscope_record *device)
 {
-	for_each_record(ring, device, DRMSCOPE_SCOPE_RING) {
-		const struct drmscope_value *age = valid_value(ring, DRMSCOPE_RUNNING_FOR_NS);
-		const struct drmscope_value *pid = valid_value(ring, DRMSCOPE_OWNER_PID);
-		char time[FORMAT_BYTES], number[FORMAT_BYTES];
+	char text[ALERT_BYTES];
 
-		if (age && age->u64 >= LONG_JOB_NS)
-			note_add(note, "%s held for %s by %s (pid %s)",
-				 text_or(ring, DRMSCOPE_NAME, ""), format_short(time, age),
-				 text_or(ring, DRMSCOPE_OWNER_NAME, "unknown"),
-				 pid ? format_exact(number, pid) : "-");
-	}
-}
-
-static void add_caveats(struct note *note, const struct drmscope_record *device)
-{
-	const struct drmscope_value *age = valid_value(device, DRMSCOPE_SENSOR_AGE_NS);
-	const char *accuracy = text_or(device, DRMSCOPE_BUSY_ACCURACY, "");
-	uint64_t lost = u64_or(device, DRMSCOPE_LOST_EVENTS, 0);
-	char buffer[FORMAT_BYTES];
-
-	if (streq(accuracy, "upper_bound"))
-		note_add(note, "busy times are upper bounds");
-	if (streq(accuracy, "lower_bound"))
-		note_add(note, "busy times are lower bounds");
-	if (is_true(device, DRMSCOPE_BYPASSES_SCHEDULER))
-		note_add(note, "some work bypasses the scheduler");
-	if (lost)
-		note_add(note, "%" PRIu64 " events lost", lost);
-	if (age && age->u64)
-		note_add(note, "sensors read %s ago", format_short(buffer, age));
+	for (enum alert alert = 0; alert < ALERT_COUNT; alert++)
+		if (card_alert(device, alert, text))
+			note_add(note, "%s", text);
 }
 
 static void add_reasons(struct note *note, const struct drmscope_record *device)
@@ -151,11 +102,12 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		const char *name;
 		void (*add)(struct note *note, const struct drmscope_record *device);
 	} topics[] = {
-		{ "sensors", add_sensors },    { "blocks", add_blocks },
-		{ "long job", add_long_jobs }, { "note", add_caveats },
+		{ "sensors", add_sensors },
+		{ "blocks", add_blocks },
+		{ "note", add_alerts },
 		{ "absent", add_reasons },
 	};
-	uint64_t lost = u64_or(report, DRMSCOPE_LOST_EVENTS, 0);
+	char buffer[FORMAT_BYTES];
 
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		struct note note = { .out = out, .device = text_or(device, DRMSCOPE_ID, "") };
@@ -166,6 +118,7 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		}
 		note_next(&note, NULL);
 	}
-	if (lost)
-		fprintf(out, "%" PRIu64 " events lost in all\n", lost);
+	if (u64_or(report, DRMSCOPE_UNPLACED_LOST_EVENTS, 0))
+		fprintf(out, "%s lost events of no known card\n",
+			format_metric(buffer, report, DRMSCOPE_UNPLACED_LOST_EVENTS));
 }

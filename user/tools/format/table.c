@@ -11,7 +11,6 @@
 
 #define MAX_COLUMNS 16
 #define CELL_BYTES  (4 * PATH_MAX)
-#define ABSENT	    "-"
 
 struct table_column {
 	const char *heading;

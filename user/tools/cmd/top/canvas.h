@@ -4,7 +4,6 @@
 #define CMD_TOP_CANVAS_H
 
 #include "cmd/top/model.h"
-#include "common/format.h"
 
 /* A style is a colour and any of the flags. No information may depend on colour alone. */
 enum style {
@@ -114,25 +113,18 @@ void pen_fill(const struct pen *pen, unsigned int style);
 
 /* widgets.c: figures, gauges, plots and columns. */
 
-#define ABSENT	      "-"
 #define STYLE_HEADING (STYLE_CYAN | STYLE_BOLD)
 #define STYLE_BAR     (STYLE_CYAN | STYLE_REVERSE)
 #define STYLE_WARNING (STYLE_YELLOW | STYLE_BOLD)
 #define STYLE_ASLEEP  (STYLE_BLUE | STYLE_BOLD)
 
-/* A number in @metric's unit, or ABSENT for NAN. */
-const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number);
-/* The same, rounded to a whole number and followed by @unit. */
+/* A number rounded to a whole one and followed by @unit, or ABSENT for NAN. */
 const char *format_whole(char buffer[FORMAT_BYTES], double number, const char *unit);
 
-/* These write at the pen's right end, and dim what is zero or absent. */
-void put_figure(struct pen *pen, enum drmscope_metric metric, double number);
-void put_whole(struct pen *pen, double number, const char *unit);
-
-/* Fills the pen. The last @unattributed of @share looks different; both are from 0 to 1. */
-void put_gauge(struct pen *pen, unsigned int style, double share, double unattributed);
-/* Green, yellow or red. */
-unsigned int load_style(double share);
+/* Fills the pen in green, yellow or red. The last @unattributed of @percent looks different. */
+void put_gauge(struct pen *pen, double percent, double unattributed);
+/* Fills the rest of the line with a rule. */
+void put_rule(struct pen *pen);
 
 /* Draws a plot of @height lines, of which @bottom is the lowest. */
 void put_plot(struct pen *bottom, struct plot plot, unsigned int style, int height);
@@ -145,6 +137,7 @@ struct column {
 	uint8_t most;		     /* it grows up to this width if there is room to spare */
 	bool left;		     /* aligned */
 	enum drmscope_metric metric; /* if its figure or its unit is that of a metric */
+	const char *whole_unit;	     /* if set, the figure is rounded to a whole number of these */
 };
 
 #define COLUMN_UNLIMITED UINT8_MAX
@@ -154,6 +147,8 @@ void columns_fit(const struct column *columns, int count, int room, int *widths)
 /* The pen for the next column. */
 struct pen column_pen(struct pen *line, int width);
 void put_heading(struct pen *pen, unsigned int style, const struct column *column);
+/* Writes at the right end, and dims what is zero or absent. */
+void put_column(struct pen *pen, const struct column *column, double number);
 
 /* The first row to show of @count, so that @selected is visible when only @room fit. */
 int scroll_to(int first, int selected, int count, int room);

@@ -30,10 +30,11 @@ static void put_time(struct pen *pen, const struct view *view)
 /* With many cards, a stuck one may not be on the screen. */
 static void put_stuck_cards(struct pen *pen, const struct model *model)
 {
+	char text[ALERT_BYTES];
 	int stuck = 0;
 
 	vec_for_each(card, &model->cards)
-		stuck += !!card_stuck_ring(card->record);
+		stuck += card_alert(card->record, ALERT_STUCK, text);
 	if (stuck && model->cards.count > 2) {
 		pen_take(pen, 2);
 		pen_printf(pen, STYLE_ALARM, " %d STUCK ", stuck);

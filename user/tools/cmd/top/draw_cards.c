@@ -26,18 +26,65 @@ static const struct column columns[CARD_COLUMNS] = {
 	[CARD_NUMBER] = { "CARD", 4, .rank = 0 },
 	[CARD_ID] = { "ADDRESS", 12, .rank = 8, .left = true },
 	[CARD_NAME] = { "NAME", 16, .rank = 5, .most = 32, .left = true },
-	[CARD_BUSY] = { "BUSY", 4, .rank = 0 },
+	[CARD_BUSY] = { "BUSY", 4, .rank = 0, .metric = DRMSCOPE_BUSY_PERCENT, .whole_unit = "%" },
 	[CARD_GAUGE] = { "", 6, .rank = 3, .most = 20 },
 	[CARD_HISTORY] = { "HISTORY", 10, .rank = 6, .most = COLUMN_UNLIMITED, .left = true },
-	[CARD_MEMORY] = { "MEMORY", 7, .rank = 4 },
-	[CARD_MEMORY_SHARE] = { "MEM", 4, .rank = 1 },
-	[CARD_POWER] = { "PWR", 5, .rank = 2 },
-	[CARD_TEMPERATURE] = { "TEMP", 4, .rank = 2 },
-	[CARD_CLOCK] = { "CLOCK", 7, .rank = 9 },
-	[CARD_FAN] = { "FAN", 7, .rank = 10 },
-	[CARD_QUEUED] = { "QUEUED", 6, .rank = 9 },
+	[CARD_MEMORY] = { "MEMORY", 7, .rank = 4, .metric = DRMSCOPE_MEMORY_USED_BYTES },
+	[CARD_MEMORY_SHARE] = { "MEM", 4, .rank = 1, .whole_unit = "%" },
+	[CARD_POWER] = { "PWR", 5, .rank = 2, .metric = DRMSCOPE_POWER_WATTS, .whole_unit = "W" },
+	[CARD_TEMPERATURE] = { "TEMP", 4, .rank = 2, .metric = DRMSCOPE_TEMPERATURE_CELSIUS,
+			       .whole_unit = "C" },
+	[CARD_CLOCK] = { "CLOCK", 7, .rank = 9, .metric = DRMSCOPE_CLOCKS_HERTZ },
+	[CARD_FAN] = { "FAN", 7, .rank = 10, .metric = DRMSCOPE_FANS_RPM },
+	[CARD_QUEUED] = { "QUEUED", 6, .rank = 9, .metric = DRMSCOPE_QUEUED },
 	[CARD_STATUS] = { "STATE", 6, .rank = 0, .most = 30, .left = true },
 };
+
+/* An alert's word is shown where its text does not fit. */
+static const struct {
+	const char *word;
+	unsigned int style;
+} alerts[ALERT_COUNT] = {
+	[ALERT_STUCK] = { "STUCK", STYLE_ALARM },
+	[ALERT_ASLEEP] = { "ASLEEP", STYLE_ASLEEP },
+	[ALERT_ECC] = { "ECC", STYLE_RED | STYLE_BOLD },
+	[ALERT_THROTTLED] = { "THROTL", STYLE_WARNING },
+	[ALERT_UNATTRIBUTED] = { "UNATTR", STYLE_MAGENTA | STYLE_BOLD },
+	[ALERT_LOST] = { "LOST", STYLE_YELLOW },
+	[ALERT_OLD_SENSORS] = { "OLD", STYLE_YELLOW },
+	[ALERT_BOUND] = { NULL, STYLE_DIM },
+	[ALERT_BYPASS] = { NULL, STYLE_DIM },
+};
+
+void put_alerts(struct pen *pen, const struct drmscope_record *device)
+{
+	char text[ALERT_BYTES];
+
+	for (enum alert alert = 0; alert < ALERT_COUNT; alert++) {
+		const char *shown;
+
+		if (!card_alert(device, alert, text))
+			continue;
+		shown = pen_measure(pen, text) + 2 <= pen_room(pen) ? text : alerts[alert].word;
+		if (!shown || pen_measure(pen, shown) + 2 > pen_room(pen))
+			continue;
+		pen_take_right(pen, 1);
+		pen_right(pen, alerts[alert].style, shown);
+		pen_take_right(pen, 1);
+	}
+}
+
+static void put_worst_alert(struct pen *pen, const struct drmscope_record *device)
+{
+	char text[ALERT_BYTES];
+	enum alert alert = 0;
+
+	while (alerts[alert].word && !card_alert(device, alert, text))
+		alert++;
+	if (alerts[alert].word)
+		pen_text(pen, alerts[alert].style,
+			 pen_measure(pen, text) <= pen_room(pen) ? text : alerts[alert].word);
+}
 
 static int list_count(const struct view *view, int width, int height)
 {
@@ -56,58 +103,34 @@ int cards_height(const struct view *view, int width, int most)
 static void put_cell(struct pen *pen, const struct model *model, int index, int column)
 {
 	const struct drmscope_record *device = model->cards.items[index].record;
-	enum drmscope_metric memory = series_metric(device, SERIES_MEMORY);
-	double busy = figure_of(device, DRMSCOPE_BUSY_PERCENT);
+	enum drmscope_metric memory = card_memory_metric(device);
+	const struct column *format = &columns[column];
 
-	switch (column) {
-	case CARD_NUMBER:
+	if (column == CARD_NUMBER)
 		pen_right(pen, STYLE_BOLD, model->cards.items[index].number);
-		break;
-	case CARD_ID:
+	else if (column == CARD_ID)
 		pen_text(pen, STYLE_DIM, text_or(device, DRMSCOPE_ID, ""));
-		break;
-	case CARD_NAME:
+	else if (column == CARD_NAME)
 		pen_text(pen, STYLE_PLAIN, card_name(device));
-		break;
-	case CARD_BUSY:
-		put_whole(pen, busy, "%");
-		break;
-	case CARD_GAUGE:
-		put_gauge(pen, load_style(busy / 100), card_is_suspended(device) ? NAN : busy / 100,
-			  card_unattributed_percent(device) / 100);
-		break;
-	case CARD_HISTORY:
-		put_plot(pen, model_plot(model, device, SERIES_BUSY, 100), STYLE_GREEN, 1);
-		break;
-	case CARD_MEMORY:
-		put_figure(pen, memory, figure_of(device, memory));
-		break;
-	case CARD_MEMORY_SHARE:
-		put_whole(pen,
-			  100 * figure_of(device, memory) / series_limit(device, SERIES_MEMORY),
-			  "%");
-		break;
-	case CARD_POWER:
-		put_whole(pen, figure_of(device, DRMSCOPE_POWER_WATTS), "W");
-		break;
-	case CARD_TEMPERATURE:
-		put_whole(pen, figure_of(device, DRMSCOPE_TEMPERATURE_CELSIUS), "C");
-		break;
-	case CARD_CLOCK:
-		put_figure(pen, DRMSCOPE_CLOCKS_HERTZ, figure_of(device, DRMSCOPE_CLOCKS_HERTZ));
-		break;
-	case CARD_FAN:
-		if (isnan(figure_of(device, DRMSCOPE_FANS_RPM)))
-			put_whole(pen, figure_of(device, DRMSCOPE_FAN_PERCENT), "%");
-		else
-			put_whole(pen, figure_of(device, DRMSCOPE_FANS_RPM), "rpm");
-		break;
-	case CARD_QUEUED:
-		put_whole(pen, figure_of(device, DRMSCOPE_QUEUED), "");
-		break;
-	default:
+	else if (column == CARD_GAUGE)
+		put_gauge(pen,
+			  card_is_suspended(device) ? NAN :
+						      figure_of(device, DRMSCOPE_BUSY_PERCENT),
+			  card_unattributed_percent(device));
+	else if (column == CARD_HISTORY)
+		put_plot(pen, model_plot(model, device, DRMSCOPE_BUSY_PERCENT, 100), STYLE_GREEN,
+			 1);
+	else if (column == CARD_MEMORY)
+		put_column(pen, format, figure_of(device, memory));
+	else if (column == CARD_MEMORY_SHARE)
+		put_column(pen, format,
+			   100 * figure_of(device, memory) / card_limit(device, memory));
+	else if (column == CARD_FAN && isnan(figure_of(device, format->metric)))
+		put_column(pen, &columns[CARD_BUSY], figure_of(device, DRMSCOPE_FAN_PERCENT));
+	else if (column == CARD_STATUS)
 		put_worst_alert(pen, device);
-	}
+	else
+		put_column(pen, format, figure_of(device, format->metric));
 }
 
 static void put_row(struct pen *line, const struct view *view, int index, const int *widths)

@@ -27,7 +27,7 @@ enum {
 
 static const struct column columns[RING_COLUMNS] = {
 	[RING_NAME] = { "RING", 10, .rank = 0, .most = 14, .left = true },
-	[RING_BUSY] = { "BUSY", 4, .rank = 0 },
+	[RING_BUSY] = { "BUSY", 4, .rank = 0, .metric = DRMSCOPE_BUSY_PERCENT, .whole_unit = "%" },
 	[RING_GAUGE] = { "", 7, .rank = 2, .most = 24 },
 	[RING_QUEUED] = { "QUEUE", 5, .rank = 1, .metric = DRMSCOPE_QUEUED },
 	[RING_RUNNING] = { "RUN", 3, .rank = 1, .metric = DRMSCOPE_RUNNING },
@@ -130,23 +130,18 @@ static void put_ring_cell(struct pen *pen, const struct drmscope_record *ring, i
 
 	if (column == RING_NAME) {
 		pen_text(pen, busy > 0 ? STYLE_PLAIN : STYLE_DIM, text_or(ring, DRMSCOPE_NAME, ""));
-	} else if (column == RING_BUSY) {
-		put_whole(pen, busy, "%");
 	} else if (column == RING_GAUGE && ring_is_stuck(ring)) {
 		pen_fill(pen, STYLE_ALARM);
 		pen_text(pen, STYLE_ALARM, " STUCK");
 	} else if (column == RING_GAUGE) {
-		put_gauge(pen, load_style(busy / 100), busy / 100, 0);
+		put_gauge(pen, busy, 0);
 	} else if (column != RING_OWNER) {
-		enum drmscope_metric metric = columns[column].metric;
-
-		if (metric == DRMSCOPE_ERRORS && figure_of(ring, metric) > 0)
+		if (column == RING_ERRORS && figure_of(ring, DRMSCOPE_ERRORS) > 0)
 			pen->style = STYLE_RED | STYLE_BOLD;
-		put_figure(pen, metric, figure_of(ring, metric));
+		put_column(pen, &columns[column], figure_of(ring, columns[column].metric));
 	} else if (figure_of(ring, DRMSCOPE_RUNNING_FOR_NS) > 0) {
 		pen_printf(pen, ring_is_stuck(ring) ? STYLE_RED | STYLE_BOLD : STYLE_PLAIN,
-			   "%6s %s",
-			   format_short(buffer, valid_value(ring, DRMSCOPE_RUNNING_FOR_NS)),
+			   "%6s %s", format_metric(buffer, ring, DRMSCOPE_RUNNING_FOR_NS),
 			   text_or(ring, DRMSCOPE_OWNER_NAME, ""));
 	}
 }
@@ -197,8 +192,8 @@ static void put_block(struct pen *pen, const struct drmscope_value *block)
 		*at = ' ';
 	pen_text(&name, block->real > 0 ? STYLE_PLAIN : STYLE_DIM, text);
 	figure = column_pen(pen, 5);
-	put_whole(&figure, block->real, "%");
-	put_gauge(pen, load_style(block->real / 100), block->real / 100, 0);
+	put_column(&figure, &columns[RING_BUSY], block->real);
+	put_gauge(pen, block->real, 0);
 }
 
 static void draw_blocks(const struct canvas *canvas, struct area area, struct list *blocks,

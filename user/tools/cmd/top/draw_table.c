@@ -12,13 +12,13 @@ static const struct column all_columns[FIELD_COUNT] = {
 	[FIELD_CARD] = { "CARD", 4, .rank = 2 },
 	[FIELD_BUSY] = { "BUSY", 7, .rank = 1, .metric = DRMSCOPE_BUSY_PERCENT },
 	[FIELD_GAUGE] = { "", 10, .rank = 9, .most = 16 },
-	[FIELD_ENGINE] = { "GFX", 4, .rank = 5 },
-	[FIELD_ENGINE + 1] = { "COMP", 4, .rank = 5 },
-	[FIELD_ENGINE + 2] = { "COPY", 4, .rank = 7 },
-	[FIELD_ENGINE + 3] = { "DEC", 4, .rank = 6 },
-	[FIELD_ENGINE + 4] = { "ENC", 4, .rank = 6 },
-	[FIELD_ENGINE + 5] = { "VID", 4, .rank = 6 },
-	[FIELD_ENGINE + 6] = { "MISC", 4, .rank = 7 },
+	[FIELD_ENGINE] = { "GFX", 4, .rank = 5, .whole_unit = "%" },
+	[FIELD_ENGINE + 1] = { "COMP", 4, .rank = 5, .whole_unit = "%" },
+	[FIELD_ENGINE + 2] = { "COPY", 4, .rank = 7, .whole_unit = "%" },
+	[FIELD_ENGINE + 3] = { "DEC", 4, .rank = 6, .whole_unit = "%" },
+	[FIELD_ENGINE + 4] = { "ENC", 4, .rank = 6, .whole_unit = "%" },
+	[FIELD_ENGINE + 5] = { "VID", 4, .rank = 6, .whole_unit = "%" },
+	[FIELD_ENGINE + 6] = { "MISC", 4, .rank = 7, .whole_unit = "%" },
 	[FIELD_MEMORY] = { "MEMORY", 7, .rank = 2, .metric = DRMSCOPE_MEMORY_USED_BYTES },
 	[FIELD_GTT] = { "GTT", 7, .rank = 12, .metric = DRMSCOPE_GTT_USED_BYTES },
 	[FIELD_WAIT] = { "WAIT", 6, .rank = 3, .metric = DRMSCOPE_WAIT_NS },
@@ -125,8 +125,6 @@ static void put_name(struct pen *pen, const struct tenant *tenant, int shift)
 static void put_cell(struct pen *pen, const struct tenant_table *table, const struct tenant *tenant,
 		     enum field field)
 {
-	double busy = tenant->figures[FIELD_BUSY] / 100;
-
 	if (field == FIELD_NAME)
 		put_name(pen, tenant, table->shift);
 	else if (field == FIELD_CARD)
@@ -135,11 +133,9 @@ static void put_cell(struct pen *pen, const struct tenant_table *table, const st
 		pen_text(pen, *tenant->user ? STYLE_PLAIN : STYLE_DIM,
 			 *tenant->user ? tenant->user : ABSENT);
 	else if (field == FIELD_GAUGE)
-		put_gauge(pen, load_style(busy), busy, 0);
-	else if (field >= FIELD_ENGINE && field < FIELD_MEMORY)
-		put_whole(pen, tenant->figures[field], "%");
+		put_gauge(pen, tenant->figures[FIELD_BUSY], 0);
 	else
-		put_figure(pen, all_columns[field].metric, tenant->figures[field]);
+		put_column(pen, &all_columns[field], tenant->figures[field]);
 	if ((field == FIELD_BUSY || field == FIELD_TIME) && !isnan(tenant->figures[field]))
 		pen_right(pen, STYLE_PLAIN, tenant->accuracy_mark);
 }
@@ -173,9 +169,9 @@ static void put_unattributed(struct pen *line, const struct card *card, const in
 		if (field == FIELD_CARD)
 			pen_right(&pen, STYLE_PLAIN, card->number);
 		else if (field == FIELD_BUSY)
-			put_figure(&pen, DRMSCOPE_BUSY_PERCENT, percent);
+			put_column(&pen, &all_columns[field], percent);
 		else if (field == FIELD_GAUGE)
-			put_gauge(&pen, STYLE_PLAIN, percent / 100, percent / 100);
+			put_gauge(&pen, percent, percent);
 		else if (field == FIELD_NAME)
 			pen_text(&pen, STYLE_PLAIN, "[unattributed]");
 	}
@@ -211,7 +207,7 @@ static void put_caption(struct pen *pen, const struct view *view)
 		pen_printf(pen, STYLE_WARNING, "on card%s ", view_card(view)->number);
 	if (*table->filter)
 		pen_printf(pen, STYLE_WARNING, "matching '%s' ", table->filter);
-	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, pen_room(pen));
+	put_rule(pen);
 }
 
 void draw_table(struct view *view, const struct canvas *canvas, struct area area)

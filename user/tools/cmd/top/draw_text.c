@@ -68,7 +68,7 @@ static void put_section(struct page_writer *page, const char *title)
 
 	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, 1);
 	pen_printf(&pen, STYLE_HEADING, " %s ", title);
-	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, pen_room(&pen));
+	put_rule(&pen);
 }
 
 static void write_messages(struct page_writer *page)

@@ -55,11 +55,9 @@ void model_free(struct model *model)
 }
 
 struct plot model_plot(const struct model *model, const struct drmscope_record *device,
-		       enum series series, double ceiling)
+		       enum drmscope_metric metric, double ceiling)
 {
 	const char *id = text_or(device, DRMSCOPE_ID, "");
 
-	return (struct plot){ model,
-			      timeline_series(&model->timeline, id, series_metric(device, series)),
-			      ceiling };
+	return (struct plot){ model, timeline_series(&model->timeline, id, metric), ceiling };
 }

@@ -7,21 +7,12 @@
 
 #include "base/util.h"
 #include "common/values.h"
+#include "format/card.h"
 #include "stats/timeline.h"
 
 #define LINGER_REPORTS	  10 /* for which a tenant stays in the table after it has ended */
 #define ENGINE_COUNT	  7
 #define CARD_NUMBER_BYTES 8
-
-/* card.c: facts about a device's or a ring's record. */
-
-enum series {
-	SERIES_BUSY,
-	SERIES_MEMORY,
-	SERIES_POWER,
-	SERIES_TEMPERATURE,
-	SERIES_COUNT
-};
 
 struct card {
 	const struct drmscope_record *record;
@@ -33,18 +24,6 @@ static inline double figure_of(const struct drmscope_record *record, enum drmsco
 {
 	return number_or(record, metric, NAN);
 }
-
-bool card_is_suspended(const struct drmscope_record *device);
-/* The product's name, or else the driver's. */
-const char *card_name(const struct drmscope_record *device);
-/* The load that no job explains, or 0 if that is within the noise of the driver's figure. */
-double card_unattributed_percent(const struct drmscope_record *device);
-bool ring_is_stuck(const struct drmscope_record *ring);
-/* The ring that has been stuck for longest, or NULL. */
-const struct drmscope_record *card_stuck_ring(const struct drmscope_record *device);
-enum drmscope_metric series_metric(const struct drmscope_record *device, enum series series);
-/* The size of the memory, the power cap and so on; NAN if it is not known. */
-double series_limit(const struct drmscope_record *device, enum series series);
 
 /* process.c: reads command lines on a thread, since that blocks if the process is in a driver. */
 
@@ -141,7 +120,7 @@ struct plot {
 };
 
 struct plot model_plot(const struct model *model, const struct drmscope_record *device,
-		       enum series series, double ceiling);
+		       enum drmscope_metric metric, double ceiling);
 
 /* The point from @age reports ago, or NULL. */
 static inline const struct point *plot_point(const struct plot *plot, size_t age)

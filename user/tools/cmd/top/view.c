@@ -73,7 +73,7 @@ void view_arrange(struct view *view)
 
 void view_set_interval(struct view *view, uint64_t interval_ns)
 {
-	timer_init(&view->timer, min_u64(interval_ns, INT64_MAX / 2), view->now_ns);
+	timer_init(&view->timer, min_u64(interval_ns, INT64_MAX), view->now_ns);
 }
 
 void view_move_replay(struct view *view, long lines)

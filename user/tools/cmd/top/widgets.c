@@ -4,41 +4,18 @@
 
 #include "cmd/top/canvas.h"
 
-#define LARGEST_FIGURE 1e19
-
-const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric, double number)
-{
-	struct drmscope_value value = { .metric = metric, .real = number };
-
-	if (isnan(number))
-		return ABSENT;
-	if (number > 0)
-		value.u64 = number < LARGEST_FIGURE ? number + 0.5 : LARGEST_FIGURE;
-	return format_short(buffer, &value);
-}
-
 const char *format_whole(char buffer[FORMAT_BYTES], double number, const char *unit)
 {
 	return isnan(number) ? ABSENT : decimal_fixed(buffer, round(number), 0, unit);
 }
 
-static unsigned int figure_style(double number)
-{
-	return isnan(number) || number == 0 ? STYLE_DIM : STYLE_PLAIN;
-}
-
-void put_figure(struct pen *pen, enum drmscope_metric metric, double number)
+void put_column(struct pen *pen, const struct column *column, double number)
 {
 	char buffer[FORMAT_BYTES];
 
-	pen_right(pen, figure_style(number), format_figure(buffer, metric, number));
-}
-
-void put_whole(struct pen *pen, double number, const char *unit)
-{
-	char buffer[FORMAT_BYTES];
-
-	pen_right(pen, figure_style(number), format_whole(buffer, number, unit));
+	pen_right(pen, isnan(number) || number == 0 ? STYLE_DIM : STYLE_PLAIN,
+		  column->whole_unit ? format_whole(buffer, number, column->whole_unit) :
+				       format_figure(buffer, column->metric, number));
 }
 
 /* @share of @steps, rounded. Any share above zero gets at least one step. */
@@ -47,21 +24,22 @@ static int steps_of(double share, int steps)
 	return share > 0 ? max_int(1, lround(fmin(share, 1) * steps)) : 0;
 }
 
-void put_gauge(struct pen *pen, unsigned int style, double share, double unattributed)
+void put_gauge(struct pen *pen, double percent, double unattributed)
 {
-	int width = pen_room(pen), filled = steps_of(share, width);
-	int unexplained = min_int(filled, steps_of(unattributed, width));
+	int width = pen_room(pen), filled = steps_of(percent / 100, width);
+	int unexplained = min_int(filled, steps_of(unattributed / 100, width));
+	unsigned int style = percent >= 90 ? STYLE_RED : percent >= 70 ? STYLE_YELLOW : STYLE_GREEN;
 
-	if (isnan(share))
+	if (isnan(percent))
 		return;
 	pen_glyphs(pen, style, GLYPH_FILLED, filled - unexplained);
 	pen_glyphs(pen, STYLE_MAGENTA, GLYPH_UNATTRIBUTED, unexplained);
 	pen_glyphs(pen, STYLE_DIM, GLYPH_EMPTY, width);
 }
 
-unsigned int load_style(double share)
+void put_rule(struct pen *pen)
 {
-	return share >= 0.9 ? STYLE_RED : share >= 0.7 ? STYLE_YELLOW : STYLE_GREEN;
+	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, pen_room(pen));
 }
 
 /* Where there is no bar, a glyph shows whether the card slept or the figure was 0 or absent. */

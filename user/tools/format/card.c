@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+#include "format/card.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "common/values.h"
+
+#define STUCK_NS	     (2 * NS_PER_SEC)
+#define OLD_SENSORS_NS	     (2 * NS_PER_SEC)
+#define DRIVER_NOISE_PERCENT 5
+
+/* `first` and `count` select members of a family. */
+static const struct sensor {
+	const char *name; /* NULL to use the member's label */
+	enum drmscope_metric metric;
+	int first;
+	int count;
+} sensors[] = {
+	{ NULL, DRMSCOPE_CLOCKS_HERTZ, 0, 2 },
+	{ "fan", DRMSCOPE_FANS_RPM, 0, 1 },
+	{ "PCIe", DRMSCOPE_PCIE_GENERATION, 0, 1 },
+	{ "fan", DRMSCOPE_FAN_PERCENT, 0, 1 },
+	{ NULL, DRMSCOPE_PCIE_BYTES_PER_SECOND, 0, 2 },
+	{ "mem busy", DRMSCOPE_MEMORY_BUSY_PERCENT, 0, 1 },
+	{ "media", DRMSCOPE_MEDIA_BUSY_PERCENT, 0, 1 },
+	{ NULL, DRMSCOPE_TEMPERATURES_CELSIUS, 0, 4 },
+	{ "GTT", DRMSCOPE_GTT_USED_BYTES, 0, 1 },
+	{ NULL, DRMSCOPE_VOLTAGES_VOLTS, 0, 1 },
+	{ "level", DRMSCOPE_PERFORMANCE_LEVEL, 0, 1 },
+	{ NULL, DRMSCOPE_CLOCKS_HERTZ, 2, 8 },
+};
+
+bool card_is_suspended(const struct drmscope_record *device)
+{
+	return streq(text_or(device, DRMSCOPE_STATE, ""), "suspended");
+}
+
+const char *card_name(const struct drmscope_record *device)
+{
+	return text_or(device, DRMSCOPE_NAME, text_or(device, DRMSCOPE_DRIVER, ""));
+}
+
+double card_unattributed_percent(const struct drmscope_record *device)
+{
+	double percent = number_or_zero(device, DRMSCOPE_UNATTRIBUTED_PERCENT);
+
+	return percent >= DRIVER_NOISE_PERCENT ? percent : 0;
+}
+
+bool ring_is_stuck(const struct drmscope_record *ring)
+{
+	return u64_or(ring, DRMSCOPE_RUNNING_FOR_NS, 0) >= STUCK_NS;
+}
+
+enum drmscope_metric card_memory_metric(const struct drmscope_record *device)
+{
+	if (!valid_value(device, DRMSCOPE_MEMORY_USED_BYTES) &&
+	    valid_value(device, DRMSCOPE_GTT_USED_BYTES))
+		return DRMSCOPE_GTT_USED_BYTES;
+	return DRMSCOPE_MEMORY_USED_BYTES;
+}
+
+double card_limit(const struct drmscope_record *device, enum drmscope_metric metric)
+{
+	static const enum drmscope_metric limits[] = {
+		[DRMSCOPE_MEMORY_USED_BYTES] = DRMSCOPE_MEMORY_TOTAL_BYTES,
+		[DRMSCOPE_GTT_USED_BYTES] = DRMSCOPE_GTT_TOTAL_BYTES,
+		[DRMSCOPE_POWER_WATTS] = DRMSCOPE_POWER_CAP_WATTS,
+		[DRMSCOPE_TEMPERATURE_CELSIUS] = DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS,
+	};
+	double limit =
+		metric == DRMSCOPE_BUSY_PERCENT ? 100 : number_or_zero(device, limits[metric]);
+
+	return limit > 0 ? limit : NAN;
+}
+
+static bool describe_stuck(const struct drmscope_record *device, char *text)
+{
+	const struct drmscope_record *longest = NULL;
+	char age[FORMAT_BYTES], pid[FORMAT_BYTES];
+
+	for_each_record(ring, device, DRMSCOPE_SCOPE_RING)
+		if (u64_or(ring, DRMSCOPE_RUNNING_FOR_NS, 0) >
+		    u64_or(longest, DRMSCOPE_RUNNING_FOR_NS, 0))
+			longest = ring;
+	return ring_is_stuck(longest) &&
+	       snprintf(text, ALERT_BYTES, "STUCK %s: %s on %s (pid %s)",
+			format_metric(age, longest, DRMSCOPE_RUNNING_FOR_NS),
+			text_or(longest, DRMSCOPE_OWNER_NAME, "a job"),
+			text_or(longest, DRMSCOPE_NAME, ""),
+			format_metric(pid, longest, DRMSCOPE_OWNER_PID));
+}
+
+static bool describe_throttled(const struct drmscope_record *device, char *text)
+{
+	int used = sprintf(text, "THROTTLED"), count = 0;
+
+	for_each_member(reason, device, DRMSCOPE_THROTTLE_REASONS)
+		if (reason->u64 && used < ALERT_BYTES)
+			used += snprintf(text + used, ALERT_BYTES - used, "%c %s",
+					 count++ ? ',' : ':', reason->label);
+	return is_true(device, DRMSCOPE_THROTTLED);
+}
+
+bool card_alert(const struct drmscope_record *device, enum alert alert, char text[ALERT_BYTES])
+{
+	/* These apply once a figure reaches `least`. */
+	static const struct {
+		enum drmscope_metric metric;
+		double least;
+		const char *words;
+	} figures[] = {
+		[ALERT_ECC] = { DRMSCOPE_ECC_UNCORRECTED_ERRORS, 1, "uncorrected ECC" },
+		[ALERT_UNATTRIBUTED] = { DRMSCOPE_UNATTRIBUTED_PERCENT, DRIVER_NOISE_PERCENT,
+					 "unattributed" },
+		[ALERT_LOST] = { DRMSCOPE_LOST_EVENTS, 1, "lost events" },
+		[ALERT_OLD_SENSORS] = { DRMSCOPE_SENSOR_AGE_NS, OLD_SENSORS_NS,
+					"since the sensors were read" },
+	};
+	char buffer[FORMAT_BYTES];
+	const char *mark;
+
+	switch (alert) {
+	case ALERT_STUCK:
+		return describe_stuck(device, text);
+	case ALERT_ASLEEP:
+		return card_is_suspended(device) && sprintf(text, "ASLEEP");
+	case ALERT_THROTTLED:
+		return describe_throttled(device, text);
+	case ALERT_BOUND:
+		mark = format_accuracy_mark(device);
+		return (*mark == '<' || *mark == '>') &&
+		       sprintf(text, "busy is at %s this", *mark == '<' ? "most" : "least");
+	case ALERT_BYPASS:
+		return is_true(device, DRMSCOPE_BYPASSES_SCHEDULER) &&
+		       sprintf(text, "some work bypasses the scheduler");
+	default:
+		return number_or_zero(device, figures[alert].metric) >= figures[alert].least &&
+		       sprintf(text, "%s %s", format_metric(buffer, device, figures[alert].metric),
+			       figures[alert].words);
+	}
+}
+
+static const char *sensor_name(const struct sensor *row, const struct drmscope_value *value)
+{
+	if (!value->label)
+		return drmscope_metric_info(row->metric)->family ? NULL : row->name;
+	if (row->metric == DRMSCOPE_PCIE_BYTES_PER_SECOND)
+		return streq(value->label, "sent")     ? "tx" :
+		       streq(value->label, "received") ? "rx" :
+							 value->label;
+	return row->name ? row->name : value->label;
+}
+
+size_t card_sensors(const struct drmscope_record *device, struct sensor_text list[MAX_SENSORS])
+{
+	struct sensor_text *next = list;
+	char buffer[FORMAT_BYTES];
+
+	for (const struct sensor *row = sensors; row < sensors + ARRAY_SIZE(sensors); row++) {
+		const struct drmscope_value *value = drmscope_record_get(device, row->metric);
+
+		for (int i = 0;
+		     value && value->metric == row->metric && i < row->first + row->count;
+		     value = value->next, i++) {
+			next->name = sensor_name(row, value);
+			if (i < row->first || !next->name || value->reason != DRMSCOPE_VALID)
+				continue;
+			if (row->metric == DRMSCOPE_PCIE_GENERATION)
+				snprintf(next->value, FORMAT_BYTES, "gen%u x%.8s",
+					 (unsigned int)value->u64,
+					 format_metric(buffer, device, DRMSCOPE_PCIE_LANES));
+			else
+				copy_text(next->value, FORMAT_BYTES, format_short(buffer, value));
+			next++;
+		}
+	}
+	return next - list;
+}
