@@ -47,19 +47,12 @@ static bool can_show_top(void)
 
 static int print_one_report(int argc, char **argv)
 {
-	static const char *const first[] = { "stat", "-n", "1" };
-	char **arguments = calloc(ARRAY_SIZE(first) + argc, sizeof(*arguments));
-	int status;
+	char *arguments[argc + 2];
 
-	if (!arguments) {
-		cli_say("%s", strerror(ENOMEM));
-		return EXIT_FAILURE;
-	}
-	memcpy(arguments, first, sizeof(first));
-	memcpy(arguments + ARRAY_SIZE(first), argv + 1, (argc - 1) * sizeof(*argv));
-	status = stat_main(ARRAY_SIZE(first) + argc - 1, arguments);
-	free(arguments);
-	return status;
+	arguments[0] = "stat";
+	arguments[1] = "-n1";
+	memcpy(arguments + 2, argv + 1, argc * sizeof(*argv));
+	return stat_main(argc + 1, arguments);
 }
 
 int main(int argc, char **argv)

@@ -14,6 +14,8 @@
 		size_t capacity; \
 	}
 
+typedef VEC(const char *) word_list;
+
 /* Makes the array at least @wanted items long, the new ones zeroed. False if memory ran out. */
 #define vec_extend(vec, wanted)                                                  \
 	vec_extend_bytes(&(vec)->items, &(vec)->count, &(vec)->capacity, wanted, \

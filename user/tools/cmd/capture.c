@@ -26,34 +26,6 @@ static struct {
 } lib;
 static const char *const lib_names[] = { ARCHIVE_FUNCTIONS(DL_NAME) NULL };
 
-struct request {
-	struct cli cli;
-	const char *file;
-};
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	struct request *request = state->input;
-
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &request->cli;
-	else if (key == 'o')
-		request->file = argument;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
-}
-
-static const struct argp argp = {
-	.doc = "Save the files that drmscope reads, without serial numbers, as a .tar.gz. "
-	       "--sysroot takes the folder that it is unpacked in.",
-	.options =
-		(const struct argp_option[]){
-			{ "output", 'o', "FILE", 0, "Where to write it; - for stdout", 0 }, { 0 } },
-	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
-};
-
 static int error_of(struct archive *archive)
 {
 	return lib.archive_errno(archive) > 0 ? -lib.archive_errno(archive) : -EIO;
@@ -100,26 +72,33 @@ static int write_archive(FILE *out, const void *monitor)
 
 int capture_main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	const char *file = NULL, *missing;
+	const struct cli_option options[] = {
+		OPT_PATH('o', "output", "FILE", &file, "Where to write it; - for stdout"), OPT_END
+	};
+	const struct cli_syntax syntax = {
+		.doc = "Save the files that drmscope reads, without serial numbers, as a .tar.gz. "
+		       "--sysroot takes the folder that it is unpacked in.",
+		.options = options,
+	};
 	struct drmscope *monitor;
-	const char *missing;
-	int err, status;
+	struct cli cli;
+	int err;
 
-	cli_parse(&argp, argc, argv, &request);
-	if (!request.file || !*request.file)
+	cli_parse(&cli, CLI_MONITOR, &syntax, argc, argv);
+	if (!file)
 		cli_usage_error("capture needs -o FILE");
 	missing = dl_load(ARCHIVE_SONAME, lib_names, &lib);
 	if (missing) {
 		cli_say("capture needs libarchive: %s", missing);
 		return EXIT_FAILURE;
 	}
-	status = cli_open_monitor(&request.cli, &monitor);
-	if (status)
-		return status;
-	err = output_file_save(request.file, write_archive, monitor);
+	if (cli_open_monitor(&cli, &monitor))
+		return EXIT_FAILURE;
+	err = output_file_save(file, write_archive, monitor);
 	drmscope_close(monitor);
 	if (err)
-		cli_say("writing %s: %s", request.file, strerror(-err));
+		cli_say("writing %s: %s", file, strerror(-err));
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -4,36 +4,17 @@
 
 #include "format/output.h"
 
-#define OPTION_JSON 0x100
-
 typedef void (*devices_write_fn)(FILE *out, struct drmscope_device *const *devices, size_t count);
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	struct device_command *command = state->input;
-
-	(void)argument;
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &command->cli;
-	else if (key == OPTION_JSON)
-		command->json = true;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
-}
 
 void device_command_parse(struct device_command *command, const char *doc, int argc, char **argv)
 {
-	const struct argp argp = {
-		.doc = doc,
-		.options = (const struct argp_option[]){ { "json", OPTION_JSON, NULL, 0,
-							   "Print one JSON object", 0 },
-							 { 0 } },
-		.parser = parse_option,
-		.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
+	const struct cli_option options[] = {
+		OPT_FLAG(0, "json", &command->json, "Print one JSON object"), OPT_END
 	};
 
-	cli_parse(&argp, argc, argv, command);
+	command->json = false;
+	cli_parse(&command->cli, CLI_MONITOR,
+		  &(struct cli_syntax){ .doc = doc, .options = options }, argc, argv);
 }
 
 int device_command_open(struct device_command *command, struct drmscope **monitor)
@@ -88,7 +69,7 @@ static int show_devices(struct device_command *command, devices_write_fn write)
 
 int list_main(int argc, char **argv)
 {
-	struct device_command command = { 0 };
+	struct device_command command;
 
 	device_command_parse(&command, "List the cards, and whether each is supported.", argc,
 			     argv);
@@ -97,7 +78,7 @@ int list_main(int argc, char **argv)
 
 int info_main(int argc, char **argv)
 {
-	struct device_command command = { 0 };
+	struct device_command command;
 
 	device_command_parse(&command, "Print the name, type and value of each card's properties.",
 			     argc, argv);

@@ -86,7 +86,7 @@ static bool bpf_kills(void)
 
 int doctor_main(int argc, char **argv)
 {
-	struct device_command command = { 0 };
+	struct device_command command;
 	struct drmscope *monitor;
 	int status;
 

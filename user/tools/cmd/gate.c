@@ -64,7 +64,7 @@ static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 		return false;
 	series_drop_run(side->series);
 	series_clear_job_times(side->series);
-	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, gate->warmup);
+	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, (size_t)gate->warmup);
 	return true;
 }
 
@@ -86,7 +86,8 @@ static bool measure_side(struct gate *gate, const struct side *side, size_t roun
 	}
 	if (gate->runs > 1)
 		cli_say("%s, run %zu of %zu: gpu_time %s, wall_time %s", side->name, round + 1,
-			gate->runs, quantity_format(GPU_TIME, run->figures[GPU_TIME].value).text,
+			(size_t)gate->runs,
+			quantity_format(GPU_TIME, run->figures[GPU_TIME].value).text,
 			quantity_format(WALL_TIME, run->figures[WALL_TIME].value).text);
 	return true;
 }
@@ -133,7 +134,7 @@ static void run_all(struct gate *gate)
 {
 	struct measure *measure = &gate->measure;
 	struct measure_result *result = &measure->result;
-	char *const shell[] = { "/bin/sh", "-c", gate->baseline_command, NULL };
+	char *const shell[] = { "/bin/sh", "-c", (char *)gate->baseline_command, NULL };
 	const struct side sides[] = {
 		{ "command", measure->argv, &result->series, ROLE_COMMAND },
 		{ "baseline command", shell, &result->baseline, ROLE_BASELINE },

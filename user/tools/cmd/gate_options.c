@@ -8,45 +8,6 @@
 #define DEFAULT_TOLERANCE_PERCENT 3
 #define DEFAULT_COMPARED_RUNS	  10
 
-enum {
-	OPTION_MAX = 0x100,
-	OPTION_MIN,
-	OPTION_RUNS,
-	OPTION_WARMUP,
-	OPTION_SAVE,
-	OPTION_BASELINE,
-	OPTION_BASELINE_COMMAND,
-	OPTION_COMPARE,
-	OPTION_TOLERANCE,
-	OPTION_INCONCLUSIVE,
-	OPTION_ALLOW_OTHER_CARD,
-	OPTION_EXPORT, /* and one more for each format */
-};
-
-static const struct argp_option options[] = {
-	{ "max", OPTION_MAX, "METRIC=VALUE", 0, "Fail above this, such as gpu_time=250ms", 0 },
-	{ "min", OPTION_MIN, "METRIC=VALUE", 0, "Fail below this, such as busy=80%", 0 },
-	{ "runs", OPTION_RUNS, "N", 0, "Measure N runs (1; 10 to save or compare)", 0 },
-	{ "warmup", OPTION_WARMUP, "N", 0, "Run N times before measuring", 0 },
-	{ "save", OPTION_SAVE, "FILE", 0, "If the gate passes, store the runs as a baseline", 0 },
-	{ "baseline", OPTION_BASELINE, "FILE", 0, "Compare with a stored baseline", 0 },
-	{ "baseline-command", OPTION_BASELINE_COMMAND, "CMD", 0,
-	  "Compare with this shell command, running the two in turns", 0 },
-	{ "compare", OPTION_COMPARE, "METRIC,...", 0, "What to compare (gpu_time)", 0 },
-	{ "tolerance", OPTION_TOLERANCE, "PERCENT", 0, "The regression that still passes (3)", 0 },
-	{ "inconclusive", OPTION_INCONCLUSIVE, "pass|fail", 0,
-	  "Exit with 0 or 1, not 3, when the runs cannot tell", 0 },
-	{ "allow-other-card", OPTION_ALLOW_OTHER_CARD, NULL, 0,
-	  "Accept a baseline from another card", 0 },
-	{ "export-junit", OPTION_EXPORT + FORMAT_JUNIT, "FILE", 0, "Write JUnit XML", 0 },
-	{ "export-markdown", OPTION_EXPORT + FORMAT_MARKDOWN, "FILE", 0, "Write Markdown", 0 },
-	{ "export-bencher", OPTION_EXPORT + FORMAT_BENCHER, "FILE", 0,
-	  "Write the Bencher Metric Format", 0 },
-	{ "export-github", OPTION_EXPORT + FORMAT_GITHUB, "FILE", 0,
-	  "Write the input of github-action-benchmark", 0 },
-	{ 0 },
-};
-
 static enum quantity quantity_named(const char *option, const char *name, size_t length)
 {
 	int quantity = quantity_find(name, length);
@@ -70,8 +31,20 @@ static void add_budget(struct gate *gate, const char *option, enum check_kind ki
 	result_add_check(&gate->measure.result, quantity, kind, limit);
 }
 
-static void add_compared(struct gate *gate, const char *list)
+static void add_max(void *gate, const char *budget)
 {
+	add_budget(gate, "--max", CHECK_MAX, budget);
+}
+
+static void add_min(void *gate, const char *budget)
+{
+	add_budget(gate, "--min", CHECK_MIN, budget);
+}
+
+static void add_compared(void *context, const char *list)
+{
+	struct gate *gate = context;
+
 	do {
 		size_t length = strcspn(list, ",");
 
@@ -80,78 +53,67 @@ static void add_compared(struct gate *gate, const char *list)
 	} while (*list++);
 }
 
-static double parse_tolerance(const char *text)
+static void set_tolerance(void *percent, const char *text)
 {
-	double percent;
-
-	if (!quantity_parse(BUSY, text, &percent) && !quantity_parse(JOBS, text, &percent))
+	if (!quantity_parse(BUSY, text, percent) && !quantity_parse(JOBS, text, percent))
 		cli_usage_error("--tolerance takes a percentage such as 3 or 2.5%%, not '%s'",
 				text);
-	return percent;
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void set_inconclusive(void *context, const char *text)
 {
-	struct gate *gate = state->input;
-	struct measure_result *result = &gate->measure.result;
+	struct measure_result *result = context;
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &gate->measure;
-		result->tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
-		return 0;
-	case OPTION_MAX:
-		add_budget(gate, "--max", CHECK_MAX, argument);
-		return 0;
-	case OPTION_MIN:
-		add_budget(gate, "--min", CHECK_MIN, argument);
-		return 0;
-	case OPTION_RUNS:
-		gate->runs = cli_number("--runs", argument, 1, MAX_RUNS);
-		return 0;
-	case OPTION_WARMUP:
-		gate->warmup = cli_number("--warmup", argument, 0, MAX_RUNS);
-		return 0;
-	case OPTION_SAVE:
-		gate->save_path = argument;
-		return 0;
-	case OPTION_BASELINE:
-		gate->baseline_path = argument;
-		return 0;
-	case OPTION_BASELINE_COMMAND:
-		gate->baseline_command = argument;
-		return 0;
-	case OPTION_COMPARE:
-		add_compared(gate, argument);
-		return 0;
-	case OPTION_TOLERANCE:
-		result->tolerance_percent = parse_tolerance(argument);
-		return 0;
-	case OPTION_INCONCLUSIVE:
-		result->inconclusive_passes = streq(argument, "pass");
-		result->inconclusive_fails = streq(argument, "fail");
-		if (!result->inconclusive_passes && !result->inconclusive_fails)
-			cli_usage_error("--inconclusive takes pass or fail, not '%s'", argument);
-		return 0;
-	case OPTION_ALLOW_OTHER_CARD:
-		gate->allow_other_card = true;
-		return 0;
-	default:
-		if (key < OPTION_EXPORT || key >= OPTION_EXPORT + FORMAT_COUNT)
-			return ARGP_ERR_UNKNOWN;
-		gate->measure.export_paths[key - OPTION_EXPORT] = argument;
-		return 0;
-	}
+	result->inconclusive_passes = streq(text, "pass");
+	result->inconclusive_fails = streq(text, "fail");
+	if (!result->inconclusive_passes && !result->inconclusive_fails)
+		cli_usage_error("--inconclusive takes pass or fail, not '%s'", text);
 }
 
-static const struct argp argp = {
-	.options = options,
-	.parser = parse_option,
-	.doc = "Pass or fail a command on its GPU cost.\v"
-	       "Exit status: 0 pass, 1 fail, 2 usage or a bad baseline, 3 inconclusive, "
-	       "4 cannot measure, 5 the command failed.",
-	.children = (const struct argp_child[]){ { .argp = &measure_argp }, { 0 } },
-};
+static void parse_options(struct gate *gate, int argc, char **argv)
+{
+	struct measure_result *result = &gate->measure.result;
+	const char **exports = gate->measure.export_paths;
+	const struct cli_option options[] = {
+		OPT_CALL(0, "max", "METRIC=VALUE", add_max, gate,
+			 "Fail above this, such as gpu_time=250ms"),
+		OPT_CALL(0, "min", "METRIC=VALUE", add_min, gate,
+			 "Fail below this, such as busy=80%"),
+		OPT_NUMBER(0, "runs", "N", &gate->runs, 1, MAX_RUNS,
+			   "Measure N runs (1; 10 to save or compare)"),
+		OPT_NUMBER(0, "warmup", "N", &gate->warmup, 0, MAX_RUNS,
+			   "Run N times before measuring"),
+		OPT_TEXT(0, "save", "FILE", &gate->save_path,
+			 "If the gate passes, store the runs as a baseline"),
+		OPT_TEXT(0, "baseline", "FILE", &gate->baseline_path,
+			 "Compare with a stored baseline"),
+		OPT_TEXT(0, "baseline-command", "CMD", &gate->baseline_command,
+			 "Compare with this shell command, running the two in turns"),
+		OPT_CALL(0, "compare", "METRIC,...", add_compared, gate,
+			 "What to compare (gpu_time)"),
+		OPT_CALL(0, "tolerance", "PERCENT", set_tolerance, &result->tolerance_percent,
+			 "The regression that still passes (3)"),
+		OPT_CALL(0, "inconclusive", "pass|fail", set_inconclusive, result,
+			 "Exit with 0 or 1, not 3, when the runs cannot tell"),
+		OPT_FLAG(0, "allow-other-card", &gate->allow_other_card,
+			 "Accept a baseline from another card"),
+		OPT_TEXT(0, "export-junit", "FILE", &exports[FORMAT_JUNIT], "Write JUnit XML"),
+		OPT_TEXT(0, "export-markdown", "FILE", &exports[FORMAT_MARKDOWN], "Write Markdown"),
+		OPT_TEXT(0, "export-bencher", "FILE", &exports[FORMAT_BENCHER],
+			 "Write the Bencher Metric Format"),
+		OPT_TEXT(0, "export-github", "FILE", &exports[FORMAT_GITHUB],
+			 "Write the input of github-action-benchmark"),
+		OPT_END
+	};
+	const struct cli_syntax syntax = {
+		.doc = "Pass or fail a command on its GPU cost.\v"
+		       "Exit status: 0 pass, 1 fail, 2 usage or a bad baseline, 3 inconclusive, "
+		       "4 cannot measure, 5 the command failed.",
+		.options = options,
+	};
+
+	measure_parse(&gate->measure, &syntax, argc, argv);
+}
 
 static void complete_checks(struct gate *gate)
 {
@@ -247,8 +209,8 @@ static void choose_block_sampling(struct gate *gate)
 
 void gate_init(struct gate *gate, int argc, char **argv)
 {
-	*gate = (struct gate){ 0 };
-	measure_init(&gate->measure, &argp, argc, argv, gate);
+	*gate = (struct gate){ .measure.result.tolerance_percent = DEFAULT_TOLERANCE_PERCENT };
+	parse_options(gate, argc, argv);
 	complete_checks(gate);
 	choose_block_sampling(gate);
 	if (gate->baseline_path) {

@@ -8,11 +8,11 @@
 /* The checks, the tolerance and a baseline from a file go straight into the result. */
 struct gate {
 	struct measure measure;
-	size_t runs;
-	size_t warmup;
+	uint64_t runs;
+	uint64_t warmup;
 	const char *save_path;
 	const char *baseline_path;
-	char *baseline_command;
+	const char *baseline_command;
 	unsigned int compared; /* a bit for each quantity */
 	bool allow_other_card;
 };

@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "session/measure.h"
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	(void)argument;
-	if (key != ARGP_KEY_INIT)
-		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = state->input;
-	return 0;
-}
-
-static const struct argp argp = {
-	.parser = parse_option,
-	.doc = "Run a command, and report on stderr what it cost on the GPU.",
-	.children = (const struct argp_child[]){ { .argp = &measure_argp }, { 0 } },
-};
-
 static int report(struct measure *measure, const struct run *run)
 {
 	struct measure_result *result = &measure->result;
@@ -48,11 +33,14 @@ static int run_command(struct measure *measure)
 
 int run_main(int argc, char **argv)
 {
-	struct measure measure;
+	const struct cli_syntax syntax = {
+		.doc = "Run a command, and report on stderr what it cost on the GPU.",
+	};
+	struct measure measure = { 0 };
 	int status;
 
 	out_of_memory_status = STATUS_OWN_FAILURE;
-	measure_init(&measure, &argp, argc, argv, &measure);
+	measure_parse(&measure, &syntax, argc, argv);
 	status = measure_can_export(&measure) ? run_command(&measure) : STATUS_OWN_FAILURE;
 	measure_close(&measure);
 	return status;

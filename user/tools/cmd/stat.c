@@ -8,16 +8,6 @@
 
 #define OUTPUT_BYTES 65536 /* so that most reports take one write */
 
-enum {
-	OPTION_JSON = 0x100,
-	OPTION_CSV,
-	OPTION_RINGS,
-	OPTION_PROCESSES,
-	OPTION_CGROUPS,
-	OPTION_PID,
-	OPTION_CGROUP,
-};
-
 struct stat_command {
 	struct cli cli;
 	struct loop loop;
@@ -27,82 +17,56 @@ struct stat_command {
 	bool csv;
 	unsigned int scopes; /* a bit for each kind of row that was asked for */
 	VEC(int) pids;
-	VEC(const char *) cgroups;
+	word_list cgroups;
 	table_rows rows;
 };
 
-static const struct argp_option options[] = {
-	{ "interval", 'i', "DURATION", 0, "Time between reports (1s)", 0 },
-	{ "count", 'n', "COUNT", 0, "Stop after this many reports", 0 },
-	{ "json", OPTION_JSON, NULL, 0, "One JSON object a report, with every list", 0 },
-	{ "csv", OPTION_CSV, NULL, 0, "One CSV row a device, or a ring, process or cgroup", 0 },
-	{ "rings", OPTION_RINGS, NULL, 0, "With --csv, a row for each ring", 0 },
-	{ "processes", OPTION_PROCESSES, NULL, 0, "Show processes", 0 },
-	{ "cgroups", OPTION_CGROUPS, NULL, 0, "Show cgroups", 0 },
-	{ "pid", OPTION_PID, "PID", 0, "List only this process; repeatable", 0 },
-	{ "cgroup", OPTION_CGROUP, "PATH", 0, "List only this cgroup's subtree; repeatable", 0 },
-	{ 0 },
-};
-
-static void check_options(struct stat_command *stat)
+static void add_pid(void *context, const char *value)
 {
+	struct stat_command *stat = context;
+
+	if (!vec_append(&stat->pids, option_number("pid", value, 1, INT_MAX)))
+		cli_usage_error("%s", strerror(ENOMEM));
+}
+
+static void parse_options(struct stat_command *stat, int argc, char **argv)
+{
+	bool rings = false, processes = false, cgroups = false;
+	const struct cli_option options[] = {
+		OPT_DURATION('i', "interval", &stat->interval_ns, NS_PER_MS,
+			     "Time between reports (1s)"),
+		OPT_NUMBER('n', "count", "COUNT", &stat->count, 1, UINT32_MAX,
+			   "Stop after this many reports"),
+		OPT_FLAG(0, "json", &stat->json, "One JSON object a report, with every list"),
+		OPT_FLAG(0, "csv", &stat->csv,
+			 "One CSV row a device, or a ring, process or cgroup"),
+		OPT_FLAG(0, "rings", &rings, "With --csv, a row for each ring"),
+		OPT_FLAG(0, "processes", &processes, "Show processes"),
+		OPT_FLAG(0, "cgroups", &cgroups, "Show cgroups"),
+		OPT_CALL(0, "pid", "PID", add_pid, stat, "List only this process; repeatable"),
+		OPT_LIST(0, "cgroup", "PATH", &stat->cgroups,
+			 "List only this cgroup's subtree; repeatable"),
+		OPT_END
+	};
+	const struct cli_syntax syntax = {
+		.doc = "Print a report at each interval: busy time, rings, sensors and blocks.",
+		.options = options,
+	};
+
+	cli_parse(&stat->cli, CLI_SAMPLING, &syntax, argc, argv);
 	if (stat->json && stat->csv)
 		cli_usage_error("choose one of --json and --csv");
-	if (stat->csv && __builtin_popcount(stat->scopes) > 1)
+	if (stat->csv && rings + processes + cgroups > 1)
 		cli_usage_error(
 			"CSV has one kind of row: choose one of --rings, --processes and --cgroups");
 	/* --pid and --cgroup imply the section that they filter. */
-	if (!stat->scopes && stat->pids.count)
-		stat->scopes = 1U << DRMSCOPE_SCOPE_PROCESS;
-	else if (!stat->scopes && stat->cgroups.count)
-		stat->scopes = 1U << DRMSCOPE_SCOPE_CGROUP;
-}
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	struct stat_command *stat = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &stat->cli;
-		return 0;
-	case 'i':
-		stat->interval_ns = cli_duration_ns("--interval", argument, NS_PER_MS);
-		return 0;
-	case 'n':
-		stat->count = cli_number("--count", argument, 1, UINT32_MAX);
-		return 0;
-	case OPTION_JSON:
-		stat->json = true;
-		return 0;
-	case OPTION_CSV:
-		stat->csv = true;
-		return 0;
-	case OPTION_RINGS:
-		stat->scopes |= 1U << DRMSCOPE_SCOPE_RING;
-		return 0;
-	case OPTION_PROCESSES:
-		stat->scopes |= 1U << DRMSCOPE_SCOPE_PROCESS;
-		return 0;
-	case OPTION_CGROUPS:
-		stat->scopes |= 1U << DRMSCOPE_SCOPE_CGROUP;
-		return 0;
-	case OPTION_PID:
-		return vec_append(&stat->pids, cli_number("--pid", argument, 1, INT_MAX)) ? 0 :
-											    ENOMEM;
-	case OPTION_CGROUP:
-		return vec_append(&stat->cgroups, argument) ? 0 : ENOMEM;
-	default:
-		return ARGP_ERR_UNKNOWN;
+	if (!rings && !processes && !cgroups) {
+		processes = stat->pids.count;
+		cgroups = !processes && stat->cgroups.count;
 	}
+	stat->scopes = rings << DRMSCOPE_SCOPE_RING | processes << DRMSCOPE_SCOPE_PROCESS |
+		       cgroups << DRMSCOPE_SCOPE_CGROUP;
 }
-
-static const struct argp argp = {
-	.options = options,
-	.parser = parse_option,
-	.doc = "Print a report at each interval: busy time, rings, sensors and blocks.",
-	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
-};
 
 static int select_tenants(const struct stat_command *stat, struct drmscope *monitor)
 {
@@ -177,9 +141,8 @@ int stat_main(int argc, char **argv)
 	struct drmscope *monitor;
 	int status, err;
 
-	cli_parse(&argp, argc, argv, &stat);
+	parse_options(&stat, argc, argv);
 	cli_refuse_huge_pages();
-	check_options(&stat);
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	err = loop_init(&stat.loop);
 	if (err)

@@ -1,47 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "common/cli.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
-#include "base/number.h"
-
 #define MAX_BLOCK_RATE_HZ 10000
 #define TRIM_BYTES	  (128 * 1024UL)
-
-enum {
-	OPTION_PIN_DIR = 0x1000,
-	OPTION_SYSROOT,
-	OPTION_CGROUP_ROOT,
-	OPTION_BLOCK_RATE
-};
-
-uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most)
-{
-	uint64_t number;
-
-	if (parse_u64(text, &number) || number < least || number > most)
-		cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-				option, least, most, text);
-	return number;
-}
-
-uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns)
-{
-	uint64_t ns;
-	int err = parse_duration_ns(text, &ns);
-
-	if (err == -ERANGE)
-		cli_usage_error("%s: '%s' is too long a time", option, text);
-	if (err)
-		cli_usage_error("%s takes a duration such as 250ms, 1.5s or 2m, not '%s'", option,
-				text);
-	if (ns < least_ns)
-		cli_usage_error("%s must be at least %gms, not '%s'", option, least_ns / 1e6, text);
-	return ns;
-}
 
 static int PRINTF_LIKE(2, 3) report_error(struct cli *cli, const char *format, ...)
 {
@@ -66,147 +31,48 @@ static void show_message(void *context, enum drmscope_log_level level, const cha
 	cli->error_shown |= level == DRMSCOPE_LOG_ERROR;
 }
 
-static const char *directory(const char *option, const char *text)
+static void set_block_rate(void *context, const char *value)
 {
-	if (!*text)
-		cli_usage_error("%s takes a directory, not an empty string", option);
-	return text;
+	struct drmscope_options *library = context;
+
+	library->block_rate_hz = option_number("block-rate", value, 0, MAX_BLOCK_RATE_HZ);
+	library->flags = library->block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
 }
 
-static error_t parse_pin_option(int key, char *argument, struct argp_state *state)
+char **cli_parse(struct cli *cli, enum cli_shared shared, const struct cli_syntax *syntax, int argc,
+		 char **argv)
 {
-	struct cli *cli = state->input;
+	struct drmscope_options *library = &cli->options;
+	const struct cli_option sampling[] = {
+		OPT_CALL(0, "block-rate", "HZ", set_block_rate, library,
+			 "Register samples a second (100); 0 for none"),
+		OPT_END
+	};
+	const struct cli_option monitor[] = {
+		OPT_LIST(
+			'd', "device", "DEVICE", &cli->devices,
+			"Only this card: an index, card1, renderD129, a node's path or a PCI address; repeatable"),
+		OPT_PATH(0, "sysroot", "DIR", &library->sysroot,
+			 "Read a capture: DIR/sys and DIR/proc"),
+		OPT_PATH(0, "cgroup-root", "DIR", &library->cgroup_root,
+			 "The host's cgroup tree, to name its cgroups from a container"),
+		OPT_END
+	};
+	const struct cli_option options[] = { OPT_TABLE(syntax->options),
+					      OPT_TABLE(shared >= CLI_MONITOR ? monitor : NULL),
+					      OPT_TABLE(shared >= CLI_SAMPLING ? sampling : NULL),
+					      OPT_PATH(0, "pin-dir", "DIR", &library->pin_dir,
+						       "Where the pins are (" DRMSCOPE_PIN_DIR ")"),
+					      OPT_FLAG('v', "verbose", &cli->verbose,
+						       "Show how the BPF programs load"),
+					      OPT_END };
+	struct cli_syntax all = *syntax;
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		cli->options.size = sizeof(cli->options);
-		cli->options.log = show_message;
-		cli->options.log_context = cli;
-		return 0;
-	case OPTION_PIN_DIR:
-		cli->options.pin_dir = directory("--pin-dir", argument);
-		return 0;
-	case 'v':
-		cli->verbose = true;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp cli_pin_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "pin-dir", OPTION_PIN_DIR, "DIR", 0,
-			  "Where the pins are (" DRMSCOPE_PIN_DIR ")", 0 },
-			{ "verbose", 'v', NULL, 0, "Show how the BPF programs load", 0 },
-			{ 0 },
-		},
-	.parser = parse_pin_option,
-};
-
-static error_t parse_monitor_option(int key, char *argument, struct argp_state *state)
-{
-	struct cli *cli = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = cli;
-		return 0;
-	case 'd':
-		return vec_append(&cli->devices, argument) ? 0 : ENOMEM;
-	case OPTION_SYSROOT:
-		cli->options.sysroot = directory("--sysroot", argument);
-		return 0;
-	case OPTION_CGROUP_ROOT:
-		cli->options.cgroup_root = directory("--cgroup-root", argument);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp cli_monitor_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "device", 'd', "DEVICE", 0,
-			  "Only this card: an index, card1, renderD129, a node's path or a PCI address; repeatable",
-			  0 },
-			{ "sysroot", OPTION_SYSROOT, "DIR", 0,
-			  "Read a capture: DIR/sys and DIR/proc", 0 },
-			{ "cgroup-root", OPTION_CGROUP_ROOT, "DIR", 0,
-			  "The host's cgroup tree, to name its cgroups from a container", 0 },
-			{ 0 },
-		},
-	.parser = parse_monitor_option,
-	.children = (const struct argp_child[]){ { .argp = &cli_pin_argp }, { 0 } },
-};
-
-static error_t parse_sampling_option(int key, char *argument, struct argp_state *state)
-{
-	struct cli *cli = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = cli;
-		return 0;
-	case OPTION_BLOCK_RATE:
-		cli->options.block_rate_hz =
-			cli_number("--block-rate", argument, 0, MAX_BLOCK_RATE_HZ);
-		cli->options.flags = cli->options.block_rate_hz ? 0 : DRMSCOPE_NO_BLOCKS;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp cli_sampling_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "block-rate", OPTION_BLOCK_RATE, "HZ", 0,
-			  "Register samples a second (100); 0 for none", 0 },
-			{ 0 },
-		},
-	.parser = parse_sampling_option,
-	.children = (const struct argp_child[]){ { .argp = &cli_monitor_argp }, { 0 } },
-};
-
-static error_t parse_outermost(int key, char *argument, struct argp_state *state)
-{
-	(void)argument;
-	if (key != ARGP_KEY_INIT)
-		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = state->input;
-	/* getopt says what is wrong with an option. This keeps argp from adding two more lines. */
-	state->err_stream = NULL;
-	return 0;
-}
-
-void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
-{
-	const struct argp_child children[] = { { .argp = argp }, { 0 } };
-	const struct argp outermost = { .parser = parse_outermost, .children = children };
-	char name[64], *command = argv[0];
-	int next;
-
-	snprintf(name, sizeof(name), "drmscope %s", command);
-	argv[0] = name;
-	if (argp_parse(&outermost, argc, argv, 0, &next, input))
-		exit(EXIT_USAGE);
-	argv[0] = command;
-	if (next < argc)
-		cli_usage_error("%s takes no argument '%s'; see `%s --help`", command, argv[next],
-				name);
-}
-
-char **cli_parse_before_command(const struct argp *argp, int argc, char **argv, void *input)
-{
-	int own = 1;
-
-	while (own < argc && !streq(argv[own], "--"))
-		own++;
-	cli_parse(argp, own, argv, input);
-	return own < argc ? argv + own + 1 : NULL;
+	*cli = (struct cli){
+		.options = { .size = sizeof(*library), .log = show_message, .log_context = cli },
+	};
+	all.options = options;
+	return options_parse(&all, argc, argv);
 }
 
 int cli_failed(struct cli *cli, const char *what, int err)

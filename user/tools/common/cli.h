@@ -3,35 +3,32 @@
 #ifndef COMMON_CLI_H
 #define COMMON_CLI_H
 
-#include <argp.h>
+#include <errno.h>
+#include <stdio.h>
 
-#include "base/vec.h"
-#include "common/message.h"
+#include "common/options.h"
 #include "drmscope.h"
 
-/* What the shared options have set. cli_parse() expects it zeroed. */
+/* What the shared options have set. */
 struct cli {
 	struct drmscope_options options;
-	VEC(const char *) devices;
+	word_list devices;
 	bool verbose;
 	bool keeps_errors; /* store errors without printing them, and skip the library's advice */
 	bool error_shown;  /* the library has described the error of the call that just failed */
 	char error[1024];  /* the latest one */
 };
 
-/* Children for a command's parser. Their input is its struct cli. */
-extern const struct argp cli_pin_argp;	    /* --pin-dir, --verbose */
-extern const struct argp cli_monitor_argp;  /* those, and -d, --sysroot, --cgroup-root */
-extern const struct argp cli_sampling_argp; /* those, and --block-rate */
+/* Which of the shared options a command has. */
+enum cli_shared {
+	CLI_PINS,     /* --pin-dir, --verbose */
+	CLI_MONITOR,  /* those, and -d, --sysroot, --cgroup-root */
+	CLI_SAMPLING, /* those, and --block-rate */
+};
 
-/* Parses a command's arguments, or prints one line and exits with EXIT_USAGE. */
-void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
-/* The same for the arguments before "--". Returns those after it, or NULL if there is no "--". */
-char **cli_parse_before_command(const struct argp *argp, int argc, char **argv, void *input);
-
-/* These parse an option's value, or exit as cli_usage_error() does. */
-uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most);
-uint64_t cli_duration_ns(const char *option, const char *text, uint64_t least_ns);
+/* As options_parse(), but it adds the @shared options, and initialises @cli from them. */
+char **cli_parse(struct cli *cli, enum cli_shared shared, const struct cli_syntax *syntax, int argc,
+		 char **argv);
 
 /* Reports why a library call failed, unless the library already has. Returns EXIT_FAILURE. */
 int cli_failed(struct cli *cli, const char *what, int err);

@@ -11,94 +11,58 @@
 /* A driver's busy counter is an average over up to this much of the past. */
 #define COUNTER_LAG_NS NS_PER_SEC
 
-enum {
-	OPTION_SCOPE = 0x200,
-	OPTION_CGROUP,
-	OPTION_USER,
-	OPTION_TIMEOUT,
-	OPTION_EXPORT_JSON,
-	OPTION_EXPORT_HTML
-};
-
-static const struct argp_option options[] = {
-	{ "scope", OPTION_SCOPE, "SCOPE", 0,
-	  "What to count: the command's tree, our cgroup, or an estimate for the whole device", 0 },
-	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Also count this cgroup's subtree; repeatable", 0 },
-	{ "user", OPTION_USER, "NAME", 0, "Run the command as this user", 0 },
-	{ "timeout", OPTION_TIMEOUT, "DURATION", 0, "Kill a run that takes longer", 0 },
-	{ "export-json", OPTION_EXPORT_JSON, "FILE", 0, "Write the result as JSON", 0 },
-	{ "export-html", OPTION_EXPORT_HTML, "FILE", 0, "Write a web page with charts", 0 },
-	{ 0 },
-};
-
-static enum scope scope_named(const char *name)
+static void set_scope(void *context, const char *name)
 {
-	for (enum scope scope = 0; scope < SCOPE_KINDS; scope++)
-		if (streq(name, scope_names[scope]))
-			return scope;
-	cli_usage_error("--scope takes tree, cgroup or device, not '%s'", name);
+	struct measure *measure = context;
+	enum scope scope = 0;
+
+	while (!streq(name, scope_names[scope]))
+		if (++scope == SCOPE_KINDS)
+			cli_usage_error("--scope takes tree, cgroup or device, not '%s'", name);
+	measure->result.series.scope = scope;
+	measure->scope_given = true;
 }
 
 /* A cgroup may also be given by its directory. */
-static const char *cgroup_named(const char *name)
+static void add_cgroup(void *context, const char *name)
 {
 	const char *below = after_prefix(name, CGROUP_MOUNT "/");
 
 	/* An empty path, as from an unset variable, would count the whole machine. */
 	if (!*name)
 		cli_usage_error("--cgroup takes a path, not an empty string");
-	return below ? below : name;
+	if (!vec_append((word_list *)context, below ? below : name))
+		cli_usage_error("%s", strerror(ENOMEM));
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int argc, char **argv)
 {
-	struct measure *measure = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &measure->cli;
-		return 0;
-	case OPTION_SCOPE:
-		measure->result.series.scope = scope_named(argument);
-		measure->scope_given = true;
-		return 0;
-	case OPTION_CGROUP:
-		return vec_append(&measure->cgroups, cgroup_named(argument)) ? 0 : ENOMEM;
-	case OPTION_USER:
-		measure->options.user = argument;
-		return 0;
-	case OPTION_TIMEOUT:
-		measure->options.timeout_ns = cli_duration_ns("--timeout", argument, NS_PER_MS);
-		return 0;
-	case OPTION_EXPORT_JSON:
-		measure->export_paths[FORMAT_JSON] = argument;
-		return 0;
-	case OPTION_EXPORT_HTML:
-		measure->export_paths[FORMAT_HTML] = argument;
-		measure->result.timeline = &measure->timeline;
-		return 0;
-	case ARGP_KEY_ARG:
-		cli_usage_error("put -- before the command, as in `%s -- %s`", state->name,
-				argument);
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp measure_argp = {
-	.options = options,
-	.parser = parse_option,
-	.args_doc = "-- COMMAND [ARG...]",
-	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
-};
-
-void measure_init(struct measure *measure, const struct argp *argp, int argc, char **argv,
-		  void *input)
-{
-	*measure = (struct measure){
-		.options = { .interval_ns = SNAPSHOT_INTERVAL_NS, .has_command = true },
+	const char **exports = measure->export_paths;
+	const struct cli_option options[] = {
+		OPT_TABLE(syntax->options),
+		OPT_TEXT(0, "export-json", "FILE", &exports[FORMAT_JSON],
+			 "Write the result as JSON"),
+		OPT_TEXT(0, "export-html", "FILE", &exports[FORMAT_HTML],
+			 "Write a web page with charts"),
+		OPT_CALL(
+			0, "scope", "SCOPE", set_scope, measure,
+			"What to count: the command's tree, our cgroup, or an estimate for the whole device"),
+		OPT_CALL(0, "cgroup", "PATH", add_cgroup, &measure->cgroups,
+			 "Also count this cgroup's subtree; repeatable"),
+		OPT_TEXT(0, "user", "NAME", &measure->options.user, "Run the command as this user"),
+		OPT_DURATION(0, "timeout", &measure->options.timeout_ns, NS_PER_MS,
+			     "Kill a run that takes longer"),
+		OPT_END
 	};
-	measure->argv = cli_parse_before_command(argp, argc, argv, input);
+	struct cli_syntax all = *syntax;
+
+	all.options = options;
+	all.usage = "-- COMMAND [ARG...]";
+	all.takes_command = measure->options.has_command = true;
+	measure->options.interval_ns = SNAPSHOT_INTERVAL_NS;
+	measure->argv = cli_parse(&measure->cli, CLI_SAMPLING, &all, argc, argv);
+	if (exports[FORMAT_HTML])
+		measure->result.timeline = &measure->timeline;
 	if (!measure->argv || !measure->argv[0])
 		cli_usage_error("%s needs a command: drmscope %s [OPTION...] -- COMMAND", argv[0],
 				argv[0]);

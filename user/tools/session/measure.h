@@ -22,12 +22,11 @@ struct measure {
 	struct measure_result result;
 };
 
-/* A child for the command's parser. Its input is the struct measure. */
-extern const struct argp measure_argp;
-
-/* Parses the arguments with @argp and @input, or exits with EXIT_USAGE. */
-void measure_init(struct measure *measure, const struct argp *argp, int argc, char **argv,
-		  void *input);
+/*
+ * Parses the options of @syntax and those that `run` and `gate` share into a zeroed @measure, or
+ * exits with EXIT_USAGE.
+ */
+void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int argc, char **argv);
 /* Opens the session. On failure, that has the error. */
 void measure_open(struct measure *measure);
 void measure_close(struct measure *measure);

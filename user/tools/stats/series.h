@@ -33,7 +33,6 @@ struct share {
 };
 
 typedef VEC(struct share) share_list;
-typedef VEC(const char *) word_list;
 
 /* A card that a run used. Any text but the id may be NULL. */
 struct run_card {

@@ -25,7 +25,6 @@ struct record_options {
 	uint64_t last_ns; /* 0 to write everything */
 	uint64_t max_incidents;
 	bool overwrite;
-	const char *flight_option; /* a given option that needs --last */
 };
 
 /* Records from start to end, prints any error, and returns the exit status. */

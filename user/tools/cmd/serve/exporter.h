@@ -8,7 +8,7 @@
 #include "cmd/serve/tenant_series.h"
 
 struct exporter_options {
-	size_t max_tenants;
+	uint64_t max_tenants;
 	uint64_t retention_ns;
 	bool processes;
 };

@@ -19,19 +19,6 @@
 #define LONGEST_READING_NS  (30 * NS_PER_SEC)
 #define LARGE_BLOCK_BYTES   (128 * 1024)
 
-enum {
-	OPTION_LISTEN = 0x100,
-	OPTION_TEXTFILE,
-	OPTION_READ_INTERVAL,
-	OPTION_PROCESSES,
-	OPTION_MAX_TENANTS,
-	OPTION_RETAIN,
-	OPTION_STATE_DIR,
-	OPTION_TOKEN_FILE,
-	OPTION_TLS_CERT,
-	OPTION_TLS_KEY,
-};
-
 struct secret {
 	const char *path;
 	char *text;
@@ -49,83 +36,45 @@ struct serve_command {
 	struct secret token, certificate, key;
 };
 
-static const struct argp_option options[] = {
-	{ "listen", OPTION_LISTEN, "ADDR:PORT", 0, "Where to listen (" DEFAULT_ADDRESS ")", 0 },
-	{ "textfile", OPTION_TEXTFILE, "FILE", 0,
-	  "Write the metrics here for node_exporter: once, unless -i or --listen is given", 0 },
-	{ "interval", 'i', "DURATION", 0, "Time between writes of the textfile (15s with --listen)",
-	  0 },
-	{ "read-interval", OPTION_READ_INTERVAL, "DURATION", 0,
-	  "Time between readings of the hardware (1s)", 0 },
-	{ "processes", OPTION_PROCESSES, NULL, 0, "Export series for each process too", 0 },
-	{ "max-tenants", OPTION_MAX_TENANTS, "COUNT", 0,
-	  "Cgroups that may have series of their own, and likewise processes (1024)", 0 },
-	{ "retain", OPTION_RETAIN, "DURATION", 0, "How long series stay after a tenant ends (5m)",
-	  0 },
-	{ "state-dir", OPTION_STATE_DIR, "DIR", 0,
-	  "Where sampled busy time is kept over a restart (" DEFAULT_STATE_DIR ")", 0 },
-	{ "token-file", OPTION_TOKEN_FILE, "FILE", 0, "Ask scrapers for this bearer token", 0 },
-	{ "tls-cert", OPTION_TLS_CERT, "FILE", 0, "Speak HTTPS, with this PEM certificate chain",
-	  0 },
-	{ "tls-key", OPTION_TLS_KEY, "FILE", 0, "Its PEM private key", 0 },
-	{ 0 },
-};
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void parse_options(struct serve_command *serve, int argc, char **argv)
 {
-	struct serve_command *serve = state->input;
 	struct service *service = &serve->service;
+	struct exporter_options *exporter = &serve->exporter;
+	const struct cli_option options[] = {
+		OPT_TEXT(0, "listen", "ADDR:PORT", &serve->listen,
+			 "Where to listen (" DEFAULT_ADDRESS ")"),
+		OPT_PATH(
+			0, "textfile", "FILE", &service->textfile,
+			"Write the metrics here for node_exporter: once, unless -i or --listen is given"),
+		OPT_DURATION('i', "interval", &service->writes.interval_ns, LEAST_INTERVAL_NS,
+			     "Time between writes of the textfile (15s with --listen)"),
+		OPT_DURATION(0, "read-interval", &service->readings.interval_ns, LEAST_INTERVAL_NS,
+			     "Time between readings of the hardware (1s)"),
+		OPT_FLAG(0, "processes", &exporter->processes,
+			 "Export series for each process too"),
+		OPT_NUMBER(
+			0, "max-tenants", "COUNT", &exporter->max_tenants, 1, 1000000,
+			"How many cgroups, and how many processes, get series of their own (1024)"),
+		OPT_DURATION(0, "retain", &exporter->retention_ns, 0,
+			     "How long series stay after a tenant ends (5m)"),
+		OPT_PATH(0, "state-dir", "DIR", &serve->state_dir,
+			 "Where sampled busy time is saved for a restart (" DEFAULT_STATE_DIR ")"),
+		OPT_TEXT(0, "token-file", "FILE", &serve->token.path,
+			 "Require this bearer token for /metrics"),
+		OPT_TEXT(0, "tls-cert", "FILE", &serve->certificate.path,
+			 "Use HTTPS, with this PEM certificate chain"),
+		OPT_TEXT(0, "tls-key", "FILE", &serve->key.path, "Its PEM private key"),
+		OPT_END
+	};
+	const struct cli_syntax syntax = {
+		.doc = "Export metrics to Prometheus, at /metrics or through a file.",
+		.options = options,
+	};
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &serve->cli;
-		return 0;
-	case OPTION_LISTEN:
-		serve->listen = argument;
-		return 0;
-	case OPTION_TEXTFILE:
-		service->textfile = argument;
-		return 0;
-	case 'i':
-		service->writes.interval_ns =
-			cli_duration_ns("--interval", argument, LEAST_INTERVAL_NS);
-		return 0;
-	case OPTION_READ_INTERVAL:
-		service->readings.interval_ns =
-			cli_duration_ns("--read-interval", argument, LEAST_INTERVAL_NS);
-		return 0;
-	case OPTION_PROCESSES:
-		serve->exporter.processes = true;
-		return 0;
-	case OPTION_MAX_TENANTS:
-		serve->exporter.max_tenants = cli_number("--max-tenants", argument, 1, 1000000);
-		return 0;
-	case OPTION_RETAIN:
-		serve->exporter.retention_ns = cli_duration_ns("--retain", argument, 0);
-		return 0;
-	case OPTION_STATE_DIR:
-		serve->state_dir = argument;
-		return 0;
-	case OPTION_TOKEN_FILE:
-		serve->token.path = argument;
-		return 0;
-	case OPTION_TLS_CERT:
-		serve->certificate.path = argument;
-		return 0;
-	case OPTION_TLS_KEY:
-		serve->key.path = argument;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	cli_parse(&serve->cli, CLI_SAMPLING, &syntax, argc, argv);
+	if (!serve->cli.options.block_rate_hz && !serve->cli.options.flags)
+		serve->cli.options.flags = DRMSCOPE_SPARSE_BLOCKS;
 }
-
-static const struct argp argp = {
-	.options = options,
-	.parser = parse_option,
-	.doc = "Export metrics to Prometheus, at /metrics or through a file.",
-	.children = (const struct argp_child[]){ { .argp = &cli_sampling_argp }, { 0 } },
-};
 
 /* Two exporters do not sample alike, so each has a file, named after where its page goes. */
 static void name_state_file(struct serve_command *serve)
@@ -135,8 +84,7 @@ static void name_state_file(struct serve_command *serve)
 	copy_text(name, sizeof(name), serve->listen ? serve->listen : serve->service.textfile);
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = '-';
-	if (!*serve->state_dir ||
-	    snprintf(serve->state_file, sizeof(serve->state_file), "%s/serve-%s.state",
+	if (snprintf(serve->state_file, sizeof(serve->state_file), "%s/serve-%s.state",
 		     serve->state_dir, name) >= (int)sizeof(serve->state_file))
 		cli_usage_error("--state-dir takes the path of a directory");
 	serve->service.state_file = serve->state_file;
@@ -153,8 +101,6 @@ static void settle_options(struct serve_command *serve)
 			"--listen takes a numeric address and a port, such as " DEFAULT_ADDRESS
 			", [::1]:9867 or :9867, not '%s'",
 			serve->listen);
-	if (service->textfile && !*service->textfile)
-		cli_usage_error("--textfile takes a file, not an empty string");
 	if (service->writes.interval_ns && !service->textfile)
 		cli_usage_error(
 			"--interval is for --textfile; for the hardware, see --read-interval");
@@ -250,7 +196,6 @@ static int serve_monitor(struct serve_command *serve)
 int serve_main(int argc, char **argv)
 {
 	struct serve_command serve = {
-		.cli.options.flags = DRMSCOPE_SPARSE_BLOCKS,
 		.service = { .readings.interval_ns = NS_PER_SEC, .say = cli_say },
 		.exporter = { .max_tenants = DEFAULT_MAX_TENANTS,
 			      .retention_ns = DEFAULT_RETAIN_NS },
@@ -258,7 +203,7 @@ int serve_main(int argc, char **argv)
 	};
 	int status;
 
-	cli_parse(&argp, argc, argv, &serve);
+	parse_options(&serve, argc, argv);
 	cli_refuse_huge_pages();
 	settle_options(&serve);
 	name_state_file(&serve);
