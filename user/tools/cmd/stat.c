@@ -64,8 +64,9 @@ static void parse_options(struct stat_command *stat, int argc, char **argv)
 		processes = stat->pids.count;
 		cgroups = !processes && stat->cgroups.count;
 	}
-	stat->scopes = rings << DRMSCOPE_SCOPE_RING | processes << DRMSCOPE_SCOPE_PROCESS |
-		       cgroups << DRMSCOPE_SCOPE_CGROUP;
+	stat->scopes = (rings ? 1U << DRMSCOPE_SCOPE_RING : 0) |
+		       (processes ? 1U << DRMSCOPE_SCOPE_PROCESS : 0) |
+		       (cgroups ? 1U << DRMSCOPE_SCOPE_CGROUP : 0);
 }
 
 static int select_tenants(const struct stat_command *stat, struct drmscope *monitor)

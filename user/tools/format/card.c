@@ -30,7 +30,7 @@ static const struct sensor {
 	{ NULL, DRMSCOPE_CLOCKS_HERTZ, 2, 8 },
 };
 
-bool card_is_suspended(const struct drmscope_record *device)
+bool device_is_suspended(const struct drmscope_record *device)
 {
 	return streq(text_or(device, DRMSCOPE_STATE, ""), "suspended");
 }
@@ -124,7 +124,7 @@ bool card_alert(const struct drmscope_record *device, enum alert alert, char tex
 	case ALERT_STUCK:
 		return describe_stuck(device, text);
 	case ALERT_ASLEEP:
-		return card_is_suspended(device) && sprintf(text, "ASLEEP");
+		return device_is_suspended(device) && sprintf(text, "ASLEEP");
 	case ALERT_THROTTLED:
 		return describe_throttled(device, text);
 	case ALERT_BOUND:

@@ -27,7 +27,7 @@ struct sensor_text {
 	char value[FORMAT_BYTES];
 };
 
-bool card_is_suspended(const struct drmscope_record *device);
+bool device_is_suspended(const struct drmscope_record *device);
 /* The product's name, or else the driver's. */
 const char *card_name(const struct drmscope_record *device);
 /* The load that no job explains, or 0 if that is within the noise of the driver's figure. */

@@ -114,7 +114,7 @@ static void put_cell(struct pen *pen, const struct model *model, int index, int 
 		pen_text(pen, STYLE_PLAIN, card_name(device));
 	else if (column == CARD_GAUGE)
 		put_gauge(pen,
-			  card_is_suspended(device) ? NAN :
+			  device_is_suspended(device) ? NAN :
 						      figure_of(device, DRMSCOPE_BUSY_PERCENT),
 			  card_unattributed_percent(device));
 	else if (column == CARD_HISTORY)

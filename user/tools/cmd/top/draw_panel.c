@@ -127,7 +127,7 @@ static void draw_sensors(const struct canvas *canvas, struct area area,
 	struct sensor_text list[MAX_SENSORS];
 	int line = 0;
 
-	if (card_is_suspended(device)) {
+	if (device_is_suspended(device)) {
 		pen_text(&pen, STYLE_ASLEEP,
 			 "The card is suspended. Reading its sensors would wake it.");
 		return;

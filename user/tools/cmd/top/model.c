@@ -42,7 +42,7 @@ int model_advance(struct model *model, size_t number, struct drmscope_record *re
 
 void model_restart(struct model *model)
 {
-	tenants_free(model);
+	tenants_clear(model);
 	vec_free(&model->cards);
 	drmscope_record_free(model->report);
 	model->report = NULL;

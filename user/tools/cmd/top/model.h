@@ -133,7 +133,7 @@ static inline const struct point *plot_point(const struct plot *plot, size_t age
 
 /* Updates the tenants from the model's report. @previous may be NULL. Returns 0 or -ENOMEM. */
 int tenants_update(struct model *model, const struct drmscope_record *previous);
-void tenants_free(struct model *model);
+void tenants_clear(struct model *model);
 /* Requests a tenant's command line, once. @reader is NULL in a replay. */
 void tenants_request_process(struct model *model, const struct tenant *tenant,
 			     struct process_reader *reader);

@@ -281,7 +281,7 @@ int tenants_update(struct model *model, const struct drmscope_record *previous)
 	return 0;
 }
 
-void tenants_free(struct model *model)
+void tenants_clear(struct model *model)
 {
 	vec_for_each(tenant, &model->tenants)
 		free_tenant(tenant);
