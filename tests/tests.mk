@@ -98,6 +98,7 @@ $(O)/lint/%.tidy: %.c .clang-tidy | $(SKELETON) $(PROTO_HEADERS)
 lint: $(patsubst %.c,$(O)/lint/%.tidy,$(HOST_SOURCES) $(wildcard bpf/*.c))
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 	$(Q)shellcheck -x $(SHELL_FILES)
+	$(Q)scripts/check-layout
 
 format:
 	$(Q)clang-format -i $(C_FILES)

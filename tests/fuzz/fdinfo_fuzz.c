@@ -2,7 +2,7 @@
 /* Parses each NUL-separated part of the input as one client's next fdinfo, and counts it. */
 #include "base/clock.h"
 #include "base/util.h"
-#include "monitor/ledger.h"
+#include "jobs/fdinfo_delta.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -21,26 +21,26 @@ static void check(const struct fdinfo *info)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = calloc(1, size + 1), *next;
-	struct ledger ledger = { 0 };
-	struct client client = { 0 };
-	uint64_t now_ns = 0;
+	struct fdinfo_clock clock = { .interval_ns = NS_PER_SEC };
+	struct fdinfo_counters counters = { 0 };
 
 	if (!text)
 		return 0;
 	memcpy(text, data, size);
 	for (char *part = text; part < text + size; part = next) {
 		struct fdinfo info;
-		struct usage gain;
+		struct usage gain = { 0 }, again = { 0 };
 
 		next = part + strlen(part) + 1;
-		now_ns += NS_PER_SEC;
+		clock.read_ns += NS_PER_SEC;
 		fdinfo_parse(part, &info);
 		check(&info);
-		ledger_read(&ledger, &client, &info, now_ns, ARRIVED_SOMETIME, &gain);
+		fdinfo_delta(&clock, &counters, &info, OPENED_SOMETIME, &gain);
 
 		/* The same counters once more are no more work. */
-		ledger_read(&ledger, &client, &info, now_ns + 1, ARRIVED_SOMETIME, &gain);
-		if (gain.gained_ns)
+		clock.read_ns++;
+		fdinfo_delta(&clock, &counters, &info, OPENED_SOMETIME, &again);
+		if (again.gained_ns)
 			abort();
 	}
 	free(text);

@@ -32,6 +32,15 @@ static inline bool is_power_of_two(uint64_t n)
 	return n && !(n & (n - 1));
 }
 
+/* Raises *@highest to @value and returns the gain, for a total that must never fall. */
+static inline uint64_t raise_u64(uint64_t *highest, uint64_t value)
+{
+	uint64_t gained = sub_u64(value, *highest);
+
+	*highest += gained;
+	return gained;
+}
+
 static inline bool streq(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

@@ -14,7 +14,7 @@
 
 #define KFD	       "sys/class/kfd/kfd"
 #define LINK_FILES     "{current,max}_link_*"
-#define PROCESS_FILES  "{comm,stat,cgroup}"
+#define PROCESS_FILES  "{comm,stat,status,cgroup}"
 #define MAX_FILE_BYTES (1 << 20)
 
 /* Shell patterns, below a card's device. These files are safe to read while it sleeps... */

@@ -67,7 +67,7 @@ static bool file_contains(const char *path, const char *part)
 /* The kernel rejects this call's size before it checks privilege, so any other error is seccomp. */
 static bool seccomp_denies_bpf(const struct drmscope *monitor)
 {
-	if (monitor->flags & DRMSCOPE_BPF_KILLS)
+	if (monitor->options.flags & DRMSCOPE_BPF_KILLS)
 		return true;
 	return file_contains("/proc/self/status", "\nSeccomp:\t2") &&
 	       syscall(SYS_bpf, -1, NULL, UINT32_MAX) && errno != E2BIG && errno != EINVAL;
@@ -100,7 +100,7 @@ static bool any_card_is_scheduled(const struct drmscope *monitor)
 /* Returns whether the pins can be read. */
 static bool check_pins(const struct doctor *doctor)
 {
-	const char *dir = doctor->monitor->tracing.pin_dir;
+	const char *dir = doctor->monitor->options.pin_dir;
 	struct objects objects;
 	struct unavailable why;
 	int err = pins_open(dir, &objects, &why);

@@ -1,85 +1,58 @@
 /* SPDX-License-Identifier: MIT */
-/* One card as the monitor follows it: its sensors, its sampler and the totals derived from them. */
+/* One card in a monitor: its sources of jobs, its sensors, and when each may be read. */
 #ifndef MONITOR_GPU_H
 #define MONITOR_GPU_H
 
-#include "device/power.h"
-#include "jobs/drm_sched/maps.h"
-#include "monitor/busy.h"
-#include "monitor/holders.h"
-#include "monitor/unseen.h"
+#include "jobs/job_source.h"
+#include "monitor/merge.h"
 #include "sensor/reader.h"
 
-/* The names of those sources. */
-#define SCHEDULER "scheduler"
-#define FDINFO	  "fdinfo"
-
-/* What the scheduler showed of a card in one interval. */
-struct gpu_work {
-	const struct counter *counter; /* NULL if the card's work is not traced */
-	struct unavailable untraced;   /* why not */
-	bool active;		       /* it had jobs, or has some now */
-	bool upper_bound;	       /* it has a scheduler for each queue */
-	bool copied;		       /* a copy ring was busy */
-	bool unseen_shaders;	       /* run a job that is older than the counts */
-	uint64_t busy_ns;	       /* in total */
-	uint64_t gained_ns;
-	uint64_t shader_gained_ns;
-};
-
-/* What all cards share in one snapshot. */
-struct moment {
-	uint64_t now_ns;
-	uint64_t interval_ns; /* 0 in the first snapshot */
-	uint64_t deadline_ns; /* for the readings that have just been requested */
-	bool sees_all_processes;
+/* What a monitor keeps of a card even while the card is unplugged or unbound. */
+struct gpu_history {
+	char id[sizeof(((struct card *)NULL)->id)];
+	struct card_totals totals;
+	struct tenants tenants;
+	unsigned int generations[MAX_SOURCES]; /* of the sources, when it was last reported */
 };
 
 struct gpu {
 	struct card card;
+	struct gpu_history *history;
 	struct dir *device;
+	struct job_card *jobs[MAX_SOURCES]; /* NULL for a source that does not serve it */
 	struct sensors *sensors[SENSOR_CLASS_COUNT];
+	uint64_t woken_ns;     /* when a reading last restarted its autosuspend timer */
+	unsigned int readings; /* of its sensors, up to the two that rates need */
+
 	struct grbm *grbm; /* NULL unless registers are sampled */
 	struct unavailable no_blocks;
-	struct holders holders;
-	struct unseen unseen;
-	struct busy busy;
+	bool sampling_during_jobs;
 
-	/* Of the current snapshot. */
-	struct drmscope_record *record;
-	struct gpu_work work;
-	struct power_state power;
-	bool may_disturb;     /* readings that keep it awake may be taken */
-	double gained_joules; /* negative if unknown */
-
-	uint64_t disturbed_ns; /* when work or a reading last restarted its autosuspend timer */
-	unsigned int readings; /* of its sensors, up to the two that rates need */
-	double watts;	       /* at the previous snapshot; negative if unknown */
-	double joules;
-	double counter_joules; /* the energy counter's latest value */
-	const char *energy_sensor;
-
-	/* The sampler's, while it runs during jobs. */
-	const struct counter *probed;
-	unsigned int probed_slot;
+	/* Of the latest snapshot. */
+	struct card_status status;
+	struct job_card *tracer; /* the source of `status.traced` */
+	struct card_inputs inputs;
+	struct card_figures figures;
+	const struct drmscope_record *sensor_values[SENSOR_CLASS_COUNT];
+	uint64_t sensors_read_ns;
+	struct unavailable no_value;  /* the reason for each figure that nothing gives */
+	struct unavailable no_energy; /* why no sensor gives its energy */
+	const struct drmscope_record *record;
 };
 
-typedef VEC(struct gpu *) gpu_list;
-
-/* @block_rate_hz is 0 for no register samples. NULL if memory has run out. */
-struct gpu *gpu_new(const struct card *card, unsigned int block_rate_hz, bool sparse_blocks);
+/* @sources has MAX_SOURCES members, and the unused ones are zeroed. NULL if memory has run out. */
+struct gpu *gpu_new(const struct card *card, struct gpu_history *history,
+		    struct job_source *sources, const struct drmscope_options *options);
 void gpu_free(struct gpu *gpu);
 
-/* Must be called before the counter that @gpu has been using is closed. */
-void gpu_forget_counter(struct gpu *gpu);
+/* Decides whether the card may be read in ways that keep it awake, and asks its sources of jobs. */
+void gpu_request_jobs(struct gpu *gpu, uint64_t now_ns);
+void gpu_request_sensors(struct gpu *gpu, uint64_t now_ns);
 
-/* A snapshot calls these in turn, each for all cards, so that their sensors are read at once. */
-void gpu_begin(struct gpu *gpu, struct drmscope_record *record);
-void gpu_request_census(struct gpu *gpu, const struct proc_view *view, const pid_list *rocm_pids,
-			const struct moment *moment);
-void gpu_request_sensors(struct gpu *gpu, const struct moment *moment);
-void gpu_finish(struct gpu *gpu, const struct moment *moment);
+/* Waits until @deadline_ns at most for the sensors, and fills in their part of `inputs`. */
+void gpu_collect_sensors(struct gpu *gpu, uint64_t deadline_ns);
 
-void gpu_no_rate_yet(struct gpu *gpu, enum drmscope_metric metric);
+/* Writes the device's own record from `figures`, and sets the sampler's mode for the next one. */
+void gpu_emit(struct gpu *gpu, struct drmscope_record *record);
 
 #endif

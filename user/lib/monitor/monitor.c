@@ -1,59 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* A monitor's life, and its list of cards. */
+/* Opening and closing a monitor, and keeping its list of cards. */
 #include "monitor/monitor.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/stat.h>
 
 #include "monitor/options.h"
 
-/* What a card that has gone had reached, for when it returns. */
-struct legacy {
-	char id[sizeof(((struct card *)NULL)->id)];
-	double joules;
-	const char *energy_sensor;
-	struct busy busy;
-};
-
-static struct legacy *find_legacy(struct drmscope *monitor, const char *id)
+static struct gpu_history *get_history(struct drmscope *monitor, const char *id)
 {
-	vec_for_each(legacy, &monitor->legacies)
-		if (streq(legacy->id, id))
-			return legacy;
-	return NULL;
-}
+	struct gpu_history *history;
 
-static int leave_legacy(struct drmscope *monitor, const struct gpu *gpu)
-{
-	struct legacy *legacy = find_legacy(monitor, gpu->card.id);
-
-	if (!legacy)
-		legacy = vec_push(&monitor->legacies);
-	if (!legacy)
-		return -ENOMEM;
-	copy_text(legacy->id, sizeof(legacy->id), gpu->card.id);
-	legacy->joules = gpu->joules;
-	legacy->energy_sensor = gpu->energy_sensor;
-	legacy->busy = gpu->busy;
-	return 0;
-}
-
-static struct gpu *make_gpu(struct drmscope *monitor, struct card *card)
-{
-	const struct legacy *legacy = find_legacy(monitor, card->id);
-	struct gpu *gpu;
-
-	card->earlier_joules = legacy ? legacy->joules : 0;
-	gpu = gpu_new(card, monitor->block_rate_hz, monitor->flags & DRMSCOPE_SPARSE_BLOCKS);
-	if (!gpu || !legacy)
-		return gpu;
-	gpu->joules = gpu->counter_joules = legacy->joules;
-	gpu->energy_sensor = legacy->energy_sensor;
-	gpu->busy = legacy->busy;
-	gpu->busy.fdinfo_ns = 0; /* its clients have gone with it */
-	if (!monitor->tracing.counter)
-		busy_lose_scheduler(&gpu->busy);
-	return gpu;
+	vec_for_each(known, &monitor->histories)
+		if (streq((*known)->id, id))
+			return *known;
+	history = calloc(1, sizeof(*history));
+	if (!history || !vec_append(&monitor->histories, history)) {
+		free(history);
+		return NULL;
+	}
+	copy_text(history->id, sizeof(history->id), id);
+	return history;
 }
 
 static int scan_cards(struct drmscope *monitor)
@@ -61,26 +29,36 @@ static int scan_cards(struct drmscope *monitor)
 	int err;
 
 	monitor->fingerprint = card_fingerprint(monitor->root);
-	monitor->gpus_stale = true;
-	monitor->tracing.tried = false; /* a new card's driver may have brought the scheduler */
+	monitor->gpus_stale = monitor->new_cards = true;
 	err = card_scan(monitor->root, &monitor->cards);
 	return err ? log_error(&monitor->log, err, "reading %s/sys/class/drm: %s", monitor->root,
 			       strerror(-err)) :
 		     0;
 }
 
-/* Takes the card's gpu out of @gpus if it is there, and otherwise makes one. */
-static struct gpu *take_gpu(struct drmscope *monitor, struct card *card)
+static bool is_bound(const struct drmscope *monitor, const struct gpu *gpu)
 {
+	vec_for_each(card, &monitor->cards)
+		if (gpu->card.instance == card->instance && streq(gpu->card.path, card->path))
+			return true;
+	return false;
+}
+
+/* Takes the card's gpu out of the monitor's list if it is there, and otherwise makes one. */
+static struct gpu *take_gpu(struct drmscope *monitor, const struct card *card)
+{
+	struct gpu_history *history;
+
 	for (size_t i = 0; i < monitor->gpus.count; i++) {
 		struct gpu *gpu = monitor->gpus.items[i];
 
-		if (gpu->card.instance == card->instance && streq(gpu->card.path, card->path)) {
+		if (streq(gpu->card.path, card->path)) {
 			vec_remove(&monitor->gpus, i);
 			return gpu;
 		}
 	}
-	return make_gpu(monitor, card);
+	history = get_history(monitor, card->id);
+	return history ? gpu_new(card, history, monitor->sources, &monitor->options) : NULL;
 }
 
 static void free_gpus(gpu_list *gpus)
@@ -95,9 +73,12 @@ static int match_gpus(struct drmscope *monitor)
 	gpu_list gpus = { 0 };
 	int err = 0;
 
-	vec_for_each(gpu, &monitor->gpus)
-		if (leave_legacy(monitor, *gpu))
-			return -ENOMEM;
+	for (size_t i = monitor->gpus.count; i--;) {
+		if (!is_bound(monitor, monitor->gpus.items[i])) {
+			gpu_free(monitor->gpus.items[i]);
+			vec_remove(&monitor->gpus, i);
+		}
+	}
 	vec_for_each(card, &monitor->cards) {
 		struct gpu *gpu;
 
@@ -122,20 +103,52 @@ int monitor_follow_cards(struct drmscope *monitor)
 	return err || !monitor->gpus_stale ? err : match_gpus(monitor);
 }
 
-void monitor_read_counts(struct drmscope *monitor)
+/* Only the kernel side can tell where the root of our cgroup namespace is. */
+void monitor_follow_cgroup_root(struct drmscope *monitor)
 {
-	struct tracing *tracing = &monitor->tracing;
-	struct proc_view *view = &monitor->view;
+	for_each_source(source, monitor) {
+		if (!source->cgroup_namespace_root ||
+		    source->generation == monitor->view_generation)
+			continue;
+		monitor->view_generation = source->generation;
+		cgroup_view_init(&monitor->view.cgroups, monitor->root,
+				 monitor->options.cgroup_root, source->cgroup_namespace_root);
+	}
+}
 
-	tracing_read(tracing, &monitor->gpus);
-	/* Only the kernel side can tell where the root of our cgroup namespace is. */
-	if (view->root && !(tracing->fresh && tracing->counter))
-		return;
-	view->root = monitor->root;
-	pid_view_init(&view->pids);
-	view->sees_all = pid_view_is_host(&view->pids) && !procfs_is_denied("", 1);
-	cgroup_view_init(&view->cgroups, monitor->root, tracing->cgroup_root,
-			 tracing->counter ? counter_namespace_root(tracing->counter) : "");
+void *monitor_source_state(const struct drmscope *monitor, const struct job_source_ops *ops)
+{
+	const struct job_source *source = monitor->sources;
+
+	while (source->ops != ops)
+		source++;
+	return source->state;
+}
+
+void drmscope_start_counting(struct drmscope *monitor)
+{
+	if (!monitor->view.root) {
+		proc_view_init(&monitor->view, monitor->root);
+		cgroup_view_init(&monitor->view.cgroups, monitor->root,
+				 monitor->options.cgroup_root, "");
+	}
+	for_each_source(source, monitor)
+		if (source->ops->start)
+			source->ops->start(source, monitor->new_cards);
+	monitor->new_cards = false;
+	monitor_follow_cgroup_root(monitor);
+}
+
+uint64_t drmscope_useful_capabilities(const struct drmscope *monitor)
+{
+	/* For other users' fdinfo, and the kubelet's directories. */
+	uint64_t useful = 1ULL << CAP_SYS_PTRACE | 1ULL << CAP_DAC_READ_SEARCH;
+
+	/* Intel's perf events are opened and closed as work comes and goes. */
+	vec_for_each(card, &monitor->cards)
+		if (card->traits.has_pmu)
+			useful |= 1ULL << CAP_PERFMON;
+	return useful;
 }
 
 static int check_directory(const struct log *log, const char *what, const char *path)
@@ -154,25 +167,30 @@ static int check_directory(const struct log *log, const char *what, const char *
 
 static int configure(struct drmscope *monitor, const struct drmscope_options *given)
 {
-	struct drmscope_options options;
-	int err = options_take(&options, &monitor->log, given);
+	struct drmscope_options *options = &monitor->options;
+	int err = options_take(options, &monitor->log, given);
 
 	if (!err)
-		err = check_directory(&monitor->log, "sysroot", options.sysroot);
+		err = check_directory(&monitor->log, "sysroot", options->sysroot);
 	if (!err)
-		err = check_directory(&monitor->log, "cgroup root", options.cgroup_root);
+		err = check_directory(&monitor->log, "cgroup root", options->cgroup_root);
 	if (err)
 		return err;
-	options_check_pin_dir(&options, &monitor->log);
-	monitor->root = arena_strdup(&monitor->settings, options.sysroot ? options.sysroot : "");
-	monitor->block_rate_hz = options.block_rate_hz;
-	monitor->flags = options.flags;
-	monitor->tracing.root = monitor->root;
-	monitor->tracing.pin_dir = arena_strdup(&monitor->settings, options.pin_dir);
-	monitor->tracing.cgroup_root = arena_strdup(&monitor->settings, options.cgroup_root);
-	monitor->tracing.log = &monitor->log;
-	monitor->tracing.view = &monitor->view;
-	return monitor->settings.failed ? -ENOMEM : 0;
+	options_check_pin_dir(options, &monitor->log);
+	options->sysroot = arena_strdup(&monitor->settings, options->sysroot);
+	options->pin_dir = arena_strdup(&monitor->settings, options->pin_dir);
+	options->cgroup_root = arena_strdup(&monitor->settings, options->cgroup_root);
+	monitor->root = options->sysroot ?: "";
+	monitor->users = users_new(monitor->root);
+	monitor->env = (struct job_env){
+		.log = &monitor->log,
+		.pin_dir = options->pin_dir,
+		.view = &monitor->view,
+		.arena = &monitor->snapshot,
+	};
+	for (size_t i = 0; all_job_sources[i] && !err; i++)
+		err = job_source_init(&monitor->sources[i], all_job_sources[i], &monitor->env);
+	return monitor->settings.failed || !monitor->users ? -ENOMEM : err;
 }
 
 int drmscope_open(const struct drmscope_options *options, struct drmscope **monitor)
@@ -194,10 +212,15 @@ void drmscope_close(struct drmscope *monitor)
 {
 	if (!monitor)
 		return;
-	tracing_close(&monitor->tracing, &monitor->gpus);
-	discovery_free(&monitor->discovery);
 	free_gpus(&monitor->gpus);
-	vec_free(&monitor->legacies);
+	for_each_source(source, monitor)
+		job_source_release(source);
+	vec_for_each(history, &monitor->histories) {
+		tenants_release(&(*history)->tenants);
+		free(*history);
+	}
+	vec_free(&monitor->histories);
+	users_free(monitor->users);
 	vec_free(&monitor->cards);
 	selection_free(&monitor->selection);
 	arena_free(&monitor->snapshot);

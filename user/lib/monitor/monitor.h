@@ -2,36 +2,52 @@
 #ifndef MONITOR_MONITOR_H
 #define MONITOR_MONITOR_H
 
-#include "monitor/discovery.h"
+#include "monitor/gpu.h"
 #include "monitor/selection.h"
-#include "monitor/tracing.h"
+#include "proc/users.h"
+
+typedef VEC(struct gpu *) gpu_list;
 
 struct drmscope {
 	struct log log;
-	struct arena settings; /* holds the options' strings */
-	const char *root;      /* the sysroot; empty on the live system */
-	unsigned int block_rate_hz;
-	uint32_t flags;
+	struct drmscope_options options; /* with the defaults filled in */
+	struct arena settings;		 /* holds their strings */
+	const char *root;		 /* the sysroot; empty on the live system */
 	struct selection selection;
 
 	card_list cards; /* all that there are */
 	uint64_t fingerprint;
-	gpu_list gpus; /* the selected ones, from the first snapshot on */
+	bool new_cards; /* since the sources were last started */
+	gpu_list gpus;	/* the selected cards, from the first snapshot on */
 	bool gpus_stale;
-	VEC(struct legacy) legacies;
-	struct proc_view view; /* from the first reading of the counts on */
-	struct tracing tracing;
-	struct discovery discovery;
+	VEC(struct gpu_history *) histories;
+
+	struct proc_view view;
+	unsigned int view_generation;
+	struct users *users;
+	struct job_env env;
+	struct job_source sources[MAX_SOURCES + 1]; /* the unused ones are zeroed */
 
 	struct arena snapshot;
 	uint64_t previous_ns;	    /* 0 before the first snapshot */
+	unsigned int generation;    /* of the source that was counting then */
 	uint64_t since_realtime_ns; /* of the first snapshot */
 };
 
-/* Brings `cards` and `gpus` up to date with cards that have come, gone or been bound anew. */
+#define for_each_source(source, monitor) \
+	for (struct job_source *source = (monitor)->sources; source->ops; source++)
+
+/* Brings `cards` and `gpus` up to date with cards that have come, gone or been bound again. */
 int monitor_follow_cards(struct drmscope *monitor);
 
-/* Opens the counts if they might now be had, and reads them. */
-void monitor_read_counts(struct drmscope *monitor);
+/* Brings `view` up to date once counting has started or restarted. */
+void monitor_follow_cgroup_root(struct drmscope *monitor);
+
+/* The shared state of one of the monitor's sources. */
+void *monitor_source_state(const struct drmscope *monitor, const struct job_source_ops *ops);
+
+/* As drmscope_snapshot(), with the monotonic clock @now_ns. */
+int monitor_snapshot(struct drmscope *monitor, uint64_t (*now_ns)(void),
+		     const struct drmscope_record **report);
 
 #endif

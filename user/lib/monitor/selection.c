@@ -5,11 +5,7 @@
 #include <stdio.h>
 
 #include "base/subtree.h"
-
-struct filter {
-	const struct selection *selection;
-	const struct drmscope_record *device;
-};
+#include "base/util.h"
 
 static int add_text(text_list *list, const char *prefix, const char *text)
 {
@@ -65,54 +61,18 @@ bool selection_has_device(const struct selection *selection, const char *id)
 	return !selection->devices.count;
 }
 
-static bool has_cgroup(const struct selection *selection, const struct drmscope_value *path)
+bool selection_has_cgroup(const struct selection *selection, const char *path)
 {
 	vec_for_each(selected, &selection->cgroups)
-		if (path && path->text[0] == '/' && subtree_has(*selected, path->text))
+		if (path && path[0] == '/' && subtree_has(*selected, path))
 			return true;
 	return !selection->cgroups.count;
 }
 
-static bool has_pid(const struct selection *selection, const struct drmscope_value *pid)
+bool selection_has_pid(const struct selection *selection, uint64_t pid)
 {
 	vec_for_each(selected, &selection->pids)
-		if (pid && pid->u64 == *selected)
+		if (pid == *selected)
 			return true;
 	return !selection->pids.count;
-}
-
-static bool keep_process(const struct drmscope_record *process, const void *context)
-{
-	const struct filter *filter = context;
-
-	return has_pid(filter->selection, record_valid(process, DRMSCOPE_PID)) &&
-	       has_cgroup(filter->selection, record_valid(process, DRMSCOPE_CGROUP));
-}
-
-static bool keep_cgroup(const struct drmscope_record *cgroup, const void *context)
-{
-	const struct drmscope_value *path = record_valid(cgroup, DRMSCOPE_PATH);
-	const struct filter *filter = context;
-	const struct drmscope_record *process =
-		drmscope_record_first(filter->device, DRMSCOPE_SCOPE_PROCESS);
-
-	if (!filter->selection->pids.count)
-		return has_cgroup(filter->selection, path);
-	for (; path && process; process = process->next) {
-		const struct drmscope_value *own = record_valid(process, DRMSCOPE_CGROUP);
-
-		if (own && streq(own->text, path->text))
-			return true;
-	}
-	return false;
-}
-
-void selection_apply(const struct selection *selection, struct drmscope_record *device)
-{
-	struct filter filter = { .selection = selection, .device = device };
-
-	if (!selection->pids.count && !selection->cgroups.count)
-		return;
-	record_filter(device, DRMSCOPE_SCOPE_PROCESS, keep_process, &filter);
-	record_filter(device, DRMSCOPE_SCOPE_CGROUP, keep_cgroup, &filter);
 }

@@ -3,8 +3,9 @@
 #ifndef MONITOR_SELECTION_H
 #define MONITOR_SELECTION_H
 
+#include <stdint.h>
+
 #include "base/vec.h"
-#include "model/record.h"
 
 typedef VEC(char *) text_list;
 
@@ -20,8 +21,8 @@ int selection_add_cgroup(struct selection *selection, const char *path);
 void selection_free(struct selection *selection);
 
 bool selection_has_device(const struct selection *selection, const char *id);
-
-/* Removes the other processes and cgroups from a device's record. */
-void selection_apply(const struct selection *selection, struct drmscope_record *device);
+/* @path may be NULL, and @pid 0, for a tenant that has none. */
+bool selection_has_cgroup(const struct selection *selection, const char *path);
+bool selection_has_pid(const struct selection *selection, uint64_t pid);
 
 #endif

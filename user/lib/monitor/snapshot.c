@@ -1,112 +1,254 @@
 // SPDX-License-Identifier: MIT
-/* The order in which a snapshot is put together. */
+/* A snapshot: read the sources and sensors, merge what they give, and write the records. */
 #include <errno.h>
 
-#include "base/clock.h"
+#include "monitor/emit.h"
 #include "monitor/monitor.h"
-#include "monitor/roster.h"
 
-/* Readings that take longer are reported with their previous values. */
+/* How long to wait for a driver or the name service. After that the previous values are used. */
 #define WAIT_NS (50 * NS_PER_MS)
 /* The first snapshot has no previous values, and no schedule to keep. */
 #define FIRST_WAIT_NS (200 * NS_PER_MS)
 
-static struct moment begin_report(struct drmscope *monitor, struct drmscope_record *report)
+_Static_assert(DRMSCOPE_HISTOGRAM_BUCKETS == HISTOGRAM_BUCKETS, "the API shows every bucket");
+
+struct snapshot {
+	struct drmscope *monitor;
+	uint64_t now_ns, realtime_ns;
+	uint64_t interval_ns; /* 0 in the first snapshot */
+	uint64_t wait_ns;
+	const struct job_source *counting; /* the first source that counts in the kernel, or NULL */
+	bool restarted;			   /* it was not counting at the previous snapshot */
+};
+
+static int count_jobs(struct snapshot *snapshot)
 {
-	const struct tracing *tracing = &monitor->tracing;
-	uint64_t realtime_ns = clock_ns(CLOCK_REALTIME);
-	struct moment moment = { .now_ns = monotonic_ns() };
-	uint64_t previous_ns = monitor->previous_ns;
+	struct drmscope *monitor = snapshot->monitor;
 
-	if (!previous_ns)
-		monitor->since_realtime_ns = realtime_ns;
-	moment.sees_all_processes = monitor->view.sees_all;
+	vec_for_each(gpu, &monitor->gpus)
+		for (size_t i = 0; i < MAX_SOURCES; i++)
+			if ((*gpu)->jobs[i])
+				job_card_begin((*gpu)->jobs[i]);
+	for_each_source(source, monitor) {
+		int err = source->ops->count ? source->ops->count(source) : 0;
 
-	/* Rates of the counts are over the very times at which those were read. */
-	monitor->previous_ns = tracing->counter ? tracing->counts.read_ns : moment.now_ns;
-	record_u64(report, DRMSCOPE_TIME, NULL, realtime_ns);
-	if (previous_ns) {
-		moment.interval_ns = monitor->previous_ns - previous_ns;
-		record_u64(report, DRMSCOPE_INTERVAL_NS, "clock", moment.interval_ns);
-	} else {
-		record_absent(report, DRMSCOPE_INTERVAL_NS, DRMSCOPE_NO_PREVIOUS_READING,
-			      "this is the first snapshot");
+		if (err)
+			return err;
+		if (source->counting && !snapshot->counting)
+			snapshot->counting = source;
 	}
-	if (tracing->fresh)
-		moment.interval_ns = 0;
-	record_u64(report, DRMSCOPE_COUNTING_SINCE, NULL,
-		   tracing->counter ? tracing->counts.state.since_realtime_ns :
-				      monitor->since_realtime_ns);
-	tracing_report_losses(tracing, report);
-	return moment;
+	monitor_follow_cgroup_root(monitor);
+	return 0;
 }
 
-/* Each step is taken for all cards before the next, so that they are all waited for at once. */
-static void read_cards(struct drmscope *monitor, struct moment *moment, uint64_t wait_ns)
+static void set_times(struct snapshot *snapshot)
 {
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_request_census(*gpu, &monitor->view, &monitor->discovery.rocm_pids, moment);
-	moment->deadline_ns = monotonic_ns() + wait_ns;
-	vec_for_each(gpu, &monitor->gpus)
-		holders_collect(&(*gpu)->holders, &monitor->view, moment->deadline_ns);
+	const struct job_source *counting = snapshot->counting;
+	struct drmscope *monitor = snapshot->monitor;
 
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_request_sensors(*gpu, moment);
-	moment->deadline_ns = monotonic_ns() + wait_ns;
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_finish(*gpu, moment);
+	/* The interval runs between the very moments at which the counts were read. */
+	if (counting) {
+		snapshot->now_ns = counting->read_ns;
+		snapshot->restarted = counting->generation != monitor->generation;
+		monitor->generation = counting->generation;
+	}
+	snapshot->realtime_ns = clock_ns(CLOCK_REALTIME);
+	snapshot->wait_ns = monitor->previous_ns ? WAIT_NS : FIRST_WAIT_NS;
+	if (monitor->previous_ns)
+		snapshot->interval_ns = snapshot->now_ns - monitor->previous_ns;
+	else
+		monitor->since_realtime_ns = snapshot->realtime_ns;
+	monitor->previous_ns = snapshot->now_ns;
 }
 
-static int add_tenants(struct drmscope *monitor, const struct moment *moment)
+/* Adds to the card's tenants the rows of the sources that are @fetched, or of those that count. */
+static int take_rows(const struct snapshot *snapshot, struct gpu *gpu, bool fetched)
 {
-	int err = tracing_report_tenants(&monitor->tracing, moment);
+	int err = 0;
 
-	for (size_t i = 0; i < monitor->gpus.count && !err; i++) {
-		struct gpu *gpu = monitor->gpus.items[i];
-
-		unseen_amend_tenants(gpu, moment);
-		roster_add_processes(gpu, &monitor->view, moment);
-		roster_add_cgroups(gpu, &monitor->view, moment);
-		err = gpu->holders.failed ? -ENOMEM : 0;
-		gpu->holders.failed = false;
-		selection_apply(&monitor->selection, gpu->record);
-	}
+	for (size_t i = 0; i < MAX_SOURCES && !err; i++)
+		if (gpu->jobs[i] && gpu->jobs[i]->usage.fresh &&
+		    !gpu->jobs[i]->ops->count == fetched)
+			err = tenants_add_rows(&gpu->history->tenants, &snapshot->monitor->view, i,
+					       &gpu->jobs[i]->usage, gpu->inputs.interval_ns);
 	return err;
 }
 
-static int fill_report(struct drmscope *monitor, struct drmscope_record *report)
+static int begin_card(const struct snapshot *snapshot, struct gpu *gpu)
 {
-	uint64_t wait_ns = monitor->previous_ns ? WAIT_NS : FIRST_WAIT_NS;
-	struct moment moment = begin_report(monitor, report);
-	int err;
+	struct gpu_history *history = gpu->history;
 
-	vec_for_each(gpu, &monitor->gpus)
-		gpu_begin(*gpu, record_add_child(report, DRMSCOPE_SCOPE_DEVICE));
-	err = tracing_report_rings(&monitor->tracing, &monitor->gpus, &moment,
-				   &monitor->discovery.submitters);
-	if (!err)
-		err = discovery_run(&monitor->discovery, &monitor->view, &monitor->gpus,
-				    moment.now_ns);
-	if (err)
-		return err;
-	read_cards(monitor, &moment, wait_ns);
-	return add_tenants(monitor, &moment);
+	gpu->inputs.now_ns = snapshot->now_ns;
+	gpu->inputs.interval_ns = snapshot->restarted ? 0 : snapshot->interval_ns;
+	gpu->inputs.restarted = false;
+	gpu->tracer = NULL;
+	for (size_t i = MAX_SOURCES; i--;) {
+		if (!gpu->jobs[i])
+			continue;
+		if (gpu->jobs[i]->usage.traced)
+			gpu->tracer = gpu->jobs[i];
+		if (history->generations[i] != gpu->jobs[i]->source->generation) {
+			history->generations[i] = gpu->jobs[i]->source->generation;
+			tenants_forget_source(&history->tenants, i);
+			gpu->inputs.restarted = true;
+		}
+	}
+	gpu->status.traced = gpu->tracer ? &gpu->tracer->usage : NULL;
+	tenants_begin(&history->tenants, &snapshot->monitor->view);
+	return take_rows(snapshot, gpu, false);
 }
 
-int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report)
+static int collect_jobs(const struct snapshot *snapshot, struct gpu *gpu, uint64_t deadline_ns)
 {
+	struct drmscope *monitor = snapshot->monitor;
+	struct tenants *tenants = &gpu->history->tenants;
+	int err = 0;
+
+	for (size_t i = 0; i < MAX_SOURCES && !err; i++)
+		if (gpu->jobs[i])
+			err = job_card_collect(gpu->jobs[i], deadline_ns);
+	if (!err)
+		err = take_rows(snapshot, gpu, true);
+	tenants_choose(tenants, &monitor->view, gpu->status.traced, snapshot->now_ns);
+	vec_for_each(process, &tenants->tables[TABLE_PROCESSES])
+		if ((*process)->listed && (*process)->uid != UNKNOWN_UID)
+			users_want(monitor->users, (*process)->uid, snapshot->now_ns);
+	return err;
+}
+
+/* Each step is taken for all cards before the next, so that they are all waited for at once. */
+static int read_cards(const struct snapshot *snapshot)
+{
+	struct drmscope *monitor = snapshot->monitor;
+	uint64_t deadline_ns;
+	int err = 0;
+
+	vec_for_each(gpu, &monitor->gpus)
+		err = err ?: begin_card(snapshot, *gpu);
+	for_each_source(source, monitor)
+		if (!err && source->ops->discover)
+			err = source->ops->discover(source, snapshot->now_ns);
+	if (err)
+		return err;
+
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_request_jobs(*gpu, snapshot->now_ns);
+	deadline_ns = monotonic_ns() + snapshot->wait_ns;
+	vec_for_each(gpu, &monitor->gpus)
+		err = err ?: collect_jobs(snapshot, *gpu, deadline_ns);
+
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_request_sensors(*gpu, snapshot->now_ns);
+	deadline_ns = monotonic_ns() + snapshot->wait_ns;
+	users_look_up(monitor->users, deadline_ns);
+	vec_for_each(gpu, &monitor->gpus)
+		gpu_collect_sensors(*gpu, deadline_ns);
+	return err;
+}
+
+static void emit_report(const struct snapshot *snapshot, struct drmscope_record *report)
+{
+	const struct job_source *counting = snapshot->counting;
+	const char *source = (counting ?: snapshot->monitor->sources)->ops->name;
+
+	record_u64(report, DRMSCOPE_TIME, NULL, snapshot->realtime_ns);
+	if (snapshot->interval_ns)
+		record_u64(report, DRMSCOPE_INTERVAL_NS, "clock", snapshot->interval_ns);
+	else
+		record_absent(report, DRMSCOPE_INTERVAL_NS, DRMSCOPE_NO_PREVIOUS_READING,
+			      "this is the first snapshot");
+	record_u64(report, DRMSCOPE_COUNTING_SINCE, NULL,
+		   counting ? counting->since_realtime_ns : snapshot->monitor->since_realtime_ns);
+	/* Without counting no event is lost; each device says that it is not traced. */
+	record_u64(report, DRMSCOPE_LOST_EVENTS, source, counting ? counting->lost_events : 0);
+	if (counting)
+		record_u64(report, DRMSCOPE_UNPLACED_LOST_EVENTS, source,
+			   counting->unplaced_lost_events);
+}
+
+static int merge_and_emit(struct drmscope *monitor, struct gpu *gpu, struct drmscope_record *report)
+{
+	struct drmscope_record *device = record_add_child(report, DRMSCOPE_SCOPE_DEVICE);
+	struct gpu_history *history = gpu->history;
+	int err;
+
+	merge_card(&gpu->inputs, &history->totals, &gpu->figures);
+	err = merge_tenants(&gpu->inputs, &gpu->figures, &history->tenants, &monitor->snapshot);
+	if (err)
+		return err;
+	gpu_emit(gpu, device);
+	emit_tenants(device, &history->tenants, &monitor->selection, monitor->users);
+	return 0;
+}
+
+int monitor_snapshot(struct drmscope *monitor, uint64_t (*now_ns)(void),
+		     const struct drmscope_record **report)
+{
+	struct snapshot snapshot = { .monitor = monitor };
 	struct drmscope_record *record;
 	int err = monitor_follow_cards(monitor);
 
 	if (err)
 		return err;
-	monitor_read_counts(monitor);
-
+	drmscope_start_counting(monitor);
 	arena_reset(&monitor->snapshot);
+	snapshot.now_ns = now_ns();
+	err = count_jobs(&snapshot);
+	set_times(&snapshot);
+	if (!err)
+		err = read_cards(&snapshot);
+
 	record = record_new(&monitor->snapshot);
-	err = fill_report(monitor, record);
+	emit_report(&snapshot, record);
+	vec_for_each(gpu, &monitor->gpus)
+		err = err ?: merge_and_emit(monitor, *gpu, record);
 	if (err || monitor->snapshot.failed)
-		return err ? err : -ENOMEM;
+		return err ?: -ENOMEM;
 	*report = record;
 	return 0;
+}
+
+int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report)
+{
+	return monitor_snapshot(monitor, monotonic_ns, report);
+}
+
+uint64_t drmscope_histogram_limit_ns(unsigned int bucket)
+{
+	return bucket < HISTOGRAM_BUCKETS - 1 ? histogram_floor_ns(bucket + 1) : UINT64_MAX;
+}
+
+static const struct drmscope_histogram *copy_histogram(struct drmscope_histogram *histogram,
+						       const struct ring_times *times)
+{
+	histogram->sum_ns = times->sum_ns;
+	memcpy(histogram->counts, times->buckets, sizeof(histogram->counts));
+	return histogram;
+}
+
+/* The histograms are too many figures to copy into every report. */
+int drmscope_each_histogram(const struct drmscope *monitor, drmscope_histograms_fn visit,
+			    void *context)
+{
+	int result = 0;
+
+	vec_for_each(gpu, &monitor->gpus) {
+		const struct card_usage *traced = (*gpu)->figures.traced;
+
+		for (const struct ring_row *ring = traced ? traced->rings : NULL; ring && !result;
+		     ring = ring->next) {
+			struct drmscope_histogram job, wait;
+
+			if (ring->job.buckets)
+				result = visit(context,
+					       &(struct drmscope_ring_histograms){
+						       .device = (*gpu)->record,
+						       .ring = ring->record,
+						       .index = ring->index,
+						       .job = copy_histogram(&job, &ring->job),
+						       .wait = copy_histogram(&wait, &ring->wait),
+					       });
+		}
+	}
+	return result;
 }

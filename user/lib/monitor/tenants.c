@@ -2,346 +2,430 @@
 #include "monitor/tenants.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
 
-#include "base/clock.h"
-#include "monitor/rings.h"
+#include "base/text.h"
 
-/*
- * A total does not fall by less than this, which a reading can be off by. A larger fall corrects a
- * job that seemed to be executing while it waited behind one that had not been seen.
+static struct tenant **bucket_of(struct tenants *tenants, enum tenant_table table, uint64_t id)
+{
+	return &tenants->buckets[table][id % TENANT_BUCKETS];
+}
+
+static struct tenant *add_tenant(struct tenants *tenants, enum tenant_table table,
+				 enum tenant_kind kind, uint64_t id)
+{
+	struct tenant **bucket = bucket_of(tenants, table, id);
+	struct tenant *tenant = malloc(sizeof(*tenant));
+
+	if (!tenant || !vec_append(&tenants->tables[table], tenant)) {
+		free(tenant);
+		return NULL;
+	}
+	*tenant = (struct tenant){
+		.next_in_bucket = *bucket, .kind = kind, .id = id, .uid = UNKNOWN_UID
+	};
+	*bucket = tenant;
+	return tenant;
+}
+
+static void free_tenant(struct tenants *tenants, enum tenant_table table, struct tenant *tenant)
+{
+	struct tenant **link = bucket_of(tenants, table, tenant->id);
+
+	while (*link != tenant)
+		link = &(*link)->next_in_bucket;
+	*link = tenant->next_in_bucket;
+	for (size_t source = 0; source < MAX_SOURCES; source++)
+		free(tenant->usage[source]);
+	free(tenant->path);
+	free(tenant);
+}
+
+void tenants_release(struct tenants *tenants)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		vec_for_each(tenant, &tenants->tables[table])
+			free_tenant(tenants, table, *tenant);
+		vec_free(&tenants->tables[table]);
+	}
+}
+
+/* The newest that matches. A process whose start time is not given matches any. */
+static struct tenant *find_tenant(struct tenants *tenants, const struct proc_view *view,
+				  enum tenant_table table, const struct owner *owner)
+{
+	uint64_t ticks = owner->start_ns ? pid_view_ticks(&view->pids, owner->start_ns) : 0;
+	struct tenant *tenant = *bucket_of(tenants, table, owner->id);
+
+	for (; tenant; tenant = tenant->next_in_bucket) {
+		if (tenant->id != owner->id || tenant->kind != owner->kind ||
+		    tenant->outside != owner->outside)
+			continue;
+		if (!owner->start_ns || tenant->start_ns == owner->start_ns ||
+		    (!tenant->start_ns &&
+		     (tenant->start_ticks == ticks || tenant->presence == HIDDEN)))
+			return tenant;
+	}
+	return NULL;
+}
+
+/* Takes over @path. Without a mounted cgroup tree, /proc gives a cgroup's path but not its id. */
+static struct tenant *get_cgroup(struct tenants *tenants, const struct proc_view *view,
+				 struct cgroup_name *path)
+{
+	struct owner owner = { .kind = TENANT_NAMED, .id = path ? cgroup_name_id(path) : 0 };
+	struct tenant *cgroup = owner.id ? find_tenant(tenants, view, TABLE_CGROUPS, &owner) : NULL;
+
+	if (!path)
+		return NULL;
+	if (!cgroup && (!owner.id || tenants->has_cgroup_without_id))
+		vec_for_each(item, &tenants->tables[TABLE_CGROUPS])
+			if ((*item)->path && !(owner.id && (*item)->id) &&
+			    (*item)->presence != ENDED &&
+			    streq(cgroup_name_path((*item)->path), cgroup_name_path(path)))
+				cgroup = *item;
+	if (cgroup || !(cgroup = add_tenant(tenants, TABLE_CGROUPS, TENANT_NAMED, owner.id))) {
+		free(path);
+		return cgroup;
+	}
+	cgroup->path = path;
+	tenants->has_cgroup_without_id |= !owner.id;
+	if (owner.id)
+		snprintf(cgroup->instance, sizeof(cgroup->instance), "c%" PRIu64 "-%s", owner.id,
+			 view->boot_id);
+	else
+		snprintf(cgroup->instance, sizeof(cgroup->instance), "h%08" PRIx32 "-%s",
+			 text_hash(cgroup_name_path(path)), view->boot_id);
+	return cgroup;
+}
+
+static bool proc_shows(const struct proc_view *view, const struct tenant *process)
+{
+	return !process->outside && (view->root[0] || view->pids.proc_is_ours);
+}
+
+/* The kernel side gives the name, user and cgroup of a process that it counts, /proc the others'.
  */
-#define JITTER_NS NS_PER_MS
-
-struct pass {
-	struct tenant_history *history;
-	const struct tenant_context *context;
-	enum tenant_table table;
-	uint64_t gained_ns[MAX_DEVICES]; /* by all of a device's tenants */
-};
-
-/* The card of a slot that has something to show, else NULL. */
-static struct gpu *gpu_of(const struct tenant_context *context, const struct tenant_slot *slot)
+static void read_identity(struct tenants *tenants, const struct proc_view *view,
+			  struct tenant *process, const struct process_identity *identity)
 {
-	return slot->past ? context->gpus[slot->past->tenant.device_slot % MAX_DEVICES] : NULL;
-}
+	char path[PATH_MAX];
 
-/* Raises each engine's time to include the slot's executing jobs, unless it does so already. */
-static void add_executing(const struct pass *pass, size_t slot, uint64_t *engines_ns)
-{
-	const struct counts *counts = pass->context->counts;
-	uint64_t totals_ns[ENGINE_COUNT] = { 0 };
-
-	for (size_t i = 0; i < counts->executing_count; i++) {
-		const struct executing_job *job = &counts->executing[i];
-		const struct ring_counts *ring;
-		const struct gpu *gpu;
-		enum engine engine;
-
-		if (job->tenant_slots[pass->table] != slot || job->ring_slot >= counts->ring_count)
-			continue;
-		ring = &counts->rings[job->ring_slot];
-		gpu = pass->context->gpus[ring->device_slot % MAX_DEVICES];
-		if (gpu && unseen_holds_ring(&gpu->unseen, ring->name))
-			continue;
-		engine = ring->engine % ENGINE_COUNT;
-		if (!totals_ns[engine])
-			totals_ns[engine] = job->earlier_ns[pass->table];
-		totals_ns[engine] += sub_u64(counts->now_ns, job->started_ns);
-		engines_ns[engine] = max_u64(engines_ns[engine], totals_ns[engine]);
-	}
-}
-
-static void measure(struct pass *pass, size_t slot)
-{
-	struct tenant_past *past = pass->history->tables[pass->table].items[slot].past;
-	const struct tenant_counts *tenant = &past->tenant;
-	uint64_t engines_ns[ENGINE_COUNT];
-
-	past->gained_ns = past->busiest_ns = 0;
-	if (!past->changed)
+	/* It is mostly at exec that the user changes, and then so does the name. */
+	if (process->counted ? process->uid == UNKNOWN_UID && !process->listed :
+			       !process->has_name || !streq(process->name, identity->name))
+		procfs_uid(view->root, process->id, &process->uid);
+	if (process->counted)
 		return;
-	past->changed = false;
-	past->listings_since_gone = 0;
-
-	memcpy(engines_ns, tenant->engines_ns, sizeof(engines_ns));
-	add_executing(pass, slot, engines_ns);
-	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
-		uint64_t gained_ns = sub_u64(engines_ns[engine], past->engines_ns[engine]);
-
-		if (gained_ns || past->engines_ns[engine] - engines_ns[engine] > JITTER_NS)
-			past->engines_ns[engine] = engines_ns[engine];
-		past->gained_ns += gained_ns;
-		past->busiest_ns = max_u64(past->busiest_ns, gained_ns);
-	}
-	if (tenant->kind != TENANT_OTHER)
-		pass->gained_ns[tenant->device_slot % MAX_DEVICES] += past->gained_ns;
+	copy_text(process->name, sizeof(process->name), identity->name);
+	process->has_name = true;
+	if (!procfs_cgroup(view->root, process->id, path, sizeof(path)) &&
+	    !(process->cgroup && cgroup_name_is(&view->cgroups, process->cgroup->path, path)))
+		process->cgroup =
+			get_cgroup(tenants, view, cgroup_name_from_proc(&view->cgroups, path));
 }
 
-/* What work that bypasses the scheduler has used is not for the jobs' owners to share. */
-static double scheduled_joules(const struct gpu *gpu)
+static void check_process(struct tenants *tenants, const struct proc_view *view,
+			  struct tenant *process)
 {
-	uint64_t other_ns = gpu->busy.unscheduled_gain_ns;
+	struct process_identity identity;
 
-	if (!other_ns)
-		return gpu->gained_joules;
-	return gpu->gained_joules * gpu->work.gained_ns / (gpu->work.gained_ns + other_ns);
-}
-
-static void record_energy(const struct pass *pass, const struct tenant_counts *tenant,
-			  struct tenant_past *past, const struct gpu *gpu,
-			  struct drmscope_record *record)
-{
-	const struct drmscope_value *energy =
-		drmscope_record_get(gpu->record, DRMSCOPE_ENERGY_JOULES);
-
-	if (!energy)
+	if (process->kind != TENANT_NAMED || process->presence != PRESENT)
 		return;
-	if (energy->reason != DRMSCOPE_VALID) {
-		record_absent(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->reason,
-			      "the card's energy is not known");
-		return;
-	}
-	if (past->gained_ns && gpu->gained_joules > 0)
-		past->joules += scheduled_joules(gpu) * past->gained_ns /
-				pass->gained_ns[tenant->device_slot % MAX_DEVICES];
-	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, energy->source, past->joules);
-}
-
-static void record_counts(const struct pass *pass, const struct tenant_counts *tenant,
-			  struct tenant_past *past, const struct gpu *gpu,
-			  struct drmscope_record *record)
-{
-	uint64_t interval_ns = pass->context->moment->interval_ns, busy_ns = 0;
-
-	if (tenant->kind == TENANT_OTHER) {
-		record_absent(record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_NO_SUCH_READING,
-			      "folded time belongs to no interval");
-		record_absent(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, DRMSCOPE_NO_SUCH_READING,
-			      "folded time belongs to no interval");
+	if (!proc_shows(view, process) || procfs_identify(view->root, process->id, &identity)) {
+		/* /proc may hide other users' processes. Signal 0 only tests for the pid. */
+		if (view->root[0] || (kill(process->id, 0) && errno == ESRCH))
+			process->presence = ENDED;
+	} else if (identity.ended || identity.start_ticks != process->start_ticks) {
+		process->presence = ENDED;
 	} else {
-		if (interval_ns)
-			record_real(record, DRMSCOPE_BUSY_PERCENT, SCHEDULER,
-				    100.0 * past->busiest_ns / interval_ns);
-		else
-			record_absent(record, DRMSCOPE_BUSY_PERCENT, DRMSCOPE_NO_PREVIOUS_READING,
-				      "this takes two readings");
-		record_energy(pass, tenant, past, gpu, record);
-	}
-
-	for (int engine = 0; engine < ENGINE_COUNT; engine++) {
-		busy_ns += past->engines_ns[engine];
-		if (past->engines_ns[engine])
-			record_member_u64(record, DRMSCOPE_ENGINES_NS, engine_name(engine),
-					  SCHEDULER, past->engines_ns[engine]);
-	}
-	if (!busy_ns)
-		record_empty_family(record, DRMSCOPE_ENGINES_NS, SCHEDULER);
-	record_u64(record, DRMSCOPE_BUSY_NS, SCHEDULER, busy_ns);
-	record_u64(record, DRMSCOPE_JOBS, SCHEDULER, tenant->jobs);
-	record_u64(record, DRMSCOPE_ERRORS, SCHEDULER, tenant->errors);
-	if (tenant->kind == TENANT_UNKNOWN) {
-		record_absent(record, DRMSCOPE_WAIT_NS, DRMSCOPE_NO_SUCH_READING,
-			      "these jobs were not seen queued");
-		record_absent(record, DRMSCOPE_WAIT_OTHERS_NS, DRMSCOPE_NO_SUCH_READING,
-			      "these jobs were not seen queued");
-		return;
-	}
-	record_u64(record, DRMSCOPE_WAIT_NS, SCHEDULER, tenant->wait_ns);
-	if (gpu->work.upper_bound)
-		record_absent(record, DRMSCOPE_WAIT_OTHERS_NS, DRMSCOPE_NO_SUCH_READING,
-			      "this card's firmware shares it out, unseen");
-	else
-		record_u64(record, DRMSCOPE_WAIT_OTHERS_NS, SCHEDULER, tenant->wait_others_ns);
-}
-
-static int name_new_cgroups(struct tenant_history *history, const struct tenant_context *context)
-{
-	struct kubelet_query *queries = NULL;
-	int err = 0;
-
-	vec_for_each(index, &history->kept[TABLE_CGROUPS]) {
-		const struct tenant_slot *slot = &history->tables[TABLE_CGROUPS].items[*index];
-		struct tenant_past *past = slot->past;
-		char path[PATH_BYTES];
-
-		if (!gpu_of(context, slot) || past->name || past->tenant.kind != TENANT_NAMED)
-			continue;
-		copy_text(path, sizeof(path), cgroup_of(past)->path);
-		past->name = cgroup_name_new(context->cgroups, cgroup_of(past)->id, path);
-		if (past->name)
-			cgroup_name_add_query(past->name, &queries);
-		else
-			err = -ENOMEM;
-	}
-	kubelet_answer(context->cgroups->root, queries);
-	return err;
-}
-
-static void record_cgroup_of(const struct pass *pass, const struct process_counts *process,
-			     struct drmscope_record *record)
-{
-	const struct tenant_history *history = pass->history;
-	const struct cgroup_name *name = NULL;
-	struct tenant_past *cgroup = NULL;
-	size_t slot = process->cgroup_slot;
-
-	if (slot >= FIXED_SLOTS && slot < history->tables[TABLE_CGROUPS].count)
-		cgroup = history->tables[TABLE_CGROUPS].items[slot].past;
-	if (cgroup && cgroup->tenant.generation == process->cgroup_generation) {
-		cgroup->wanted = true;
-		name = cgroup->name;
-	}
-	if (name)
-		record_text(record, DRMSCOPE_CGROUP, NULL, cgroup_name_path(name));
-	else
-		record_absent(record, DRMSCOPE_CGROUP, DRMSCOPE_NO_SUCH_READING,
-			      "its cgroup has been folded into other");
-}
-
-/* A process that holds the card has been looked at for this snapshot already. */
-static bool has_exited(const struct pid_view *pids, struct gpu *gpu, uint32_t pid,
-		       const struct process_counts *process)
-{
-	const struct holder *holder = holders_find(&gpu->holders, pid, false);
-
-	if (holder && pids->proc_is_ours)
-		return !pid_view_is_same(pids, &holder->identity, process->start_boottime_ns);
-	return pid_view_has_exited(pids, pid, process->start_boottime_ns);
-}
-
-static void identify_process(const struct pass *pass, struct tenant_past *past, struct gpu *gpu,
-			     struct drmscope_record *record)
-{
-	const struct process_counts *process = process_of(past);
-	uint32_t pid = pid_view_translate(pass->context->pids, process);
-	char name[COMM_BYTES];
-
-	copy_text(name, sizeof(name), process->name);
-	record_text(record, DRMSCOPE_KIND, NULL, "process");
-	record_text(record, DRMSCOPE_NAME, NULL, name);
-	record_cgroup_of(pass, process, record);
-	record_u64(record, DRMSCOPE_OUTSIDE_NAMESPACE, NULL, !pid);
-	if (!pid) {
-		record_absent(record, DRMSCOPE_PID, DRMSCOPE_NO_SUCH_READING,
-			      "it is outside this pid namespace");
-		record_absent(record, DRMSCOPE_EXITED, DRMSCOPE_NO_SUCH_READING,
-			      "it is outside this pid namespace");
-		past->gone = true;
-		return;
-	}
-	past->gone = past->ended =
-		past->ended || has_exited(pass->context->pids, gpu, pid, process);
-	record_u64(record, DRMSCOPE_PID, NULL, pid);
-	record_u64(record, DRMSCOPE_EXITED, NULL, past->gone);
-}
-
-static void identify_cgroup(const struct pass *pass, struct tenant_past *past,
-			    struct drmscope_record *record)
-{
-	int removed = past->ended ? 1 : cgroup_name_removed(pass->context->cgroups, past->name);
-
-	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
-	cgroup_name_record(past->name, record);
-	past->gone = removed;
-	/* One whose path could not be completed may only be out of this user's reach. */
-	past->ended = removed > 0 && cgroup_name_is_whole(past->name);
-	if (removed < 0)
-		record_absent(record, DRMSCOPE_REMOVED, DRMSCOPE_NO_SUCH_READING,
-			      "it is outside the cgroup tree that is mounted here");
-	else
-		record_u64(record, DRMSCOPE_REMOVED, NULL, removed);
-}
-
-void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
-			    struct drmscope_record *record)
-{
-	const char *name = tenant_kind_name(kind);
-
-	record_text(record, DRMSCOPE_KIND, NULL, name);
-	record_u64(record, DRMSCOPE_OUTSIDE_NAMESPACE, NULL, false);
-	if (table == TABLE_CGROUPS) {
-		record_text(record, DRMSCOPE_PATH, NULL, name);
-		record_u64(record, DRMSCOPE_REMOVED, NULL, false);
-		return;
-	}
-	record_absent(record, DRMSCOPE_PID, DRMSCOPE_NO_SUCH_READING, "this is no single process");
-	record_text(record, DRMSCOPE_NAME, NULL, name);
-	record_absent(record, DRMSCOPE_CGROUP, DRMSCOPE_NO_SUCH_READING,
-		      "this is no single process");
-	record_u64(record, DRMSCOPE_EXITED, NULL, false);
-}
-
-static void list(const struct pass *pass, struct tenant_past *past, struct gpu *gpu)
-{
-	const struct tenant_counts *tenant = &past->tenant;
-	bool is_process = pass->table == TABLE_PROCESSES;
-	struct drmscope_record *record;
-
-	record = record_add_child(gpu->record,
-				  is_process ? DRMSCOPE_SCOPE_PROCESS : DRMSCOPE_SCOPE_CGROUP);
-	if (tenant->kind != TENANT_NAMED)
-		tenants_identify_fixed(pass->table, tenant->kind, record);
-	else if (is_process)
-		identify_process(pass, past, gpu, record);
-	else
-		identify_cgroup(pass, past, record);
-	record_counts(pass, tenant, past, gpu, record);
-	if (past->gone && past->listings_since_gone < LINGER_SNAPSHOTS)
-		past->listings_since_gone++;
-}
-
-static void list_or_retire(const struct pass *pass, struct tenant_slot *slot, struct gpu *gpu)
-{
-	struct tenant_past *past = slot->past;
-	bool wanted = past->wanted;
-
-	past->wanted = false;
-	if (past->listings_since_gone < LINGER_SNAPSHOTS ||
-	    pass->context->counts->now_ns <= past->tenant.last_done_ns + LINGER_NS)
-		list(pass, past, gpu);
-	else if (past->ended && !wanted)
-		tenant_history_retire(pass->history, slot);
-}
-
-static void report_table(struct pass *pass)
-{
-	struct tenant_slot *slots = pass->history->tables[pass->table].items;
-	const slot_list *kept = &pass->history->kept[pass->table];
-
-	/* Energy is shared out by busy time, so all of that must be known first. */
-	vec_for_each(slot, kept)
-		if (gpu_of(pass->context, &slots[*slot]))
-			measure(pass, *slot);
-	vec_for_each(slot, kept) {
-		struct gpu *gpu = gpu_of(pass->context, &slots[*slot]);
-
-		if (gpu)
-			list_or_retire(pass, &slots[*slot], gpu);
+		read_identity(tenants, view, process, &identity);
 	}
 }
 
-int tenants_list_submitters(const struct tenant_history *history,
-			    const struct tenant_context *context, pid_list *pids)
+static const struct unavailable *why_unreadable(const struct proc_view *view,
+						const struct tenant *process)
 {
-	vec_for_each(index, &history->kept[TABLE_PROCESSES]) {
-		const struct tenant_slot *slot = &history->tables[TABLE_PROCESSES].items[*index];
-		uint32_t pid;
+	static const struct unavailable no_entry = { DRMSCOPE_NO_SUCH_READING,
+						     "/proc has no entry for it" };
+	static const struct unavailable not_captured = { DRMSCOPE_NO_SUCH_READING,
+							 "the capture lacks its fdinfo" };
 
-		if (*index < FIXED_SLOTS || !gpu_of(context, slot) || !slot->past->changed)
-			continue;
-		pid = pid_view_translate(context->pids, process_of(slot->past));
-		if (pid && !vec_append(pids, pid))
-			return -ENOMEM;
+	if (process->presence != PRESENT || !proc_shows(view, process))
+		return &no_entry;
+	if (view->root[0])
+		return &not_captured;
+	return procfs_is_denied(process->id) ? &proc_files_denied : NULL;
+}
+
+/* Pid, start time and boot tell a process from every other, and are the same for every reader. */
+static void name_instance(const struct proc_view *view, struct tenant *process)
+{
+	uint64_t start = process->start_ticks;
+
+	/* Two processes can have one pid within a clock tick. */
+	for (const struct tenant *other = process->next_in_bucket; other;
+	     other = other->next_in_bucket)
+		if (other->id == process->id && other->start_ticks == process->start_ticks)
+			start = process->start_ns;
+	if (!start && !view->root[0])
+		start = clock_ns(CLOCK_BOOTTIME);
+	snprintf(process->instance, sizeof(process->instance), "%c%" PRIu64 "-%" PRIu64 "-%s",
+		 process->outside ? 'o' : 'p', process->id, start, view->boot_id);
+}
+
+static struct tenant *add_process(struct tenants *tenants, const struct proc_view *view,
+				  const struct owner *owner, uint64_t start_ticks, bool visible)
+{
+	struct tenant *process = add_tenant(tenants, TABLE_PROCESSES, TENANT_NAMED, owner->id);
+
+	if (!process)
+		return NULL;
+	process->outside = owner->outside;
+	process->start_ns = owner->start_ns;
+	process->start_ticks = start_ticks;
+	process->presence = visible ? PRESENT : HIDDEN;
+	process->counted = owner->name;
+	if (owner->name)
+		proc_view_map_uid(view, owner->uid, &process->uid);
+	name_instance(view, process);
+	check_process(tenants, view, process);
+	process->unreadable = why_unreadable(view, process);
+	return process;
+}
+
+/* For a row that has only a pid. */
+static struct tenant *get_listed_process(struct tenants *tenants, const struct proc_view *view,
+					 const struct owner *owner)
+{
+	struct tenant *known = find_tenant(tenants, view, TABLE_PROCESSES, owner);
+	struct process_identity identity = { 0 };
+	bool visible;
+
+	if (known && known->presence != ENDED)
+		return known;
+	visible = proc_shows(view, &(struct tenant){ .outside = owner->outside }) &&
+		  !procfs_identify(view->root, owner->id, &identity);
+	/* It has ended since the source saw it. */
+	if (known && (!visible || identity.start_ticks == known->start_ticks))
+		return known;
+	return add_process(tenants, view, owner, identity.start_ticks, visible);
+}
+
+static struct tenant *get_counted_process(struct tenants *tenants, const struct proc_view *view,
+					  const struct owner *owner)
+{
+	struct tenant *process = find_tenant(tenants, view, TABLE_PROCESSES, owner);
+	struct owner cgroup = { .kind = TENANT_NAMED, .id = owner->cgroup_id };
+
+	if (!process)
+		process =
+			add_process(tenants, view, owner,
+				    pid_view_ticks(&view->pids, owner->start_ns), !owner->outside);
+	if (!process)
+		return NULL;
+	process->start_ns = owner->start_ns;
+	copy_text(process->name, sizeof(process->name), owner->name);
+	process->has_name = true;
+	proc_view_map_uid(view, owner->uid, &process->uid);
+	if (cgroup.id && !(process->cgroup && process->cgroup->id == cgroup.id))
+		process->cgroup =
+			find_tenant(tenants, view, TABLE_CGROUPS, &cgroup) ?: process->cgroup;
+	return process;
+}
+
+static struct tenant *get_tenant(struct tenants *tenants, const struct proc_view *view,
+				 enum tenant_table table, const struct owner *owner)
+{
+	static const struct unavailable not_single = { DRMSCOPE_NO_SUCH_READING,
+						       "this is no single process or cgroup" };
+	struct tenant *tenant;
+
+	if (owner->kind == TENANT_NAMED && table == TABLE_PROCESSES)
+		return owner->name ? get_counted_process(tenants, view, owner) :
+				     get_listed_process(tenants, view, owner);
+	tenant = find_tenant(tenants, view, table, owner);
+	if (tenant)
+		return tenant;
+	if (owner->kind == TENANT_NAMED)
+		return get_cgroup(tenants, view,
+				  cgroup_name_new(&view->cgroups, owner->id, owner->name));
+	tenant = add_tenant(tenants, table, owner->kind, 0);
+	if (tenant) {
+		copy_text(tenant->instance, sizeof(tenant->instance),
+			  tenant_kind_name(table, owner->kind));
+		tenant->unreadable = &not_single;
 	}
+	return tenant;
+}
+
+void tenants_begin(struct tenants *tenants, const struct proc_view *view)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		/* Checking a process may add a cgroup, but never another process. */
+		vec_for_each(item, &tenants->tables[table]) {
+			for (size_t source = 0; (*item)->listed && source < MAX_SOURCES; source++)
+				if ((*item)->usage[source])
+					usage_begin_interval((*item)->usage[source]);
+			if (table == TABLE_PROCESSES)
+				check_process(tenants, view, *item);
+		}
+	}
+}
+
+static void forget_usage(struct tenant *tenant, size_t source)
+{
+	free(tenant->usage[source]);
+	tenant->usage[source] = NULL;
+	tenant->counted = false;
+}
+
+void tenants_forget_source(struct tenants *tenants, size_t source)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		vec_for_each(tenant, &tenants->tables[table])
+			if ((*tenant)->usage[source])
+				forget_usage(*tenant, source);
+}
+
+void tenants_clear_list(struct tenants *tenants, size_t source)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		vec_for_each(tenant, &tenants->tables[table])
+			if ((*tenant)->usage[source] && (*tenant)->usage[source]->listed)
+				usage_clear_list((*tenant)->usage[source]);
+}
+
+static int take_row(struct tenant *tenant, size_t source, const struct usage_row *row,
+		    uint64_t interval_ns)
+{
+	struct usage **usage = &tenant->usage[source];
+	bool is_new = !*usage;
+
+	if (is_new && !(*usage = calloc(1, sizeof(**usage))))
+		return -ENOMEM;
+	if (row->type == ROW_GAINS) {
+		usage_add(*usage, &row->usage);
+	} else {
+		/* Its earlier time must not seem to be this interval's. */
+		if (is_new && row->type == ROW_RESUMED)
+			**usage = row->usage;
+		usage_update(*usage, &row->usage, interval_ns);
+		tenant->counted = true;
+	}
+	tenant->reports_since_gone = 0;
 	return 0;
 }
 
-int tenants_report(struct tenant_history *history, const struct tenant_context *context)
+static int add_row(struct tenants *tenants, const struct proc_view *view, enum tenant_table table,
+		   size_t source, const struct usage_row *row, uint64_t interval_ns)
 {
-	int err = name_new_cgroups(history, context);
+	struct tenant *tenant;
+	int err;
 
-	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
-		report_table(
-			&(struct pass){ .history = history, .context = context, .table = table });
+	if (row->type == ROW_FOLDED) {
+		tenant = find_tenant(tenants, view, table, &row->owner);
+		if (tenant)
+			forget_usage(tenant, source);
+		return 0;
+	}
+	tenant = get_tenant(tenants, view, table, &row->owner);
+	err = tenant ? take_row(tenant, source, row, interval_ns) : -ENOMEM;
+	if (!err && row->type == ROW_GAINS && tenant->cgroup)
+		err = take_row(tenant->cgroup, source, row, interval_ns);
 	return err;
+}
+
+int tenants_add_rows(struct tenants *tenants, const struct proc_view *view, size_t source,
+		     const struct card_usage *rows, uint64_t interval_ns)
+{
+	/* A process's row refers to its cgroup. A folded tenant may be back in an earlier slot. */
+	static const enum tenant_table order[] = { TABLE_CGROUPS, TABLE_PROCESSES };
+	int err = 0;
+
+	tenants_clear_list(tenants, source);
+	for (int folded = 1; folded >= 0; folded--)
+		for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+			for (const struct usage_row *row = rows->rows[order[i]]; row && !err;
+			     row = row->next)
+				if ((row->type == ROW_FOLDED) == folded)
+					err = add_row(tenants, view, order[i], source, row,
+						      interval_ns);
+	return err;
+}
+
+static void check_cgroup(const struct proc_view *view, struct tenant *cgroup)
+{
+	int removed = cgroup_name_removed(&view->cgroups, cgroup->path);
+
+	if (!removed || (cgroup->has_members && (removed < 0 || !cgroup->id)))
+		cgroup->presence = PRESENT;
+	else if (removed < 0)
+		cgroup->presence = HIDDEN;
+	else
+		cgroup->presence = cgroup_name_is_whole(cgroup->path) ? ENDED : MISSING;
+}
+
+/* Where the card is @traced, the times that other sources give are not shown. */
+static bool is_listed(const struct proc_view *view, struct tenant *tenant, bool traced,
+		      uint64_t now_ns)
+{
+	bool in_use = tenant->has_members, has_totals = tenant->counted, lingers;
+	uint64_t last_work_ns = 0;
+
+	for (size_t source = 0; source < MAX_SOURCES; source++) {
+		const struct usage *usage = tenant->usage[source];
+
+		if (!usage)
+			continue;
+		in_use |= usage->listed || usage->working;
+		has_totals |= !traced && usage_busy_ns(usage);
+		last_work_ns = max_u64(last_work_ns, usage->last_work_ns);
+	}
+	if (!in_use && !has_totals)
+		return false;
+	lingers = in_use || tenant->reports_since_gone < LINGER_REPORTS ||
+		  (last_work_ns && now_ns <= last_work_ns + LINGER_NS);
+	if (tenant->path && tenant->presence != ENDED && lingers)
+		check_cgroup(view, tenant);
+	if (tenant->presence == PRESENT)
+		return true;
+	tenant->reports_since_gone += tenant->reports_since_gone < LINGER_REPORTS;
+	return lingers;
+}
+
+void tenants_choose(struct tenants *tenants, const struct proc_view *view, bool traced,
+		    uint64_t now_ns)
+{
+	struct kubelet_query *queries = NULL;
+
+	vec_for_each(cgroup, &tenants->tables[TABLE_CGROUPS])
+		(*cgroup)->referenced = (*cgroup)->has_members = false;
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		size_t kept = 0;
+
+		vec_for_each(item, &tenants->tables[table]) {
+			struct tenant *tenant = *item;
+
+			tenant->listed = is_listed(view, tenant, traced, now_ns);
+			/* One that is hidden may still be working, and keeps its energy for then.
+			 */
+			if (!tenant->listed && !tenant->referenced &&
+			    (tenant->presence == ENDED || !tenant->counted)) {
+				free_tenant(tenants, table, tenant);
+				continue;
+			}
+			tenants->tables[table].items[kept++] = tenant;
+			if (tenant->path)
+				cgroup_name_add_query(tenant->path, &queries);
+			if (tenant->cgroup) {
+				tenant->cgroup->referenced = true;
+				tenant->cgroup->has_members |= tenant->presence == PRESENT;
+			}
+		}
+		tenants->tables[table].count = kept;
+	}
+	kubelet_answer(view->root, queries);
 }

@@ -1,29 +1,79 @@
 /* SPDX-License-Identifier: MIT */
-/* From the kernel's counts to the records of processes and cgroups. */
+/* The processes and cgroups of one card: who each is, and what every source has said of it. */
 #ifndef MONITOR_TENANTS_H
 #define MONITOR_TENANTS_H
 
-#include "monitor/gpu.h"
-#include "monitor/tenant_history.h"
+#include "base/clock.h"
+#include "model/usage.h"
 #include "proc/process.h"
 
-struct tenant_context {
-	const struct counts *counts;
-	const struct moment *moment;
-	const struct pid_view *pids;
-	const struct cgroup_view *cgroups;
-	struct gpu *const *gpus; /* by device slot; NULL for one that is not reported */
+/* A tenant that has gone is listed this long after its last work, and in at least two reports. */
+#define LINGER_NS      (60 * NS_PER_SEC)
+#define LINGER_REPORTS 2
+
+#define TENANT_BUCKETS 512
+
+enum presence {
+	PRESENT,
+	HIDDEN,	 /* a namespace or /proc hides it, so we cannot tell whether it still exists */
+	MISSING, /* it seems to have ended, but may only be out of this user's reach */
+	ENDED,
 };
 
-/* Appends each process that has had a job since the last report, once for each of its cards. */
-int tenants_list_submitters(const struct tenant_history *history,
-			    const struct tenant_context *context, pid_list *pids);
+struct tenant {
+	struct tenant *next_in_bucket;
+	enum tenant_kind kind;
+	uint64_t id; /* as in `struct owner` */
+	char instance[48];
+	enum presence presence;
+	struct usage *usage[MAX_SOURCES]; /* by source; NULL if that has given no row */
+	bool counted; /* a source keeps totals for it, and may send them again */
+	unsigned int reports_since_gone;
+	double joules;
 
-/* Names the record of a tenant that is no single process or cgroup. */
-void tenants_identify_fixed(enum tenant_table table, enum tenant_kind kind,
-			    struct drmscope_record *record);
+	/* Of a process. */
+	bool outside;			/* of our pid namespace */
+	uint64_t start_ns, start_ticks; /* each is 0 if it is not known */
+	char name[COMM_BYTES];
+	bool has_name;
+	uint32_t uid;
+	struct tenant *cgroup;		      /* NULL if it is not known */
+	const struct unavailable *unreadable; /* why its fdinfo cannot be read, or NULL */
 
-/* Adds the processes and cgroups to their cards' records, once gpu_finish() has been called. */
-int tenants_report(struct tenant_history *history, const struct tenant_context *context);
+	/* Of a cgroup. */
+	struct cgroup_name *path;
+	bool referenced, has_members; /* by any process in the table; by one that lives */
+
+	/* Of the current snapshot. */
+	bool listed;
+	bool selected;
+	struct usage *merged;
+};
+
+/* A zeroed one is empty. */
+struct tenants {
+	VEC(struct tenant *) tables[TABLE_COUNT]; /* in the order in which they were found */
+	struct tenant *buckets[TABLE_COUNT][TENANT_BUCKETS];
+	bool has_cgroup_without_id;
+};
+
+void tenants_release(struct tenants *tenants);
+
+/* Starts a snapshot: clears the last interval's gains, and notes which processes have ended. */
+void tenants_begin(struct tenants *tenants, const struct proc_view *view);
+
+/* Takes in the rows of the source with the index @source. Returns 0 or -ENOMEM. */
+int tenants_add_rows(struct tenants *tenants, const struct proc_view *view, size_t source,
+		     const struct card_usage *rows, uint64_t interval_ns);
+
+/* Drops all that a source has given, because its totals have gone or have started again. */
+void tenants_forget_source(struct tenants *tenants, size_t source);
+
+/* Clears the figures that a source's last list gave, because the card has gone. */
+void tenants_clear_list(struct tenants *tenants, size_t source);
+
+/* Sets each tenant's `listed`, and frees those that will not be listed again. */
+void tenants_choose(struct tenants *tenants, const struct proc_view *view, bool traced,
+		    uint64_t now_ns);
 
 #endif

@@ -7,9 +7,9 @@
 
 #include "base/subtree.h"
 #include "jobs/drm_sched/pins.h"
+#include "jobs/drm_sched/source.h"
 #include "jobs/drm_sched/stream.h"
 #include "monitor/monitor.h"
-#include "monitor/rings.h"
 #include "monitor/watch_totals.h"
 
 struct cgroup_answer {
@@ -35,7 +35,9 @@ struct drmscope_watch {
 
 static struct counter *counter_of(const struct drmscope_watch *watch)
 {
-	return watch->own_counter ? watch->own_counter : watch->monitor->tracing.counter;
+	const struct drm_sched *sched = monitor_source_state(watch->monitor, &drm_sched_source);
+
+	return watch->own_counter ? watch->own_counter : sched->counter;
 }
 
 static int read_counts(struct drmscope_watch *watch)
@@ -78,21 +80,21 @@ static int claim(struct drmscope_watch *watch)
 
 static int open_watch(struct drmscope *monitor, bool has_stream, struct drmscope_watch **opened)
 {
-	const struct tracing *tracing = &monitor->tracing;
+	const struct drm_sched *sched = monitor_source_state(monitor, &drm_sched_source);
 	struct drmscope_watch *watch;
 	int err;
 
 	drmscope_start_counting(monitor);
-	if (!tracing->counter)
-		return log_error(&monitor->log, -ENOTSUP, "%s", tracing->absent.detail);
+	if (!sched->counter)
+		return log_error(&monitor->log, -ENOTSUP, "%s", sched->absent.detail);
 	watch = calloc(1, sizeof(*watch));
 	if (!watch)
 		return -ENOMEM;
 	watch->monitor = monitor;
 	watch->has_stream = has_stream;
 	pid_view_init(&watch->pids);
-	cgroup_view_init(&watch->cgroup_view, monitor->root, tracing->cgroup_root,
-			 counter_namespace_root(tracing->counter));
+	cgroup_view_init(&watch->cgroup_view, monitor->root, monitor->options.cgroup_root,
+			 counter_namespace_root(sched->counter));
 	err = has_stream ? claim(watch) : 0;
 	if (!err)
 		err = read_counts(watch);
@@ -145,7 +147,7 @@ int drmscope_watch_add_cgroup(struct drmscope_watch *watch, const char *path)
 			return err;
 		path = own;
 		/* Cgroups then go by the host's paths, and /proc by our namespace's. */
-		if (watch->monitor->tracing.cgroup_root)
+		if (watch->monitor->options.cgroup_root)
 			base = counter_namespace_root(counter_of(watch));
 	}
 	if (asprintf(&whole, "%s/%s", base, path) < 0)
@@ -242,8 +244,9 @@ static void deliver(struct drmscope_watch *watch, const struct job_event *event,
 		.device = ring->device,
 		.ring = ring_name(numbered, &watch->counts, event->ring_slot),
 		.engine = engine_name(ring->engine),
-		.name = process_slot < FIXED_SLOTS ? tenant_kind_name(process_slot % TENANT_NAMED) :
-						     name,
+		.name = process_slot < FIXED_SLOTS ?
+				tenant_kind_name(TABLE_PROCESSES, process_slot % TENANT_NAMED) :
+				name,
 		.context = event->key >> 32,
 		.seqno = event->key,
 		.queued_ns = event->queued_ns,

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "jobs/drm_sched/source.h"
+
 #define SOURCE "scheduler"
 
 void spending_free(struct spending *spending)
@@ -186,7 +188,7 @@ static void report_member(const struct spending_member *member, const struct pid
 {
 	static const char *const engines[ENGINE_COUNT] = ENGINE_NAMES;
 	const struct process_counts *gained = &member->gained;
-	uint32_t pid = pid_view_translate(pids, gained);
+	uint32_t pid = local_pid(pids, gained);
 	char name[COMM_BYTES];
 	uint64_t busy_ns = 0;
 

@@ -129,23 +129,44 @@ static int stat_cgroup(const struct cgroup_view *view, const struct cgroup_name 
 	return stat(path, status) ? -errno : 0;
 }
 
-struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path)
+static const char *to_host_path(char host_path[PATH_MAX], const struct cgroup_view *view,
+				const char *path)
 {
 	size_t kept = streq(view->own_root, "/") ? 0 : strlen(view->own_root);
-	struct cgroup_name *name;
-	char host_path[PATH_MAX];
-	struct stat status;
 
+	if (!kept)
+		return path;
 	/* A path outside the namespace starts with a "/.." for each level that it climbs. */
 	for (; kept && !subtree_has("/", path); path += strlen("/.."))
 		while (view->own_root[--kept] != '/')
 			;
-	snprintf(host_path, sizeof(host_path), "%.*s%s", (int)kept, view->own_root,
+	snprintf(host_path, PATH_MAX, "%.*s%s", (int)kept, view->own_root,
 		 streq(path, "/") ? "" : path);
-	name = cgroup_name_new(view, 0, host_path[0] ? host_path : "/");
+	return host_path[0] ? host_path : "/";
+}
+
+struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path)
+{
+	char buffer[PATH_MAX];
+	struct cgroup_name *name = cgroup_name_new(view, 0, to_host_path(buffer, view, path));
+	struct stat status;
+
 	if (name && !stat_cgroup(view, name, &status))
 		name->id = status.st_ino;
 	return name;
+}
+
+bool cgroup_name_is(const struct cgroup_view *view, const struct cgroup_name *name,
+		    const char *path)
+{
+	char buffer[PATH_MAX];
+
+	return streq(name->host_path, to_host_path(buffer, view, path));
+}
+
+uint64_t cgroup_name_id(const struct cgroup_name *name)
+{
+	return name->id;
 }
 
 bool cgroup_name_is_whole(const struct cgroup_name *name)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Naming cgroups as this reader's user would. */
+/* Cgroups' paths as this reader's namespace shows them, and the unit, pod or job of each. */
 #ifndef PROC_CGROUP_H
 #define PROC_CGROUP_H
 
@@ -23,21 +23,26 @@ struct cgroup_name;
 void cgroup_view_init(struct cgroup_view *view, const char *root, const char *cgroup_root,
 		      const char *namespace_root);
 
-/* @host_path lacks its first slash if it is only the end of the path. Free the result with free().
- */
+/* @host_path has no first slash if it is only the end of the path. The result is for free(). */
 struct cgroup_name *cgroup_name_new(const struct cgroup_view *view, uint64_t id,
 				    const char *host_path);
 
 /* The same for a @path that /proc/PID/cgroup gave. */
 struct cgroup_name *cgroup_name_from_proc(const struct cgroup_view *view, const char *path);
 
+/* Whether @path, as /proc/PID/cgroup gave it, is that of @name. */
+bool cgroup_name_is(const struct cgroup_view *view, const struct cgroup_name *name,
+		    const char *path);
+
 /* A pod has only its ids until kubelet_answer() has had @queries. Each is added only once. */
 void cgroup_name_add_query(struct cgroup_name *name, struct kubelet_query **queries);
 
+/* Its inode number; 0 if that is not known. */
+uint64_t cgroup_name_id(const struct cgroup_name *name);
 const char *cgroup_name_path(const struct cgroup_name *name);
 bool cgroup_name_is_whole(const struct cgroup_name *name);
 
-/* 1 if the cgroup has been removed, 0 if not, or -1 if it is out of sight. */
+/* 1 if the cgroup has been removed, 0 if not, or -1 if it is outside the mounted tree. */
 int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name *name);
 
 /* Records the path and whatever owner was recognised. */

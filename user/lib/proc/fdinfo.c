@@ -48,7 +48,7 @@ static const struct {
 
 struct parser {
 	struct fdinfo *info;
-	struct footprint measures[FIELD_COUNT];
+	struct fdinfo_memory measures[FIELD_COUNT];
 };
 
 static bool parse_quantity(const char *text, enum field field, uint64_t *value)
@@ -73,7 +73,7 @@ static bool parse_quantity(const char *text, enum field field, uint64_t *value)
 	return false;
 }
 
-static void add_memory(struct footprint *memory, const char *name, uint64_t bytes)
+static void add_memory(struct fdinfo_memory *memory, const char *name, uint64_t bytes)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i++) {
 		const char *instance = after_prefix(name, regions[i].name);

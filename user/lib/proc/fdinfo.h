@@ -17,7 +17,7 @@ enum region {
 	REGION_COUNT
 };
 
-struct footprint {
+struct fdinfo_memory {
 	uint64_t bytes[REGION_COUNT];
 	bool known[REGION_COUNT];
 };
@@ -37,7 +37,7 @@ struct fdinfo {
 	char pdev[NAME_BYTES]; /* the PCI address; empty on a SoC */
 	uint64_t client_id;
 	bool has_client_id;
-	struct footprint memory;
+	struct fdinfo_memory memory;
 	size_t engine_count;
 	struct fdinfo_engine engines[FDINFO_ENGINES];
 };

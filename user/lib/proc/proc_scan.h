@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Choosing the processes whose files are worth a look, where nothing names a card's clients. A new
- * process gets a few looks in its first seconds. The older ones take turns within a fixed budget,
- * so that their number lengthens the round and does not raise the cost.
+ * Chooses the processes whose open files to scan, where nothing else names a card's clients. A new
+ * process is scanned a few times in its first seconds. Older ones are scanned in rotation, at a
+ * fixed rate of system calls, so that more processes make the rotation longer and cost no more.
  */
 #ifndef PROC_PROC_SCAN_H
 #define PROC_PROC_SCAN_H
@@ -10,29 +10,30 @@
 #include "proc/procfs.h"
 
 /*
- * Looks through a process's files, and returns how many it has or a negative errno. With @recent,
- * any node that it finds has been opened since the previous pass.
+ * Scans a process's files, and returns how many it has or a negative errno. With @recent,
+ * any node that it finds has been opened since the previous run.
  */
-typedef int (*look_fn)(void *context, uint32_t pid, bool recent);
+typedef int (*scan_process_fn)(void *context, uint32_t pid, bool recent);
 
-struct watched;
+struct scanned_process;
 
 /* A zeroed one is ready for use. */
-struct newcomers {
-	VEC(struct watched) young;
-	VEC(struct watched) old;
-	size_t turn; /* in `old` */
+struct proc_scan {
+	VEC(struct scanned_process) young;
+	VEC(struct scanned_process) old;
+	size_t next_old; /* in `old` */
 	int64_t budget;
 	pid_list listed; /* all of /proc, when it was last listed */
 	pid_list spare;	 /* only to save allocating it */
 	uint64_t listed_ns;
-	uint64_t passed_ns;
+	uint64_t run_ns;
 	uint32_t newest_pid;
 };
 
-void newcomers_free(struct newcomers *newcomers);
+void proc_scan_free(struct proc_scan *scan);
 
-/* The first pass looks at every process. Returns 0 or -ENOMEM. */
-int newcomers_pass(struct newcomers *newcomers, uint64_t now_ns, look_fn look, void *context);
+/* The first run scans every process. Returns 0 or -ENOMEM. */
+int proc_scan_run(struct proc_scan *scan, uint64_t now_ns, scan_process_fn scan_process,
+		  void *context);
 
 #endif

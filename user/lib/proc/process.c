@@ -6,12 +6,15 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/dir.h"
 #include "base/number.h"
-#include "base/util.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* /proc may belong to another pid namespace than ours, and then speaks of other processes. */
+const struct unavailable proc_files_denied = {
+	DRMSCOPE_PERMISSION_DENIED, "reading another user's fdinfo needs root or CAP_SYS_PTRACE"
+};
+
 static bool proc_is_ours(void)
 {
 	char link[16] = "";
@@ -31,34 +34,64 @@ void pid_view_init(struct pid_view *view)
 	view->proc_is_ours = proc_is_ours();
 }
 
-uint32_t pid_view_translate(const struct pid_view *view, const struct process_counts *process)
-{
-	if (view->namespace_inode == INITIAL_PID_NAMESPACE)
-		return process->pid;
-	for (int i = 0; i < PID_NAMESPACES; i++)
-		if (process->namespaces[i].inode == view->namespace_inode)
-			return process->namespaces[i].pid;
-	return 0;
-}
-
 bool pid_view_is_host(const struct pid_view *view)
 {
 	return view->namespace_inode == INITIAL_PID_NAMESPACE;
 }
 
-bool pid_view_is_same(const struct pid_view *view, const struct process_identity *identity,
-		      uint64_t start_boottime_ns)
+uint64_t pid_view_ticks(const struct pid_view *view, uint64_t start_ns)
 {
-	uint64_t tick_ns = NS_PER_SEC / sysconf(_SC_CLK_TCK);
-
-	return identity->start_ticks == (start_boottime_ns + view->boottime_offset_ns) / tick_ns;
+	return (start_ns + view->boottime_offset_ns) / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
-bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_boottime_ns)
+bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_ns)
 {
 	struct process_identity identity;
 
 	if (!view->proc_is_ours || procfs_identify("", pid, &identity))
 		return kill(pid, 0) && errno == ESRCH; /* /proc may hide other users' processes */
-	return identity.ended || !pid_view_is_same(view, &identity, start_boottime_ns);
+	return identity.ended || identity.start_ticks != pid_view_ticks(view, start_ns);
+}
+
+static bool scan_column(const char **line, uint64_t *value)
+{
+	*line += strspn(*line, " ");
+	return !scan_u64(line, 10, value);
+}
+
+static int add_uid_range(const char *line, void *context)
+{
+	struct proc_view *view = context;
+	struct uid_range *range = &view->uid_ranges[view->uid_range_count];
+
+	view->uid_range_count += scan_column(&line, &range->inside) &&
+				 scan_column(&line, &range->outside) &&
+				 scan_column(&line, &range->count);
+	return view->uid_range_count == UID_RANGES;
+}
+
+void proc_view_init(struct proc_view *view, const char *root)
+{
+	view->root = root;
+	view->pid = getpid();
+	pid_view_init(&view->pids);
+	view->sees_all = pid_view_is_host(&view->pids) && !procfs_is_denied(1);
+	read_file_bytes(view->boot_id, sizeof(view->boot_id) - 1,
+			"%s/proc/sys/kernel/random/boot_id", root);
+	/* A kernel without user namespaces has no such file. */
+	if (each_line(add_uid_range, view, "/proc/self/uid_map") < 0)
+		add_uid_range("0 0 4294967295", view);
+}
+
+bool proc_view_map_uid(const struct proc_view *view, uint32_t uid, uint32_t *mapped)
+{
+	for (size_t i = 0; i < view->uid_range_count; i++) {
+		const struct uid_range *range = &view->uid_ranges[i];
+
+		if (uid - range->outside < range->count) {
+			*mapped = uid - range->outside + range->inside;
+			return true;
+		}
+	}
+	return false;
 }

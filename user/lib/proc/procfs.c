@@ -125,15 +125,29 @@ static const char *find_line(const char *text, const char *key)
 	return rest;
 }
 
+static int read_status(const char *root, uint32_t pid, const char *key, uint32_t *value)
+{
+	char text[1024] = ""; /* the keys that we need are near the start */
+	const char *found;
+	uint64_t number;
+
+	read_file_bytes(text, sizeof(text) - 1, "%s/proc/%u/status", root, pid);
+	found = find_line(text, key);
+	if (!found || scan_u64(&found, 10, &number) || number > UINT32_MAX)
+		return -ENODATA;
+	*value = number;
+	return 0;
+}
+
+int procfs_uid(const char *root, uint32_t pid, uint32_t *uid)
+{
+	return read_status(root, pid, "Uid:\t", uid);
+}
+
 uint32_t procfs_leader(const char *root, uint32_t id)
 {
-	const char *value;
-	char text[8192];
-	uint64_t leader;
-
-	read_text_file(text, sizeof(text), "%s/proc/%u/status", root, id);
-	value = find_line(text, "Tgid:\t");
-	return value && !scan_u64(&value, 10, &leader) ? leader : id;
+	read_status(root, id, "Tgid:\t", &id);
+	return id;
 }
 
 int procfs_cgroup(const char *root, uint32_t pid, char *path, size_t size)
@@ -217,12 +231,13 @@ bool procfs_still_open(const char *root, uint32_t pid, const struct open_node *n
 	return root[0] ? !access(link, F_OK) : minor_behind(AT_FDCWD, link, &unused) == node->minor;
 }
 
-bool procfs_is_denied(const char *root, uint32_t pid)
+bool procfs_is_denied(uint32_t pid)
 {
 	char path[PATH_MAX], target;
 
-	/* This link is guarded as fdinfo is. A /proc that hides the process has no link. */
-	snprintf(path, sizeof(path), "%s/proc/%u/root", root, pid);
+	/* The kernel checks the same permission for this link. A /proc that hides the process has
+	 * no link. */
+	snprintf(path, sizeof(path), "/proc/%u/root", pid);
 	return readlink(path, &target, 1) < 0;
 }
 

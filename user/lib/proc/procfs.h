@@ -39,6 +39,9 @@ void pid_list_sort(pid_list *pids);
 
 int procfs_identify(const char *root, uint32_t pid, struct process_identity *identity);
 
+/* Its real user id, as our user namespace shows it. */
+int procfs_uid(const char *root, uint32_t pid, uint32_t *uid);
+
 /* The process of which @id is a thread, or @id itself. */
 uint32_t procfs_leader(const char *root, uint32_t id);
 
@@ -52,7 +55,9 @@ int procfs_open_files(const char *root, uint32_t pid, struct open_files *files);
 int procfs_count_files(uint32_t pid);
 
 bool procfs_still_open(const char *root, uint32_t pid, const struct open_node *node);
-bool procfs_is_denied(const char *root, uint32_t pid);
+
+/* Whether we may not read the process's fdinfo. */
+bool procfs_is_denied(uint32_t pid);
 
 /* The pid that was handed out last, or 0 if that cannot be told. */
 uint32_t procfs_newest_pid(void);

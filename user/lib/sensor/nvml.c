@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The sensors of a card under NVIDIA's own driver, which shows them only through NVML. */
-#include "sensor/nvml.h"
-
 #include <stdio.h>
 
+#include "device/nvidia.h"
 #include "device/power.h"
 #include "sensor/energy.h"
 
@@ -14,7 +13,6 @@ struct reader {
 	struct unavailable
 		closed; /* why the library could not be opened; valid after a good reading */
 	struct energy_meter meter;
-	struct nvml_processes processes;
 };
 
 /* What is absent when the library is. */
@@ -229,7 +227,6 @@ static void read_card(const struct sensor_context *context, struct drmscope_reco
 		read_simple(nvml, record);
 		read_clocks(nvml, record);
 		read_throttling(nvml, record);
-		nvml_processes_read(&reader->processes, nvml, record);
 		if (got(nvml, NVML_GET(nvml, energy, &millijoules), DRMSCOPE_ENERGY_JOULES, record))
 			energy.counter = "NVML's counter";
 		energy.count = millijoules;
@@ -270,7 +267,6 @@ static void release(void *state)
 	struct reader *reader = state;
 
 	nvml_close(&reader->nvml);
-	nvml_processes_free(&reader->processes);
 }
 
 const struct sensor nvml_sensor = {

@@ -116,12 +116,12 @@ void sensors_request(struct sensors *sensors)
 	worker_request(&sensors->worker);
 }
 
-uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
-			 struct drmscope_record *record)
+const struct drmscope_record *sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
+					      uint64_t *read_ns)
 {
 	finish_reading(sensors, deadline_ns);
-	record_merge(record, sensors->readings[sensors->latest].record);
-	return sensors->readings[sensors->latest].ended_ns;
+	*read_ns = sensors->readings[sensors->latest].ended_ns;
+	return sensors->readings[sensors->latest].record;
 }
 
 uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns)

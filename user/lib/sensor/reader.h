@@ -18,11 +18,11 @@ void sensors_free(struct sensors *sensors);
 void sensors_request(struct sensors *sensors);
 
 /*
- * Waits until @deadline_ns at most for the reading, and merges the latest values into @record.
- * Returns when they were read, or 0 if there are none yet.
+ * Waits until @deadline_ns at most for the reading, and returns the latest values and when they
+ * were read; NULL and 0 if there are none yet. They are valid until the next request.
  */
-uint64_t sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
-			 struct drmscope_record *record);
+const struct drmscope_record *sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
+					      uint64_t *read_ns);
 
 /* When the last reading ended: @now_ns while one is under way, and 0 if there has been none. */
 uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Processes and cgroups from the /proc, KFD and debugfs files of a sysroot. */
 #include "format/output.h"
-#include "model/record.h"
-#include "monitor/roster.h"
 #include "proc/drm_debugfs.h"
 #include "support/harness.h"
 
@@ -293,41 +291,6 @@ static struct card card_in(const char *root)
 
 	copy_text(card.root, sizeof(card.root), root);
 	return card;
-}
-
-TEST_F(machine, the_vendors_processes_get_names_and_cgroups)
-{
-	struct proc_view view = { .root = self->root };
-	struct card card = card_in(self->root);
-	const struct drmscope_record *record;
-	struct arena arena = { 0 };
-	struct gpu *gpu;
-
-	snprintf(card.driver, sizeof(card.driver), "nvidia");
-	card.traits = *driver_traits(card.driver);
-	gpu = gpu_new(&card, 0);
-	cgroup_view_init(&view.cgroups, self->root, NULL, "");
-	gpu_begin(gpu, record_new(&arena));
-	for (int pid = 10; pid < 12; pid++) {
-		struct drmscope_record *process =
-			record_add_child(gpu->record, DRMSCOPE_SCOPE_PROCESS);
-
-		add_process(self->root, pid, "train", "/ml", 1);
-		record_u64(process, DRMSCOPE_PID, NULL, pid);
-		record_u64(process, DRMSCOPE_MEMORY_USED_BYTES, "nvml", MIB);
-		record_real(process, DRMSCOPE_BUSY_PERCENT, "nvml", 30);
-	}
-	roster_add_processes(gpu, &view, &(struct moment){ 0 });
-	roster_add_cgroups(gpu, &view, &(struct moment){ 0 });
-
-	record = record_find_child(gpu->record, DRMSCOPE_SCOPE_PROCESS, DRMSCOPE_NAME, "train");
-	EXPECT_EQ(10, record_u64_or_zero(record, DRMSCOPE_PID));
-	EXPECT_EQ(DRMSCOPE_NO_SUCH_READING, drmscope_record_get(record, DRMSCOPE_BUSY_NS)->reason);
-	record = record_find_child(gpu->record, DRMSCOPE_SCOPE_CGROUP, DRMSCOPE_PATH, "/ml");
-	EXPECT_EQ(2 * MIB, record_u64_or_zero(record, DRMSCOPE_MEMORY_USED_BYTES));
-	EXPECT_NUMBER(60, drmscope_record_get(record, DRMSCOPE_BUSY_PERCENT)->real);
-	gpu_free(gpu);
-	arena_free(&arena);
 }
 
 TEST_F(machine, no_command_name_hides_or_forges_a_pid_in_debugfs)

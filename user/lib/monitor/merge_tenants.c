@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+/* Each process's and cgroup's figures, from all the sources that have a row for it. */
+#include <errno.h>
+
+#include "monitor/merge.h"
+
+#define ABSENT(detail)                           \
+	{                                        \
+		DRMSCOPE_NO_SUCH_READING, detail \
+	}
+
+static const struct unavailable no_time = ABSENT("no source counts its time");
+static const struct unavailable no_jobs = ABSENT("no source counts its jobs");
+static const struct unavailable no_memory = ABSENT("no source gives this memory");
+static const struct unavailable no_work = ABSENT("no work of its has been seen");
+static const struct unavailable bypasses =
+	ABSENT("it has work that bypasses the scheduler, such as ROCm or user-mode queues");
+
+/* What @source says of the tenant: in its own row, or else of all tenants that have none. */
+static struct figure figure_from(const struct card_usage *source, const struct usage *row,
+				 const struct tenant *tenant, enum figure_id id)
+{
+	static const struct unavailable late = { DRMSCOPE_QUERY_FAILED,
+						 "the driver has not answered yet" };
+	struct figure figure = source->unlisted.figures[id];
+
+	if (row && (row->listed || figure_is_set(row->figures[id])))
+		return row->figures[id];
+	if (!figure.source || !(MEMORY_FIGURES & 1U << id) || tenant->presence == ENDED)
+		return figure;
+	if (tenant->unreadable && (source->reads_proc || tenant->kind != TENANT_NAMED))
+		return figure_absent(tenant->unreadable);
+	return source->fresh ? figure : figure_absent(&late);
+}
+
+/* Time comes whole from the most accurate source, so that the engines add up to the total. */
+static void choose_time(const struct card_inputs *in, const struct tenant *tenant,
+			struct usage *merged)
+{
+	const struct usage *best = NULL;
+	size_t chosen = 0;
+
+	for (size_t i = 0; i < MAX_SOURCES; i++) {
+		const struct usage *usage;
+
+		if (!in->sources[i])
+			continue;
+		usage = tenant->usage[i] ?: &in->sources[i]->unlisted;
+		if (usage->accuracy && (!best || usage->accuracy < best->accuracy)) {
+			best = usage;
+			chosen = i;
+		}
+	}
+	if (!best)
+		return;
+	merged->accuracy = best->accuracy;
+	merged->gained_ns = best->gained_ns;
+	merged->working = best->working;
+	merged->last_work_ns = best->last_work_ns;
+	memcpy(merged->engines_ns, best->engines_ns, sizeof(merged->engines_ns));
+	for (enum figure_id id = FIGURE_BUSY_NS; id <= FIGURE_ENERGY; id++)
+		merged->figures[id] =
+			figure_from(in->sources[chosen], tenant->usage[chosen], tenant, id);
+	merged->figures[FIGURE_BUSY_NS].u64 = usage_busy_ns(best);
+	merged->figures[FIGURE_BUSY_PERCENT].real = usage_busy_percent(best);
+}
+
+/* Sources of memory overlap, as ROCm allocates through a render node, so the largest counts. */
+static void choose_figure(struct figure *chosen, struct figure other, enum figure_id id)
+{
+	if (!figure_is_set(*chosen) ||
+	    (other.source && MEMORY_FIGURES & 1U << id && other.u64 >= chosen->u64))
+		*chosen = other;
+}
+
+static bool row_bypasses(const struct card_figures *card, const struct usage *row,
+			 const struct usage *merged)
+{
+	struct figure jobs = merged->figures[FIGURE_BUSY_PERCENT];
+
+	return row->bypasses || (row->may_bypass && card->has_queues) ||
+	       (card->clients_exceed && jobs.source &&
+		exceeds_jobs(usage_busy_percent(row), jobs.real));
+}
+
+/* Removes the figures that would make a tenant with queues of its own read as idle. */
+static void mark_bypassing(struct usage *merged)
+{
+	struct figure *figures = merged->figures;
+	unsigned int mask = 1U << FIGURE_BUSY_PERCENT | 1U << FIGURE_ENERGY | 1U << FIGURE_IDLE_NS;
+
+	/* What it did send through the scheduler is part of the rings' totals, and stays. */
+	if (!figures[FIGURE_BUSY_NS].u64 && !figures[FIGURE_JOBS].u64)
+		mask |= TIME_FIGURES | JOB_FIGURES;
+	for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
+		if (mask & 1U << id)
+			figures[id] = figure_absent(&bypasses);
+	merged->accuracy = ACCURACY_LOWER_BOUND;
+}
+
+static void merge_tenant(const struct card_inputs *in, const struct card_figures *card,
+			 const struct tenant *tenant, struct usage *merged)
+{
+	struct figure *figures = merged->figures;
+	enum figure_id first;
+
+	choose_time(in, tenant, merged);
+	first = merged->accuracy ? FIGURE_JOBS : FIGURE_BUSY_NS;
+	for (size_t i = 0; i < MAX_SOURCES; i++) {
+		const struct usage *row = tenant->usage[i];
+
+		for (enum figure_id id = first; in->sources[i] && id < FIGURE_COUNT; id++) {
+			/* A cgroup's memory is the sum of its members', if it has any. */
+			if (tenant->path && MEMORY_FIGURES & 1U << id)
+				usage_fill(merged, 1U << id, in->sources[i]->unlisted.figures[id]);
+			else
+				choose_figure(&figures[id],
+					      figure_from(in->sources[i], row, tenant, id), id);
+		}
+		merged->bypasses |= row && row_bypasses(card, row, merged);
+	}
+	if (merged->working || merged->last_work_ns)
+		figures[FIGURE_IDLE_NS] =
+			figure_u64(figures[FIGURE_BUSY_NS].source ?: "clock",
+				   merged->working ? 0 : sub_u64(in->now_ns, merged->last_work_ns));
+	if (merged->bypasses)
+		mark_bypassing(merged);
+	if (figures[FIGURE_BUSY_NS].why)
+		usage_fill(merged, TIME_FIGURES, figure_absent(figures[FIGURE_BUSY_NS].why));
+	if (!figures[FIGURE_BUSY_NS].source)
+		usage_fill(merged, TIME_FIGURES, figure_absent(&no_time));
+	usage_fill(merged, JOB_FIGURES, figure_absent(&no_jobs));
+	usage_fill(merged, MEMORY_FIGURES, figure_absent(&no_memory));
+	usage_fill(merged, 1U << FIGURE_IDLE_NS, figure_absent(&no_work));
+}
+
+static void add_to_cgroup(const struct tenant *process)
+{
+	struct usage *sum = process->cgroup ? process->cgroup->merged : NULL;
+
+	if (!sum || process->presence == ENDED)
+		return;
+	sum->bypasses |= process->merged->bypasses;
+	for (enum figure_id id = FIGURE_VIDEO_MEMORY; id <= FIGURE_SYSTEM_MEMORY; id++)
+		figure_add(&sum->figures[id], process->merged->figures[id]);
+}
+
+/* The card's energy is shared by the time gained in the interval, among those that have a share. */
+static void share_energy(const struct card_figures *card, const struct tenants *tenants,
+			 enum tenant_table table)
+{
+	uint64_t total_ns = 0;
+
+	vec_for_each(item, &tenants->tables[table])
+		if ((*item)->merged && (*item)->kind != TENANT_OTHER)
+			total_ns += (*item)->merged->gained_ns;
+	vec_for_each(item, &tenants->tables[table]) {
+		struct tenant *tenant = *item;
+		struct figure energy = card->joules;
+
+		if (!tenant->merged)
+			continue;
+		if (tenant->merged->gained_ns && tenant->kind != TENANT_OTHER)
+			tenant->joules +=
+				card->tenants_joules * tenant->merged->gained_ns / total_ns;
+		energy.real = tenant->joules;
+		usage_fill(tenant->merged, 1U << FIGURE_ENERGY, energy);
+	}
+}
+
+int merge_tenants(const struct card_inputs *in, const struct card_figures *card,
+		  struct tenants *tenants, struct arena *arena)
+{
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		vec_for_each(item, &tenants->tables[table]) {
+			struct tenant *tenant = *item;
+
+			tenant->merged =
+				tenant->listed ? arena_alloc(arena, sizeof(struct usage)) : NULL;
+			if (tenant->listed && !tenant->merged)
+				return -ENOMEM;
+		}
+	}
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
+		vec_for_each(item, &tenants->tables[table]) {
+			if (!(*item)->merged)
+				continue;
+			merge_tenant(in, card, *item, (*item)->merged);
+			add_to_cgroup(*item);
+		}
+		share_energy(card, tenants, table);
+	}
+	return 0;
+}
