@@ -678,7 +678,8 @@ uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch);
  *
  * The report has a device, with its id and lost events, for each card that the watched processes
  * used. Each of those has the processes, and one of kind "other" with the time of all the rest.
- * Only a process of the tree says whether it has exited.
+ * Only a process of the tree says whether it has exited. Where bpf() is denied and the pins are
+ * those of release 0.1.0, the watched cgroups stand in for their processes.
  */
 int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_record **report);
 

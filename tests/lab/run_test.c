@@ -395,8 +395,11 @@ TEST_F(lab, a_baseline_command_takes_turns_with_the_new_one)
 
 TEST_F(lab, detaching_under_a_gate_is_no_pass)
 {
-	struct result result = run(GATE "--max jobs=9 -- sh -c '" LOAD "; drmscope detach'");
+	struct result result;
 
+	/* While the pins have a group, root measures with programs of its own. */
+	must("drmscope detach && drmscope attach");
+	result = run(GATE "--max jobs=9 -- sh -c '" LOAD "; drmscope detach'");
 	unlink("/tmp/run_test.ready");
 	EXPECT_EQ(4, result.status);
 	EXPECT_CONTAINS(result.err, "detached");

@@ -117,12 +117,33 @@ void usage_update(struct usage *usage, const struct usage *totals, uint64_t inte
 		uint64_t before_ns = usage->engines_ns[engine];
 		uint64_t gained_ns = sub_u64(next.engines_ns[engine], before_ns);
 
-		if (!gained_ns && before_ns - next.engines_ns[engine] <= READ_ERROR_NS)
+		if (interval_ns && !gained_ns &&
+		    before_ns - next.engines_ns[engine] <= READ_ERROR_NS)
 			next.engines_ns[engine] = before_ns;
 		next.gained_ns += gained_ns;
 		next.percents[engine] = interval_ns ? 100.0 * gained_ns / interval_ns : 0;
 	}
 	*usage = next;
+}
+
+void usage_add_change(struct usage *sum, const struct usage *before, const struct usage *after)
+{
+	/* A time may fall, if a job that seemed to be running turns out to have been waiting. */
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		sum->engines_ns[engine] =
+			sub_u64(sum->engines_ns[engine] + after->engines_ns[engine],
+				before->engines_ns[engine]);
+	sum->figures[FIGURE_BUSY_NS] = after->figures[FIGURE_BUSY_NS];
+	sum->figures[FIGURE_BUSY_NS].u64 = usage_busy_ns(sum);
+	for (enum figure_id id = FIGURE_JOBS; id <= FIGURE_WAIT_OTHERS_NS; id++) {
+		struct figure change = after->figures[id];
+
+		change.u64 = sub_u64(change.u64, before->figures[id].u64);
+		figure_add(&sum->figures[id], change);
+	}
+	sum->accuracy = max_u64(sum->accuracy, after->accuracy);
+	sum->no_engines = after->no_engines;
+	sum->outstanding = after->outstanding;
 }
 
 uint64_t usage_busy_ns(const struct usage *usage)

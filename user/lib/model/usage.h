@@ -64,11 +64,13 @@ struct usage {
 	bool working;		/* it has a job queued or running */
 	bool bypasses;		/* it has work that the scheduler does not see */
 	bool may_bypass;	/* the same, provided that the card has queues of that kind */
+	uint32_t outstanding;	/* its jobs that are queued or running, if the source counts jobs */
 	struct figure figures[FIGURE_COUNT];
 	uint64_t engines_ns[ENGINE_COUNT];
-	uint64_t last_work_ns;		 /* by our monotonic clock; 0 if none has been seen */
-	uint64_t gained_ns;		 /* busy time in the interval, over all engines */
-	double percents[SOURCE_ENGINES]; /* each engine's busy share of the interval */
+	const struct unavailable *no_engines; /* why only the sum of those is known, or NULL */
+	uint64_t last_work_ns;		      /* by our monotonic clock; 0 if none has been seen */
+	uint64_t gained_ns;		      /* busy time in the interval, over all engines */
+	double percents[SOURCE_ENGINES];      /* each engine's busy share of the interval */
 };
 
 /* Whose use a row describes. A source that lists processes need only fill in `kind` and `id`. */
@@ -80,6 +82,7 @@ struct owner {
 	const char *name;  /* a process's command name, or a cgroup's path on the host */
 	uint32_t uid;	   /* in the initial user namespace; set whenever `name` is */
 	uint64_t cgroup_id;
+	bool in_tree; /* it descends from the root of the watch that reads the source */
 };
 
 enum row_type {
@@ -116,6 +119,8 @@ struct ring_row {
 	const char *owner_name; /* of the running job; NULL if there is none */
 	uint32_t owner_pid;
 	struct ring_times job, wait;
+	const struct unavailable
+		*no_details; /* why causes and single jobs are not known, or NULL */
 	const struct drmscope_record *record; /* once it has been written */
 };
 
@@ -202,6 +207,9 @@ void usage_clear_list(struct usage *usage);
 
 /* Replaces @usage with newer @totals, and works out what it gained in the interval. */
 void usage_update(struct usage *usage, const struct usage *totals, uint64_t interval_ns);
+
+/* Adds to @sum the time and the jobs by which a tenant's totals have changed. */
+void usage_add_change(struct usage *sum, const struct usage *before, const struct usage *after);
 
 uint64_t usage_busy_ns(const struct usage *usage);
 double usage_busy_percent(const struct usage *usage);

@@ -30,7 +30,8 @@ void emit_figure(struct drmscope_record *record, enum drmscope_metric metric, st
 
 /* @first is the metric of the median, which those of the 99th percentile and the maximum follow. */
 static void emit_times(struct drmscope_record *record, enum drmscope_metric first,
-		       const char *source, const struct ring_times *times, uint64_t interval_ns)
+		       const char *source, const struct ring_times *times,
+		       const struct unavailable *why)
 {
 	static const struct unavailable no_job = { DRMSCOPE_NO_SUCH_READING,
 						   "no job ended in the interval" };
@@ -39,15 +40,15 @@ static void emit_times(struct drmscope_record *record, enum drmscope_metric firs
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		emit_figure(record, first + i,
-			    times->any && interval_ns ?
-				    figure_u64(source, values[i]) :
-				    figure_absent(interval_ns ? &no_job : &needs_two_readings));
+			    times->any && !why ? figure_u64(source, values[i]) :
+						 figure_absent(why ?: &no_job));
 }
 
 static void emit_ring(struct drmscope_record *device, const char *source, struct ring_row *ring,
 		      uint64_t interval_ns)
 {
 	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_RING);
+	const struct unavailable *no_times = interval_ns ? ring->no_details : &needs_two_readings;
 
 	ring->record = record;
 	record_text(record, DRMSCOPE_NAME, NULL, ring->name);
@@ -58,19 +59,23 @@ static void emit_ring(struct drmscope_record *device, const char *source, struct
 	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy_name(ring->accuracy));
 	record_u64(record, DRMSCOPE_JOBS, source, ring->jobs);
 	record_u64(record, DRMSCOPE_ERRORS, source, ring->errors);
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+	if (ring->no_details)
+		emit_figure(record, DRMSCOPE_ERRORS_BY_CAUSE, figure_absent(ring->no_details));
+	for (enum cause cause = 0; !ring->no_details && cause < CAUSE_COUNT; cause++)
 		record_member_u64(record, DRMSCOPE_ERRORS_BY_CAUSE, cause_name(cause), source,
 				  ring->causes[cause]);
 	record_u64(record, DRMSCOPE_QUEUED, source, ring->queued);
 	record_u64(record, DRMSCOPE_RUNNING, source, ring->running);
-	record_u64(record, DRMSCOPE_RUNNING_FOR_NS, source, ring->running_for_ns);
+	emit_figure(record, DRMSCOPE_RUNNING_FOR_NS,
+		    ring->no_details && ring->running ? figure_absent(ring->no_details) :
+							figure_u64(source, ring->running_for_ns));
 	if (ring->owner_pid)
 		record_u64(record, DRMSCOPE_OWNER_PID, NULL, ring->owner_pid);
 	if (ring->owner_name)
 		record_text(record, DRMSCOPE_OWNER_NAME, NULL, ring->owner_name);
 	record_u64(record, DRMSCOPE_WAIT_NS, source, ring->wait.sum_ns);
-	emit_times(record, DRMSCOPE_JOB_P50_NS, source, &ring->job, interval_ns);
-	emit_times(record, DRMSCOPE_WAIT_P50_NS, source, &ring->wait, interval_ns);
+	emit_times(record, DRMSCOPE_JOB_P50_NS, source, &ring->job, no_times);
+	emit_times(record, DRMSCOPE_WAIT_P50_NS, source, &ring->wait, no_times);
 }
 
 void emit_card(struct drmscope_record *device, const struct card_figures *card,
@@ -129,13 +134,15 @@ static void identify_process(struct drmscope_record *record, const struct tenant
 		emit_unknown(record, DRMSCOPE_NAME, why);
 	if (process->cgroup)
 		record_text(record, DRMSCOPE_CGROUP, NULL, cgroup_name_path(process->cgroup->path));
-	else if (!process->has_name)
+	else if (!process->has_name || (process->presence != PRESENT && !process->start_ns))
 		emit_unknown(record, DRMSCOPE_CGROUP, why);
 	else
 		emit_unknown(record, DRMSCOPE_CGROUP,
-			     process->counted ? "its cgroup has been folded into other" :
-						"it has no cgroup of version 2");
-	if (process->presence == HIDDEN)
+			     process->start_ns ? "its cgroup has been folded into other" :
+						 "it has no cgroup of version 2");
+	if (process->presence == NOT_FOLLOWED)
+		emit_unknown(record, DRMSCOPE_EXITED, "it is not of the watched tree");
+	else if (process->presence == HIDDEN)
 		emit_unknown(record, DRMSCOPE_EXITED, why);
 	else
 		record_u64(record, DRMSCOPE_EXITED, NULL, process->presence == ENDED);
@@ -174,6 +181,8 @@ static void emit_time(struct drmscope_record *record, const struct usage *usage)
 		record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy_name(usage->accuracy));
 	else
 		emit_figure(record, DRMSCOPE_BUSY_ACCURACY, busy);
+	if (usage->no_engines)
+		busy = figure_absent(usage->no_engines);
 	if (!busy.source)
 		emit_figure(record, DRMSCOPE_ENGINES_NS, busy);
 	else if (!busy.u64)

@@ -56,6 +56,7 @@ static void choose_time(const struct card_inputs *in, const struct tenant *tenan
 	merged->accuracy = best->accuracy;
 	merged->gained_ns = best->gained_ns;
 	merged->working = best->working;
+	merged->no_engines = best->no_engines;
 	merged->last_work_ns = best->last_work_ns;
 	memcpy(merged->engines_ns, best->engines_ns, sizeof(merged->engines_ns));
 	for (enum figure_id id = FIGURE_BUSY_NS; id <= FIGURE_ENERGY; id++)

@@ -7,7 +7,7 @@
 #include "base/subtree.h"
 #include "base/util.h"
 
-static int add_text(text_list *list, const char *prefix, const char *text)
+int text_list_add(text_list *list, const char *prefix, const char *text)
 {
 	char *copy;
 
@@ -19,7 +19,7 @@ static int add_text(text_list *list, const char *prefix, const char *text)
 	return -ENOMEM;
 }
 
-static void free_texts(text_list *list)
+void text_list_free(text_list *list)
 {
 	vec_for_each(text, list)
 		free(*text);
@@ -28,7 +28,7 @@ static void free_texts(text_list *list)
 
 int selection_add_device(struct selection *selection, const char *id)
 {
-	return add_text(&selection->devices, "", id);
+	return text_list_add(&selection->devices, "", id);
 }
 
 int selection_add_pid(struct selection *selection, uint64_t pid)
@@ -43,13 +43,13 @@ int selection_add_cgroup(struct selection *selection, const char *path)
 	/* A shell completes the directory, and a path's first slash is easily left out. */
 	if (after_prefix(path, mount) && subtree_has(mount, path))
 		path += strlen(mount);
-	return add_text(&selection->cgroups, path[0] == '/' ? "" : "/", path);
+	return text_list_add(&selection->cgroups, path[0] == '/' ? "" : "/", path);
 }
 
 void selection_free(struct selection *selection)
 {
-	free_texts(&selection->devices);
-	free_texts(&selection->cgroups);
+	text_list_free(&selection->devices);
+	text_list_free(&selection->cgroups);
 	vec_free(&selection->pids);
 }
 

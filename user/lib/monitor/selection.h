@@ -9,6 +9,10 @@
 
 typedef VEC(char *) text_list;
 
+/* Appends @prefix and @text as one string. Returns 0 or -ENOMEM. */
+int text_list_add(text_list *list, const char *prefix, const char *text);
+void text_list_free(text_list *list);
+
 struct selection {
 	text_list devices; /* by id, which a card keeps when it returns under another node */
 	text_list cgroups;

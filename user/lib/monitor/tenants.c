@@ -39,6 +39,7 @@ static void free_tenant(struct tenants *tenants, enum tenant_table table, struct
 	*link = tenant->next_in_bucket;
 	for (size_t source = 0; source < MAX_SOURCES; source++)
 		free(tenant->usage[source]);
+	free(tenant->watched);
 	free(tenant->path);
 	free(tenant);
 }
@@ -71,29 +72,35 @@ static struct tenant *find_tenant(struct tenants *tenants, const struct proc_vie
 	return NULL;
 }
 
+struct tenant *tenants_find_cgroup(struct tenants *tenants, uint64_t id)
+{
+	const struct owner owner = { .kind = TENANT_NAMED, .id = id };
+
+	return id ? find_tenant(tenants, NULL, TABLE_CGROUPS, &owner) : NULL;
+}
+
 /* Takes over @path. Without a mounted cgroup tree, /proc gives a cgroup's path but not its id. */
 static struct tenant *get_cgroup(struct tenants *tenants, const struct proc_view *view,
 				 struct cgroup_name *path)
 {
-	struct owner owner = { .kind = TENANT_NAMED, .id = path ? cgroup_name_id(path) : 0 };
-	struct tenant *cgroup = owner.id ? find_tenant(tenants, view, TABLE_CGROUPS, &owner) : NULL;
+	uint64_t id = path ? cgroup_name_id(path) : 0;
+	struct tenant *cgroup = tenants_find_cgroup(tenants, id);
 
 	if (!path)
 		return NULL;
-	if (!cgroup && (!owner.id || tenants->has_cgroup_without_id))
+	if (!cgroup && (!id || tenants->has_cgroup_without_id))
 		vec_for_each(item, &tenants->tables[TABLE_CGROUPS])
-			if ((*item)->path && !(owner.id && (*item)->id) &&
-			    (*item)->presence != ENDED &&
+			if ((*item)->path && !(id && (*item)->id) && (*item)->presence != ENDED &&
 			    streq(cgroup_name_path((*item)->path), cgroup_name_path(path)))
 				cgroup = *item;
-	if (cgroup || !(cgroup = add_tenant(tenants, TABLE_CGROUPS, TENANT_NAMED, owner.id))) {
+	if (cgroup || !(cgroup = add_tenant(tenants, TABLE_CGROUPS, TENANT_NAMED, id))) {
 		free(path);
 		return cgroup;
 	}
 	cgroup->path = path;
-	tenants->has_cgroup_without_id |= !owner.id;
-	if (owner.id)
-		snprintf(cgroup->instance, sizeof(cgroup->instance), "c%" PRIu64 "-%s", owner.id,
+	tenants->has_cgroup_without_id |= !id;
+	if (id)
+		snprintf(cgroup->instance, sizeof(cgroup->instance), "c%" PRIu64 "-%s", id,
 			 view->boot_id);
 	else
 		snprintf(cgroup->instance, sizeof(cgroup->instance), "h%08" PRIx32 "-%s",
@@ -114,10 +121,10 @@ static void read_identity(struct tenants *tenants, const struct proc_view *view,
 	char path[PATH_MAX];
 
 	/* It is mostly at exec that the user changes, and then so does the name. */
-	if (process->counted ? process->uid == UNKNOWN_UID && !process->listed :
-			       !process->has_name || !streq(process->name, identity->name))
+	if (process->start_ns ? process->uid == UNKNOWN_UID && !process->listed :
+				!process->has_name || !streq(process->name, identity->name))
 		procfs_uid(view->root, process->id, &process->uid);
-	if (process->counted)
+	if (process->start_ns)
 		return;
 	copy_text(process->name, sizeof(process->name), identity->name);
 	process->has_name = true;
@@ -187,7 +194,6 @@ static struct tenant *add_process(struct tenants *tenants, const struct proc_vie
 	process->start_ns = owner->start_ns;
 	process->start_ticks = start_ticks;
 	process->presence = visible ? PRESENT : HIDDEN;
-	process->counted = owner->name;
 	if (owner->name)
 		proc_view_map_uid(view, owner->uid, &process->uid);
 	name_instance(view, process);
@@ -196,7 +202,7 @@ static struct tenant *add_process(struct tenants *tenants, const struct proc_vie
 	return process;
 }
 
-/* For a row that has only a pid. */
+/* For a row that has a pid and no start time. */
 static struct tenant *get_listed_process(struct tenants *tenants, const struct proc_view *view,
 					 const struct owner *owner)
 {
@@ -217,8 +223,9 @@ static struct tenant *get_listed_process(struct tenants *tenants, const struct p
 static struct tenant *get_counted_process(struct tenants *tenants, const struct proc_view *view,
 					  const struct owner *owner)
 {
-	struct tenant *process = find_tenant(tenants, view, TABLE_PROCESSES, owner);
-	struct owner cgroup = { .kind = TENANT_NAMED, .id = owner->cgroup_id };
+	struct tenant *process = owner->start_ns ?
+					 find_tenant(tenants, view, TABLE_PROCESSES, owner) :
+					 get_listed_process(tenants, view, owner);
 
 	if (!process)
 		process =
@@ -230,9 +237,7 @@ static struct tenant *get_counted_process(struct tenants *tenants, const struct 
 	copy_text(process->name, sizeof(process->name), owner->name);
 	process->has_name = true;
 	proc_view_map_uid(view, owner->uid, &process->uid);
-	if (cgroup.id && !(process->cgroup && process->cgroup->id == cgroup.id))
-		process->cgroup =
-			find_tenant(tenants, view, TABLE_CGROUPS, &cgroup) ?: process->cgroup;
+	process->cgroup = tenants_find_cgroup(tenants, owner->cgroup_id) ?: process->cgroup;
 	return process;
 }
 
@@ -298,8 +303,8 @@ void tenants_clear_list(struct tenants *tenants, size_t source)
 				usage_clear_list((*tenant)->usage[source]);
 }
 
-static int take_row(struct tenant *tenant, size_t source, const struct usage_row *row,
-		    uint64_t interval_ns)
+static int take_row(struct tenants *tenants, enum tenant_table table, struct tenant *tenant,
+		    size_t source, const struct usage_row *row, uint64_t interval_ns)
 {
 	struct usage **usage = &tenant->usage[source];
 	bool is_new = !*usage;
@@ -312,6 +317,8 @@ static int take_row(struct tenant *tenant, size_t source, const struct usage_row
 		/* Its earlier time must not seem to be this interval's. */
 		if (is_new && row->type == ROW_RESUMED)
 			**usage = row->usage;
+		if (tenants->observe && tenants->observe(tenants, table, tenant, *usage, row))
+			return -ENOMEM;
 		usage_update(*usage, &row->usage, interval_ns);
 		tenant->counted = true;
 	}
@@ -332,9 +339,9 @@ static int add_row(struct tenants *tenants, const struct proc_view *view, enum t
 		return 0;
 	}
 	tenant = get_tenant(tenants, view, table, &row->owner);
-	err = tenant ? take_row(tenant, source, row, interval_ns) : -ENOMEM;
+	err = tenant ? take_row(tenants, table, tenant, source, row, interval_ns) : -ENOMEM;
 	if (!err && row->type == ROW_GAINS && tenant->cgroup)
-		err = take_row(tenant->cgroup, source, row, interval_ns);
+		err = take_row(tenants, TABLE_CGROUPS, tenant->cgroup, source, row, interval_ns);
 	return err;
 }
 
@@ -372,7 +379,7 @@ static void check_cgroup(const struct proc_view *view, struct tenant *cgroup)
 static bool is_listed(const struct proc_view *view, struct tenant *tenant, bool traced,
 		      uint64_t now_ns)
 {
-	bool in_use = tenant->has_members, has_totals = tenant->counted, lingers;
+	bool in_use = tenant->has_members || tenant->watched, has_totals = tenant->counted, lingers;
 	uint64_t last_work_ns = 0;
 
 	for (size_t source = 0; source < MAX_SOURCES; source++) {

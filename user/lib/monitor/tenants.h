@@ -18,6 +18,7 @@ enum presence {
 	HIDDEN,	 /* a namespace or /proc hides it, so we cannot tell whether it still exists */
 	MISSING, /* it seems to have ended, but may only be out of this user's reach */
 	ENDED,
+	NOT_FOLLOWED, /* a watch says this of a process that is not of its tree */
 };
 
 struct tenant {
@@ -30,6 +31,7 @@ struct tenant {
 	bool counted; /* a source keeps totals for it, and may send them again */
 	unsigned int reports_since_gone;
 	double joules;
+	struct watched *watched; /* in a watch's table, what it has gained while watched */
 
 	/* Of a process. */
 	bool outside;			/* of our pid namespace */
@@ -55,6 +57,9 @@ struct tenants {
 	VEC(struct tenant *) tables[TABLE_COUNT]; /* in the order in which they were found */
 	struct tenant *buckets[TABLE_COUNT][TENANT_BUCKETS];
 	bool has_cgroup_without_id;
+	/* If set, it is shown each row of totals, and the totals that the row replaces. */
+	int (*observe)(struct tenants *tenants, enum tenant_table table, struct tenant *tenant,
+		       const struct usage *before, const struct usage_row *row);
 };
 
 void tenants_release(struct tenants *tenants);
@@ -65,6 +70,8 @@ void tenants_begin(struct tenants *tenants, const struct proc_view *view);
 /* Takes in the rows of the source with the index @source. Returns 0 or -ENOMEM. */
 int tenants_add_rows(struct tenants *tenants, const struct proc_view *view, size_t source,
 		     const struct card_usage *rows, uint64_t interval_ns);
+
+struct tenant *tenants_find_cgroup(struct tenants *tenants, uint64_t id);
 
 /* Drops all that a source has given, because its totals have gone or have started again. */
 void tenants_forget_source(struct tenants *tenants, size_t source);

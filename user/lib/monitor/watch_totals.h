@@ -1,67 +1,53 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the watched processes have used, from the gains of their entries in the table of processes.
- * Unlike a stream of events, that table drops nothing when its reader falls behind.
+ * What the watched processes have gained since a watch began, from a source's rows of totals.
+ * Unlike a stream of events, totals drop nothing when their reader falls behind.
  */
 #ifndef MONITOR_WATCH_TOTALS_H
 #define MONITOR_WATCH_TOTALS_H
 
-#include "base/vec.h"
-#include "jobs/drm_sched/maps.h"
-#include "proc/process.h"
+#include "jobs/job_source.h"
+#include "monitor/selection.h"
+#include "monitor/tenants.h"
+#include "proc/users.h"
 
-enum membership {
-	NOT_WATCHED,
-	WATCHED_CGROUP,
-	WATCHED_TREE
+struct watched_card {
+	struct tenants tenants; /* first, so that its address is the watched_card's */
+	const struct watch_totals *totals;
+	char id[sizeof(((struct card *)NULL)->id)];
+	const char *source;
+	uint64_t others_ns; /* the busy time of the processes that are not watched */
+	uint64_t jobs;	    /* of those that are, ended or not */
+	uint64_t pending;   /* the part of those that is still waited for */
+	uint64_t streamed;  /* their events that the stream has brought; for the caller to raise */
+	uint64_t lost_events, lost_before;
+	size_t folded_rows;
 };
 
-typedef enum membership (*membership_fn)(void *context, const struct process_counts *process);
-
-struct spending_slot {
-	struct tenant_counts seen;
-	size_t member;	   /* its place in `members`, counting from 1; 0 if it has none */
-	uint64_t last_job; /* after the end: the count of jobs at which it is closed */
-	bool closed;
+/* With its first two members set, a zeroed one is ready for use. */
+struct watch_totals {
+	const struct proc_view *view;
+	struct users *users;
+	text_list cgroups;	 /* the watched subtrees */
+	enum tenant_table table; /* cgroups stand in for processes whose cgroup is not known */
+	bool ended;		 /* only jobs that were outstanding then still count */
+	VEC(struct watched_card *) cards;
 };
 
-struct spending_member {
-	struct process_counts gained;
-	uint64_t executing_ns[ENGINE_COUNT];
-	enum membership membership;
-};
+void watch_totals_free(struct watch_totals *totals);
 
-struct spending_device {
-	char name[NAME_BYTES];
-	uint64_t others_ns;
-	uint64_t lost_before;
-	uint64_t lost;
-	uint64_t jobs;	   /* watched ones that the table has, ended or not */
-	uint64_t streamed; /* watched ones that the stream has brought; for the caller to raise */
-};
+/* Adds the card if need be. NULL if memory has run out. */
+struct watched_card *watch_totals_card(struct watch_totals *totals, const char *id);
 
-/* A zeroed one is ready for spending_begin(). */
-struct spending {
-	VEC(struct spending_slot) slots;
-	VEC(struct spending_member) members;
-	struct spending_device devices[MAX_DEVICES];
-	uint64_t unplaced_lost_before;
-	uint64_t pending;
-	bool ended;
-};
+/* Takes in one reading of a source that counts. Returns 0 or -ENOMEM. */
+int watched_card_update(struct watched_card *card, const struct job_card *source);
 
-void spending_free(struct spending *spending);
+/* Makes the last reading the one from which gains are counted. */
+void watch_totals_begin(struct watch_totals *totals);
 
-int spending_begin(struct spending *spending, const struct counts *counts);
-int spending_update(struct spending *spending, const struct counts *counts,
-		    membership_fn membership_of, void *context);
-void spending_end(struct spending *spending);
-
-/* Whether jobs of the process in @slot no longer count. */
-bool spending_is_closed(const struct spending *spending, size_t slot);
+bool watch_totals_has_cgroup(const struct watch_totals *totals, const struct tenant *cgroup);
 
 /* As drmscope_watch_report(). */
-void spending_report(const struct spending *spending, const struct pid_view *pids,
-		     struct drmscope_record *report);
+void watch_totals_emit(struct watch_totals *totals, struct drmscope_record *report);
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "proc/process.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -24,7 +22,7 @@ static bool proc_is_ours(void)
 	       pid == (uint64_t)getpid();
 }
 
-void pid_view_init(struct pid_view *view)
+static void pid_view_init(struct pid_view *view)
 {
 	struct stat status;
 
@@ -42,15 +40,6 @@ bool pid_view_is_host(const struct pid_view *view)
 uint64_t pid_view_ticks(const struct pid_view *view, uint64_t start_ns)
 {
 	return (start_ns + view->boottime_offset_ns) / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
-}
-
-bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_ns)
-{
-	struct process_identity identity;
-
-	if (!view->proc_is_ours || procfs_identify("", pid, &identity))
-		return kill(pid, 0) && errno == ESRCH; /* /proc may hide other users' processes */
-	return identity.ended || identity.start_ticks != pid_view_ticks(view, start_ns);
 }
 
 static bool scan_column(const char **line, uint64_t *value)

@@ -29,16 +29,11 @@ struct proc_view {
 
 extern const struct unavailable proc_files_denied;
 
-void pid_view_init(struct pid_view *view);
-
 /* Whether our pids are those of the initial namespace. */
 bool pid_view_is_host(const struct pid_view *view);
 
 /* A start time by the kernel's CLOCK_BOOTTIME, as /proc/PID/stat would show it to us. */
 uint64_t pid_view_ticks(const struct pid_view *view, uint64_t start_ns);
-
-/* Whether the process that had @pid, and started at that time, has ended. */
-bool pid_view_has_exited(const struct pid_view *view, uint32_t pid, uint64_t start_ns);
 
 /* Sets all but `cgroups`. @root is borrowed. */
 void proc_view_init(struct proc_view *view, const char *root);

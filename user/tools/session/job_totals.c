@@ -43,8 +43,8 @@ static void add_row(struct job_totals *totals, struct run_card *card,
 	struct run *run = totals->run;
 	struct run_process *process;
 
-	/* The row without a name is the sum of the processes that are not watched. */
-	if (!name) {
+	/* This is the sum of the processes that are not watched. */
+	if (streq(text_or(row, DRMSCOPE_KIND, ""), "other")) {
 		run->figures[OTHERS_GPU_TIME].value += busy_ns;
 		return;
 	}
@@ -73,6 +73,8 @@ void job_totals_add_report(struct job_totals *totals, const struct drmscope_reco
 
 		totals->run->lost_events += u64_or(device, DRMSCOPE_LOST_EVENTS, 0);
 		for_each_record(row, device, DRMSCOPE_SCOPE_PROCESS)
+			add_row(totals, card, row);
+		for_each_record(row, device, DRMSCOPE_SCOPE_CGROUP)
 			add_row(totals, card, row);
 	}
 }

@@ -18,6 +18,7 @@
 #define WINDOW_SLOTS  128
 
 struct counter {
+	unsigned int sharers; /* besides the one that opened it */
 	struct objects objects;
 	struct table tables[COUNT_MAPS];
 	struct map_copy *copy; /* what `tables` point into, if not at the maps */
@@ -27,7 +28,6 @@ struct counter {
 	struct poll_header header;
 	struct device_counts devices[MAX_DEVICES];
 	VEC(char) polled;
-	VEC(char) tenants[TABLE_COUNT]; /* for counter_read() */
 	/* Never moved, as a snapshot's counts point here while a watch reads. Most is never
 	 * touched. */
 	struct ring_counts rings[MAX_RINGS];
@@ -253,14 +253,18 @@ int counter_open(const char *pin_dir, const struct log *log, struct unavailable 
 	return err;
 }
 
+struct counter *counter_share(struct counter *counter)
+{
+	counter->sharers++;
+	return counter;
+}
+
 void counter_close(struct counter *counter)
 {
-	if (!counter)
+	if (!counter || counter->sharers--)
 		return;
 	close_objects(counter);
 	vec_free(&counter->polled);
-	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
-		vec_free(&counter->tenants[table]);
 	free(counter);
 }
 
@@ -316,7 +320,7 @@ static int read_rings(struct counter *counter, struct counts *counts)
 	return err;
 }
 
-static int read_all_but_tenants(struct counter *counter, struct counts *counts)
+int counter_read(struct counter *counter, struct counts *counts)
 {
 	const __u32 *used = counts->state.tenants_used;
 	int err;
@@ -343,9 +347,9 @@ static int read_all_but_tenants(struct counter *counter, struct counts *counts)
 int counter_read_rings(struct counter *counter, struct counts *counts)
 {
 	const void *histograms = NULL;
-	int err = read_all_but_tenants(counter, counts);
+	int err = counter_read(counter, counts);
 
-	if (!err)
+	if (!err && !counts->sums_only)
 		err = table_view(&counter->tables[MAP_HISTOGRAMS], 0, counts->ring_count,
 				 &histograms);
 	counts->histograms = histograms;
@@ -378,34 +382,6 @@ int counter_each_tenant(struct counter *counter, const struct counts *counts,
 
 	return err ? err :
 		     visit_slots(map, FIXED_SLOTS, counts->tenant_count[table], visit, context);
-}
-
-static int copy_tenants(struct counter *counter, const struct counts *counts,
-			enum tenant_table table)
-{
-	struct table *map = &counter->tables[tenant_maps[table]];
-	size_t count = counts->tenant_count[table];
-	char *copy;
-	int err;
-
-	if (!vec_extend(&counter->tenants[table], count * map->entry_size))
-		return -ENOMEM;
-	copy = counter->tenants[table].items;
-	err = table_copy(map, 0, FIXED_SLOT(counts->device_count, 0), copy);
-	return err ? err :
-		     table_copy(map, FIXED_SLOTS, count - FIXED_SLOTS,
-				copy + map->entry_size * (size_t)FIXED_SLOTS);
-}
-
-int counter_read(struct counter *counter, struct counts *counts)
-{
-	int err = read_all_but_tenants(counter, counts);
-
-	for (enum tenant_table table = 0; table < TABLE_COUNT && !err; table++)
-		err = copy_tenants(counter, counts, table);
-	counts->processes = (const void *)counter->tenants[TABLE_PROCESSES].items;
-	counts->cgroups = (const void *)counter->tenants[TABLE_CGROUPS].items;
-	return err;
 }
 
 uint64_t counts_rest_mark(const struct counts *counts)

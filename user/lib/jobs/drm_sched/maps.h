@@ -30,10 +30,6 @@ struct counts {
 	const struct ring_counts *rings;
 	const struct executing_job *executing;
 	const struct ring_histograms *histograms; /* from counter_read_rings(); they change */
-
-	/* Only from counter_read(). */
-	const struct process_counts *processes;
-	const struct cgroup_counts *cgroups;
 };
 
 /* On failure @why says what would give the counts. */
@@ -41,11 +37,13 @@ int counter_open(const char *pin_dir, const struct log *log, struct unavailable 
 		 struct counter **opened);
 /* As counter_open(), but a copy of our own whatever is pinned. */
 int counter_open_private(const struct log *log, struct unavailable *why, struct counter **opened);
+/* Adds a user, which must also close it. */
+struct counter *counter_share(struct counter *counter);
 void counter_close(struct counter *counter);
 
 /* -ESTALE once the pinned state that it reads has been detached or replaced. */
 int counter_read_rings(struct counter *counter, struct counts *counts);
-/* The same without the histograms, but with a copy of both tables of tenants: up to megabytes. */
+/* The same without the histograms. */
 int counter_read(struct counter *counter, struct counts *counts);
 
 /*
@@ -83,13 +81,5 @@ const char *counter_namespace_root(const struct counter *counter);
  */
 bool counter_peek_device(const struct counter *counter, const char *name, unsigned int *slot,
 			 struct device_counts *device);
-
-static inline const struct tenant_counts *counts_tenant(const struct counts *counts,
-							enum tenant_table table, size_t slot)
-{
-	if (table == TABLE_PROCESSES)
-		return (const struct tenant_counts *)&counts->processes[slot];
-	return (const struct tenant_counts *)&counts->cgroups[slot];
-}
 
 #endif

@@ -59,10 +59,9 @@ static void set_owner(const struct drm_sched *sched, const struct job_env *env,
 }
 
 static void set_times(struct ring_times *times, const __u32 *buckets, __u32 *previous,
-		      uint64_t sum_ns, uint64_t longest_ns)
+		      uint64_t longest_ns)
 {
 	times->buckets = buckets;
-	times->sum_ns = sum_ns;
 	times->any = percentiles_since(buckets, previous, longest_ns, &times->interval);
 }
 
@@ -85,9 +84,14 @@ static void fill_ring(struct drm_sched *sched, size_t slot, struct ring_row *row
 		row->causes[cause] = ring->causes[cause];
 	row->queued = ring->queued;
 	row->running = ring->running;
-	set_times(&row->job, counts->histograms[slot].job, seen->histograms.job, ring->busy_ns,
+	row->job.sum_ns = ring->busy_ns;
+	row->wait.sum_ns = ring->wait_ns;
+	row->no_details = counts->sums_only ? &needs_new_pins : NULL;
+	if (!counts->histograms)
+		return;
+	set_times(&row->job, counts->histograms[slot].job, seen->histograms.job,
 		  ring->longest_job_ns);
-	set_times(&row->wait, counts->histograms[slot].wait, seen->histograms.wait, ring->wait_ns,
+	set_times(&row->wait, counts->histograms[slot].wait, seen->histograms.wait,
 		  ring->longest_wait_ns);
 }
 

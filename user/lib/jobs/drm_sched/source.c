@@ -2,7 +2,14 @@
 /* Opens and reads the counts, and decides which cards they describe. */
 #include "jobs/drm_sched/source.h"
 
+#include <errno.h>
+
 #include "jobs/drm_sched/pins.h"
+
+const struct unavailable needs_new_pins = {
+	DRMSCOPE_NO_SUCH_READING,
+	"pins of release 0.1.0 do not give this without bpf(); `drmscope attach` upgrades them"
+};
 
 static void release(void *state)
 {
@@ -196,6 +203,34 @@ static int count(struct job_source *source)
 			figure_percent(SCHEDULER, card->usage.gained_ns, sched->interval_ns);
 	}
 	return sched->counter ? add_tenant_rows(source) : 0;
+}
+
+int drm_sched_count_all(struct job_source *source)
+{
+	struct drm_sched *sched = source->state;
+	int err = counter_read(sched->counter, &sched->counts);
+
+	if (err)
+		return err;
+	read_report_figures(source);
+	for (size_t slot = 0; slot < sched->counts.device_count && !err; slot++) {
+		struct job_card **card = &sched->cards[slot];
+
+		if (!*card) {
+			struct card device = { 0 };
+
+			copy_text(device.id, NAME_BYTES, sched->counts.devices[slot].name);
+			if (!device.id[0])
+				continue;
+			*card = job_card_new(source, &device, NULL);
+			if (!*card)
+				return -ENOMEM;
+			((struct drm_sched_card *)(*card)->state)->slot = slot;
+		}
+		mark_traced(sched, *card);
+		err = add_ring_rows(sched, *card);
+	}
+	return err ?: add_tenant_rows(source);
 }
 
 static struct grbm_work probe(void *context)

@@ -24,8 +24,9 @@ struct drm_sched {
 	struct counter *counter;   /* NULL while there are no counts */
 	struct unavailable absent; /* why */
 	struct counts counts;
-	pthread_mutex_t lock; /* keeps `counter` open while a sampler's thread uses it */
-	bool tried;	      /* to open the counts, since anything changed that could give them */
+	const struct stream *stream; /* of the watch that reads this source, or NULL */
+	pthread_mutex_t lock;	     /* keeps `counter` open while a sampler's thread uses it */
+	bool tried; /* to open the counts, since anything changed that could give them */
 	bool advised;
 	bool two_schedulers;
 	uint64_t pin_identity;
@@ -79,6 +80,17 @@ struct drm_sched_card {
 	bool unknown_changed[TABLE_COUNT];
 	unsigned int probed_slot; /* belongs to the sampler's thread */
 };
+
+extern const struct unavailable needs_new_pins;
+
+/*
+ * A watch's way to count. It adds a card for each device that has had a job, plugged in or not, and
+ * fails if the counter has gone, where a monitor would look for another.
+ */
+int drm_sched_count_all(struct job_source *source);
+
+/* 0 if another cgroup has taken the slot since. */
+uint64_t cgroup_id_in_slot(const struct drm_sched *sched, size_t slot, uint16_t generation);
 
 /* Some drivers give several rings one name. The second and later get a number. Returns @name. */
 char *ring_name(char name[RING_NAME_BYTES], const struct counts *counts, size_t slot);

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "jobs/drm_sched/source.h"
+#include "jobs/drm_sched/stream.h"
 
 _Static_assert(MAX_DEVICES <= 64, "a word has a bit for each device");
 
@@ -88,6 +89,8 @@ static struct usage_row *add_totals(const struct scan *scan, struct job_card *ca
 	usage = &row->usage;
 	usage->accuracy = ACCURACY_EXACT;
 	usage->working = tenant->outstanding;
+	usage->outstanding = tenant->outstanding;
+	usage->no_engines = counts->sums_only ? &needs_new_pins : NULL;
 	/* In a time namespace our clock differs from the kernel's. */
 	if (tenant->last_done_ns)
 		usage->last_work_ns = tenant->last_done_ns + (counts->read_ns - counts->now_ns);
@@ -116,6 +119,8 @@ static void set_owner(const struct scan *scan, const union entry *entry, struct 
 			owner->id = process->pid;
 		owner->start_ns = process->start_boottime_ns;
 		owner->uid = process->uid;
+		owner->in_tree =
+			scan->sched->stream && stream_has_process(scan->sched->stream, process);
 		/* For set_cgroup_ids() to replace. */
 		owner->cgroup_id =
 			(uint64_t)process->cgroup_slot << 16 | process->cgroup_generation;
@@ -123,18 +128,21 @@ static void set_owner(const struct scan *scan, const union entry *entry, struct 
 	owner->name = arena_strdup(scan->env->arena, name);
 }
 
+uint64_t cgroup_id_in_slot(const struct drm_sched *sched, size_t slot, uint16_t generation)
+{
+	const struct seen_slot *seen = sched->slots[TABLE_CGROUPS].items;
+
+	return slot < sched->slots[TABLE_CGROUPS].count && seen[slot].generation == generation ?
+		       seen[slot].id :
+		       0;
+}
+
 /* The cgroups are read after the processes, so that every process's cgroup has been seen. */
 static void set_cgroup_ids(const struct drm_sched *sched, struct usage_row *row)
 {
-	for (; row; row = row->next) {
-		size_t slot = row->owner.cgroup_id >> 16;
-		uint16_t generation = row->owner.cgroup_id;
-
-		row->owner.cgroup_id = 0;
-		if (slot >= FIXED_SLOTS && slot < sched->slots[TABLE_CGROUPS].count &&
-		    sched->slots[TABLE_CGROUPS].items[slot].generation == generation)
-			row->owner.cgroup_id = sched->slots[TABLE_CGROUPS].items[slot].id;
-	}
+	for (; row; row = row->next)
+		row->owner.cgroup_id =
+			cgroup_id_in_slot(sched, row->owner.cgroup_id >> 16, row->owner.cgroup_id);
 }
 
 static int add_folded(const struct scan *scan, const struct seen_slot *seen)
@@ -158,10 +166,13 @@ static bool copy_entry(const struct scan *scan, const struct tenant_counts *live
 		       union entry *entry)
 {
 	uint64_t key = __atomic_load_n(&live->key, __ATOMIC_ACQUIRE);
+	/* Read before the totals, so that a job that is no longer outstanding is in them. */
+	uint32_t outstanding = __atomic_load_n(&live->outstanding, __ATOMIC_ACQUIRE);
 	const struct tenant_counts *tenant = &entry->tenant;
 
 	memcpy(entry, live,
 	       scan->table == TABLE_PROCESSES ? sizeof(entry->process) : sizeof(entry->cgroup));
+	entry->tenant.outstanding = outstanding;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return key && key == __atomic_load_n(&live->key, __ATOMIC_RELAXED) &&
 	       (tenant->kind == TENANT_NAMED || tenant->jobs || tenant->outstanding);

@@ -115,7 +115,7 @@ static int take_device(struct map_copy *copy, json_object *line)
 	device = &copy->devices[slot];
 	get_name(line, "device", device->name, sizeof(device->name));
 	device->busy_ns = number(line, "busy_ns");
-	device->shader_busy_ns = number(line, "shader_busy_ns");
+	device->shader_busy_ns = number(line, copy->sums_only ? "busy_ns" : "shader_busy_ns");
 	device->jobs = number(line, "jobs");
 	device->errors = number(line, "errors");
 	device->lost_events = number(line, "lost_events");
