@@ -112,6 +112,40 @@ need_kernel()
 	esac
 }
 
+# fetch_drivers NAME SUITE
+fetch_drivers()
+{
+	local suite=$2 release packages driver
+
+	release=$(<"$cache/kernels/$1/release")
+	say "fetching the GPU drivers of kernel $release"
+	debian_update "${suite%-backports}"
+	debian_in "$suite" apt-cache show "linux-image-$release" &>/dev/null ||
+		die "the mirror no longer has kernel $release; remove $cache/kernels/$1"
+	mapfile -t packages < <(kernel_packages "$suite" "linux-image-$release")
+	debian_unpack "$suite" "linux-image-$release" "${packages[@]}"
+	[[ -d lib ]] || ln -s usr/lib lib
+	depmod -b . "$release"
+	for driver in amdgpu i915 xe; do
+		[[ -z $(find lib/modules/ -name "$driver.ko*") ]] ||
+			extract_modules "$release" "$driver" "$driver"
+	done
+	rm -rf boot etc lib usr
+}
+
+# need_drivers KERNEL: sets $drivers to a directory with a folder of modules for each of Debian's
+# amdgpu, i915 and xe that the kernel has. Call need_kernel first.
+need_drivers()
+{
+	local suite=bookworm entry
+
+	[[ $1 != new ]] || suite=trixie-backports
+	entry=drivers/$(<"$cache/kernels/$1/release")
+	cache_fill "$entry" fetch_drivers "$1" "$suite"
+	# shellcheck disable=SC2034
+	drivers=$cache/$entry
+}
+
 build_simgpu()
 {
 	local kernel=$1 sources=$2
