@@ -23,7 +23,8 @@ PACKAGES := libbpf libdrm libpci
 # A command whose library is missing is left out, and says so when it is run.
 OPTIONAL := $(foreach p,libarchive libmicrohttpd ncursesw libprotobuf-c, \
 	$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
-LEFT_OUT := $(if $(filter ncursesw,$(OPTIONAL)),,user/tools/cmd/top/%) \
+LEFT_OUT := $(if $(filter libmicrohttpd,$(OPTIONAL)),,user/tools/cmd/serve/http.c) \
+	$(if $(filter ncursesw,$(OPTIONAL)),,user/tools/cmd/top/%) \
 	$(if $(filter libprotobuf-c,$(OPTIONAL)),,user/tools/cmd/record/% user/tools/format/perfetto%)
 CLI_PACKAGES := json-c $(OPTIONAL)
 AMDGPU_IDS ?= \

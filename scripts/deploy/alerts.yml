@@ -17,7 +17,7 @@ groups:
         annotations:
           summary: Jobs on {{ $labels.ring }} of {{ $labels.device }} were ended by a reset.
 
-      # A card at its power limit is working as designed, so only a lasting limit is told of.
+      # A card at its power limit is working as designed, so alert only if the limit lasts.
       - alert: GpuThrottled
         expr: avg_over_time(drmscope_throttled[10m]) > 0.5
         for: 15m
@@ -35,8 +35,8 @@ groups:
         annotations:
           summary: "{{ $labels.cgroup }} waits for others ten times as long as it runs."
 
-      # A wait is counted when its job ends, so the rule above misses a tenant that gets no turn.
-      # The rate of waits is the mean number of waiting jobs that did get one (Little's law). If
+      # A wait is counted when its job ends, so the rule above misses a job that never starts.
+      # The rate of waits is the mean number of waiting jobs that did start (Little's law). If
       # more than that wait at every moment, the rest stay in the queue.
       - alert: GpuJobsPassedOver
         expr: |

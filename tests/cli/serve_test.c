@@ -3,9 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "cmd/serve/http.h"
-#include "cmd/serve/listener.h"
-#include "cmd/serve/rate_limit.h"
+#include "cmd/serve/service.h"
 #include "support/devices.h"
 #include "support/harness.h"
 #include "support/scrape.h"
@@ -53,23 +51,20 @@ TEST(figures_have_base_units_and_absent_ones_a_reason)
 TEST(nvidias_tenants_are_billed_by_their_sampled_load)
 {
 	static const char busy[] = "drmscope_process_busy_seconds_total";
-	static const char when[] = "drmscope_reading_timestamp_seconds";
-	const char *first, *last;
+	const char *page;
 	struct server server;
 
 	if (!access("/sys/bus/pci/drivers/nvidia", F_OK))
 		SKIP(return, "this machine has NVIDIA's own driver");
 	setenv("LD_LIBRARY_PATH", stand_in_dir(), 1);
-	server = serve("drmscope serve --processes -d 0000:e1:00.0");
-	for (int poll = 0; isnan(sample(first = scrape(&server), busy, "")) && poll < 200; poll++)
-		sleep_ms(100);
-	sleep_ms(2000);
-	last = scrape(&server);
-	EXPECT_WITHIN_PERCENT(0.6 * (sample(last, when, "") - sample(first, when, "")),
-			      sample(last, busy, "") - sample(first, busy, ""), 25);
-	EXPECT_CONTAINS(last, formatted("metric=\"%s\",source=\"nvml\"", busy));
-	if (strstr(last, "drmscope_cgroup_info"))
-		EXPECT_TRUE(sample(last, "drmscope_cgroup_busy_seconds_total", "") > 0);
+	server = serve("drmscope serve --processes --read-interval 10ms -d 0000:e1:00.0");
+	do
+		page = scrape(&server);
+	while (!(sample(page, busy, "engine=\"other\"") > 0));
+	EXPECT_CONTAINS(page, formatted("metric=\"%s\",source=\"nvml\"", busy));
+	EXPECT_TRUE(sample(page, "drmscope_process_busy_accuracy_info", "\"sampled\"") > 0);
+	if (strstr(page, "drmscope_cgroup_info"))
+		EXPECT_TRUE(sample(page, "drmscope_cgroup_busy_seconds_total", "") > 0);
 }
 
 TEST(each_request_gets_its_status)
@@ -108,6 +103,20 @@ TEST(slow_clients_keep_no_scrape_out)
 	/* The oldest have been closed, and not left to time out. */
 	EXPECT_LE(2 * HTTP_MAX_CONNECTIONS, poll(clients, ARRAY_SIZE(clients), 0));
 	EXPECT_EQ(0, finish(&server.child, SIGINT).status);
+}
+
+TEST(idle_clients_leave_a_reading_its_descriptors)
+{
+	struct server server = serve(
+		"prlimit --nofile=40 drmscope serve --sysroot %s --read-interval 10ms", sysroot());
+	double readings;
+
+	for (int i = 0; i < HTTP_MAX_CONNECTIONS; i++)
+		dial(server.port);
+	readings = sample(scrape(&server), "drmscope_readings_total", "");
+	while (sample(scrape(&server), "drmscope_readings_total", "") == readings)
+		continue;
+	EXPECT_NUMBER(61.5, sample(scrape(&server), "drmscope_temperature_celsius", ""));
 }
 
 static int status_with(const struct server *server, const char *authorization)
@@ -193,15 +202,18 @@ TEST(a_mistake_gets_one_line)
 		{ "--token-file absent", 1, "absent: No such file" },
 		{ "--token-file empty", 1, "empty is empty" },
 		{ "--token-file words", 1, "one token" },
+		{ "--token-file marked", 1, "byte order mark" },
+		{ "--textfile -", 2, "--textfile takes" },
 		{ "--listen 127.0.0.1:0 --tls-key words --tls-cert words", 1, "the key words" },
 		{ "--textfile absent/f -i 1s", 1, "absent/f: No such file" },
-		{ "--textfile fifo", 1, "no regular file" },
+		{ "--textfile fifo", 1, "not a regular file" },
 	};
 	const char *root = sysroot();
 	struct server holder = serve_sysroot("");
 	struct result result;
 
 	must("cd %s && touch empty && echo two words >words && mkfifo fifo", root);
+	put_file(root, "marked", "\xef\xbb\xbfsesame\n");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		result = run("cd %s && drmscope serve --sysroot . %s", root, cases[i].options);
 		EXPECT_EQ(cases[i].status, result.status);
@@ -233,24 +245,115 @@ TEST(addresses_are_numeric)
 		EXPECT_FALSE(address_parse(bad[i], &address));
 }
 
+/* The tests below run the service in their own process, by a clock of their own. */
+static struct service service;
+static uint64_t now_ns = 1000 * NS_PER_SEC;
+static int port;
+
+static void start_service(const char *textfile)
+{
+	struct drmscope_options monitor_options = { .size = sizeof(monitor_options),
+						    .sysroot = sysroot() };
+	struct service_options options = {
+		.exporter = { .max_tenants = 1, .state_file = "/nonexistent/state" },
+		.textfile = textfile,
+		.write_interval_ns = 15 * NS_PER_SEC,
+		.read_interval_ns = NS_PER_SEC,
+	};
+	struct http_options http = { 0 };
+	struct drmscope *monitor;
+
+	if (drmscope_open(&monitor_options, &monitor) ||
+	    !address_parse("127.0.0.1:0", &http.address))
+		give_up("no monitor");
+	service_init(&service, monitor, &options);
+	if (!service_listen(&service, &http))
+		give_up("no server");
+	port = ntohs(http.address.v4.sin_port);
+	service_step(&service, now_ns);
+}
+
+/* Moves the clock on, and calls the service whenever it has asked to be called. */
+static void pass_time(uint64_t ns)
+{
+	uint64_t end_ns = now_ns + ns, due_ns;
+
+	while ((due_ns = service_step(&service, now_ns)) <= end_ns)
+		now_ns = due_ns;
+	now_ns = end_ns;
+}
+
+static bool is_readable(int fd)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0);
+}
+
+static void scrape_now(void)
+{
+	static const char request[] = "HEAD /metrics HTTP/1.0\r\n\r\n";
+	int fd = dial(port);
+
+	send(fd, request, strlen(request), MSG_NOSIGNAL);
+	while (!is_readable(fd))
+		service_step(&service, now_ns);
+	close(fd);
+}
+
 TEST(scrapes_move_readings_and_add_none)
 {
-	static const int scrape_periods[] = { 1, 70, 1500, 10000 };
+	static const uint64_t periods_ms[] = { 70, 1500, 10100 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(scrape_periods); i++) {
-		struct pace pace = { .interval_ns = 1000 };
-		int readings = 0, stale = 0;
+	start_service(NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(periods_ms); i++) {
+		uint64_t first = service.exporter.readings, start_ns = now_ns;
+		int stale = 0;
 
-		for (uint64_t now = 5000; now < 105000; now++) {
-			bool scraped = now % scrape_periods[i] == 0;
-			bool read = pace_take(&pace, now, scraped);
+		while (now_ns < start_ns + 30 * NS_PER_SEC) {
+			uint64_t before;
 
-			readings += read;
-			stale += scraped && !read;
+			pass_time(periods_ms[i] * NS_PER_MS);
+			before = service.exporter.readings;
+			scrape_now();
+			stale += service.exporter.readings == before;
 		}
-		EXPECT_BETWEEN(100, 100 + PACE_EARLY_READINGS, readings);
-		EXPECT_EQ(scrape_periods[i]<1000, stale> 0);
+		EXPECT_BETWEEN(27, 33, service.exporter.readings - first);
+		EXPECT_EQ(i == 0, stale != 0);
 	}
+}
+
+TEST(a_service_that_was_stopped_does_not_catch_up)
+{
+	start_service(NULL);
+	now_ns += 3600 * NS_PER_SEC;
+	pass_time(NS_PER_SEC / 2);
+	EXPECT_EQ(2, service.exporter.readings);
+}
+
+TEST(the_textfile_is_written_once_an_interval)
+{
+	const char *path = formatted("%s/f", scratch_dir());
+
+	start_service(path);
+	ASSERT_EQ(0, unlink(path));
+	pass_time(14 * NS_PER_SEC);
+	EXPECT_EQ(-1, access(path, F_OK));
+	pass_time(NS_PER_SEC);
+	EXPECT_EQ(0, access(path, F_OK));
+}
+
+TEST(a_client_that_trickles_is_closed_after_30_seconds)
+{
+	int client;
+
+	start_service(NULL);
+	client = dial(port);
+	scrape_now(); /* by the end of which the server has accepted the first client too */
+	for (int second = 0; second < 31; second++) {
+		EXPECT_FALSE(is_readable(client));
+		send(client, "G", 1, MSG_NOSIGNAL);
+		pass_time(NS_PER_SEC);
+	}
+	EXPECT_EQ(1, poll(&(struct pollfd){ .fd = client, .events = POLLIN }, 1, 5000));
 }
 
 TEST_HARNESS_MAIN

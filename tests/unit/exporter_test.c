@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The exporter's bookkeeping, over snapshots that the tests make up. Times are in seconds. */
+/* The exporter's totals and page, over snapshots that the tests make up. Times are in seconds. */
 #include "cmd/serve/exporter.h"
 
 #include "model/record.h"
@@ -25,13 +25,15 @@ static struct exporter exporter;
 static struct arena arena;
 static struct drmscope_record *report, *device;
 static uint64_t now_s, since_s = 1;
+static const char *state_file = "/nonexistent/state";
 
 static void begin(void)
 {
-	if (!exporter.cgroups.max_shown)
+	if (!exporter.options.max_tenants)
 		exporter_init(&exporter,
 			      &(struct exporter_options){ .max_tenants = LIMIT,
-							  .retention_ns = RETENTION * NS_PER_SEC });
+							  .retention_ns = RETENTION * NS_PER_SEC,
+							  .state_file = state_file });
 	arena_reset(&arena);
 	report = record_new(&arena);
 	record_u64(report, DRMSCOPE_COUNTING_SINCE, NULL, since_s * NS_PER_SEC);
@@ -39,17 +41,43 @@ static void begin(void)
 	record_text(device, DRMSCOPE_ID, NULL, "gpu");
 }
 
-static struct drmscope_record *cgroup(const char *path, enum state state, double busy)
+/* The instance is the path, and may end in a mark such as "#2" that the path does not have. */
+static struct drmscope_record *tenant(enum drmscope_scope scope, const char *instance,
+				      const char *kind, const char *accuracy)
 {
-	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+	struct drmscope_record *record = record_add_child(device, scope);
 
-	record_text(record, DRMSCOPE_KIND, NULL, state == FOLDED ? "other" : "cgroup");
-	record_text(record, DRMSCOPE_PATH, NULL, path);
+	record_text(record, DRMSCOPE_KIND, NULL, kind);
+	record_text(record, scope == DRMSCOPE_SCOPE_CGROUP ? DRMSCOPE_PATH : DRMSCOPE_NAME, NULL,
+		    formatted("%.*s", (int)strcspn(instance, "#"), instance));
+	record_text(record, DRMSCOPE_INSTANCE, NULL, instance);
+	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy);
+	return record;
+}
+
+static void set_busy(struct drmscope_record *record, const char *source, double busy)
+{
+	record_u64(record, DRMSCOPE_BUSY_NS, source, busy * NS_PER_SEC);
+	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", source, busy * NS_PER_SEC);
+}
+
+static struct drmscope_record *cgroup_with_jobs(const char *instance, enum state state, double busy,
+						uint64_t jobs)
+{
+	struct drmscope_record *record = tenant(DRMSCOPE_SCOPE_CGROUP, instance,
+						state == FOLDED ? "other" : "cgroup", "exact");
+
 	if (state != UNSEEN)
 		record_u64(record, DRMSCOPE_REMOVED, NULL, state == REMOVED);
-	record_u64(record, DRMSCOPE_BUSY_NS, "scheduler", busy * NS_PER_SEC);
-	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "scheduler", busy * NS_PER_SEC);
+	set_busy(record, "any source", busy);
+	record_u64(record, DRMSCOPE_JOBS, "any source", jobs);
 	return record;
+}
+
+/* Its jobs take a second each. */
+static struct drmscope_record *cgroup(const char *instance, enum state state, double busy)
+{
+	return cgroup_with_jobs(instance, state, busy, busy);
 }
 
 static void pod(const char *path, enum state state, double busy)
@@ -57,26 +85,26 @@ static void pod(const char *path, enum state state, double busy)
 	record_text(cgroup(path, state, busy), DRMSCOPE_NAMESPACE, NULL, "team");
 }
 
-static void service(enum state state, double busy)
+static void service(int run, enum state state, double busy)
 {
-	record_text(cgroup("/backup.service", state, busy), DRMSCOPE_UNIT, NULL, "backup.service");
+	record_text(cgroup(formatted("/backup.service#%d", run), state, busy), DRMSCOPE_UNIT, NULL,
+		    "backup.service");
 }
 
-/* A cgroup on a card that is not traced. */
-static struct drmscope_record *holder(const char *path)
+/* A pod on a card that is not traced. */
+static struct drmscope_record *untraced_pod(const char *path, const char *accuracy)
 {
-	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
+	struct drmscope_record *record = tenant(DRMSCOPE_SCOPE_CGROUP, path, "cgroup", accuracy);
 
-	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
-	record_text(record, DRMSCOPE_PATH, NULL, path);
 	record_text(record, DRMSCOPE_NAMESPACE, NULL, "team");
 	return record;
 }
 
-static void device_busy(const char *source, double busy)
+static void device_busy(const char *accuracy, double busy)
 {
-	record_u64(device, DRMSCOPE_JOBS, "scheduler", 1);
-	record_u64(device, DRMSCOPE_BUSY_NS, source, busy * NS_PER_SEC);
+	record_u64(device, DRMSCOPE_JOBS, "any source", 1);
+	record_u64(device, DRMSCOPE_BUSY_NS, "any source", busy * NS_PER_SEC);
+	record_text(device, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy);
 }
 
 static void ring(double busy)
@@ -93,8 +121,7 @@ static void reading(uint64_t seconds)
 {
 	now_s += seconds;
 	record_u64(report, DRMSCOPE_INTERVAL_NS, "clock", seconds * NS_PER_SEC);
-	if (exporter_update(&exporter, report, now_s * NS_PER_SEC))
-		give_up("out of memory");
+	exporter_update(&exporter, report, now_s * NS_PER_SEC);
 }
 
 static void start_empty(void)
@@ -113,11 +140,7 @@ static void restart(void)
 
 static const char *page(void)
 {
-	struct prom_text text;
-
-	if (exporter_write(&exporter, NULL, &text))
-		give_up("out of memory");
-	return kept(text.bytes);
+	return kept(exporter_page(&exporter, NULL).bytes);
 }
 
 TEST(a_tenant_stays_for_the_retention_time_and_its_namespace_longer)
@@ -131,7 +154,8 @@ TEST(a_tenant_stays_for_the_retention_time_and_its_namespace_longer)
 	begin();
 	reading(1);
 	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
-	EXPECT_EQ(0, exporter.cgroups.tenants.accounts.count);
+	EXPECT_EQ(0, exporter.cgroups.tenants.all.count);
+	EXPECT_EQ(0, exporter.cgroups.gains.instances.all.count);
 	begin();
 	reading(24 * 3600);
 	EXPECT_NUMBER(5, sample(page(), NAMESPACE, "team"));
@@ -180,13 +204,114 @@ TEST(a_cgroup_that_is_made_again_goes_on_in_one_series)
 	reading(1);
 	begin();
 	cgroup("/a", REMOVED, 6);
-	cgroup("/a", LIVE, 1);
+	cgroup("/a#2", LIVE, 1);
 	reading(1);
 	EXPECT_CONTAINS(page(), BUSY "{device=\"gpu\",cgroup=\"/a\",engine=\"compute\"} 7\n");
 	begin();
-	cgroup("/a", LIVE, 8);
+	cgroup("/a#2", LIVE, 8);
 	reading(60);
 	EXPECT_NUMBER(14, sample(page(), BUSY, ""));
+}
+
+TEST(a_successor_is_charged_in_full_even_if_its_totals_look_like_growth)
+{
+	start_empty();
+	cgroup("/a", UNSEEN, 5);
+	reading(1);
+	begin();
+	cgroup("/a#2", UNSEEN, 6);
+	reading(1);
+	EXPECT_NUMBER(11, sample(page(), BUSY, "/a"));
+}
+
+TEST(one_instance_on_two_cards_is_counted_on_each)
+{
+	start_empty();
+	for (int busy = 1; busy <= 2; busy++) {
+		begin();
+		cgroup("/a", LIVE, 10 * busy);
+		device = record_add_child(report, DRMSCOPE_SCOPE_DEVICE);
+		record_text(device, DRMSCOPE_ID, NULL, "second");
+		cgroup("/a", LIVE, busy);
+		reading(1);
+	}
+	EXPECT_NUMBER(20, sample(page(), BUSY, "device=\"gpu\""));
+	EXPECT_NUMBER(2, sample(page(), BUSY, "device=\"second\""));
+}
+
+TEST(a_counter_that_is_absent_for_a_while_is_not_charged_again)
+{
+	start_empty();
+	for (int i = 0; i < 3; i++) {
+		struct drmscope_record *record;
+
+		begin();
+		record = cgroup("/a", LIVE, 1);
+		if (i != 1)
+			record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, "hwmon", 50 + i);
+		reading(1);
+	}
+	EXPECT_NUMBER(52, sample(page(), "drmscope_cgroup_estimated_energy_joules_total", "/a"));
+}
+
+TEST(a_tenant_has_one_accuracy_and_the_idle_time_of_its_latest_job)
+{
+	static const char accuracy[] = "drmscope_cgroup_busy_accuracy_info";
+	static const char idle[] = "drmscope_cgroup_idle_seconds";
+
+	start_empty();
+	record_u64(cgroup("/a", UNSEEN, 1), DRMSCOPE_IDLE_NS, "clock", 7 * NS_PER_SEC);
+	record_u64(cgroup("/a#2", UNSEEN, 1), DRMSCOPE_IDLE_NS, "clock", 9 * NS_PER_SEC);
+	reading(1);
+	EXPECT_NUMBER(7, sample(page(), idle, "/a"));
+	EXPECT_NUMBER(1, sample(page(), accuracy, "value=\"exact\""));
+	begin();
+	tenant(DRMSCOPE_SCOPE_CGROUP, "/a", "cgroup", "lower_bound");
+	reading(1);
+	begin();
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), idle, "")));
+	EXPECT_NUMBER(1, sample(page(), accuracy, ""));
+	EXPECT_NUMBER(1, sample(page(), accuracy, "value=\"lower_bound\""));
+}
+
+TEST(only_a_processs_info_series_has_its_user_which_may_come_late)
+{
+	start_empty();
+	exporter.options.processes = true;
+	for (int named = 0; named < 2; named++) {
+		struct drmscope_record *record;
+
+		begin();
+		record = tenant(DRMSCOPE_SCOPE_PROCESS, "train", "process", "exact");
+		record_u64(record, DRMSCOPE_PID, NULL, 7);
+		record_u64(record, DRMSCOPE_UID, NULL, 1000);
+		record_u64(record, DRMSCOPE_JOBS, "any source", 3);
+		if (named)
+			record_text(record, DRMSCOPE_USER, NULL, "ana");
+		reading(1);
+		EXPECT_CONTAINS(
+			page(),
+			formatted("\ndrmscope_process_info{device=\"gpu\",pid=\"7\",name=\"train\","
+				  "kind=\"process\",uid=\"1000\"%s} 1\n",
+				  named ? ",user=\"ana\"" : ""));
+	}
+	EXPECT_CONTAINS(
+		page(),
+		"\ndrmscope_process_jobs_total{device=\"gpu\",pid=\"7\",name=\"train\"} 3\n");
+}
+
+TEST(a_card_that_is_removed_has_no_series_and_goes_on_when_it_returns)
+{
+	for (int i = 0; i < 3; i++) {
+		begin();
+		record_real(device, DRMSCOPE_UNATTRIBUTED_PERCENT, "any source", 50);
+		if (i == 1)
+			report->first[DRMSCOPE_SCOPE_DEVICE] = NULL;
+		reading(1);
+		EXPECT_EQ(i != 1, !!strstr(page(), "device=\"gpu\""));
+	}
+	EXPECT_NUMBER(1, sample(page(), "drmscope_device_unattributed_seconds_total", "gpu"));
 }
 
 TEST(a_total_that_is_corrected_is_not_charged_again)
@@ -195,7 +320,7 @@ TEST(a_total_that_is_corrected_is_not_charged_again)
 
 	start_empty();
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
-		record_u64(cgroup("/a", LIVE, totals[i]), DRMSCOPE_JOBS, "scheduler", i);
+		cgroup_with_jobs("/a", LIVE, totals[i], i);
 		reading(1);
 		begin();
 	}
@@ -241,19 +366,19 @@ TEST(a_service_that_recurs_does_not_jump_at_a_restart)
 	double before;
 
 	start_empty();
-	service(REMOVED, 5);
+	service(1, REMOVED, 5);
 	reading(1);
 	page();
 	begin();
 	reading(7ULL * 24 * 3600);
 	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
 	begin();
-	service(LIVE, 2);
+	service(2, LIVE, 2);
 	reading(1);
 	before = sample(page(), BUSY, "");
 	restart();
-	service(REMOVED, 5);
-	service(LIVE, 2);
+	service(1, REMOVED, 5);
+	service(2, LIVE, 2);
 	reading(1);
 	EXPECT_NUMBER(before, sample(page(), BUSY, ""));
 }
@@ -266,13 +391,8 @@ TEST(after_detach_a_series_starts_from_zero_and_not_from_fdinfos_total)
 	page();
 	since_s++;
 	for (int busy = 40; busy <= 43; busy += 3) {
-		struct drmscope_record *record;
-
 		begin();
-		record = holder("/a");
-		record_u64(record, DRMSCOPE_BUSY_NS, "fdinfo", busy * NS_PER_SEC);
-		record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", "fdinfo",
-				  busy * NS_PER_SEC);
+		set_busy(untraced_pod("/a", "lower_bound"), "fdinfo", busy);
 		reading(1);
 		EXPECT_NUMBER(busy - 40, sample(page(), BUSY, "/a"));
 	}
@@ -280,37 +400,34 @@ TEST(after_detach_a_series_starts_from_zero_and_not_from_fdinfos_total)
 }
 
 /* What the page says of a device with this much of the scheduler's time, after a restart. */
-static double busy_after_restart(const char *path, double busy)
+static double busy_after_restart(double busy)
 {
-	if (floors_save(&exporter.floors, path))
-		give_up("%s cannot be written", path);
 	restart();
-	floors_load(&exporter.floors, path);
-	device_busy("scheduler", busy);
+	device_busy("exact", busy);
 	reading(1);
 	return sample(page(), DEVICE, "");
 }
 
 TEST(a_device_with_sampled_time_starts_no_lower_than_it_ended)
 {
-	const char *path = formatted("%s/new/state", scratch_dir());
-
+	state_file = formatted("%s/new/state", scratch_dir());
 	start_empty();
-	device_busy("scheduler", 100);
+	device_busy("exact", 100);
 	reading(1);
-	EXPECT_NUMBER(100, busy_after_restart(path, 100));
-	EXPECT_EQ(-1, access(path, F_OK));
+	EXPECT_NUMBER(100, busy_after_restart(100));
+	EXPECT_EQ(-1, access(state_file, F_OK));
 	begin();
-	device_busy("sysfs", 130);
+	device_busy("sampled", 130);
 	reading(1);
-	EXPECT_NUMBER(130, busy_after_restart(path, 101));
+	page();
+	EXPECT_NUMBER(130, busy_after_restart(101));
 	begin();
-	device_busy("scheduler", 105);
+	device_busy("exact", 105);
 	reading(1);
 	EXPECT_NUMBER(134, sample(page(), DEVICE, ""));
-	EXPECT_NUMBER(134, busy_after_restart(path, 105));
+	EXPECT_NUMBER(134, busy_after_restart(105));
 	since_s++;
-	EXPECT_NUMBER(2, busy_after_restart(path, 2));
+	EXPECT_NUMBER(2, busy_after_restart(2));
 }
 
 TEST(a_damaged_state_file_is_ignored)
@@ -324,12 +441,12 @@ TEST(a_damaged_state_file_is_ignored)
 	};
 	const char *dir = scratch_dir();
 
+	state_file = formatted("%s/state", dir);
 	put_file(dir, "state", "1000000000 9000000000 gpu\n");
-	EXPECT_NUMBER(9, busy_after_restart(formatted("%s/state", dir), 2));
+	EXPECT_NUMBER(9, busy_after_restart(2));
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		restart();
 		put_file(dir, "state", texts[i]);
-		EXPECT_NUMBER(2, busy_after_restart(formatted("%s/state", dir), 2));
+		EXPECT_NUMBER(2, busy_after_restart(2));
 	}
 }
 
@@ -343,7 +460,7 @@ TEST(a_sampled_load_is_billed_for_the_time_that_it_covers)
 		struct drmscope_record *record;
 
 		begin();
-		record = holder("/a");
+		record = untraced_pod("/a", "sampled");
 		record_real(record, DRMSCOPE_BUSY_PERCENT, "nvml", loads[i]);
 		record_absent(record, DRMSCOPE_ENGINES_NS, DRMSCOPE_NO_SUCH_READING, "no source");
 		reading(1);
@@ -372,7 +489,7 @@ TEST(rings_histograms_and_cgroups_that_cannot_be_seen_have_a_reason)
 		EXPECT_CONTAINS(page(),
 				formatted("metric=\"%s\",reason=\"permission_denied\"", names[i]));
 	begin();
-	device_busy("scheduler", 1);
+	device_busy("exact", 1);
 	ring(1);
 	reading(1);
 	EXPECT_TRUE(isnan(sample(page(), "drmscope_unavailable_info", "")));
@@ -489,7 +606,7 @@ TEST(every_row_of_the_table_reaches_the_page)
 	const char *text;
 
 	start_empty();
-	exporter.with_processes = true;
+	exporter.options.processes = true;
 	fill(device, DRMSCOPE_SCOPE_DEVICE);
 	for (enum drmscope_scope scope = DRMSCOPE_SCOPE_RING; scope < SCOPE_COUNT; scope++)
 		fill(record_add_child(device, scope), scope);
@@ -505,7 +622,7 @@ TEST(the_first_reading_has_no_interval_and_not_one_of_zero)
 {
 	begin();
 	record_absent(report, DRMSCOPE_INTERVAL_NS, DRMSCOPE_NO_PREVIOUS_READING, "the first");
-	ASSERT_EQ(0, exporter_update(&exporter, report, 0));
+	exporter_update(&exporter, report, 0);
 	EXPECT_EQ(NULL, strstr(page(), "drmscope_reading_interval_seconds"));
 	EXPECT_EQ(NULL, strstr(page(), "drmscope_unplaced_lost_events_total"));
 
@@ -559,6 +676,7 @@ TEST(numbers_are_exact_to_the_nanosecond)
 		{ 17163091968, "17163091968" },
 		{ 0x1p64, "1.8446744073709552e+19" },
 		{ NAN, "NaN" },
+		{ INFINITY, "+Inf" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -571,11 +689,11 @@ TEST(numbers_are_exact_to_the_nanosecond)
 
 TEST(a_bucket_that_wraps_goes_on_counting)
 {
-	struct wide_counts wide = { 0 };
+	struct wide_histogram wide = { 0 };
 
 	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { UINT32_MAX - 1 } });
 	histogram_widen(&wide, &(struct drmscope_histogram){ .counts = { 3 } });
-	EXPECT_EQ((1ULL << 32) + 3, wide.buckets[0]);
+	EXPECT_EQ((1ULL << 32) + 3, wide.counts[0]);
 }
 
 TEST_HARNESS_MAIN

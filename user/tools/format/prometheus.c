@@ -1,35 +1,31 @@
 // SPDX-License-Identifier: MIT
 #include "format/prometheus.h"
 
-#include <inttypes.h>
+#include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
+#include "common/file.h"
+#include "common/message.h"
 
 #define DECIMALS      9
 #define DECIMAL_STEPS 1000000000
 
-bool prom_reserve(struct prom_text *text, size_t length)
+void prom_reserve(struct prom_text *text, size_t length)
 {
-	char *grown = realloc(text->bytes, max_u64(length + 1, text->capacity));
+	char *grown;
 
-	if (!grown) {
-		text->failed = true;
-		return false;
-	}
-	grown[text->length] = '\0';
-	text->bytes = grown;
 	text->capacity = max_u64(length + 1, text->capacity);
-	return true;
+	grown = realloc(text->bytes, text->capacity);
+	exit_unless_allocated(grown);
+	text->bytes = grown;
 }
 
 static inline void append_bytes(struct prom_text *text, const char *bytes, size_t length)
 {
-	if (text->length + length >= text->capacity &&
-	    !prom_reserve(text, 2 * (text->length + length)))
-		return;
+	if (text->length + length >= text->capacity)
+		prom_reserve(text, 2 * (text->length + length));
 	memcpy(text->bytes + text->length, bytes, length);
 	text->length += length;
 	text->bytes[text->length] = '\0';
@@ -45,15 +41,25 @@ void prom_append(struct prom_text *text, const char *string)
 	append_bytes(text, string, strlen(string));
 }
 
-void prom_truncate(struct prom_text *text, size_t length)
+void prom_set(struct prom_text *text, const char *string)
 {
-	if (length < text->length)
-		text->bytes[text->length = length] = '\0';
+	text->length = 0;
+	prom_append(text, string);
 }
 
-const char *prom_string(const struct prom_text *text)
+int prom_save(const struct prom_text *text, const char *path)
 {
-	return text->bytes ? text->bytes : "";
+	struct output_file file;
+	size_t written;
+	int err = output_file_open_shared(&file, path);
+
+	if (!err)
+		err = output_file_write(&file, (const uint8_t *)text->bytes, text->length,
+					&written);
+	if (!err)
+		err = fchmod(file.fd, 0644) ? -errno : output_file_publish(&file, true);
+	output_file_close(&file);
+	return err;
 }
 
 void prom_free(struct prom_text *text)
@@ -62,7 +68,7 @@ void prom_free(struct prom_text *text)
 	*text = (struct prom_text){ 0 };
 }
 
-/* The length of the character at @value if it may stand as it is between quotes, else 0. */
+/* The length of the character at @value if it needs no escaping, else 0. */
 static size_t plain_length(const char *value)
 {
 	uint32_t code = (unsigned char)*value;
@@ -74,19 +80,19 @@ static size_t plain_length(const char *value)
 	return length && !text_is_control(code) ? length : 0;
 }
 
-/* How much of the start of @value is plain ASCII, in whole steps. A pod's path is 200 bytes. */
-static size_t plain_steps(const char *value, size_t length)
+/* Skips ASCII that needs no escaping, 16 bytes at a time, since a pod's path is 200 bytes long. */
+static size_t plain_prefix(const char *value, size_t length)
 {
 	signed char step __attribute__((vector_size(16)));
 	size_t run = 0;
 
 	for (; run + sizeof(step) <= length; run += sizeof(step)) {
-		uint64_t odd[2];
+		uint64_t special[2];
 
 		memcpy(&step, value + run, sizeof(step));
 		step = (step < ' ') | (step == 0x7f) | (step == '"') | (step == '\\');
-		memcpy(odd, &step, sizeof(odd));
-		if (odd[0] | odd[1])
+		memcpy(special, &step, sizeof(special));
+		if (special[0] | special[1])
 			break;
 	}
 	return run;
@@ -98,7 +104,7 @@ static void append_quoted(struct prom_text *text, const char *value)
 
 	append_char(text, '"');
 	while (*value) {
-		size_t run = plain_steps(value, end - value), length;
+		size_t run = plain_prefix(value, end - value), length;
 		char escape[8];
 
 		while ((length = plain_length(value + run)))
@@ -132,28 +138,7 @@ void prom_label(struct prom_text *labels, const char *name, const char *value)
 		append_label(labels, !labels->length, name, value);
 }
 
-void prom_identity(struct prom_text *labels, const char *name, const struct drmscope_record *record,
-		   enum drmscope_metric metric)
-{
-	const struct drmscope_value *value = drmscope_record_get(record, metric);
-	const struct drmscope_metric_info *info = drmscope_metric_info(metric);
-	char number[24];
-
-	if (!value || value->reason != DRMSCOPE_VALID)
-		return;
-	if (!name)
-		name = info->key;
-	if (info->type == DRMSCOPE_TYPE_TEXT) {
-		prom_label(labels, name, value->text);
-	} else if (info->type == DRMSCOPE_TYPE_BOOL) {
-		prom_label(labels, name, value->u64 ? "true" : NULL);
-	} else {
-		snprintf(number, sizeof(number), "%" PRIu64, value->u64);
-		prom_label(labels, name, number);
-	}
-}
-
-/* printf() takes ten times as long over a double, and a page is mostly numbers. */
+/* printf() takes ten times as long for a double, and a page is mostly numbers. */
 void prom_number(struct prom_text *text, double value)
 {
 	char buffer[40], *end = buffer + sizeof(buffer), *at = end;
@@ -162,7 +147,7 @@ void prom_number(struct prom_text *text, double value)
 
 	if (!(fabs(value) < 0x1p63)) {
 		snprintf(buffer, sizeof(buffer), "%.17g", value);
-		prom_append(text, isnan(value) ? "NaN" : buffer);
+		prom_append(text, isnan(value) ? "NaN" : value == INFINITY ? "+Inf" : buffer);
 		return;
 	}
 	whole = (uint64_t)fabs(value);
@@ -187,10 +172,10 @@ void prom_number(struct prom_text *text, double value)
 void prom_begin(struct prom_page *page, const struct prom_family *family)
 {
 	page->family = family;
-	page->introduced = false;
+	page->name_length = 0;
 }
 
-static void introduce(struct prom_page *page)
+static void write_header(struct prom_page *page)
 {
 	static const char *const types[] = {
 		[PROM_GAUGE] = "gauge",
@@ -207,13 +192,12 @@ static void introduce(struct prom_page *page)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		prom_append(&page->text, words[i]);
 	page->name_length = strlen(family->name);
-	page->introduced = true;
 }
 
 static inline void begin_line(struct prom_page *page)
 {
-	if (!page->introduced)
-		introduce(page);
+	if (!page->name_length)
+		write_header(page);
 	append_bytes(&page->text, page->family->name, page->name_length);
 }
 
@@ -224,19 +208,18 @@ static inline void end_line(struct prom_text *text, double value)
 	append_char(text, '\n');
 }
 
-void prom_part(struct prom_page *page, const char *suffix, const struct prom_text *labels,
-	       const struct prom_text *more, double value)
+void prom_histogram_sample(struct prom_page *page, const char *suffix,
+			   const struct prom_text *labels, const struct prom_text *limit,
+			   double value)
 {
 	struct prom_text *text = &page->text;
 
 	begin_line(page);
 	prom_append(text, suffix);
 	append_char(text, '{');
-	append_bytes(text, prom_string(labels), labels->length);
-	if (more) {
-		append_char(text, ',');
-		append_bytes(text, prom_string(more), more->length);
-	}
+	append_bytes(text, labels->bytes, labels->length);
+	if (limit)
+		append_bytes(text, limit->bytes, limit->length);
 	append_char(text, '}');
 	end_line(text, value);
 }

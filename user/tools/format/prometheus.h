@@ -9,28 +9,33 @@
 #define PROM_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define PROM_NAME_BYTES	  96
 
-/* A growing string. A zeroed one is empty. Writers need not check: it remembers a failure. */
+/* A growing string. A zeroed one is empty. If memory runs out, the program exits. */
 struct prom_text {
 	char *bytes;
 	size_t length;
 	size_t capacity;
-	bool failed;
 };
 
+void prom_reserve(struct prom_text *text, size_t length);
 void prom_append(struct prom_text *text, const char *string);
-/* Makes room for a text of this length. */
-bool prom_reserve(struct prom_text *text, size_t length);
-void prom_truncate(struct prom_text *text, size_t length);
-const char *prom_string(const struct prom_text *text);
+void prom_set(struct prom_text *text, const char *string);
+/* Appends a number, exact to nine decimal places. */
+void prom_number(struct prom_text *text, double value);
+/* Replaces a file atomically. All may read it, as node_exporter must. Returns 0 or -errno. */
+int prom_save(const struct prom_text *text, const char *path);
 void prom_free(struct prom_text *text);
 
-/* Adds to a list of labels, unless @value is NULL or empty. Bytes that are no text become \xNN. */
+/* Appends a label, unless @value is NULL or empty. Bytes that are not text become \xNN. */
 void prom_label(struct prom_text *labels, const char *name, const char *value);
-/* The same for an identity of @record, of any type. A NULL @name stands for its key. */
-void prom_identity(struct prom_text *labels, const char *name, const struct drmscope_record *record,
-		   enum drmscope_metric metric);
-/* Exact to nine decimal places. */
-void prom_number(struct prom_text *text, double value);
+/* Sets @labels to the device's label and one more, and returns them. */
+const char *prom_device_labels(struct prom_text *labels, const struct drmscope_record *device,
+			       const char *name, const char *value);
+/* Sets @labels to those that all series of a ring or tenant have, and returns them. */
+const char *prom_record_labels(struct prom_text *labels, const struct drmscope_record *device,
+			       const struct drmscope_record *record, enum drmscope_scope scope);
+/* Appends the labels that only the record's info series has, and returns them all. */
+const char *prom_add_info(struct prom_text *labels, const struct drmscope_record *record,
+			  enum drmscope_scope scope);
 
 enum prom_type {
 	PROM_GAUGE,
@@ -45,38 +50,39 @@ struct prom_family {
 	const char *help;
 	const char *member; /* the label that tells a metric's members apart, or NULL */
 	double scale;	    /* from the metric's unit to the family's */
-	bool often_absent;  /* as a matter of course, so that no reason is worth a series */
+	bool often_absent;  /* so often that the reason gets no series */
 };
 
-/* A family that is no row of the table of metrics. */
+/* A family that is not in the table of metrics. */
 #define PROM_FAMILY(family_name, family_type, family_help) \
 	(&(const struct prom_family){                      \
 		.name = family_name, .type = family_type, .help = family_help, .scale = 1 })
 
 /*
- * Names @metric as it is in records of @scope. @subject, unless NULL, replaces the scope's own
- * word. False if it has no family there: it identifies, does not apply or is the sum of another.
+ * Describes the family of @metric in records of @scope. @prefix, unless NULL, replaces the scope's
+ * own, such as "ring_". False if the metric is a label, does not apply, or is a sum of other
+ * series.
  */
-bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, const char *subject,
+bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, const char *prefix,
 		    struct prom_family *family);
 
 /* The counter of seconds that a device's percent adds up to, if it has one. */
 const struct prom_family *prom_integral_of(enum drmscope_metric metric);
 
-/* A page. A family's samples must follow each other; one with no sample leaves no trace. */
+/* A page of metrics. A family's HELP and TYPE lines are written with its first sample. */
 struct prom_page {
 	struct prom_text text;
 	const struct prom_family *family;
-	size_t name_length; /* the family's, once it has been introduced */
-	bool introduced;
+	size_t name_length; /* of the family; 0 before its first sample */
 };
 
 /* @family is borrowed until the next call. */
 void prom_begin(struct prom_page *page, const struct prom_family *family);
 /* @member is the value of the family's own label, or NULL. @value is in the metric's unit. */
 void prom_sample(struct prom_page *page, const char *labels, const char *member, double value);
-/* A histogram's "_bucket", "_sum" or "_count", in the family's unit. @more may be NULL. */
-void prom_part(struct prom_page *page, const char *suffix, const struct prom_text *labels,
-	       const struct prom_text *more, double value);
+/* A histogram's "_bucket", "_sum" or "_count", in the family's unit. @limit is ,le="X" or NULL. */
+void prom_histogram_sample(struct prom_page *page, const char *suffix,
+			   const struct prom_text *labels, const struct prom_text *limit,
+			   double value);
 
 #endif

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* From the table of metrics to Prometheus's names: base units, and the usual suffixes. */
+/* The names and labels that our metrics have in Prometheus. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/values.h"
 #include "format/prometheus.h"
 
-#define DEVICE (1U << DRMSCOPE_SCOPE_DEVICE)
-#define RING   (1U << DRMSCOPE_SCOPE_RING)
-#define TENANT (1U << DRMSCOPE_SCOPE_PROCESS | 1U << DRMSCOPE_SCOPE_CGROUP)
+#define DEVICE	(1U << DRMSCOPE_SCOPE_DEVICE)
+#define RING	(1U << DRMSCOPE_SCOPE_RING)
+#define PROCESS (1U << DRMSCOPE_SCOPE_PROCESS)
+#define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
+#define TENANT	(PROCESS | CGROUP)
 
 /* A key ends in its unit. Those that are not here are base units already. */
 static const struct unit {
@@ -17,7 +23,7 @@ static const struct unit {
 	{ "", "", 1 },
 };
 
-/* Metrics that go by another key in some scopes, or by none. */
+/* Metrics that have another name in some scopes, or no series. */
 static const struct {
 	enum drmscope_metric metric;
 	unsigned int scopes;
@@ -32,7 +38,7 @@ static const struct {
 	{ DRMSCOPE_BUSY_NS, TENANT, NULL },
 };
 
-static const char *const subjects[] = {
+static const char *const prefixes[] = {
 	[DRMSCOPE_SCOPE_REPORT] = "reading_", [DRMSCOPE_SCOPE_DEVICE] = "device_",
 	[DRMSCOPE_SCOPE_RING] = "ring_",      [DRMSCOPE_SCOPE_PROCESS] = "process_",
 	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_",
@@ -46,10 +52,10 @@ static const char *key_of(enum drmscope_metric metric, enum drmscope_scope scope
 	return drmscope_metric_info(metric)->key;
 }
 
-/* A card's own figures need no subject, unless its rings have the same. */
-static const char *subject_of(const struct drmscope_metric_info *info, enum drmscope_scope scope)
+/* A card's own figures need no prefix, unless its rings have the same. */
+static const char *prefix_of(const struct drmscope_metric_info *info, enum drmscope_scope scope)
 {
-	return scope == DRMSCOPE_SCOPE_DEVICE && !(info->scopes & RING) ? "" : subjects[scope];
+	return scope == DRMSCOPE_SCOPE_DEVICE && !(info->scopes & RING) ? "" : prefixes[scope];
 }
 
 static enum prom_type type_of(const struct drmscope_metric_info *info)
@@ -59,7 +65,7 @@ static enum prom_type type_of(const struct drmscope_metric_info *info)
 	return info->kind == DRMSCOPE_COUNTER ? PROM_COUNTER : PROM_GAUGE;
 }
 
-bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, const char *subject,
+bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, const char *prefix,
 		    struct prom_family *family)
 {
 	static const char *const endings[] = {
@@ -82,9 +88,8 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 	family->scale = unit->scale;
 	family->often_absent = metric >= DRMSCOPE_JOB_P50_NS && metric <= DRMSCOPE_WAIT_MAX_NS;
 
-	/* Not snprintf(), since a page asks for some hundreds of names. They are all our own. */
-	end = stpcpy(stpcpy(family->name, "drmscope_"),
-		     subject ? subject : subject_of(info, scope));
+	/* A page needs hundreds of names, so avoid snprintf(). A test checks that all fit. */
+	end = stpcpy(stpcpy(family->name, "drmscope_"), prefix ? prefix : prefix_of(info, scope));
 	end = stpcpy(end, key) - strlen(unit->suffix);
 	stpcpy(stpcpy(end, unit->base), endings[family->type]);
 	return true;
@@ -108,4 +113,78 @@ const struct prom_family *prom_integral_of(enum drmscope_metric metric)
 	if (metric == DRMSCOPE_UNATTRIBUTED_PERCENT)
 		return &unattributed;
 	return metric == DRMSCOPE_BLOCKS_PERCENT ? &blocks : NULL;
+}
+
+/* The identities that label all of a record's series. Those with no name are not labels at all. */
+static const struct {
+	unsigned int scopes;
+	enum drmscope_metric metric;
+	const char *name;
+} keys[] = {
+	{ DEVICE, DRMSCOPE_ID, "device" },
+	{ RING, DRMSCOPE_NAME, "ring" },
+	{ RING, DRMSCOPE_ENGINE, "engine" },
+	{ PROCESS, DRMSCOPE_PID, "pid" },
+	{ PROCESS, DRMSCOPE_NAME, "name" },
+	{ CGROUP, DRMSCOPE_PATH, "cgroup" },
+	{ CGROUP, DRMSCOPE_UNIT, "unit" },
+	{ CGROUP, DRMSCOPE_CONTAINER, "container" },
+	{ CGROUP, DRMSCOPE_POD, "pod" },
+	{ CGROUP, DRMSCOPE_NAMESPACE, "namespace" },
+	{ CGROUP, DRMSCOPE_SLURM_JOB, "slurm_job" },
+	/* It changes, and each change of a label would start a new series. */
+	{ DEVICE, DRMSCOPE_STATE, NULL },
+	/* Prometheus gives every series a label of this name. */
+	{ TENANT, DRMSCOPE_INSTANCE, NULL },
+};
+
+static void add_identity(struct prom_text *labels, const char *name,
+			 const struct drmscope_value *value)
+{
+	char number[24];
+
+	if (!value || value->reason != DRMSCOPE_VALID)
+		return;
+	if (drmscope_metric_info(value->metric)->type == DRMSCOPE_TYPE_TEXT) {
+		prom_label(labels, name, value->text);
+	} else {
+		snprintf(number, sizeof(number), "%" PRIu64, value->u64);
+		prom_label(labels, name, number);
+	}
+}
+
+const char *prom_device_labels(struct prom_text *labels, const struct drmscope_record *device,
+			       const char *name, const char *value)
+{
+	prom_set(labels, "");
+	prom_label(labels, "device", text_or_null(device, DRMSCOPE_ID));
+	prom_label(labels, name, value);
+	return labels->bytes;
+}
+
+const char *prom_record_labels(struct prom_text *labels, const struct drmscope_record *device,
+			       const struct drmscope_record *record, enum drmscope_scope scope)
+{
+	prom_device_labels(labels, device, NULL, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (keys[i].scopes & 1U << scope && keys[i].name)
+			add_identity(labels, keys[i].name,
+				     drmscope_record_get(record, keys[i].metric));
+	return labels->bytes;
+}
+
+const char *prom_add_info(struct prom_text *labels, const struct drmscope_record *record,
+			  enum drmscope_scope scope)
+{
+	for_each_value(value, record) {
+		const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
+		bool is_info = info->kind == DRMSCOPE_IDENTITY && info->type != DRMSCOPE_TYPE_BOOL;
+
+		for (size_t i = 0; is_info && i < ARRAY_SIZE(keys); i++)
+			is_info =
+				keys[i].metric != value->metric || !(keys[i].scopes & 1U << scope);
+		if (is_info)
+			add_identity(labels, info->key, value);
+	}
+	return labels->bytes;
 }

@@ -1,78 +1,61 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/serve/exporter.h"
 
-#include <errno.h>
-
-#include "cmd/serve/labels.h"
-
 void exporter_init(struct exporter *exporter, const struct exporter_options *options)
 {
-	struct billing billing = {
-		.scope = DRMSCOPE_SCOPE_CGROUP,
-		.max_shown = options->max_tenants,
-		.retention_ns = options->retention_ns,
-	};
-
-	*exporter = (struct exporter){
-		.with_processes = options->processes,
-		.cgroups = billing,
-		.processes = billing,
-	};
-	exporter->processes.scope = DRMSCOPE_SCOPE_PROCESS;
+	*exporter = (struct exporter){ .options = *options };
+	tenant_series_init(&exporter->cgroups, DRMSCOPE_SCOPE_CGROUP, &exporter->options);
+	tenant_series_init(&exporter->processes, DRMSCOPE_SCOPE_PROCESS, &exporter->options);
+	state_file_load(&exporter->state, options->state_file);
 }
 
 void exporter_free(struct exporter *exporter)
 {
-	billing_free(&exporter->cgroups);
-	billing_free(&exporter->processes);
-	book_free(&exporter->integrals);
-	floors_free(&exporter->floors);
-	histograms_free(&exporter->histograms);
+	tenant_series_free(&exporter->cgroups);
+	tenant_series_free(&exporter->processes);
+	series_table_free(&exporter->devices);
+	series_table_free(&exporter->state.devices);
+	vec_free(&exporter->histograms);
 	prom_free(&exporter->labels);
 }
 
-static int integrate(struct exporter *exporter, const struct drmscope_record *device,
-		     double interval_ns)
+static void update_device(struct exporter *exporter, const struct drmscope_record *device)
 {
-	struct account *account =
-		book_open(&exporter->integrals, labels_with(&exporter->labels, device, NULL, NULL));
+	const char *labels = prom_device_labels(&exporter->labels, device, NULL, NULL);
+	struct series *series = series_get(&exporter->devices, labels, sizeof(*series));
+	double interval_ns = number_or_zero(exporter->report, DRMSCOPE_INTERVAL_NS);
 
-	if (!account || exporter->labels.failed)
-		return -ENOMEM;
+	series->record = device;
 	for_each_value(value, device) {
-		/* This block has a figure only while there are no copies, so its sum would be 0. */
-		if (!prom_integral_of(value->metric) || !is_figure(value) ||
-		    (value->label && streq(value->label, "sdma")))
-			continue;
-		if (!tally_add(&account->totals, value->metric, value->label,
-			       value->real / 100 * interval_ns))
-			return -ENOMEM;
+		/* sdma has a figure only while there are no copies, so its sum would always be 0.
+		 */
+		if (prom_integral_of(value->metric) && !isnan(number_in(value)) &&
+		    !(value->label && streq(value->label, "sdma")))
+			total_get(&series->totals, value->metric, value->label)->value +=
+				value->real / 100 * interval_ns;
 	}
-	return 0;
+	state_file_update(&exporter->state, device, exporter->counting_since);
 }
 
-int exporter_update(struct exporter *exporter, const struct drmscope_record *report,
-		    uint64_t now_ns)
+void exporter_update(struct exporter *exporter, const struct drmscope_record *report,
+		     uint64_t now_ns)
 {
-	uint64_t since = drmscope_record_get(report, DRMSCOPE_COUNTING_SINCE)->u64;
-	int err;
+	uint64_t counting_since = u64_or(report, DRMSCOPE_COUNTING_SINCE, 0);
 
-	if (since != exporter->counting_since) {
-		billing_restart(&exporter->cgroups);
-		billing_restart(&exporter->processes);
-		histograms_free(&exporter->histograms);
+	if (exporter->readings++ && counting_since != exporter->counting_since) {
+		tenant_series_restart(&exporter->cgroups);
+		tenant_series_restart(&exporter->processes);
+		vec_free(&exporter->histograms);
 	}
-	exporter->counting_since = since;
+	exporter->counting_since = counting_since;
 	exporter->report = report;
-	exporter->readings++;
 
-	err = floors_update(&exporter->floors, report);
-	if (!err)
-		err = billing_update(&exporter->cgroups, report, now_ns);
-	if (!err && exporter->with_processes)
-		err = billing_update(&exporter->processes, report, now_ns);
-	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
-		if (!err)
-			err = integrate(exporter, device, figure_in(report, DRMSCOPE_INTERVAL_NS));
-	return err;
+	/* A card that has been removed keeps its totals, but has no record and no series. */
+	series_for_each(struct series, device, &exporter->devices)
+		device->record = NULL;
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
+		update_device(exporter, device);
+	tenant_series_update(&exporter->cgroups, report, now_ns);
+	if (exporter->options.processes)
+		tenant_series_update(&exporter->processes, report, now_ns);
 }

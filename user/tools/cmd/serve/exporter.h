@@ -1,44 +1,104 @@
 /* SPDX-License-Identifier: MIT */
-/* What the exporter remembers between readings, and the page that it makes of that. */
+/* What the exporter remembers between readings, and how it writes its page of metrics. */
 #ifndef CMD_SERVE_EXPORTER_H
 #define CMD_SERVE_EXPORTER_H
 
-#include "cmd/serve/histograms.h"
-#include "cmd/serve/state_file.h"
-#include "cmd/serve/tenant_series.h"
+#include "cmd/serve/gains.h"
+#include "format/prometheus.h"
+
+#define JOB_HISTOGRAM  "drmscope_job_duration_seconds"
+#define WAIT_HISTOGRAM "drmscope_job_wait_seconds"
 
 struct exporter_options {
-	uint64_t max_tenants;
-	uint64_t retention_ns;
+	uint64_t max_tenants;  /* that have series of their own; and the limit on namespaces */
+	uint64_t retention_ns; /* how long those series stay after a tenant's end */
 	bool processes;
+	const char *state_file;
 };
 
-struct exporter {
-	bool with_processes;
-	const struct drmscope_record *report; /* the latest; borrowed */
-	uint64_t counting_since;
-	uint64_t readings;
-	size_t page_length; /* of the latest, which the next will be near */
-	struct billing cgroups;
-	struct billing processes;
-	struct book integrals; /* for each device, the time that its percents add up to */
-	struct floors floors;
-	struct histograms histograms;
+/* The series of all cgroups, or of all processes. */
+struct tenant_series {
+	const struct exporter_options *options;
+	enum drmscope_scope scope;
+	struct gains gains;
+	struct series_table tenants;
+	struct series_table others; /* one for each device */
+	struct series_table namespaces;
+	size_t shown;	/* tenants that have series of their own */
+	size_t hidden;	/* active tenants for which there is no room */
+	bool restarted; /* the counting has started again since our first reading */
 	struct prom_text labels;
 };
 
+struct state_file {
+	struct series_table devices; /* by id */
+	uint64_t counting_since;     /* of the pinned totals that they build on */
+	bool changed;		     /* since the file was written */
+	int err;		     /* of the latest write */
+};
+
+struct wide_histogram {
+	uint64_t counts[DRMSCOPE_HISTOGRAM_BUCKETS];
+};
+
+typedef VEC(struct wide_histogram) histogram_list;
+
+struct exporter {
+	struct exporter_options options;
+	const struct drmscope_record *report; /* the latest; borrowed */
+	uint64_t counting_since;
+	uint64_t readings;
+	size_t page_length;	     /* of the latest page, to size the next */
+	struct series_table devices; /* their totals are percents summed into time */
+	struct tenant_series cgroups;
+	struct tenant_series processes;
+	struct state_file state;
+	histogram_list histograms; /* two for each ring: its jobs, then its waits */
+	struct prom_text labels;   /* scratch space */
+};
+
+/* exporter.c. It reads the state file. @exporter must not be moved afterwards. */
 void exporter_init(struct exporter *exporter, const struct exporter_options *options);
 void exporter_free(struct exporter *exporter);
-
-/* Must be given every snapshot. Returns 0, or -ENOMEM, after which it can only be freed. */
-int exporter_update(struct exporter *exporter, const struct drmscope_record *report,
-		    uint64_t now_ns);
+/* Call it with every report. */
+void exporter_update(struct exporter *exporter, const struct drmscope_record *report,
+		     uint64_t now_ns);
 
 /*
- * Makes the page of the latest snapshot, which the caller frees. @monitor took that snapshot; with
- * NULL the page has no histograms. Returns 0 or -ENOMEM.
+ * page.c. Returns the page of the latest report, which the caller frees. @monitor is the one that
+ * took that report; with NULL, the page has no histograms.
  */
-int exporter_write(struct exporter *exporter, const struct drmscope *monitor,
-		   struct prom_text *text);
+struct prom_text exporter_page(struct exporter *exporter, const struct drmscope *monitor);
+/* Writes the totals of one metric, and marks them as exported. */
+void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric);
+
+/* tenant_series.c */
+void tenant_series_init(struct tenant_series *set, enum drmscope_scope scope,
+			const struct exporter_options *options);
+void tenant_series_free(struct tenant_series *set);
+void tenant_series_update(struct tenant_series *set, const struct drmscope_record *report,
+			  uint64_t now_ns);
+/* For when `counting_since` has changed. The totals of `other` and of namespaces go on. */
+void tenant_series_restart(struct tenant_series *set);
+void tenant_series_write(struct tenant_series *set, struct prom_page *page,
+			 const struct prom_family *info);
+
+/* state_file.c. A file that is missing or damaged is ignored. */
+void state_file_load(struct state_file *state, const char *path);
+void state_file_update(struct state_file *state, const struct drmscope_record *device,
+		       uint64_t counting_since);
+/* Writes the file if its contents have changed, and warns if that fails. */
+void state_file_save(struct state_file *state, const char *path);
+/* How much to add to the busy time in a device's record. */
+uint64_t state_file_offset_ns(const struct state_file *state, const struct drmscope_record *device);
+
+/* histograms.c */
+void histograms_write(struct exporter *exporter, const struct drmscope *monitor,
+		      struct prom_page *page);
+/* Brings @wide up to 32-bit counts that have wrapped at most once since the last call. */
+void histogram_widen(struct wide_histogram *wide, const struct drmscope_histogram *histogram);
+
+/* info_series.c */
+void info_series_write(struct exporter *exporter, struct prom_page *page);
 
 #endif

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/serve/http.h"
 
-#ifdef HAVE_LIBMICROHTTPD
-
+#include <ctype.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/dlopen.h"
+#include "common/message.h"
 
 #define MHD_SONAME "libmicrohttpd.so.12"
 /* clang-format off */
@@ -26,8 +27,7 @@ static struct {
 } lib;
 static const char *const lib_names[] = { MHD_FUNCTIONS(DL_NAME) NULL };
 
-/* Connections that have been shut down to make room count until the library has noticed. */
-#define SPARE_CONNECTIONS 16
+#define MAX_SECRET_BYTES 65536
 
 static const char index_page[] = "<!DOCTYPE html>\n"
 				 "<html lang=\"en\"><title>drmscope</title>\n"
@@ -44,20 +44,27 @@ struct client {
 struct http {
 	struct MHD_Daemon *daemon;
 	struct MHD_Response *page;
-	const struct http_options *options;
+	struct http_handler handler;
+	char *token, *certificate, *key;
 	struct client clients[HTTP_MAX_CONNECTIONS];
-	char complaint[160]; /* the library's first */
+	size_t max_clients;
+	uint64_t now_ns; /* plus 1 for each new connection, so that no two are equally old */
+	char error[160]; /* the first that libmicrohttpd has logged */
 };
+
+#define for_each_client(client, http)                 \
+	for (struct client *client = (http)->clients; \
+	     client < (http)->clients + (http)->max_clients; client++)
 
 static struct client *client_of(struct http *http, const struct MHD_Connection *connection)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(http->clients); i++)
-		if (http->clients[i].connection == connection)
-			return &http->clients[i];
+	for_each_client(client, http)
+		if (client->connection == connection)
+			return client;
 	return NULL;
 }
 
-static void hang_up(struct client *client)
+static void disconnect(struct client *client)
 {
 	shutdown(lib.MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd,
@@ -65,21 +72,20 @@ static void hang_up(struct client *client)
 	client->connection = NULL;
 }
 
-/* Were newcomers turned away, a few slow clients could keep Prometheus out. */
-static struct client *make_room(struct http *http)
+/* If new connections were refused instead, a few slow clients could keep Prometheus out. */
+static struct client *disconnect_oldest(struct http *http)
 {
-	struct client *victim = http->clients;
+	struct client *oldest = http->clients;
 
-	for (struct client *client = victim; client < http->clients + HTTP_MAX_CONNECTIONS;
-	     client++)
-		if (client->since_ns < victim->since_ns)
-			victim = client;
-	hang_up(victim);
-	return victim;
+	for_each_client(client, http)
+		if (client->since_ns < oldest->since_ns)
+			oldest = client;
+	disconnect(oldest);
+	return oldest;
 }
 
-static void follow_connection(void *context, struct MHD_Connection *connection, void **unused,
-			      enum MHD_ConnectionNotificationCode event)
+static void on_connection(void *context, struct MHD_Connection *connection, void **unused,
+			  enum MHD_ConnectionNotificationCode event)
 {
 	struct http *http = context;
 	struct client *client;
@@ -87,24 +93,25 @@ static void follow_connection(void *context, struct MHD_Connection *connection, 
 	(void)unused;
 	if (event == MHD_CONNECTION_NOTIFY_STARTED) {
 		client = client_of(http, NULL);
-		*(client ? client : make_room(http)) =
-			(struct client){ .connection = connection, .since_ns = monotonic_ns() };
+		*(client ? client : disconnect_oldest(http)) =
+			(struct client){ .connection = connection, .since_ns = ++http->now_ns };
 	} else if ((client = client_of(http, connection))) {
 		client->connection = NULL;
 	}
 }
 
-static void follow_request(void *context, struct MHD_Connection *connection, void **unused,
+static void on_request_end(void *context, struct MHD_Connection *connection, void **unused,
 			   enum MHD_RequestTerminationCode how)
 {
-	struct client *client = client_of(context, connection);
+	struct http *http = context;
+	struct client *client = client_of(http, connection);
 
 	(void)unused;
 	if (client && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-		client->since_ns = monotonic_ns();
+		client->since_ns = http->now_ns;
 }
 
-/* @header is one more, or NULL. */
+/* @header is the name of an extra header, or NULL. */
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
 			     const char *body, const char *header, const char *value)
 {
@@ -148,15 +155,21 @@ static bool is_authorized(struct MHD_Connection *connection, const char *token)
 
 static enum MHD_Result answer_scrape(struct http *http, struct MHD_Connection *connection)
 {
-	const struct http_options *options = http->options;
-
-	if (options->token && !is_authorized(connection, options->token))
+	if (http->token && !is_authorized(connection, http->token))
 		return reply(connection, MHD_HTTP_UNAUTHORIZED, "this needs the bearer token\n",
 			     MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-	options->before_scrape(options->context);
-	if (!http->page)
+	if (!http->handler.before_scrape(http->handler.context))
 		return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the reading failed\n", NULL,
 			     NULL);
+	if (!http->page) {
+		struct prom_text page = http->handler.make_page(http->handler.context);
+
+		http->page = lib.MHD_create_response_from_buffer(page.length, page.bytes,
+								 MHD_RESPMEM_MUST_FREE);
+		exit_unless_allocated(http->page);
+		lib.MHD_add_response_header(http->page, MHD_HTTP_HEADER_CONTENT_TYPE,
+					    PROM_CONTENT_TYPE);
+	}
 	return lib.MHD_queue_response(connection, MHD_HTTP_OK, http->page);
 }
 
@@ -173,7 +186,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 			      size_t *body_size, void **request)
 {
 	(void)version, (void)body, (void)body_size;
-	/* An answer at the first call, which comes after the headers, closes the connection. */
+	/* We are called twice for a request. An answer at the first call closes the connection. */
 	if (!streq(method, MHD_HTTP_METHOD_GET) && !streq(method, MHD_HTTP_METHOD_HEAD))
 		return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and HEAD\n",
 			     MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
@@ -187,7 +200,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 
 	if (streq(path, "/metrics"))
 		return answer_scrape(context, connection);
-	/* The loop that answers is the one that reads, and it ends if a reading fails. */
+	/* One loop takes readings and answers, and it ends if a reading fails. */
 	if (streq(path, "/healthz"))
 		return reply(connection, MHD_HTTP_OK, "ok\n", NULL, NULL);
 	if (streq(path, "/"))
@@ -195,52 +208,111 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 	return reply(connection, MHD_HTTP_NOT_FOUND, "try /metrics\n", NULL, NULL);
 }
 
-/* Only a failure to start is worth telling. The rest would let any client fill the log. */
-static void PRINTF_LIKE(2, 0) note_complaint(void *context, const char *format, va_list args)
+/* Only an error at the start is ever printed. Otherwise any client could fill the log. */
+static void PRINTF_LIKE(2, 0) save_error(void *context, const char *format, va_list args)
 {
 	struct http *http = context;
 
-	if (http->complaint[0])
+	if (http->error[0])
 		return;
-	vsnprintf(http->complaint, sizeof(http->complaint), format, args);
-	http->complaint[strcspn(http->complaint, "\n")] = '\0';
+	vsnprintf(http->error, sizeof(http->error), format, args);
+	http->error[strcspn(http->error, "\n")] = '\0';
 }
 
-struct http *http_start(int listener, const struct http_options *options, char *why, size_t size)
+/* Reads a token, key or certificate, without white space at its end. It may come from a pipe. */
+static bool read_secret(const char *path, char **text)
 {
+	char buffer[MAX_SECRET_BYTES];
+	size_t length = 0;
+	FILE *file;
+	int err;
+
+	if (!path)
+		return true;
+	file = fopen(path, "re");
+	if (file)
+		length = fread(buffer, 1, sizeof(buffer), file);
+	err = !file || ferror(file) ? errno : length == sizeof(buffer) ? EFBIG : 0;
+	if (file)
+		fclose(file);
+	while (length && isspace((unsigned char)buffer[length - 1]))
+		length--;
+	*text = strndup(buffer, length);
+	exit_unless_allocated(*text);
+	if (err)
+		cli_say("reading %s: %s", path, strerror(err));
+	else if (!**text)
+		cli_say("%s is empty", path);
+	return !err && **text;
+}
+
+static bool read_secrets(struct http *http, const struct http_options *options)
+{
+	if (!read_secret(options->token_file, &http->token))
+		return false;
+	/* No client would send the byte order mark that some editors put first. */
+	if (http->token &&
+	    (strpbrk(http->token, " \t\r\n") || after_prefix(http->token, "\xef\xbb\xbf"))) {
+		cli_say("%s must hold one token, with no white space or byte order mark",
+			options->token_file);
+		return false;
+	}
+	return read_secret(options->certificate_file, &http->certificate) &&
+	       read_secret(options->key_file, &http->key);
+}
+
+static bool start_daemon(struct http *http, struct http_options *options)
+{
+	unsigned int flags = MHD_USE_EPOLL | MHD_USE_ERROR_LOG | (http->key ? MHD_USE_TLS : 0) |
+			     (options->address.any.sa_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0);
+	socklen_t size = sizeof(options->address);
+	char address[ADDRESS_TEXT_BYTES];
 	struct MHD_OptionItem settings[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, listener, NULL },
-		{ MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS + SPARE_CONNECTIONS, NULL },
+		{ MHD_OPTION_SOCK_ADDR, 0, &options->address },
+		/* A connection that we have shut down counts until libmicrohttpd has noticed. */
+		{ MHD_OPTION_CONNECTION_LIMIT, http->max_clients + http->max_clients / 4, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, HTTP_IDLE_SECONDS, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, HTTP_REQUEST_BYTES, NULL },
-		{ options->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
-		  (void *)options->key },
-		{ MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)options->certificate },
+		{ http->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, http->key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, http->certificate },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
 		{ MHD_OPTION_END, 0, NULL },
 	};
-	const char *missing = dl_load(MHD_SONAME, lib_names, &lib);
-	struct http *http;
 
-	if (missing) {
-		snprintf(why, size, "listening needs libmicrohttpd: %s", missing);
-		return NULL;
-	}
-	http = calloc(1, sizeof(*http));
-	if (!http) {
-		copy_text(why, size, strerror(ENOMEM));
-		return NULL;
-	}
-	http->options = options;
-	http->daemon = lib.MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_USE_ERROR_LOG | (options->key ? MHD_USE_TLS : 0), 0, NULL, NULL,
-		answer, http, MHD_OPTION_EXTERNAL_LOGGER, note_complaint, http,
-		MHD_OPTION_NOTIFY_CONNECTION, follow_connection, http, MHD_OPTION_NOTIFY_COMPLETED,
-		follow_request, http, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+	http->daemon = lib.MHD_start_daemon(flags, ntohs(options->address.v4.sin_port), NULL, NULL,
+					    answer, http, MHD_OPTION_EXTERNAL_LOGGER, save_error,
+					    http, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+					    MHD_OPTION_NOTIFY_COMPLETED, on_request_end, http,
+					    MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+	address_format(&options->address, address);
 	if (http->daemon)
+		getsockname(
+			lib.MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd,
+			&options->address.any, &size);
+	else if (http->key)
+		cli_say("cannot listen on %s with the certificate %s and the key %s: %s", address,
+			options->certificate_file, options->key_file, http->error);
+	else
+		cli_say("cannot listen on %s: %s", address, http->error);
+	return http->daemon;
+}
+
+struct http *http_start(struct http_options *options, const struct http_handler *handler)
+{
+	const char *missing = dl_load(MHD_SONAME, lib_names, &lib);
+	struct http *http = calloc(1, sizeof(*http));
+	struct rlimit files;
+
+	exit_unless_allocated(http);
+	http->handler = *handler;
+	/* Clients must not use up the descriptors that a reading needs. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	http->max_clients = min_u64(HTTP_MAX_CONNECTIONS, max_u64(files.rlim_cur / 8, 4));
+	if (missing)
+		cli_say("listening needs libmicrohttpd: %s", missing);
+	else if (read_secrets(http, options) && start_daemon(http, options))
 		return http;
-	copy_text(why, size, http->complaint[0] ? http->complaint : "libmicrohttpd gave no reason");
-	free(http);
+	http_stop(http);
 	return NULL;
 }
 
@@ -248,34 +320,21 @@ void http_stop(struct http *http)
 {
 	if (!http)
 		return;
-	lib.MHD_stop_daemon(http->daemon);
+	if (http->daemon)
+		lib.MHD_stop_daemon(http->daemon);
 	http_drop_page(http);
+	free(http->token);
+	free(http->certificate);
+	free(http->key);
 	free(http);
-}
-
-void http_set_page(struct http *http, struct prom_text *page)
-{
-	http_drop_page(http);
-	http->page = lib.MHD_create_response_from_buffer(page->length, page->bytes,
-							 MHD_RESPMEM_MUST_FREE);
-	if (http->page) {
-		lib.MHD_add_response_header(http->page, MHD_HTTP_HEADER_CONTENT_TYPE,
-					    PROM_CONTENT_TYPE);
-		page->bytes = NULL;
-	}
-	prom_free(page);
 }
 
 void http_drop_page(struct http *http)
 {
-	if (http->page)
+	if (http && http->page) {
 		lib.MHD_destroy_response(http->page);
-	http->page = NULL;
-}
-
-bool http_has_page(const struct http *http)
-{
-	return http->page;
+		http->page = NULL;
+	}
 }
 
 int http_fd(const struct http *http)
@@ -283,73 +342,17 @@ int http_fd(const struct http *http)
 	return lib.MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
-uint64_t http_timeout_ns(const struct http *http)
+uint64_t http_run(struct http *http, uint64_t now_ns)
 {
 	MHD_UNSIGNED_LONG_LONG ms;
 
-	return lib.MHD_get_timeout(http->daemon, &ms) == MHD_YES ? ms * NS_PER_MS : UINT64_MAX;
-}
-
-void http_run(struct http *http)
-{
-	uint64_t now_ns = monotonic_ns();
-
-	/* A byte now and then is enough to escape the library's own timeout. */
-	for (struct client *client = http->clients; client < http->clients + HTTP_MAX_CONNECTIONS;
-	     client++)
+	http->now_ns = now_ns;
+	/* A client that sends a byte now and then escapes libmicrohttpd's own timeout. */
+	for_each_client(client, http)
 		if (client->connection &&
 		    now_ns > client->since_ns + HTTP_REQUEST_SECONDS * NS_PER_SEC)
-			hang_up(client);
+			disconnect(client);
 	lib.MHD_run(http->daemon);
+	return lib.MHD_get_timeout(http->daemon, &ms) == MHD_YES ? now_ns + ms * NS_PER_MS :
+								   UINT64_MAX;
 }
-
-#else
-
-struct http *http_start(int listener, const struct http_options *options, char *why, size_t size)
-{
-	(void)listener, (void)options;
-	copy_text(why, size,
-		  "this drmscope was built without libmicrohttpd; --textfile needs none");
-	return NULL;
-}
-
-/* With no server to be had, these are only for the linker. */
-
-void http_stop(struct http *http)
-{
-	(void)http;
-}
-
-void http_set_page(struct http *http, struct prom_text *page)
-{
-	(void)http, (void)page;
-}
-
-void http_drop_page(struct http *http)
-{
-	(void)http;
-}
-
-bool http_has_page(const struct http *http)
-{
-	return http;
-}
-
-int http_fd(const struct http *http)
-{
-	(void)http;
-	return -1;
-}
-
-uint64_t http_timeout_ns(const struct http *http)
-{
-	(void)http;
-	return UINT64_MAX;
-}
-
-void http_run(struct http *http)
-{
-	(void)http;
-}
-
-#endif

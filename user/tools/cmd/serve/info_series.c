@@ -1,69 +1,66 @@
 // SPDX-License-Identifier: MIT
-/* Rings and tenants are many, so a remark is made once for all those of a device. */
-#include "cmd/serve/info_series.h"
+/*
+ * The series that say where a figure comes from, or why it is absent. Rings and tenants are many,
+ * so one series speaks for all those of a device.
+ */
+#include "cmd/serve/exporter.h"
+#include "common/message.h"
 
-#include "cmd/serve/labels.h"
-
-struct writer {
-	const struct exporter *exporter;
+struct info_writer {
+	struct exporter *exporter;
 	struct prom_page *page;
-	struct prom_text labels;
-	const struct drmscope_record *device;
-	size_t metric_count;
-	uint32_t *reasons; /* for each metric, a bit for each reason why some record lacks it */
+	const struct series *device;
+	VEC(uint32_t) reasons; /* for each metric, a bit for each reason why some record lacks it */
 };
 
-static void write_remark(struct writer *writer, const char *subject, const char *label,
-			 const char *remark)
+static void write_info(struct info_writer *writer, const char *family, const char *label,
+		       const char *value)
 {
-	labels_with(&writer->labels, writer->device, "metric", subject);
-	prom_label(&writer->labels, label, remark);
-	prom_sample(writer->page, prom_string(&writer->labels), NULL, 1);
+	struct prom_text *labels = &writer->exporter->labels;
+
+	prom_set(labels, writer->device->labels);
+	prom_label(labels, "metric", family);
+	prom_label(labels, label, value);
+	prom_sample(writer->page, labels->bytes, NULL, 1);
 }
 
-static void write_source(struct writer *writer, enum drmscope_metric metric,
-			 enum drmscope_scope scope, const char *source)
+/* All tenants of a device have their busy time from one source. */
+static const struct drmscope_value *tenant_time(const struct drmscope_record *device,
+						enum drmscope_scope scope)
 {
-	struct prom_family family;
+	for_each_record(tenant, device, scope) {
+		const struct drmscope_value *time = valid_value(tenant, DRMSCOPE_ENGINES_NS);
 
-	if (source && prom_family_of(metric, scope, NULL, &family))
-		write_remark(writer, family.name, "source", source);
-}
-
-/* The source of the tenants' busy time, which is the same for all those of a device. */
-static const struct drmscope_value *tenants_time(const struct writer *writer,
-						 enum drmscope_scope scope)
-{
-	for_each_child(tenant, writer->device, scope) {
-		const struct drmscope_value *time =
-			drmscope_record_get(tenant, DRMSCOPE_ENGINES_NS);
-
-		if ((time && time->source) || (time = sampled_load(tenant)))
+		if (time || (time = sampled_load(tenant)))
 			return time;
 	}
 	return NULL;
 }
 
-static void write_tenants_source(struct writer *writer, enum drmscope_scope scope)
+static void write_source(struct info_writer *writer, enum drmscope_metric metric,
+			 enum drmscope_scope scope, const struct drmscope_value *value)
 {
-	const struct drmscope_value *time = tenants_time(writer, scope);
+	struct prom_family family;
 
-	write_source(writer, DRMSCOPE_ENGINES_NS, scope, time ? time->source : NULL);
+	if (value && value->source && prom_family_of(metric, scope, NULL, &family))
+		write_info(writer, family.name, "source", value->source);
 }
 
-static void write_sources(struct writer *writer)
+static void write_sources(struct info_writer *writer, enum drmscope_scope scope)
 {
+	const struct drmscope_record *device = writer->device->record;
 	const struct drmscope_value *last = NULL;
 
-	for_each_value(value, writer->device) {
-		if (!value->source || (last && last->metric == value->metric))
-			continue;
-		write_source(writer, value->metric, DRMSCOPE_SCOPE_DEVICE, value->source);
-		last = value;
+	if (scope != DRMSCOPE_SCOPE_DEVICE) {
+		write_source(writer, DRMSCOPE_ENGINES_NS, scope, tenant_time(device, scope));
+		return;
 	}
-	write_tenants_source(writer, DRMSCOPE_SCOPE_CGROUP);
-	if (writer->exporter->with_processes)
-		write_tenants_source(writer, DRMSCOPE_SCOPE_PROCESS);
+	for_each_value(value, device) {
+		if (value->source && (!last || last->metric != value->metric)) {
+			write_source(writer, value->metric, scope, value);
+			last = value;
+		}
+	}
 }
 
 static uint32_t reason_bit(const struct drmscope_value *value)
@@ -71,123 +68,104 @@ static uint32_t reason_bit(const struct drmscope_value *value)
 	return value && value->reason != DRMSCOPE_VALID ? 1U << value->reason : 0;
 }
 
-static void note_reasons(struct writer *writer, const struct drmscope_record *record)
+static void collect_reasons(struct info_writer *writer, const struct drmscope_record *record)
 {
-	/* A family is absent only as a whole, and then has one value with no label. */
 	for_each_value(value, record) {
-		if (value->reason == DRMSCOPE_VALID || value->label)
+		/* An absent member of a family is no reason for the whole family to be absent. */
+		if (value->reason == DRMSCOPE_VALID || value->label ||
+		    (value->metric == DRMSCOPE_ENGINES_NS && sampled_load(record)))
 			continue;
-		if (value->metric != DRMSCOPE_ENGINES_NS || !sampled_load(record))
-			writer->reasons[value->metric] |= reason_bit(value);
+		exit_unless_allocated(vec_extend(&writer->reasons, value->metric + 1));
+		writer->reasons.items[value->metric] |= reason_bit(value);
 	}
 }
 
-static bool is_of_jobs(enum drmscope_metric metric)
+/* Why a device with no record of @scope lacks @metric there. Having no tenants needs no reason. */
+static uint32_t reason_for_no_record(const struct drmscope_record *device,
+				     enum drmscope_scope scope, enum drmscope_metric metric)
 {
-	return metric == DRMSCOPE_JOBS || metric == DRMSCOPE_ERRORS || metric == DRMSCOPE_WAIT_NS ||
-	       metric == DRMSCOPE_WAIT_OTHERS_NS;
-}
-
-/* Why a device that has no record of @scope lacks @metric there. Having no tenant is no lack. */
-static uint32_t reason_for_none(const struct writer *writer, enum drmscope_scope scope,
-				enum drmscope_metric metric)
-{
-	uint32_t untraced = reason_bit(drmscope_record_get(writer->device, DRMSCOPE_JOBS));
+	uint32_t untraced = reason_bit(drmscope_record_get(device, DRMSCOPE_JOBS));
 
 	/* A ring is known from its first job on. */
 	if (scope == DRMSCOPE_SCOPE_RING)
 		return untraced ? untraced : 1U << DRMSCOPE_NO_SUCH_READING;
-	if (!untraced || is_of_jobs(metric))
+	if (!untraced || metric == DRMSCOPE_JOBS || metric == DRMSCOPE_ERRORS ||
+	    metric == DRMSCOPE_WAIT_NS || metric == DRMSCOPE_WAIT_OTHERS_NS)
 		return untraced;
-	return reason_bit(drmscope_record_get(writer->device, DRMSCOPE_BUSY_PERCENT));
+	return reason_bit(drmscope_record_get(device, DRMSCOPE_BUSY_PERCENT));
 }
 
-static void write_reasons(struct writer *writer, const char *subject, uint32_t reasons)
+static void write_reason_bits(struct info_writer *writer, const char *family, uint32_t reasons)
 {
 	for (; reasons; reasons &= reasons - 1)
-		write_remark(writer, subject, "reason",
-			     drmscope_reason_name(__builtin_ctz(reasons)));
+		write_info(writer, family, "reason", drmscope_reason_name(__builtin_ctz(reasons)));
 }
 
-static bool has_integral(struct writer *writer, enum drmscope_metric metric)
+static bool has_total(const struct series *series, enum drmscope_metric metric)
 {
-	const struct account *account =
-		book_find(&writer->exporter->integrals,
-			  labels_with(&writer->labels, writer->device, NULL, NULL));
-
-	if (account)
-		vec_for_each(cell, &account->totals.cells)
-			if (cell->metric == metric)
-				return true;
+	vec_for_each(total, &series->totals)
+		if (total->metric == metric)
+			return true;
 	return false;
 }
 
-static void write_absences_in(struct writer *writer, enum drmscope_scope scope)
+static void write_reasons(struct info_writer *writer, enum drmscope_scope scope)
 {
-	bool none = scope != DRMSCOPE_SCOPE_DEVICE && !drmscope_record_first(writer->device, scope);
+	const struct drmscope_record *device = writer->device->record;
+	bool no_record = scope != DRMSCOPE_SCOPE_DEVICE && !drmscope_record_first(device, scope);
 
-	memset(writer->reasons, 0, writer->metric_count * sizeof(*writer->reasons));
+	writer->reasons.count = 0;
 	if (scope == DRMSCOPE_SCOPE_DEVICE)
-		note_reasons(writer, writer->device);
-	for_each_child(child, writer->device, scope)
-		note_reasons(writer, child);
+		collect_reasons(writer, device);
+	for_each_record(record, device, scope)
+		collect_reasons(writer, record);
 
 	for_each_metric(metric) {
-		uint32_t reasons = writer->reasons[metric];
+		uint32_t reasons =
+			metric < writer->reasons.count ? writer->reasons.items[metric] : 0;
 		struct prom_family family;
 
-		if ((!reasons && !none) || !prom_family_of(metric, scope, NULL, &family) ||
+		if ((!reasons && !no_record) || !prom_family_of(metric, scope, NULL, &family) ||
 		    family.often_absent || metric == DRMSCOPE_BYPASSES_SCHEDULER)
 			continue;
-		write_reasons(writer, family.name,
-			      none ? reason_for_none(writer, scope, metric) : reasons);
-		if (prom_integral_of(metric) && !has_integral(writer, metric))
-			write_reasons(writer, prom_integral_of(metric)->name, reasons);
-	}
-	if (none && scope == DRMSCOPE_SCOPE_RING) {
-		write_reasons(writer, JOB_HISTOGRAM, reason_for_none(writer, scope, DRMSCOPE_JOBS));
-		write_reasons(writer, WAIT_HISTOGRAM,
-			      reason_for_none(writer, scope, DRMSCOPE_JOBS));
+		if (no_record)
+			reasons = reason_for_no_record(device, scope, metric);
+		write_reason_bits(writer, family.name, reasons);
+		if (prom_integral_of(metric) && !has_total(writer->device, metric))
+			write_reason_bits(writer, prom_integral_of(metric)->name, reasons);
+		if (no_record && scope == DRMSCOPE_SCOPE_RING && metric == DRMSCOPE_JOBS) {
+			write_reason_bits(writer, JOB_HISTOGRAM, reasons);
+			write_reason_bits(writer, WAIT_HISTOGRAM, reasons);
+		}
 	}
 }
 
-static void write_absences(struct writer *writer)
-{
-	write_absences_in(writer, DRMSCOPE_SCOPE_DEVICE);
-	write_absences_in(writer, DRMSCOPE_SCOPE_RING);
-	write_absences_in(writer, DRMSCOPE_SCOPE_CGROUP);
-	if (writer->exporter->with_processes)
-		write_absences_in(writer, DRMSCOPE_SCOPE_PROCESS);
-}
-
-static void write_family(struct writer *writer, const struct prom_family *family,
-			 void (*write)(struct writer *writer))
+static void write_family(struct info_writer *writer, const struct prom_family *family,
+			 void (*write)(struct info_writer *writer, enum drmscope_scope scope))
 {
 	prom_begin(writer->page, family);
-	for_each_child(device, writer->exporter->report, DRMSCOPE_SCOPE_DEVICE) {
+	series_for_each(struct series, device, &writer->exporter->devices) {
+		if (!device->record)
+			continue;
 		writer->device = device;
-		write(writer);
+		write(writer, DRMSCOPE_SCOPE_DEVICE);
+		write(writer, DRMSCOPE_SCOPE_RING);
+		write(writer, DRMSCOPE_SCOPE_CGROUP);
+		if (writer->exporter->options.processes)
+			write(writer, DRMSCOPE_SCOPE_PROCESS);
 	}
 }
 
-void remarks_write(const struct exporter *exporter, struct prom_page *page)
+void info_series_write(struct exporter *exporter, struct prom_page *page)
 {
-	struct writer writer = { .exporter = exporter, .page = page, .metric_count = 1 };
+	struct info_writer writer = { .exporter = exporter, .page = page };
 
-	while (drmscope_metric_info(writer.metric_count))
-		writer.metric_count++;
-	writer.reasons = calloc(writer.metric_count, sizeof(*writer.reasons));
-	if (writer.reasons) {
-		write_family(&writer,
-			     PROM_FAMILY("drmscope_source_info", PROM_INFO,
-					 "Where a figure comes from."),
-			     write_sources);
-		write_family(&writer,
-			     PROM_FAMILY("drmscope_unavailable_info", PROM_INFO,
-					 "Why a figure has no series."),
-			     write_absences);
-	}
-	page->text.failed |= !writer.reasons || writer.labels.failed;
-	free(writer.reasons);
-	prom_free(&writer.labels);
+	write_family(&writer,
+		     PROM_FAMILY("drmscope_source_info", PROM_INFO, "Where a figure comes from."),
+		     write_sources);
+	write_family(
+		&writer,
+		PROM_FAMILY("drmscope_unavailable_info", PROM_INFO, "Why a figure has no series."),
+		write_reasons);
+	vec_free(&writer.reasons);
 }

@@ -1,54 +1,46 @@
 // SPDX-License-Identifier: MIT
+#include <libgen.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
-#include "base/clock.h"
-#include "cmd/serve/files.h"
-#include "cmd/serve/listener.h"
-#include "cmd/serve/privileges.h"
 #include "cmd/serve/service.h"
 #include "common/cli.h"
 
-#define DEFAULT_ADDRESS	    "127.0.0.1:9867"
-#define DEFAULT_STATE_DIR   "/run/drmscope"
-#define DEFAULT_WRITE_NS    (15 * NS_PER_SEC)
-#define DEFAULT_RETAIN_NS   (300 * NS_PER_SEC)
-#define DEFAULT_MAX_TENANTS 1024
-#define LEAST_INTERVAL_NS   (10 * NS_PER_MS)
-#define LONGEST_READING_NS  (30 * NS_PER_SEC)
-#define LARGE_BLOCK_BYTES   (128 * 1024)
-
-struct secret {
-	const char *path;
-	char *text;
-};
+#define DEFAULT_ADDRESS	     "127.0.0.1:9867"
+#define DEFAULT_STATE_DIR    "/run/drmscope"
+#define DEFAULT_WRITE_NS     (15 * NS_PER_SEC)
+#define DEFAULT_RETAIN_NS    (300 * NS_PER_SEC)
+#define DEFAULT_MAX_TENANTS  1024
+#define MIN_INTERVAL_NS	     (10 * NS_PER_MS)
+#define MAX_READ_INTERVAL_NS (30 * NS_PER_SEC)
+#define MMAP_THRESHOLD_BYTES (128 * 1024)
 
 struct serve_command {
 	struct cli cli;
-	struct service service;
-	struct exporter_options exporter;
+	struct service_options service;
 	struct http_options http;
 	const char *listen;
-	union address address;
 	const char *state_dir;
 	char state_file[PATH_MAX];
-	struct secret token, certificate, key;
 };
 
 static void parse_options(struct serve_command *serve, int argc, char **argv)
 {
-	struct service *service = &serve->service;
-	struct exporter_options *exporter = &serve->exporter;
+	struct service_options *service = &serve->service;
+	struct exporter_options *exporter = &service->exporter;
+	struct http_options *http = &serve->http;
 	const struct cli_option options[] = {
 		OPT_TEXT(0, "listen", "ADDR:PORT", &serve->listen,
 			 "Where to listen (" DEFAULT_ADDRESS ")"),
 		OPT_PATH(
 			0, "textfile", "FILE", &service->textfile,
 			"Write the metrics here for node_exporter: once, unless -i or --listen is given"),
-		OPT_DURATION('i', "interval", &service->writes.interval_ns, LEAST_INTERVAL_NS,
+		OPT_DURATION('i', "interval", &service->write_interval_ns, MIN_INTERVAL_NS,
 			     "Time between writes of the textfile (15s with --listen)"),
-		OPT_DURATION(0, "read-interval", &service->readings.interval_ns, LEAST_INTERVAL_NS,
+		OPT_DURATION(0, "read-interval", &service->read_interval_ns, MIN_INTERVAL_NS,
 			     "Time between readings of the hardware (1s)"),
 		OPT_FLAG(0, "processes", &exporter->processes,
 			 "Export series for each process too"),
@@ -59,11 +51,11 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 			     "How long series stay after a tenant ends (5m)"),
 		OPT_PATH(0, "state-dir", "DIR", &serve->state_dir,
 			 "Where sampled busy time is saved for a restart (" DEFAULT_STATE_DIR ")"),
-		OPT_TEXT(0, "token-file", "FILE", &serve->token.path,
+		OPT_TEXT(0, "token-file", "FILE", &http->token_file,
 			 "Require this bearer token for /metrics"),
-		OPT_TEXT(0, "tls-cert", "FILE", &serve->certificate.path,
+		OPT_TEXT(0, "tls-cert", "FILE", &http->certificate_file,
 			 "Use HTTPS, with this PEM certificate chain"),
-		OPT_TEXT(0, "tls-key", "FILE", &serve->key.path, "Its PEM private key"),
+		OPT_TEXT(0, "tls-key", "FILE", &http->key_file, "Its PEM private key"),
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
@@ -76,7 +68,7 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 		serve->cli.options.flags = DRMSCOPE_SPARSE_BLOCKS;
 }
 
-/* Two exporters do not sample alike, so each has a file, named after where its page goes. */
+/* Each exporter takes its own samples, so each has a file, named after its address or textfile. */
 static void name_state_file(struct serve_command *serve)
 {
 	char name[NAME_MAX / 2];
@@ -87,139 +79,96 @@ static void name_state_file(struct serve_command *serve)
 	if (snprintf(serve->state_file, sizeof(serve->state_file), "%s/serve-%s.state",
 		     serve->state_dir, name) >= (int)sizeof(serve->state_file))
 		cli_usage_error("--state-dir takes the path of a directory");
-	serve->service.state_file = serve->state_file;
+	serve->service.exporter.state_file = serve->state_file;
 }
 
-static void settle_options(struct serve_command *serve)
+static void check_options(struct serve_command *serve)
 {
-	struct service *service = &serve->service;
+	struct service_options *service = &serve->service;
 
 	if (!service->textfile && !serve->listen)
 		serve->listen = DEFAULT_ADDRESS;
-	if (serve->listen && !address_parse(serve->listen, &serve->address))
+	if (serve->listen && !address_parse(serve->listen, &serve->http.address))
 		cli_usage_error(
 			"--listen takes a numeric address and a port, such as " DEFAULT_ADDRESS
 			", [::1]:9867 or :9867, not '%s'",
 			serve->listen);
-	if (service->writes.interval_ns && !service->textfile)
+	if (service->textfile && (!*service->textfile || streq(service->textfile, "-")))
+		cli_usage_error("--textfile takes the path of a file, not '%s'", service->textfile);
+	if (service->write_interval_ns && !service->textfile)
 		cli_usage_error(
 			"--interval is for --textfile; for the hardware, see --read-interval");
-	if (service->readings.interval_ns > LONGEST_READING_NS)
+	if (service->read_interval_ns > MAX_READ_INTERVAL_NS)
 		cli_usage_error("--read-interval must be at most 30s");
-	if (!serve->certificate.path != !serve->key.path)
+	if (!serve->http.certificate_file != !serve->http.key_file)
 		cli_usage_error("--tls-cert and --tls-key go together");
-	if (!serve->listen && (serve->token.path || serve->key.path))
+	if (!serve->listen && (serve->http.token_file || serve->http.key_file))
 		cli_usage_error("a token and TLS are for --listen, not for --textfile");
 
-	if (service->textfile && serve->listen && !service->writes.interval_ns)
-		service->writes.interval_ns = DEFAULT_WRITE_NS;
-	if (service->writes.interval_ns)
-		service->readings.interval_ns =
-			min_u64(service->readings.interval_ns, service->writes.interval_ns);
+	if (service->textfile && serve->listen && !service->write_interval_ns)
+		service->write_interval_ns = DEFAULT_WRITE_NS;
+	if (service->write_interval_ns)
+		service->read_interval_ns =
+			min_u64(service->read_interval_ns, service->write_interval_ns);
 }
 
-static bool load_secret(struct secret *secret)
+/* The directory of a textfile often belongs to node_exporter's user. */
+static bool is_in_other_users_directory(const char *path)
 {
-	int err = secret->path ? secret_read(secret->path, &secret->text) : 0;
+	char copy[PATH_MAX];
+	struct stat status;
 
-	if (err)
-		cli_say("reading %s: %s", secret->path, strerror(-err));
-	else if (secret->path && !*secret->text)
-		cli_say("%s is empty", secret->path);
-	else
-		return true;
-	return false;
+	copy_text(copy, sizeof(copy), path);
+	return !stat(dirname(copy), &status) && status.st_uid != geteuid();
 }
 
-static bool start_server(struct serve_command *serve)
+static int run_service(struct serve_command *serve, struct service *service)
 {
-	char why[256];
-	int listener;
-
-	if (!load_secret(&serve->token) || !load_secret(&serve->certificate) ||
-	    !load_secret(&serve->key))
-		return false;
-	if (serve->token.text && strpbrk(serve->token.text, " \t\r\n")) {
-		cli_say("%s must hold one token, with no white space in it", serve->token.path);
-		return false;
-	}
-	listener = listener_open(&serve->address);
-	if (listener < 0) {
-		cli_say("cannot listen on %s: %s", serve->listen, strerror(-listener));
-		return false;
-	}
-	serve->http = (struct http_options){
-		.token = serve->token.text,
-		.certificate = serve->certificate.text,
-		.key = serve->key.text,
-		.before_scrape = service_prepare_page,
-		.context = &serve->service,
-	};
-	serve->service.http = http_start(listener, &serve->http, why, sizeof(why));
-	if (!serve->service.http && serve->key.path)
-		cli_say("cannot serve with the certificate %s and the key %s: %s",
-			serve->certificate.path, serve->key.path, why);
-	else if (!serve->service.http)
-		cli_say("cannot serve: %s", why);
-	return serve->service.http;
-}
-
-static uint64_t needed_capabilities(const struct service *service)
-{
-	uint64_t needed = drmscope_useful_capabilities(service->monitor);
-
-	if (service->textfile && textfile_is_foreign(service->textfile))
-		needed |= CAPABILITY(CAP_DAC_OVERRIDE);
-	return needed;
-}
-
-static int serve_monitor(struct serve_command *serve)
-{
-	struct service *service = &serve->service;
 	char address[ADDRESS_TEXT_BYTES];
+	uint64_t capabilities;
 	int err;
 
-	/* Clients wait in the socket's queue until the loop runs, by when privileges have gone. */
-	if (serve->listen && !start_server(serve))
+	/* Clients wait in the socket's queue until the loop runs, after privileges are dropped. */
+	if (serve->listen && !service_listen(service, &serve->http))
 		return EXIT_FAILURE;
 	drmscope_start_counting(service->monitor);
 	cli_trim_heap();
-	err = privileges_drop(needed_capabilities(service));
+	capabilities = drmscope_useful_capabilities(service->monitor);
+	if (service->textfile && is_in_other_users_directory(service->textfile))
+		capabilities |= CAP_TO_MASK(CAP_DAC_OVERRIDE);
+	err = privileges_drop(capabilities);
 	if (err)
 		return cli_failed(&serve->cli, "dropping capabilities", err);
 	if (serve->listen)
-		cli_say("serving %s://%s/metrics", serve->key.path ? "https" : "http",
-			address_format(&serve->address, address));
+		cli_say("serving %s://%s/metrics", serve->http.key_file ? "https" : "http",
+			address_format(&serve->http.address, address));
 	return service_run(service) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int serve_main(int argc, char **argv)
 {
 	struct serve_command serve = {
-		.service = { .readings.interval_ns = NS_PER_SEC, .say = cli_say },
-		.exporter = { .max_tenants = DEFAULT_MAX_TENANTS,
-			      .retention_ns = DEFAULT_RETAIN_NS },
+		.service.read_interval_ns = NS_PER_SEC,
+		.service.exporter.max_tenants = DEFAULT_MAX_TENANTS,
+		.service.exporter.retention_ns = DEFAULT_RETAIN_NS,
 		.state_dir = DEFAULT_STATE_DIR,
 	};
+	struct drmscope *monitor;
+	struct service service;
 	int status;
 
 	parse_options(&serve, argc, argv);
-	cli_refuse_huge_pages();
-	settle_options(&serve);
+	check_options(&serve);
 	name_state_file(&serve);
-	/* Left to itself, glibc raises this until pages come from the heap, and stay there. */
-	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-	status = cli_open_monitor(&serve.cli, &serve.service.monitor);
+	cli_refuse_huge_pages();
+	/* glibc would raise this until pages come from the heap, which seldom shrinks. */
+	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
+	status = cli_open_monitor(&serve.cli, &monitor);
 	if (status)
 		return status;
-
-	exporter_init(&serve.service.exporter, &serve.exporter);
-	status = serve_monitor(&serve);
-	http_stop(serve.service.http);
-	exporter_free(&serve.service.exporter);
-	drmscope_close(serve.service.monitor);
-	free(serve.token.text);
-	free(serve.certificate.text);
-	free(serve.key.text);
+	service_init(&service, monitor, &serve.service);
+	status = run_service(&serve, &service);
+	service_free(&service);
+	drmscope_close(monitor);
 	return status;
 }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/serve/privileges.h"
-
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "base/util.h"
+#include "cmd/serve/service.h"
 
 int privileges_drop(uint64_t kept)
 {
@@ -15,10 +14,10 @@ int privileges_drop(uint64_t kept)
 	/* Without this, root would get everything back by running a program. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) || syscall(SYS_capget, &header, sets))
 		return -errno;
-	/* The bounding set no longer matters then, and only CAP_SETPCAP may tidy it. */
-	if (sets[0].effective & CAPABILITY(CAP_SETPCAP))
+	/* Reduce the bounding set too, if we may. With no_new_privs that is not essential. */
+	if (sets[0].effective & CAP_TO_MASK(CAP_SETPCAP))
 		for (unsigned long number = 0; number < 64; number++)
-			if (!(kept & CAPABILITY(number)))
+			if (!(kept & UINT64_C(1) << number))
 				prctl(PR_CAPBSET_DROP, number, 0UL, 0UL, 0UL);
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 		sets[i].permitted &= kept >> 32 * i;

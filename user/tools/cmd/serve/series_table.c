@@ -3,61 +3,86 @@
 
 #include <search.h>
 
-#include "base/util.h"
+#include "common/message.h"
+
+/* There are a few dozen labels, such as the names of engines, so each is stored only once. */
+static const char *intern(const char *label)
+{
+	static struct series_table labels;
+	const struct series *entry = series_get(&labels, label, sizeof(*entry));
+
+	return entry->labels;
+}
+
+static struct total *total_find(const total_list *totals, enum drmscope_metric metric,
+				const char *label)
+{
+	vec_for_each(total, totals)
+		if (total->metric == metric &&
+		    (total->label == label ||
+		     (total->label && label && streq(total->label, label))))
+			return total;
+	return NULL;
+}
+
+double total_value(const total_list *totals, enum drmscope_metric metric, const char *label)
+{
+	const struct total *total = total_find(totals, metric, label);
+
+	return total ? total->value : 0;
+}
+
+struct total *total_get(total_list *totals, enum drmscope_metric metric, const char *label)
+{
+	struct total *total = total_find(totals, metric, label);
+
+	if (!total) {
+		total = vec_push(totals);
+		exit_unless_allocated(total);
+		*total = (struct total){ .metric = metric, .label = label ? intern(label) : NULL };
+	}
+	return total;
+}
 
 static int compare_labels(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-struct account *book_find(const struct book *book, const char *labels)
+void *series_find(const struct series_table *table, const char *labels)
 {
-	struct account *const *node = tfind(&labels, &book->index, compare_labels);
+	void *const *node = tfind(&labels, &table->index, compare_labels);
 
 	return node ? *node : NULL;
 }
 
-struct account *book_open(struct book *book, const char *labels)
+void *series_get(struct series_table *table, const char *labels, size_t size)
 {
-	struct account *account = book_find(book, labels);
-	size_t size;
+	struct series *series = series_find(table, labels);
 
-	if (account)
-		return account;
-	size = strlen(labels) + 1;
-	account = calloc(1, sizeof(*account) + size);
-	if (!account || !vec_append(&book->accounts, account)) {
-		free(account);
-		return NULL;
+	if (!series) {
+		series = calloc(1, size + strlen(labels) + 1);
+		exit_unless_allocated(series && vec_append(&table->all, series));
+		series->labels = memcpy((char *)series + size, labels, strlen(labels));
+		exit_unless_allocated(tsearch(series, &table->index, compare_labels));
 	}
-	account->labels = memcpy(account + 1, labels, size);
-	if (tsearch(account, &book->index, compare_labels))
-		return account;
-	book_close(book, book->accounts.count - 1);
-	return NULL;
+	return series;
 }
 
-void book_close(struct book *book, size_t position)
+void series_remove(struct series_table *table, size_t position)
 {
-	struct account *account = book->accounts.items[position];
+	struct series *series = table->all.items[position];
 
-	tdelete(account, &book->index, compare_labels);
-	vec_remove(&book->accounts, position);
-	vec_for_each(member, &account->members)
-		tally_free(&member->seen);
-	vec_free(&account->members);
-	vec_free(&account->records);
-	tally_free(&account->totals);
-	tally_free(&account->gauges);
-	tally_free(&account->seen);
-	tally_free(&account->folded);
-	free(account->info);
-	free(account);
+	tdelete(series, &table->index, compare_labels);
+	vec_remove(&table->all, position);
+	vec_free(&series->totals);
+	free(series->info);
+	free(series);
 }
 
-void book_free(struct book *book)
+void series_table_free(struct series_table *table)
 {
-	while (book->accounts.count)
-		book_close(book, book->accounts.count - 1);
-	vec_free(&book->accounts);
+	while (table->all.count)
+		series_remove(table, table->all.count - 1);
+	vec_free(&table->all);
 }

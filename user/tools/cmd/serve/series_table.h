@@ -1,49 +1,53 @@
 /* SPDX-License-Identifier: MIT */
-/* Accounts, each the totals of one set of labels. */
+/* Totals that outlive the snapshots they came from, and a table that finds them by a key. */
 #ifndef CMD_SERVE_SERIES_TABLE_H
 #define CMD_SERVE_SERIES_TABLE_H
 
-#include "cmd/serve/tally.h"
+#include "base/util.h"
+#include "base/vec.h"
+#include "common/values.h"
 
-/* One of the library's tenants. A cgroup that is removed and made again is two, with one name. */
-struct member {
-	struct tally seen;		      /* its totals at the last reading that listed it */
-	const struct drmscope_record *record; /* in this reading, or NULL */
-	uint64_t sampled_ns;		      /* when it last had a sampled load; 0 if never */
-	bool ended;
+/* Prometheus stores doubles, so counting in them loses nothing. */
+struct total {
+	enum drmscope_metric metric;
+	const char *label; /* the member of a family, or NULL; valid for ever */
+	double value;
+	double exported; /* how much of the value has been on a page */
 };
 
-struct account {
-	const char *labels; /* first, as the key */
-	struct tally totals;
-	uint64_t alive_ns; /* when it was last known to be in use */
-	bool shown;
+typedef VEC(struct total) total_list;
 
-	/* A tenant's alone. */
-	bool recurs; /* others are likely to follow under its name */
-	char *info;  /* what its info series adds to the labels */
-	struct tally gauges;
-	VEC(struct member) members;
-	VEC(const struct drmscope_record *) records; /* those of this reading */
-	struct account *other;			     /* its device's */
-	struct account *namespace;		     /* NULL unless it is a pod's */
+/* The value, or 0 if the list has no such total. */
+double total_value(const total_list *totals, enum drmscope_metric metric, const char *label);
+/* Finds a total, or appends it with the value 0. */
+struct total *total_get(total_list *totals, enum drmscope_metric metric, const char *label);
 
-	/* A device's `other` alone. */
-	struct tally seen;   /* all that the scheduler has been seen to count for tenants */
-	struct tally folded; /* the kernel side's own `other` */
+/* All the series that share a set of labels. It may be the first member of a larger structure. */
+struct series {
+	const char
+		*labels; /* the key; first, so that a pointer to a string can stand for a series */
+	char *info;	 /* the longer labels of its info series, or NULL */
+	total_list totals;
+	const struct drmscope_record *record; /* a device's or ring's record in the latest report */
+	uint64_t active_ns;		      /* when it was last known to be in use */
 };
 
-/* A zeroed one is empty. */
-struct book {
-	VEC(struct account *) accounts;
+/* A zeroed table is empty. */
+struct series_table {
+	VEC(void *) all;
 	void *index;
 };
 
-struct account *book_find(const struct book *book, const char *labels);
-/* Finds the account, or makes an empty one. NULL if memory ran out. */
-struct account *book_open(struct book *book, const char *labels);
-/* Frees an account, and moves the last one into its place. */
-void book_close(struct book *book, size_t position);
-void book_free(struct book *book);
+#define series_for_each(type, entry, table)       \
+	vec_for_each(entry##_slot, &(table)->all) \
+		for (type *entry = *entry##_slot; entry; entry = NULL)
+
+/* Finds the entry with these labels, or returns NULL. */
+void *series_find(const struct series_table *table, const char *labels);
+/* Finds the entry, or adds a zeroed one of @size bytes. */
+void *series_get(struct series_table *table, const char *labels, size_t size);
+/* Frees an entry, and moves the last one into its position. */
+void series_remove(struct series_table *table, size_t position);
+void series_table_free(struct series_table *table);
 
 #endif

@@ -3,106 +3,139 @@
 
 #include <errno.h>
 
-#include "base/clock.h"
-#include "cmd/serve/files.h"
 #include "common/cli.h"
 #include "common/loop.h"
 
-/* The first file's rates need two readings, some way apart. */
+/* The rates in the first textfile need two readings that are some time apart. */
 #define FIRST_WRITE_NS (250 * NS_PER_MS)
 
-static void take_reading(struct service *service, bool for_scrape)
+/*
+ * Allows one event for each interval, on average. An event may come up to @early intervals before
+ * it is due, and the next one is then due that much later.
+ */
+static bool rate_limit_allows(struct rate_limit *limit, uint64_t now_ns, unsigned int early)
+{
+	if (now_ns + early * limit->interval_ns < limit->due_ns)
+		return false;
+	/* If the process was stopped for a while, do not try to catch up. */
+	if (limit->due_ns + limit->interval_ns <= now_ns)
+		limit->due_ns = now_ns;
+	limit->due_ns += limit->interval_ns;
+	return true;
+}
+
+void service_init(struct service *service, struct drmscope *monitor,
+		  const struct service_options *options)
+{
+	*service = (struct service){
+		.monitor = monitor,
+		.textfile = options->textfile,
+		.readings = { .interval_ns = options->read_interval_ns },
+		.writes = { .interval_ns = options->write_interval_ns,
+			    .due_ns = options->textfile ? 0 : LOOP_NO_DEADLINE },
+	};
+	exporter_init(&service->exporter, &options->exporter);
+}
+
+void service_free(struct service *service)
+{
+	http_stop(service->http);
+	exporter_free(&service->exporter);
+}
+
+/* Takes a reading if the rate limit allows one. Returns false once any reading has failed. */
+static bool take_reading(struct service *service, unsigned int early)
 {
 	const struct drmscope_record *report;
-	uint64_t now_ns = monotonic_ns();
-
-	if (service->err || !pace_take(&service->readings, now_ns, for_scrape))
-		return;
-	if (service->http)
-		http_drop_page(service->http);
-	service->err = drmscope_snapshot(service->monitor, &report);
-	if (!service->err)
-		service->err = exporter_update(&service->exporter, report, now_ns);
-	cli_trim_heap();
-}
-
-/* The floors are saved first, so that no page is ever ahead of them. */
-static int make_page(struct service *service, struct prom_text *page)
-{
-	int err = floors_save(&service->exporter.floors, service->state_file);
-
-	if (err && err != service->state_err)
-		service->say("writing %s: %s; a restart will lower a busy time (see --state-dir)",
-			     service->state_file, strerror(-err));
-	service->state_err = err;
-	return exporter_write(&service->exporter, service->monitor, page);
-}
-
-void service_prepare_page(void *context)
-{
-	struct service *service = context;
-	struct prom_text page;
-
-	take_reading(service, true);
-	if (!service->err && !http_has_page(service->http) && !make_page(service, &page))
-		http_set_page(service->http, &page);
-}
-
-/* A first write that fails is a mistake in the options. A later one may be a full disk. */
-static bool write_textfile(struct service *service)
-{
-	struct prom_text page;
 	int err;
 
-	take_reading(service, true);
-	if (service->err)
-		return false;
-	err = make_page(service, &page);
-	if (!err)
-		err = textfile_write(service->textfile, page.bytes, page.length);
-	prom_free(&page);
-	if (err && err != service->textfile_err)
-		service->say("writing %s: %s", service->textfile,
-			     err == -ENOTSUP ? "it is no regular file" : strerror(-err));
-	service->textfile_err = err;
-	service->written |= !err;
-	return service->written && service->writes.interval_ns;
+	if (service->has_failed || !rate_limit_allows(&service->readings, service->now_ns, early))
+		return !service->has_failed;
+	http_drop_page(service->http);
+	err = drmscope_snapshot(service->monitor, &report);
+	if (err)
+		cli_say("taking a snapshot: %s", strerror(-err));
+	else
+		exporter_update(&service->exporter, report, service->now_ns);
+	cli_trim_heap();
+	service->has_failed = err;
+	return !err;
 }
 
-/* False when it is time to stop. */
-static bool wait_for_work(const struct service *service, struct loop *loop)
+/* So that its figures are fresh, a scrape takes the next reading early. */
+static bool before_scrape(void *service)
 {
-	struct pollfd http = { .fd = service->http ? http_fd(service->http) : -1,
-			       .events = POLLIN };
-	uint64_t deadline_ns = min_u64(service->readings.due_ns, service->writes.due_ns);
+	return take_reading(service, MAX_EARLY_READINGS);
+}
 
-	if (service->http && http_timeout_ns(service->http) != UINT64_MAX)
-		deadline_ns = min_u64(deadline_ns, monotonic_ns() + http_timeout_ns(service->http));
-	return !loop_wait(loop, &http, 1, deadline_ns);
+static struct prom_text make_page(void *context)
+{
+	struct service *service = context;
+
+	return exporter_page(&service->exporter, service->monitor);
+}
+
+bool service_listen(struct service *service, struct http_options *options)
+{
+	const struct http_handler handler = { before_scrape, make_page, service };
+
+	service->http = http_start(options, &handler);
+	return service->http;
+}
+
+static void write_textfile(struct service *service)
+{
+	struct prom_text page = make_page(service);
+	int err = prom_save(&page, service->textfile);
+
+	prom_free(&page);
+	if (err && err != service->textfile_err)
+		cli_say("writing %s: %s", service->textfile,
+			err == -ENOTSUP ? "it is not a regular file" : strerror(-err));
+	service->textfile_err = err;
+	service->has_written |= !err;
+	/* If the first write fails, the path is wrong. A later failure may be a disk that is full.
+	 */
+	service->has_failed = !service->has_written;
+}
+
+uint64_t service_step(struct service *service, uint64_t now_ns)
+{
+	uint64_t http_due_ns = LOOP_NO_DEADLINE;
+
+	service->now_ns = now_ns;
+	if (rate_limit_allows(&service->writes, now_ns, 0) && before_scrape(service)) {
+		write_textfile(service);
+		if (!service->writes.interval_ns)
+			return 0;
+	}
+	if (service->http)
+		http_due_ns = http_run(service->http, now_ns);
+	if (!take_reading(service, 0))
+		return 0;
+	return min_u64(http_due_ns, min_u64(service->readings.due_ns, service->writes.due_ns));
 }
 
 bool service_run(struct service *service)
 {
+	struct pollfd http = { .fd = service->http ? http_fd(service->http) : -1,
+			       .events = POLLIN };
+	uint64_t due_ns;
 	struct loop loop;
 	int err = loop_init(&loop);
 
 	if (err) {
-		service->say("catching signals: %s", strerror(-err));
+		cli_say("catching signals: %s", strerror(-err));
 		return false;
 	}
 	loop_catch_stop_signals(&loop);
-	floors_load(&service->exporter.floors, service->state_file);
-	take_reading(service, false);
-	service->writes.due_ns = service->textfile ? monotonic_ns() + FIRST_WRITE_NS : UINT64_MAX;
-	while (!service->err && wait_for_work(service, &loop)) {
-		if (pace_take(&service->writes, monotonic_ns(), false) && !write_textfile(service))
-			break;
-		if (service->http)
-			http_run(service->http);
-		take_reading(service, false);
-	}
+	service->now_ns = monotonic_ns();
+	take_reading(service, 0);
+	if (service->textfile)
+		service->writes.due_ns = monotonic_ns() + FIRST_WRITE_NS;
+	do
+		due_ns = service_step(service, monotonic_ns());
+	while (due_ns && !loop_wait(&loop, &http, 1, due_ns));
 	loop_close(&loop);
-	if (service->err)
-		service->say("taking a snapshot: %s", strerror(-service->err));
-	return !service->err && (service->written || !service->textfile_err);
+	return !service->has_failed;
 }

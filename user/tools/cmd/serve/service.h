@@ -1,33 +1,53 @@
 /* SPDX-License-Identifier: MIT */
-/* The exporter's one loop: readings, scrapes and the textfile. */
+/* The exporter's loop: it takes readings, answers scrapes and writes the textfile. */
 #ifndef CMD_SERVE_SERVICE_H
 #define CMD_SERVE_SERVICE_H
 
 #include "cmd/serve/exporter.h"
 #include "cmd/serve/http.h"
-#include "cmd/serve/rate_limit.h"
 
-/* Zero it, then set the first block and initialize the exporter. */
-struct service {
-	struct drmscope *monitor;
-	struct http *http;	/* NULL if it does not listen */
-	const char *textfile;	/* NULL if there is none */
-	const char *state_file; /* for the floors */
-	struct pace readings;
-	struct pace writes; /* an interval of 0 is one write, and then the end */
-	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
+/* How many readings the scrapes may take ahead of their time. */
+#define MAX_EARLY_READINGS 3
 
-	struct exporter exporter;
-	int err;
-	int textfile_err; /* of the latest write */
-	int state_err;	  /* likewise */
-	bool written;
+struct service_options {
+	struct exporter_options exporter;
+	const char *textfile;	    /* NULL if there is none */
+	uint64_t write_interval_ns; /* 0: write the textfile once, and end */
+	uint64_t read_interval_ns;
 };
 
-/* For the server's before_scrape, with the service as @context. */
-void service_prepare_page(void *context);
+struct rate_limit {
+	uint64_t interval_ns;
+	uint64_t due_ns;
+};
 
-/* Runs until SIGINT, SIGTERM or SIGHUP. False after a failure, of which it has told. */
+struct service {
+	struct drmscope *monitor;
+	struct exporter exporter;
+	struct http *http; /* NULL unless it listens */
+	const char *textfile;
+	struct rate_limit readings;
+	struct rate_limit writes;
+	uint64_t now_ns;
+	int textfile_err; /* of the latest write */
+	bool has_written;
+	bool has_failed;
+};
+
+void service_init(struct service *service, struct drmscope *monitor,
+		  const struct service_options *options);
+/* Starts the HTTP server. These functions say why they fail. */
+bool service_listen(struct service *service, struct http_options *options);
+/* Does all that is due at @now_ns. Returns when to call it again, or 0 if the service has ended. */
+uint64_t service_step(struct service *service, uint64_t now_ns);
+/* Calls service_step() by the real clock, until it ends or SIGINT, SIGTERM or SIGHUP arrives. */
 bool service_run(struct service *service);
+void service_free(struct service *service);
+
+/*
+ * Gives up all capabilities for good, except those with a bit in @kept. This acts on the calling
+ * thread and those that it starts later, so there must be no other yet. Returns 0 or -errno.
+ */
+int privileges_drop(uint64_t kept);
 
 #endif

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The file has a line for each device: counting_since, the busy time in nanoseconds, and its id. */
-#include "cmd/serve/state_file.h"
-
+/*
+ * A device's busy time may be the pinned total plus sampled time, which is lost when the process
+ * ends. Prometheus would take the drop for a counter reset, and count the whole pinned total again.
+ * So the total of such a device is saved, and the next exporter starts no lower.
+ *
+ * The file has one line for each device: counting_since, the busy time in nanoseconds, and the id.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
@@ -10,138 +14,94 @@
 #include <sys/stat.h>
 
 #include "base/dir.h"
-#include "cmd/serve/files.h"
-#include "cmd/serve/tally.h"
-#include "format/prometheus.h"
+#include "base/number.h"
+#include "cmd/serve/exporter.h"
+#include "common/message.h"
 
 #define MAX_FILE_BYTES 8192
 
-static struct floor *find_floor(const struct floors *floors, const char *id)
+struct saved_device {
+	struct series series; /* its key is the device's id */
+	uint64_t busy_ns;
+	uint64_t offset_ns; /* the part of @busy_ns that the library's total lacks */
+};
+
+static bool scan_field(const char **text, uint64_t *number)
 {
-	vec_for_each(floor, &floors->devices)
-		if (streq(floor->device, id))
-			return floor;
-	return NULL;
+	return !scan_u64(text, 10, number) && *number < INT64_MAX && *(*text)++ == ' ';
 }
 
-static struct floor *add_floor(struct floors *floors, const char *id)
+void state_file_load(struct state_file *state, const char *path)
 {
-	struct floor *floor = vec_push(&floors->devices);
-
-	if (floor)
-		copy_text(floor->device, sizeof(floor->device), id);
-	return floor;
-}
-
-static bool take_number(char **text, uint64_t *number)
-{
-	size_t digits = strspn(*text, "0123456789");
-
-	*number = strtoull(*text, text, 10);
-	return digits && *number < INT64_MAX && *(*text)++ == ' ';
-}
-
-void floors_load(struct floors *floors, const char *path)
-{
-	char text[MAX_FILE_BYTES], *rest = text, *line;
+	char text[MAX_FILE_BYTES], *rest = text;
+	const char *line;
 
 	if (read_text_file(text, sizeof(text), "%s", path))
 		return;
 	while ((line = strsep(&rest, "\n"))) {
-		struct floor *floor;
-		uint64_t reached_ns;
+		struct saved_device *saved;
+		uint64_t busy_ns;
 
-		if (!take_number(&line, &floors->counting_since) ||
-		    !take_number(&line, &reached_ns) || !(floor = add_floor(floors, line))) {
-			floors_free(floors);
+		if (!scan_field(&line, &state->counting_since) || !scan_field(&line, &busy_ns)) {
+			series_table_free(&state->devices);
 			return;
 		}
-		floor->reached_ns = reached_ns;
+		saved = series_get(&state->devices, line, sizeof(*saved));
+		saved->busy_ns = busy_ns;
 	}
 }
 
-static int write_in_directory(const char *path, const struct prom_text *text)
-{
-	int err = textfile_write(path, text->bytes, text->length);
-	char copy[PATH_MAX];
-
-	if (err != -ENOENT)
-		return err;
-	copy_text(copy, sizeof(copy), path);
-	return mkdir(dirname(copy), 0755) ? -errno :
-					    textfile_write(path, text->bytes, text->length);
-}
-
-int floors_save(struct floors *floors, const char *path)
+void state_file_save(struct state_file *state, const char *path)
 {
 	struct prom_text text = { 0 };
+	char buffer[PATH_MAX];
 	int err;
 
-	if (!floors->changed)
-		return 0;
-	vec_for_each(floor, &floors->devices) {
-		char line[sizeof(floor->device) + 48];
-
-		snprintf(line, sizeof(line), "%" PRIu64 " %" PRIu64 " %s\n", floors->counting_since,
-			 floor->reached_ns, floor->device);
-		prom_append(&text, line);
+	if (!state->changed)
+		return;
+	series_for_each(struct saved_device, saved, &state->devices) {
+		snprintf(buffer, sizeof(buffer), "%" PRIu64 " %" PRIu64 " %s\n",
+			 state->counting_since, saved->busy_ns, saved->series.labels);
+		prom_append(&text, buffer);
 	}
-	err = text.failed ? -ENOMEM : write_in_directory(path, &text);
+	copy_text(buffer, sizeof(buffer), path);
+	err = mkdir(dirname(buffer), 0755) && errno != EEXIST ? -errno : prom_save(&text, path);
 	prom_free(&text);
-	floors->changed = err;
-	return err;
+	if (err && err != state->err)
+		cli_say("writing %s: %s; a device's busy time will drop at a restart (see --state-dir)",
+			path, strerror(-err));
+	state->changed = err;
+	state->err = err;
 }
 
-void floors_free(struct floors *floors)
+void state_file_update(struct state_file *state, const struct drmscope_record *device,
+		       uint64_t counting_since)
 {
-	vec_free(&floors->devices);
-	floors->changed = false;
-}
+	const char *accuracy = text_or(device, DRMSCOPE_BUSY_ACCURACY, "exact");
+	const struct drmscope_value *busy = valid_value(device, DRMSCOPE_BUSY_NS);
+	const char *id = text_or(device, DRMSCOPE_ID, "");
+	struct saved_device *saved;
 
-static bool is_traced(const struct drmscope_record *device)
-{
-	return is_from(drmscope_record_get(device, DRMSCOPE_JOBS), "scheduler");
-}
-
-static int follow_device(struct floors *floors, const struct drmscope_record *device)
-{
-	const struct drmscope_value *busy = drmscope_record_get(device, DRMSCOPE_BUSY_NS);
-	const char *id = text_in(device, DRMSCOPE_ID);
-	struct floor *floor = find_floor(floors, id);
-
-	/* With no part that is the scheduler's, the total starts from zero: an ordinary reset. */
-	if (!is_traced(device) || !busy || !is_figure(busy))
-		return 0;
-	if (!floor && is_from(busy, "scheduler"))
-		return 0;
-	if (!floor && !(floor = add_floor(floors, id)))
-		return -ENOMEM;
-
-	floor->carried_ns = max_u64(floor->carried_ns, sub_u64(floor->reached_ns, busy->u64));
-	floors->changed |= floor->reached_ns != busy->u64 + floor->carried_ns;
-	floor->reached_ns = busy->u64 + floor->carried_ns;
-	return 0;
-}
-
-int floors_update(struct floors *floors, const struct drmscope_record *report)
-{
-	uint64_t since = drmscope_record_get(report, DRMSCOPE_COUNTING_SINCE)->u64;
-
-	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE) {
-		/* After `detach` a total goes on, with what it carries. New pins start it again. */
-		if (is_traced(device) && since != floors->counting_since) {
-			floors_free(floors);
-			floors->counting_since = since;
-		}
-		if (follow_device(floors, device))
-			return -ENOMEM;
+	/* If no jobs are counted, nothing is pinned, and a restart is an ordinary reset to zero. */
+	if (!busy || !valid_value(device, DRMSCOPE_JOBS))
+		return;
+	if (counting_since != state->counting_since) {
+		series_table_free(&state->devices);
+		state->counting_since = counting_since;
 	}
-	return 0;
+	if ((streq(accuracy, "exact") || streq(accuracy, "upper_bound")) &&
+	    !series_find(&state->devices, id))
+		return;
+	saved = series_get(&state->devices, id, sizeof(*saved));
+	saved->offset_ns = max_u64(saved->offset_ns, sub_u64(saved->busy_ns, busy->u64));
+	state->changed |= saved->busy_ns != busy->u64 + saved->offset_ns;
+	saved->busy_ns = busy->u64 + saved->offset_ns;
 }
 
-uint64_t floors_carried_ns(const struct floors *floors, const struct drmscope_record *device)
+uint64_t state_file_offset_ns(const struct state_file *state, const struct drmscope_record *device)
 {
-	const struct floor *floor = find_floor(floors, text_in(device, DRMSCOPE_ID));
+	const struct saved_device *saved =
+		series_find(&state->devices, text_or(device, DRMSCOPE_ID, ""));
 
-	return floor ? floor->carried_ns : 0;
+	return saved ? saved->offset_ns : 0;
 }

@@ -1,356 +1,297 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/serve/tenant_series.h"
+/*
+ * What a tenant gains goes to its own series, or to `other` if there is no room for those. A pod's
+ * gain goes to its namespace as well. Instances with the same labels, such as the runs of a
+ * service, share one series.
+ */
+#include "cmd/serve/exporter.h"
+#include "common/message.h"
 
-#include <errno.h>
-#include <math.h>
-
-#include "base/clock.h"
-#include "cmd/serve/labels.h"
-#include "cmd/serve/members.h"
-
-/* Longer than the day over which the chargeback query looks for a series' previous value. */
-#define LONG_MEMORY_NS (25 * 3600 * NS_PER_SEC)
-/* Idle tenants that may come back and are remembered for that, and likewise ended services. */
-#define MAX_DORMANT 2048
-/* A reading may find no new sample of NVML's. Those that follow then cover its time too. */
-#define MAX_SAMPLE_LAG_NS NS_PER_SEC
-
-/* No namespace of Kubernetes has a parenthesis in its name. */
+/* The name of a Kubernetes namespace cannot contain a parenthesis. */
 #define UNKNOWN_NAMESPACE "(unknown)"
 #define OTHER_NAMESPACES  "(other)"
 
-static struct cell *add(struct billing *billing, struct tally *tally,
-			const struct drmscope_value *like, double amount)
-{
-	struct cell *cell = tally_add(tally, like->metric, like->label, amount);
+struct tenant {
+	struct series series;
+	struct series *other;	  /* of its device */
+	struct series *namespace; /* NULL unless it is a pod */
+	bool shown;		  /* it has series of its own */
+	bool listed;		  /* in the latest report */
+	bool has_ended;		  /* all its instances had, when it was last listed */
+	bool has_user;		  /* in its info series */
+	bool is_service;
+};
 
-	billing->failed |= !cell;
-	return cell;
+void tenant_series_init(struct tenant_series *set, enum drmscope_scope scope,
+			const struct exporter_options *options)
+{
+	*set = (struct tenant_series){ .scope = scope, .options = options };
 }
 
-/* Brings @seen up to @value, and returns by how much. */
-static double advance(struct billing *billing, struct tally *seen,
-		      const struct drmscope_value *value)
+void tenant_series_free(struct tenant_series *set)
 {
-	double gain = fmax(figure_of(value) - tally_get(seen, value->metric, value->label), 0);
-
-	if (gain)
-		add(billing, seen, value, gain);
-	return gain;
+	gains_free(&set->gains);
+	series_table_free(&set->tenants);
+	series_table_free(&set->others);
+	series_table_free(&set->namespaces);
+	prom_free(&set->labels);
 }
 
-static bool is_counter(const struct drmscope_value *value)
+static struct series *other_of(struct tenant_series *set, const struct drmscope_record *device)
 {
-	return is_figure(value) && drmscope_metric_info(value->metric)->kind == DRMSCOPE_COUNTER;
+	prom_device_labels(&set->labels, device,
+			   set->scope == DRMSCOPE_SCOPE_CGROUP ? "cgroup" : "name", "other");
+	return series_get(&set->others, set->labels.bytes, sizeof(struct series));
 }
 
-static bool is_folded(const struct drmscope_record *record)
+static struct series *namespace_of(struct tenant_series *set, const struct gain *gain)
 {
-	return streq(text_in(record, DRMSCOPE_KIND), "other");
-}
+	const char *name = text_or_null(gain->tenant, DRMSCOPE_NAMESPACE);
 
-static struct account *open_account(struct billing *billing, struct book *book)
-{
-	struct account *account = book_open(book, prom_string(&billing->labels));
-
-	billing->failed |= !account;
-	return account;
-}
-
-static struct account *other_of(struct billing *billing, const struct drmscope_record *device)
-{
-	labels_with(&billing->labels, device,
-		    billing->scope == DRMSCOPE_SCOPE_CGROUP ? "cgroup" : "name", "other");
-	return open_account(billing, &billing->others);
-}
-
-static struct account *namespace_of(struct billing *billing, const struct drmscope_record *device,
-				    const struct drmscope_record *record)
-{
-	const char *name = text_in(record, DRMSCOPE_NAMESPACE), *labels;
-
-	if (!*name && !*text_in(record, DRMSCOPE_POD_UID))
+	if (!name && !valid_value(gain->tenant, DRMSCOPE_POD_UID))
 		return NULL;
-	labels = labels_with(&billing->labels, device, "namespace",
-			     *name ? name : UNKNOWN_NAMESPACE);
-	if (billing->namespaces.accounts.count >= billing->max_shown &&
-	    !book_find(&billing->namespaces, labels))
-		labels_with(&billing->labels, device, "namespace", OTHER_NAMESPACES);
-	return open_account(billing, &billing->namespaces);
+	prom_device_labels(&set->labels, gain->device, "namespace",
+			   name ? name : UNKNOWN_NAMESPACE);
+	if (set->namespaces.all.count >= set->options->max_tenants &&
+	    !series_find(&set->namespaces, set->labels.bytes))
+		prom_device_labels(&set->labels, gain->device, "namespace", OTHER_NAMESPACES);
+	return series_get(&set->namespaces, set->labels.bytes, sizeof(struct series));
 }
 
-/* systemd-run makes up a new name each time. */
-static bool may_recur(const struct drmscope_record *record)
+/* Whether it may run again under the same name. systemd-run makes up a new name each time. */
+static bool is_service(const struct drmscope_record *record)
 {
-	const char *unit = text_in(record, DRMSCOPE_UNIT);
+	const char *unit = text_or(record, DRMSCOPE_UNIT, "");
 
 	return has_suffix(unit, ".service") && !after_prefix(unit, "run-") &&
-	       !*text_in(record, DRMSCOPE_POD_UID);
+	       !valid_value(record, DRMSCOPE_POD_UID);
 }
 
-static void file_record(struct billing *billing, const struct drmscope_record *device,
-			const struct drmscope_record *record)
+static struct tenant *tenant_of(struct tenant_series *set, const struct gain *gain)
 {
-	struct account *account;
+	const char *labels =
+		prom_record_labels(&set->labels, gain->device, gain->tenant, set->scope);
+	struct tenant *tenant = series_get(&set->tenants, labels, sizeof(*tenant));
 
-	labels_of(&billing->labels, device, record, billing->scope);
-	account = open_account(billing, &billing->tenants);
-	if (!account)
-		return;
-	if (!account->info) {
-		const char *all = labels_add_info(&billing->labels, record, billing->scope);
-
-		account->info = strdup(all + strlen(account->labels));
-		account->other = other_of(billing, device);
-		account->namespace = namespace_of(billing, device, record);
-		account->alive_ns = billing->now_ns;
-		account->recurs = may_recur(record);
+	/* A slow name service gives the user's name only in a later report. */
+	if (!tenant->other || (!tenant->has_user && valid_value(gain->tenant, DRMSCOPE_USER))) {
+		free(tenant->series.info);
+		tenant->series.info = strdup(prom_add_info(&set->labels, gain->tenant, set->scope));
+		exit_unless_allocated(tenant->series.info);
+		tenant->has_user = valid_value(gain->tenant, DRMSCOPE_USER);
 	}
-	billing->failed |= !account->info || !vec_append(&account->records, record);
-}
-
-static bool lists(const struct account *account, bool ended)
-{
-	vec_for_each(record, &account->records)
-		if (tenant_has_ended(*record) == ended)
-			return true;
-	return false;
-}
-
-static bool is_overdue(const struct billing *billing, const struct account *account, uint64_t ns)
-{
-	return billing->now_ns - account->alive_ns > ns;
-}
-
-static void admit(struct billing *billing, bool ended, size_t limit)
-{
-	vec_for_each(item, &billing->tenants.accounts) {
-		struct account *account = *item;
-
-		/* One that has ended has its chance when it is first seen. */
-		if (account->shown || billing->shown >= limit ||
-		    (ended && account->members.count) || !lists(account, ended))
-			continue;
-		account->shown = true;
-		billing->shown++;
+	if (!tenant->other) {
+		tenant->other = other_of(set, gain->device);
+		tenant->namespace = namespace_of(set, gain);
+		tenant->is_service = is_service(gain->tenant);
+		tenant->series.active_ns = set->gains.now_ns;
 	}
+	return tenant;
 }
 
-static void credit(struct billing *billing, struct account *account,
-		   const struct drmscope_value *value, double gain)
+static bool has_room_for(const struct tenant_series *set, const struct gain *gain)
 {
-	double news = billing->started ? gain : 0;
-	struct cell *own;
+	size_t limit = set->options->max_tenants;
 
-	if (gain && is_from(value, "scheduler"))
-		add(billing, &account->other->seen, value, gain);
-	/* It is the sum of the engines' times, and has no series. */
-	if (value->metric == DRMSCOPE_BUSY_NS)
-		return;
-	if (account->namespace)
-		add(billing, &account->namespace->totals, value, news);
-	if (!account->shown && news) {
-		add(billing, &account->other->totals, value, news);
-	} else if (account->shown || gain) {
-		own = add(billing, &account->totals, value, gain);
-		if (own)
-			own->exported += gain - news;
-	}
+	if (!gain->has_ended)
+		return set->shown < limit;
+	/* The first report lists all the ended tenants that the kernel has. Leave room for new
+	 * ones. */
+	return gain->is_new && set->shown < (gain->is_baseline ? limit / 2 : limit);
 }
 
-/* The load is that of the busiest engine, and does not say which that was. */
-static void credit_load(struct billing *billing, struct account *account, struct member *member,
-			const struct drmscope_value *load)
+static struct total *add(struct series *series, const struct total *counter, double amount)
 {
-	static const struct drmscope_value busy = { .metric = DRMSCOPE_ENGINES_NS,
-						    .label = "other" };
-	uint64_t span_ns = billing->interval_ns;
+	struct total *total = total_get(&series->totals, counter->metric, counter->label);
 
-	if (member->sampled_ns)
-		span_ns =
-			min_u64(billing->now_ns - member->sampled_ns, span_ns + MAX_SAMPLE_LAG_NS);
-	member->sampled_ns = billing->now_ns;
-	credit(billing, account, &busy, billing->started ? load->real / 100 * span_ns : 0);
-}
-
-static void settle_member(struct billing *billing, struct account *account, struct member *member)
-{
-	const struct drmscope_value *load = sampled_load(member->record);
-	/* Only the scheduler's totals start again. The others have been on a page before. */
-	bool is_history =
-		billing->restarted &&
-		!is_from(drmscope_record_get(member->record, DRMSCOPE_BUSY_NS), "scheduler");
-	bool alive = !member->ended;
-
-	if (load)
-		credit_load(billing, account, member, load);
-	for_each_value(value, member->record) {
-		const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
-
-		if (is_counter(value)) {
-			double gain = advance(billing, &member->seen, value);
-
-			credit(billing, account, value, is_history ? 0 : gain);
-			alive |= gain > 0;
-		} else if (value->metric == DRMSCOPE_BYPASSES_SCHEDULER && value->u64) {
-			/* It says that the totals fall short, so it stays as long as they do. */
-			add(billing, account->shown ? &account->totals : &account->other->totals,
-			    value, 1);
-		} else if (is_figure(value) && info->kind == DRMSCOPE_GAUGE && account->shown &&
-			   !member->ended) {
-			add(billing, &account->gauges, value, figure_of(value));
-		}
-	}
-	if (alive)
-		account->alive_ns = billing->now_ns;
-}
-
-/* Takes away its series. What no page has shown of them is not to go missing. */
-static void retire(struct billing *billing, struct account *account)
-{
-	vec_for_each(cell, &account->totals.cells) {
-		if (cell->value > cell->exported &&
-		    drmscope_metric_info(cell->metric)->kind == DRMSCOPE_COUNTER)
-			billing->failed |= !tally_add(&account->other->totals, cell->metric,
-						      cell->label, cell->value - cell->exported);
-		cell->value = cell->exported;
-	}
-	account->shown = false;
-	billing->shown--;
-}
-
-/* Returns whether the reading lists it. */
-static bool settle(struct billing *billing, struct account *account)
-{
-	bool listed = account->records.count;
-
-	billing->failed |= !members_match(account);
-	tally_clear(&account->gauges);
-	vec_for_each(member, &account->members)
-		if (member->record)
-			settle_member(billing, account, member);
-	if (!account->gauges.cells.count)
-		tally_free(&account->gauges);
-	if (!listed)
-		vec_free(&account->records);
-	if (account->namespace)
-		account->namespace->alive_ns = billing->now_ns;
-	billing->hidden += !account->shown && account->alive_ns == billing->now_ns;
-	if (account->shown && is_overdue(billing, account, billing->retention_ns))
-		retire(billing, account);
-	return listed;
-}
-
-/*
- * The kernel side keeps each run of a service, so a later exporter will start from their sum. This
- * one's series must have reached the same, however long the service rested between its runs.
- */
-static bool may_return(const struct billing *billing, const struct account *account)
-{
-	return account->recurs ||
-	       (account->members.count && !is_overdue(billing, account, LONG_MEMORY_NS));
-}
-
-static void settle_all(struct billing *billing)
-{
-	size_t idle = 0, services = 0;
-
-	billing->hidden = 0;
-	for (size_t i = billing->tenants.accounts.count; i--;) {
-		struct account *account = billing->tenants.accounts.items[i];
-
-		if (settle(billing, account) || account->shown)
-			continue;
-		if (!may_return(billing, account) ||
-		    (account->recurs ? ++services : ++idle) > MAX_DORMANT)
-			book_close(&billing->tenants, i);
-	}
-	for (size_t i = billing->namespaces.accounts.count; i--;)
-		if (is_overdue(billing, billing->namespaces.accounts.items[i], LONG_MEMORY_NS))
-			book_close(&billing->namespaces, i);
-}
-
-/* What the device's rings have counted of a tenant's figure. */
-static double ring_total(const struct drmscope_record *device, const struct drmscope_value *value)
-{
-	double total = 0;
-
-	for_each_child(ring, device, DRMSCOPE_SCOPE_RING) {
-		if (value->metric != DRMSCOPE_ENGINES_NS)
-			total += figure_in(ring, value->metric);
-		else if (streq(text_in(ring, DRMSCOPE_ENGINE), value->label))
-			total += figure_in(ring, DRMSCOPE_BUSY_NS);
-	}
+	total->value += amount;
 	return total;
 }
 
-/*
- * The kernel side folds a tenant's whole totals, most of which we have seen under its name. Only
- * what the rings have counted and no reading has shown is new.
- */
-static void settle_folded(struct billing *billing, const struct drmscope_record *device,
-			  const struct drmscope_record *record)
+static void add_counters(struct tenant_series *set, struct tenant *tenant, const struct gain *gain)
 {
-	struct account *other = other_of(billing, device);
+	/* Only totals of jobs restart with the counting. The others have been exported before. */
+	bool is_repeated = set->restarted && !valid_value(gain->tenant, DRMSCOPE_JOBS);
 
-	for_each_value(value, record) {
-		double gain =
-			other && is_counter(value) ? advance(billing, &other->folded, value) : 0;
+	vec_for_each(counter, &gain->counters) {
+		if (tenant->namespace)
+			add(tenant->namespace, counter, gain->is_baseline ? 0 : counter->value);
+		if (gain->is_baseline) {
+			/* An earlier exporter may have exported it, so it never goes to `other`. */
+			double baseline = is_repeated ? 0 : counter->value;
 
-		if (gain && billing->started) {
-			gain = fmin(gain,
-				    ring_total(device, value) -
-					    tally_get(&other->seen, value->metric, value->label));
-			if (gain > 0)
-				add(billing, &other->totals, value, gain);
+			add(&tenant->series, counter, baseline)->exported += baseline;
+		} else if (tenant->shown || counter->value) {
+			add(tenant->shown ? &tenant->series : tenant->other, counter,
+			    counter->value);
 		}
-		if (gain > 0)
-			add(billing, &other->seen, value, gain);
+		if (counter->value)
+			tenant->series.active_ns = set->gains.now_ns;
 	}
 }
 
-int billing_update(struct billing *billing, const struct drmscope_record *report, uint64_t now_ns)
+/*
+ * A number is shown only while the tenant lives. A word, such as its accuracy, and the flag
+ * `bypasses_scheduler` describe its counters, and stay as long as those do.
+ */
+static void add_gauges(struct tenant *tenant, const struct gain *gain, bool is_first)
 {
-	billing->now_ns = now_ns;
-	billing->interval_ns = figure_in(report, DRMSCOPE_INTERVAL_NS);
-	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
-		for_each_child(record, device, billing->scope)
-			if (!is_folded(record))
-				file_record(billing, device, record);
-	if (billing->failed || billing->labels.failed)
-		return -ENOMEM;
+	total_list *totals = &tenant->series.totals;
 
-	/* The first reading lists all the dead that the kernel side still has. */
-	admit(billing, false, billing->max_shown);
-	admit(billing, true, billing->started ? billing->max_shown : billing->max_shown / 2);
-	settle_all(billing);
-	for_each_child(device, report, DRMSCOPE_SCOPE_DEVICE)
-		for_each_child(record, device, billing->scope)
-			if (is_folded(record))
-				settle_folded(billing, device, record);
-	billing->started = true;
-	billing->restarted = false;
-	return billing->failed ? -ENOMEM : 0;
-}
+	if (is_true(gain->tenant, DRMSCOPE_BYPASSES_SCHEDULER))
+		total_get(tenant->shown ? totals : &tenant->other->totals,
+			  DRMSCOPE_BYPASSES_SCHEDULER, NULL)
+			->value = 1;
+	for_each_value(value, gain->tenant) {
+		const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
+		double number = number_in(value);
 
-void billing_restart(struct billing *billing)
-{
-	vec_for_each(account, &billing->tenants.accounts)
-		if ((*account)->shown)
-			retire(billing, *account);
-	book_free(&billing->tenants);
-	vec_for_each(other, &billing->others.accounts) {
-		tally_free(&(*other)->seen);
-		tally_free(&(*other)->folded);
+		if (!tenant->shown || info->kind != DRMSCOPE_GAUGE ||
+		    value->reason != DRMSCOPE_VALID)
+			continue;
+		if (info->type == DRMSCOPE_TYPE_TEXT && is_first) {
+			/* An info series whose value is 0 is left off the page. */
+			vec_for_each(word, totals)
+				if (word->metric == value->metric)
+					word->value = 0;
+			total_get(totals, value->metric, value->text)->value = 1;
+		} else if (!isnan(number) && !gain->has_ended) {
+			struct total *gauge = total_get(totals, value->metric, value->label);
+
+			gauge->value = value->metric == DRMSCOPE_IDLE_NS && !is_first ?
+					       fmin(gauge->value, number) :
+					       gauge->value + number;
+		}
 	}
-	billing->restarted = billing->started;
-	billing->started = false;
 }
 
-void billing_free(struct billing *billing)
+static void add_gain(void *context, const struct gain *gain)
 {
-	book_free(&billing->tenants);
-	book_free(&billing->others);
-	book_free(&billing->namespaces);
-	prom_free(&billing->labels);
+	struct tenant_series *set = context;
+	struct tenant *tenant;
+
+	if (gain->is_other) {
+		vec_for_each(counter, &gain->counters)
+			if (counter->value && !gain->is_baseline)
+				add(other_of(set, gain->device), counter, counter->value);
+		return;
+	}
+	tenant = tenant_of(set, gain);
+	if (!tenant->shown && has_room_for(set, gain)) {
+		tenant->shown = true;
+		set->shown++;
+	}
+	if (!gain->has_ended)
+		tenant->series.active_ns = set->gains.now_ns;
+	add_counters(set, tenant, gain);
+	add_gauges(tenant, gain, !tenant->listed);
+	/* Live instances come first. */
+	if (!tenant->listed)
+		tenant->has_ended = gain->has_ended;
+	tenant->listed = true;
+}
+
+static void remove_numeric_gauges(total_list *totals)
+{
+	for (size_t i = totals->count; i--;) {
+		const struct drmscope_metric_info *info =
+			drmscope_metric_info(totals->items[i].metric);
+
+		if (info->kind == DRMSCOPE_GAUGE && info->type != DRMSCOPE_TYPE_TEXT)
+			vec_remove(totals, i);
+	}
+}
+
+/* Takes a tenant off the page. What it has gained since the last page goes to `other`. */
+static void hide(struct tenant_series *set, struct tenant *tenant)
+{
+	vec_for_each(total, &tenant->series.totals) {
+		if (drmscope_metric_info(total->metric)->kind != DRMSCOPE_COUNTER ||
+		    total->value <= total->exported)
+			continue;
+		add(tenant->other, total, total->value - total->exported);
+		total->value = total->exported;
+	}
+	tenant->shown = false;
+	set->shown--;
+}
+
+/*
+ * A tenant that may return keeps its totals. The kernel keeps each run of a service, so the next
+ * exporter will start from their sum, and our series must have reached the same.
+ */
+static void expire(struct tenant_series *set, uint64_t now_ns)
+{
+	size_t services = 0, idle = 0;
+
+	set->hidden = 0;
+	for (size_t i = set->tenants.all.count; i--;) {
+		struct tenant *tenant = set->tenants.all.items[i];
+		uint64_t inactive_ns = now_ns - tenant->series.active_ns;
+
+		if (tenant->namespace)
+			tenant->namespace->active_ns = now_ns;
+		set->hidden += !tenant->shown && !inactive_ns;
+		if (tenant->shown && inactive_ns > set->options->retention_ns)
+			hide(set, tenant);
+		if (tenant->shown || tenant->listed)
+			continue;
+		if (tenant->is_service ? ++services > MAX_REMEMBERED :
+					 tenant->has_ended || inactive_ns > REMEMBER_NS ||
+						 ++idle > MAX_REMEMBERED)
+			series_remove(&set->tenants, i);
+	}
+	for (size_t i = set->namespaces.all.count; i--;) {
+		const struct series *namespace = set->namespaces.all.items[i];
+
+		if (now_ns - namespace->active_ns > REMEMBER_NS)
+			series_remove(&set->namespaces, i);
+	}
+}
+
+void tenant_series_update(struct tenant_series *set, const struct drmscope_record *report,
+			  uint64_t now_ns)
+{
+	series_for_each(struct tenant, tenant, &set->tenants) {
+		if (tenant->listed)
+			remove_numeric_gauges(&tenant->series.totals);
+		tenant->listed = false;
+	}
+	gains_update(&set->gains, report, set->scope, now_ns, add_gain, set);
+	expire(set, now_ns);
+}
+
+void tenant_series_restart(struct tenant_series *set)
+{
+	series_for_each(struct tenant, tenant, &set->tenants)
+		if (tenant->shown)
+			hide(set, tenant);
+	series_table_free(&set->tenants);
+	set->restarted = true;
+}
+
+void tenant_series_write(struct tenant_series *set, struct prom_page *page,
+			 const struct prom_family *info)
+{
+	struct prom_family family;
+
+	prom_begin(page, info);
+	series_for_each(struct tenant, tenant, &set->tenants)
+		if (tenant->shown)
+			prom_sample(page, tenant->series.info, NULL, 1);
+	for_each_metric(metric) {
+		if (!prom_family_of(metric, set->scope, NULL, &family))
+			continue;
+		prom_begin(page, &family);
+		series_for_each(struct tenant, tenant, &set->tenants)
+			if (tenant->shown)
+				totals_write(page, &tenant->series, metric);
+		series_for_each(struct series, other, &set->others)
+			totals_write(page, other, metric);
+
+		prom_family_of(metric, set->scope, "namespace_", &family);
+		prom_begin(page, &family);
+		series_for_each(struct series, namespace, &set->namespaces)
+			totals_write(page, namespace, metric);
+	}
 }

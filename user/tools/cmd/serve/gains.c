@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+#include "cmd/serve/gains.h"
+
+/* A report may have no new sample of a tenant's load. The next one then covers this much more. */
+#define MAX_SAMPLE_LAG_NS NS_PER_SEC
+#define KEY_PART_BYTES	  256
+
+/* In the order in which they are visited. */
+enum tenant_state {
+	TENANT_LIVE,
+	TENANT_ENDED,
+	TENANT_OTHER,
+};
+
+struct instance {
+	struct series seen;  /* its highest totals, and when a report last listed it */
+	uint64_t sampled_ns; /* when it last had a sampled load; 0 if never */
+	bool has_ended;
+};
+
+static enum tenant_state state_of(const struct drmscope_record *tenant)
+{
+	if (streq(text_or(tenant, DRMSCOPE_KIND, ""), "other"))
+		return TENANT_OTHER;
+	if (is_true(tenant, DRMSCOPE_EXITED) || is_true(tenant, DRMSCOPE_REMOVED))
+		return TENANT_ENDED;
+	return TENANT_LIVE;
+}
+
+const struct drmscope_value *sampled_load(const struct drmscope_record *tenant)
+{
+	if (valid_value(tenant, DRMSCOPE_BUSY_NS) ||
+	    !streq(text_or(tenant, DRMSCOPE_BUSY_ACCURACY, ""), "sampled"))
+		return NULL;
+	return valid_value(tenant, DRMSCOPE_BUSY_PERCENT);
+}
+
+/* A load does not say which engine was busy, so its time goes to the engine "other". */
+static void integrate_load(struct gains *gains, struct instance *instance, double percent)
+{
+	uint64_t span_ns = gains->interval_ns;
+	double busy_ns;
+
+	if (instance->sampled_ns)
+		span_ns =
+			min_u64(gains->now_ns - instance->sampled_ns, span_ns + MAX_SAMPLE_LAG_NS);
+	instance->sampled_ns = gains->now_ns;
+	busy_ns = gains->gain.is_baseline ? 0 : percent / 100 * span_ns;
+	total_get(&gains->gain.counters, DRMSCOPE_BUSY_NS, NULL)->value = busy_ns;
+	total_get(&gains->gain.counters, DRMSCOPE_ENGINES_NS, "other")->value = busy_ns;
+}
+
+static void subtract_seen(struct gain *gain, total_list *seen)
+{
+	/*
+	 * The totals of a tenant that was evicted start again from zero. Where jobs are counted,
+	 * they tell that apart from a busy time that has only been corrected downwards.
+	 */
+	enum drmscope_metric reset_sign =
+		valid_value(gain->tenant, DRMSCOPE_JOBS) ? DRMSCOPE_JOBS : DRMSCOPE_BUSY_NS;
+
+	if (number_or(gain->tenant, reset_sign, INFINITY) < total_value(seen, reset_sign, NULL))
+		seen->count = 0;
+	for_each_value(value, gain->tenant) {
+		struct total *highest;
+		double growth;
+
+		if (drmscope_metric_info(value->metric)->kind != DRMSCOPE_COUNTER ||
+		    isnan(number_in(value)))
+			continue;
+		highest = total_get(seen, value->metric, value->label);
+		growth = fmax(number_in(value) - highest->value, 0);
+		highest->value += growth;
+		total_get(&gain->counters, value->metric, highest->label)->value = growth;
+	}
+}
+
+/* What all of a device's rings have counted of one of a tenant's counters. */
+static double ring_total(const struct drmscope_record *device, const struct total *counter)
+{
+	double sum = 0;
+
+	for_each_record(ring, device, DRMSCOPE_SCOPE_RING) {
+		if (counter->metric != DRMSCOPE_ENGINES_NS)
+			sum += number_or_zero(ring, counter->metric);
+		else if (streq(text_or(ring, DRMSCOPE_ENGINE, ""), counter->label))
+			sum += number_or_zero(ring, DRMSCOPE_BUSY_NS);
+	}
+	return sum;
+}
+
+/*
+ * When the kernel evicts a tenant, it adds the tenant's whole totals to `other`. Most of that has
+ * been passed on already. So `other` gains only what the rings have counted beyond what all
+ * tenants have been given.
+ */
+static void balance_with_rings(struct gain *gain, struct series *given)
+{
+	vec_for_each(counter, &gain->counters) {
+		struct total *sum = total_get(&given->totals, counter->metric, counter->label);
+
+		if (gain->is_other && counter->value && !gain->is_baseline)
+			counter->value =
+				fmin(counter->value,
+				     fmax(ring_total(gain->device, counter) - sum->value, 0));
+		sum->value += counter->value;
+	}
+}
+
+static void measure(struct gains *gains, const struct drmscope_record *device,
+		    const struct drmscope_record *tenant, enum tenant_state state)
+{
+	const struct drmscope_value *load = sampled_load(tenant);
+	const char *id = text_or(device, DRMSCOPE_ID, "");
+	size_t known = gains->instances.all.count;
+	struct gain *gain = &gains->gain;
+	char key[2 * KEY_PART_BYTES];
+	struct instance *instance;
+
+	copy_text(key, KEY_PART_BYTES, id);
+	copy_text(stpcpy(strchr(key, '\0'), " "), KEY_PART_BYTES,
+		  text_or(tenant, DRMSCOPE_INSTANCE, ""));
+	instance = series_get(&gains->instances, key, sizeof(*instance));
+	instance->seen.active_ns = gains->now_ns;
+	instance->has_ended = state == TENANT_ENDED;
+
+	gain->device = device;
+	gain->tenant = tenant;
+	gain->is_new = gains->instances.all.count > known;
+	gain->has_ended = state == TENANT_ENDED;
+	gain->is_other = state == TENANT_OTHER;
+	gain->counters.count = 0;
+	subtract_seen(gain, &instance->seen.totals);
+	if (load)
+		integrate_load(gains, instance, load->real);
+	/* Time that was not counted job by job is in no ring's total. */
+	if (valid_value(tenant, DRMSCOPE_JOBS))
+		balance_with_rings(gain, series_get(&gains->devices, id, sizeof(struct series)));
+}
+
+static void forget_unlisted(struct gains *gains)
+{
+	size_t remembered = 0;
+
+	for (size_t i = gains->instances.all.count; i--;) {
+		const struct instance *instance = gains->instances.all.items[i];
+		uint64_t unlisted_ns = gains->now_ns - instance->seen.active_ns;
+
+		if (unlisted_ns && (instance->has_ended || unlisted_ns > REMEMBER_NS ||
+				    ++remembered > MAX_REMEMBERED))
+			series_remove(&gains->instances, i);
+	}
+}
+
+void gains_update(struct gains *gains, const struct drmscope_record *report,
+		  enum drmscope_scope scope, uint64_t now_ns,
+		  void (*visit)(void *context, const struct gain *gain), void *context)
+{
+	uint64_t counting_since = u64_or(report, DRMSCOPE_COUNTING_SINCE, 0);
+
+	gains->gain.is_baseline = counting_since != gains->counting_since;
+	if (gains->gain.is_baseline)
+		gains_free(gains);
+	gains->counting_since = counting_since;
+	gains->interval_ns = u64_or(report, DRMSCOPE_INTERVAL_NS, 0);
+	gains->now_ns = now_ns;
+	for (enum tenant_state state = TENANT_LIVE; state <= TENANT_OTHER; state++) {
+		for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+			for_each_record(tenant, device, scope) {
+				if (state_of(tenant) != state)
+					continue;
+				measure(gains, device, tenant, state);
+				visit(context, &gains->gain);
+			}
+		}
+	}
+	forget_unlisted(gains);
+}
+
+void gains_free(struct gains *gains)
+{
+	series_table_free(&gains->instances);
+	series_table_free(&gains->devices);
+	vec_free(&gains->gain.counters);
+}
