@@ -10,6 +10,8 @@
 
 #define LARGEST_FIXED 1e15
 
+static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
+
 /* Writes @digits with a point before the last @places of them, backwards from the buffer's end. */
 static const char *put_digits(char *buffer, bool negative, uint64_t digits, int places,
 			      const char *unit)
@@ -37,8 +39,6 @@ const char *decimal_u64(char buffer[DECIMAL_BYTES], uint64_t number)
 
 const char *decimal_fixed(char buffer[DECIMAL_BYTES], double number, int places, const char *unit)
 {
-	static const unsigned int scales[] = { 1, 10, 100, 1000 };
-
 	if (fabs(number) < LARGEST_FIXED)
 		return put_digits(buffer, number < 0, llrint(fabs(number) * scales[places]), places,
 				  unit);
@@ -46,18 +46,22 @@ const char *decimal_fixed(char buffer[DECIMAL_BYTES], double number, int places,
 	return buffer;
 }
 
-const char *decimal_real(char buffer[DECIMAL_BYTES], double number)
+const char *decimal_shortest(char buffer[DECIMAL_BYTES], double number, int least, int most)
 {
+	double size = fabs(number);
 	uint64_t digits;
-	int places = 3;
 
-	if (fabs(number) >= LARGEST_FIXED) {
-		snprintf(buffer, DECIMAL_BYTES, "%.15e", number);
+	if (!(size < LARGEST_FIXED)) {
+		snprintf(buffer, DECIMAL_BYTES, "%.16e", number);
 		return buffer;
 	}
-	for (digits = llround(fabs(number) * 1000); places > 1 && digits % 10 == 0; digits /= 10)
-		places--;
-	return put_digits(buffer, number < 0, digits, places, "");
+	if (size == (double)(int64_t)size)
+		most = least;
+	while (size * scales[most] >= 0x1p63)
+		most--;
+	for (digits = llround(size * scales[most]); most > least && digits % 10 == 0; digits /= 10)
+		most--;
+	return put_digits(buffer, number < 0, digits, most, "");
 }
 
 const char *decimal_time(char buffer[DECIMAL_BYTES], uint64_t ns)

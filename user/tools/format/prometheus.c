@@ -5,12 +5,10 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "base/decimal.h"
 #include "base/text.h"
 #include "common/file.h"
 #include "common/message.h"
-
-#define DECIMALS      9
-#define DECIMAL_STEPS 1000000000
 
 void prom_reserve(struct prom_text *text, size_t length)
 {
@@ -80,31 +78,11 @@ static size_t plain_length(const char *value)
 	return length && !text_is_control(code) ? length : 0;
 }
 
-/* Skips ASCII that needs no escaping, 16 bytes at a time, since a pod's path is 200 bytes long. */
-static size_t plain_prefix(const char *value, size_t length)
-{
-	signed char step __attribute__((vector_size(16)));
-	size_t run = 0;
-
-	for (; run + sizeof(step) <= length; run += sizeof(step)) {
-		uint64_t special[2];
-
-		memcpy(&step, value + run, sizeof(step));
-		step = (step < ' ') | (step == 0x7f) | (step == '"') | (step == '\\');
-		memcpy(special, &step, sizeof(special));
-		if (special[0] | special[1])
-			break;
-	}
-	return run;
-}
-
 static void append_quoted(struct prom_text *text, const char *value)
 {
-	const char *end = value + strlen(value);
-
 	append_char(text, '"');
 	while (*value) {
-		size_t run = plain_prefix(value, end - value), length;
+		size_t run = 0, length;
 		char escape[8];
 
 		while ((length = plain_length(value + run)))
@@ -138,35 +116,14 @@ void prom_label(struct prom_text *labels, const char *name, const char *value)
 		append_label(labels, !labels->length, name, value);
 }
 
-/* printf() takes ten times as long for a double, and a page is mostly numbers. */
 void prom_number(struct prom_text *text, double value)
 {
-	char buffer[40], *end = buffer + sizeof(buffer), *at = end;
-	uint64_t whole, fraction;
-	int decimals = DECIMALS;
+	char buffer[DECIMAL_BYTES];
 
-	if (!(fabs(value) < 0x1p63)) {
-		snprintf(buffer, sizeof(buffer), "%.17g", value);
-		prom_append(text, isnan(value) ? "NaN" : value == INFINITY ? "+Inf" : buffer);
-		return;
-	}
-	whole = (uint64_t)fabs(value);
-	fraction = fabs(value) > whole ? llround((fabs(value) - whole) * DECIMAL_STEPS) : 0;
-	whole += fraction / DECIMAL_STEPS;
-	fraction %= DECIMAL_STEPS;
-	if (fraction) {
-		for (; fraction % 10 == 0; decimals--)
-			fraction /= 10;
-		for (; decimals; decimals--, fraction /= 10)
-			*--at = '0' + fraction % 10;
-		*--at = '.';
-	}
-	do
-		*--at = '0' + whole % 10;
-	while (whole /= 10);
-	if (value < 0)
-		*--at = '-';
-	append_bytes(text, at, end - at);
+	if (isfinite(value))
+		prom_append(text, decimal_shortest(buffer, value, 0, 9));
+	else
+		prom_append(text, isnan(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf");
 }
 
 void prom_begin(struct prom_page *page, const struct prom_family *family)
@@ -194,36 +151,6 @@ static void write_header(struct prom_page *page)
 	page->name_length = strlen(family->name);
 }
 
-static inline void begin_line(struct prom_page *page)
-{
-	if (!page->name_length)
-		write_header(page);
-	append_bytes(&page->text, page->family->name, page->name_length);
-}
-
-static inline void end_line(struct prom_text *text, double value)
-{
-	append_char(text, ' ');
-	prom_number(text, value);
-	append_char(text, '\n');
-}
-
-void prom_histogram_sample(struct prom_page *page, const char *suffix,
-			   const struct prom_text *labels, const struct prom_text *limit,
-			   double value)
-{
-	struct prom_text *text = &page->text;
-
-	begin_line(page);
-	prom_append(text, suffix);
-	append_char(text, '{');
-	append_bytes(text, labels->bytes, labels->length);
-	if (limit)
-		append_bytes(text, limit->bytes, limit->length);
-	append_char(text, '}');
-	end_line(text, value);
-}
-
 void prom_sample(struct prom_page *page, const char *labels, const char *member, double value)
 {
 	const struct prom_family *family = page->family;
@@ -231,15 +158,19 @@ void prom_sample(struct prom_page *page, const char *labels, const char *member,
 
 	if (family->type == PROM_INFO && !value)
 		return;
-	if (!family->member)
-		member = NULL;
-	begin_line(page);
-	if (*labels || member) {
+	if (!page->name_length)
+		write_header(page);
+	append_bytes(text, family->name, page->name_length);
+	if (member && family->type == PROM_HISTOGRAM)
+		prom_append(text, member);
+	if (*labels) {
 		append_char(text, '{');
 		prom_append(text, labels);
-		if (member)
-			append_label(text, !*labels, family->member, member);
+		if (member && family->member)
+			append_label(text, false, family->member, member);
 		append_char(text, '}');
 	}
-	end_line(text, family->type == PROM_INFO ? 1 : value * family->scale);
+	append_char(text, ' ');
+	prom_number(text, family->type == PROM_INFO ? 1 : value * family->scale);
+	append_char(text, '\n');
 }

@@ -78,11 +78,10 @@ struct prom_page {
 
 /* @family is borrowed until the next call. */
 void prom_begin(struct prom_page *page, const struct prom_family *family);
-/* @member is the value of the family's own label, or NULL. @value is in the metric's unit. */
+/*
+ * @member is the value of the family's own label, or NULL. For a histogram it is "_bucket", "_sum"
+ * or "_count". @value is in the metric's unit.
+ */
 void prom_sample(struct prom_page *page, const char *labels, const char *member, double value);
-/* A histogram's "_bucket", "_sum" or "_count", in the family's unit. @limit is ,le="X" or NULL. */
-void prom_histogram_sample(struct prom_page *page, const char *suffix,
-			   const struct prom_text *labels, const struct prom_text *limit,
-			   double value);
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The names and labels that our metrics have in Prometheus. */
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "common/format.h"
 #include "common/values.h"
 #include "format/prometheus.h"
 
@@ -141,16 +139,10 @@ static const struct {
 static void add_identity(struct prom_text *labels, const char *name,
 			 const struct drmscope_value *value)
 {
-	char number[24];
+	char buffer[FORMAT_BYTES];
 
-	if (!value || value->reason != DRMSCOPE_VALID)
-		return;
-	if (drmscope_metric_info(value->metric)->type == DRMSCOPE_TYPE_TEXT) {
-		prom_label(labels, name, value->text);
-	} else {
-		snprintf(number, sizeof(number), "%" PRIu64, value->u64);
-		prom_label(labels, name, number);
-	}
+	if (value && value->reason == DRMSCOPE_VALID)
+		prom_label(labels, name, format_exact(buffer, value));
 }
 
 const char *prom_device_labels(struct prom_text *labels, const struct drmscope_record *device,

@@ -2,6 +2,7 @@
 #include "cmd/serve/http.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -40,13 +41,8 @@ const char *address_format(const union address *address, char text[ADDRESS_TEXT_
 {
 	char host[INET6_ADDRSTRLEN];
 
-	if (address->any.sa_family == AF_INET6)
-		snprintf(text, ADDRESS_TEXT_BYTES, "[%s]:%u",
-			 inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof(host)),
-			 ntohs(address->v6.sin6_port));
-	else
-		snprintf(text, ADDRESS_TEXT_BYTES, "%s:%u",
-			 inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof(host)),
-			 ntohs(address->v4.sin_port));
+	getnameinfo(&address->any, sizeof(*address), host, sizeof(host), NULL, 0, NI_NUMERICHOST);
+	snprintf(text, ADDRESS_TEXT_BYTES, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host,
+		 ntohs(address->v4.sin_port));
 	return text;
 }

@@ -27,8 +27,7 @@ static void update_device(struct exporter *exporter, const struct drmscope_recor
 
 	series->record = device;
 	for_each_value(value, device) {
-		/* sdma has a figure only while there are no copies, so its sum would always be 0.
-		 */
+		/* sdma has a figure only while there are no copies, so its sum would be 0. */
 		if (prom_integral_of(value->metric) && !isnan(number_in(value)) &&
 		    !(value->label && streq(value->label, "sdma")))
 			total_get(&series->totals, value->metric, value->label)->value +=

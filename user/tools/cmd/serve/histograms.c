@@ -27,18 +27,22 @@ static int write_ring(void *context, const struct drmscope_ring_histograms *ring
 	struct prom_text *labels = &writer->exporter->labels;
 	size_t index = 2 * ring->index + writer->waits;
 	uint64_t count = 0;
+	size_t length;
 
 	exit_unless_allocated(vec_extend(all, index + 1));
 	histogram_widen(&all->items[index], histogram);
 	prom_record_labels(labels, ring->device, ring->ring, DRMSCOPE_SCOPE_RING);
+	length = labels->length;
 	for (size_t i = 0; i < DRMSCOPE_HISTOGRAM_BUCKETS; i++) {
 		count += all->items[index].counts[i];
-		if ((i + 1) % MERGED_BUCKETS == 0)
-			prom_histogram_sample(writer->page, "_bucket", labels,
-					      &writer->limits[i / MERGED_BUCKETS], count);
+		if ((i + 1) % MERGED_BUCKETS)
+			continue;
+		prom_append(labels, writer->limits[i / MERGED_BUCKETS].bytes);
+		prom_sample(writer->page, labels->bytes, "_bucket", count);
+		labels->bytes[labels->length = length] = '\0';
 	}
-	prom_histogram_sample(writer->page, "_sum", labels, NULL, histogram->sum_ns / 1e9);
-	prom_histogram_sample(writer->page, "_count", labels, NULL, count);
+	prom_sample(writer->page, labels->bytes, "_sum", histogram->sum_ns / 1e9);
+	prom_sample(writer->page, labels->bytes, "_count", count);
 	return 0;
 }
 

@@ -94,8 +94,7 @@ static void write_textfile(struct service *service)
 			err == -ENOTSUP ? "it is not a regular file" : strerror(-err));
 	service->textfile_err = err;
 	service->has_written |= !err;
-	/* If the first write fails, the path is wrong. A later failure may be a disk that is full.
-	 */
+	/* If the first write fails, the path is wrong. A later failure may be a full disk. */
 	service->has_failed = !service->has_written;
 }
 

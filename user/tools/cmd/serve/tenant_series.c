@@ -95,8 +95,7 @@ static bool has_room_for(const struct tenant_series *set, const struct gain *gai
 
 	if (!gain->has_ended)
 		return set->shown < limit;
-	/* The first report lists all the ended tenants that the kernel has. Leave room for new
-	 * ones. */
+	/* The first report has all the kernel's ended tenants. Leave room for new ones. */
 	return gain->is_new && set->shown < (gain->is_baseline ? limit / 2 : limit);
 }
 
