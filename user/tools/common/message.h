@@ -3,8 +3,6 @@
 #ifndef COMMON_MESSAGE_H
 #define COMMON_MESSAGE_H
 
-#include <stdlib.h>
-
 #include "base/util.h"
 
 #define EXIT_USAGE 2
@@ -29,15 +27,6 @@ _Noreturn void exit_out_of_memory(void);
 
 /* Redraws a status line on stderr, which must be a terminal. The next message erases it. */
 void cli_status(const char *line);
-
-/* For code that cannot go on without the memory that it has asked for. */
-static inline void exit_unless_allocated(bool allocated)
-{
-	if (!allocated) {
-		cli_say("out of memory");
-		exit(EXIT_FAILURE);
-	}
-}
 
 /* Flushes stdout. Returns 0, -EPIPE if its reader has gone, or another error after a message. */
 int cli_flush(void);

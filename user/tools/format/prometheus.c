@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/decimal.h"
@@ -12,12 +13,8 @@
 
 void prom_reserve(struct prom_text *text, size_t length)
 {
-	char *grown;
-
 	text->capacity = max_u64(length + 1, text->capacity);
-	grown = realloc(text->bytes, text->capacity);
-	exit_unless_allocated(grown);
-	text->bytes = grown;
+	text->bytes = need_memory(realloc(text->bytes, text->capacity));
 }
 
 static inline void append_bytes(struct prom_text *text, const char *bytes, size_t length)

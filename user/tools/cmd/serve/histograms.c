@@ -29,7 +29,7 @@ static int write_ring(void *context, const struct drmscope_ring_histograms *ring
 	uint64_t count = 0;
 	size_t length;
 
-	exit_unless_allocated(vec_extend(all, index + 1));
+	need_memory(vec_extend(all, index + 1));
 	histogram_widen(&all->items[index], histogram);
 	prom_record_labels(labels, ring->device, ring->ring, DRMSCOPE_SCOPE_RING);
 	length = labels->length;

@@ -164,9 +164,8 @@ static enum MHD_Result answer_scrape(struct http *http, struct MHD_Connection *c
 	if (!http->page) {
 		struct prom_text page = http->handler.make_page(http->handler.context);
 
-		http->page = lib.MHD_create_response_from_buffer(page.length, page.bytes,
-								 MHD_RESPMEM_MUST_FREE);
-		exit_unless_allocated(http->page);
+		http->page = need_memory(lib.MHD_create_response_from_buffer(
+			page.length, page.bytes, MHD_RESPMEM_MUST_FREE));
 		lib.MHD_add_response_header(http->page, MHD_HTTP_HEADER_CONTENT_TYPE,
 					    PROM_CONTENT_TYPE);
 	}
@@ -237,8 +236,7 @@ static bool read_secret(const char *path, char **text)
 		fclose(file);
 	while (length && isspace((unsigned char)buffer[length - 1]))
 		length--;
-	*text = strndup(buffer, length);
-	exit_unless_allocated(*text);
+	*text = need_memory(strndup(buffer, length));
 	if (err)
 		cli_say("reading %s: %s", path, strerror(err));
 	else if (!**text)
@@ -300,10 +298,9 @@ static bool start_daemon(struct http *http, struct http_options *options)
 struct http *http_start(struct http_options *options, const struct http_handler *handler)
 {
 	const char *missing = dl_load(MHD_SONAME, lib_names, &lib);
-	struct http *http = calloc(1, sizeof(*http));
+	struct http *http = need_memory(calloc(1, sizeof(*http)));
 	struct rlimit files;
 
-	exit_unless_allocated(http);
 	http->handler = *handler;
 	/* Clients must not use up the descriptors that a reading needs. */
 	getrlimit(RLIMIT_NOFILE, &files);

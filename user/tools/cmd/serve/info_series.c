@@ -75,7 +75,7 @@ static void collect_reasons(struct info_writer *writer, const struct drmscope_re
 		if (value->reason == DRMSCOPE_VALID || value->label ||
 		    (value->metric == DRMSCOPE_ENGINES_NS && sampled_load(record)))
 			continue;
-		exit_unless_allocated(vec_extend(&writer->reasons, value->metric + 1));
+		need_memory(vec_extend(&writer->reasons, value->metric + 1));
 		writer->reasons.items[value->metric] |= reason_bit(value);
 	}
 }

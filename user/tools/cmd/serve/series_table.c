@@ -37,8 +37,7 @@ struct total *total_get(total_list *totals, enum drmscope_metric metric, const c
 	struct total *total = total_find(totals, metric, label);
 
 	if (!total) {
-		total = vec_push(totals);
-		exit_unless_allocated(total);
+		total = vec_add(totals);
 		*total = (struct total){ .metric = metric, .label = label ? intern(label) : NULL };
 	}
 	return total;
@@ -62,9 +61,9 @@ void *series_get(struct series_table *table, const char *labels, size_t size)
 
 	if (!series) {
 		series = calloc(1, size + strlen(labels) + 1);
-		exit_unless_allocated(series && vec_append(&table->all, series));
+		need_memory(series && vec_append(&table->all, series));
 		series->labels = memcpy((char *)series + size, labels, strlen(labels));
-		exit_unless_allocated(tsearch(series, &table->index, compare_labels));
+		need_memory(tsearch(series, &table->index, compare_labels));
 	}
 	return series;
 }

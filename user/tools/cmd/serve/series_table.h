@@ -25,7 +25,7 @@ struct total *total_get(total_list *totals, enum drmscope_metric metric, const c
 /* All the series that share a set of labels. It may be the first member of a larger structure. */
 struct series {
 	const char *labels; /* the key; first, so that its address can stand for a series */
-	char *info;	 /* the longer labels of its info series, or NULL */
+	char *info;	    /* the longer labels of its info series, or NULL */
 	total_list totals;
 	const struct drmscope_record *record; /* a device's or ring's record in the latest report */
 	uint64_t active_ns;		      /* when it was last known to be in use */

@@ -76,8 +76,8 @@ static struct tenant *tenant_of(struct tenant_series *set, const struct gain *ga
 	/* A slow name service gives the user's name only in a later report. */
 	if (!tenant->other || (!tenant->has_user && valid_value(gain->tenant, DRMSCOPE_USER))) {
 		free(tenant->series.info);
-		tenant->series.info = strdup(prom_add_info(&set->labels, gain->tenant, set->scope));
-		exit_unless_allocated(tenant->series.info);
+		tenant->series.info =
+			need_memory(strdup(prom_add_info(&set->labels, gain->tenant, set->scope)));
 		tenant->has_user = valid_value(gain->tenant, DRMSCOPE_USER);
 	}
 	if (!tenant->other) {
