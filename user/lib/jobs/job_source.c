@@ -3,13 +3,6 @@
 
 #include <errno.h>
 
-const struct job_source_ops *const all_job_sources[MAX_SOURCES + 1] = {
-	&drm_sched_source,
-	&fdinfo_source,
-	&kfd_source,
-	&nvml_source,
-};
-
 int job_source_init(struct job_source *source, const struct job_source_ops *ops,
 		    const struct job_env *env)
 {

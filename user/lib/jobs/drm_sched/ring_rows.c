@@ -5,6 +5,11 @@
 
 #include "jobs/drm_sched/source.h"
 
+const struct unavailable needs_new_pins = {
+	DRMSCOPE_NO_SUCH_READING,
+	"pins of release 0.1.0 do not give this without bpf(); `drmscope attach` upgrades them"
+};
+
 char *ring_name(char name[RING_NAME_BYTES], const struct counts *counts, size_t slot)
 {
 	const struct ring_counts *ring = &counts->rings[slot];

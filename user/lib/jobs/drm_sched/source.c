@@ -6,11 +6,6 @@
 
 #include "jobs/drm_sched/pins.h"
 
-const struct unavailable needs_new_pins = {
-	DRMSCOPE_NO_SUCH_READING,
-	"pins of release 0.1.0 do not give this without bpf(); `drmscope attach` upgrades them"
-};
-
 static void release(void *state)
 {
 	struct drm_sched *sched = state;
