@@ -34,23 +34,6 @@ struct drmscope_record *record_children(struct drmscope_record *parent, enum drm
 	return parent ? parent->first[scope] : NULL;
 }
 
-void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
-		   bool (*keep)(const struct drmscope_record *child, const void *context),
-		   const void *context)
-{
-	if (!parent)
-		return;
-	parent->last[scope] = NULL;
-	for (struct drmscope_record **link = &parent->first[scope]; *link;) {
-		if (keep(*link, context)) {
-			parent->last[scope] = *link;
-			link = &(*link)->next;
-		} else {
-			*link = (*link)->next;
-		}
-	}
-}
-
 /* Firmware reports all ones for an unsupported reading, which scales to an impossible figure. */
 static bool is_possible(const struct drmscope_metric_info *info, const struct drmscope_value *value)
 {
@@ -253,24 +236,6 @@ void record_merge(struct drmscope_record *record, const struct drmscope_record *
 			record_merge(record_add_child(record, scope), child);
 }
 
-void record_retract(struct drmscope_record *record, enum drmscope_metric metric)
-{
-	struct drmscope_value *before = NULL, *next;
-
-	if (!record)
-		return;
-	record->cursor = NULL;
-	for (struct drmscope_value *value = record->values; value; value = next) {
-		next = (struct drmscope_value *)value->next;
-		if (value->metric != metric)
-			before = value;
-		else if (before)
-			before->next = next;
-		else
-			record->values = next;
-	}
-}
-
 const struct drmscope_value *record_valid(const struct drmscope_record *record,
 					  enum drmscope_metric metric)
 {
@@ -295,20 +260,6 @@ uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_
 	const struct drmscope_value *value = record_valid(record, metric);
 
 	return value ? value->u64 : 0;
-}
-
-struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
-					  enum drmscope_metric metric, const char *text)
-{
-	struct drmscope_record *child = record_children(parent, scope);
-
-	for (; child; child = child->next) {
-		const struct drmscope_value *value = record_valid(child, metric);
-
-		if (value && streq(value->text, text))
-			break;
-	}
-	return child;
 }
 
 void unavailable_set(struct unavailable *why, enum drmscope_reason reason, const char *format, ...)

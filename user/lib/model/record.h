@@ -37,10 +37,6 @@ struct drmscope_record *record_add_child(struct drmscope_record *parent, enum dr
 
 /* A parent's first child, for a writer; `next` leads to the rest. */
 struct drmscope_record *record_children(struct drmscope_record *parent, enum drmscope_scope scope);
-/* Removes the children of @scope that @keep does not want. */
-void record_filter(struct drmscope_record *parent, enum drmscope_scope scope,
-		   bool (*keep)(const struct drmscope_record *child, const void *context),
-		   const void *context);
 
 /* A record with an arena of its own, for drmscope_record_free(); or NULL. */
 struct drmscope_record *record_new_owned(void);
@@ -71,8 +67,6 @@ void record_fill(struct drmscope_record *record, enum drmscope_scope scope,
 		 enum drmscope_reason reason, const char *detail);
 /* Puts all of @from's values, and copies of its children, into @record. */
 void record_merge(struct drmscope_record *record, const struct drmscope_record *from);
-/* Removes the metric's values, so that whatever is put next stays. */
-void record_retract(struct drmscope_record *record, enum drmscope_metric metric);
 
 /* The metric's first value if that is valid, else NULL. */
 const struct drmscope_value *record_valid(const struct drmscope_record *record,
@@ -84,10 +78,6 @@ const struct drmscope_value *record_valid_member(const struct drmscope_record *r
 
 /* The metric's whole number, or 0 if it has none. */
 uint64_t record_u64_or_zero(const struct drmscope_record *record, enum drmscope_metric metric);
-
-/* The first child of @scope whose @metric reads @text, or NULL. */
-struct drmscope_record *record_find_child(struct drmscope_record *parent, enum drmscope_scope scope,
-					  enum drmscope_metric metric, const char *text);
 
 void unavailable_set(struct unavailable *why, enum drmscope_reason reason, const char *format, ...)
 	PRINTF_LIKE(3, 4);
