@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the scheduler's events do not show: memory, fdinfo's times, ROCm, and jobs older than us. */
+#include <fcntl.h>
 #include <signal.h>
 
-#include "base/util.h"
+#include "model/record.h"
 #include "support/harness.h"
 #include "support/watch.h"
 
@@ -40,7 +41,7 @@ static void keep_pins(void)
 	must("busybox killall -q -KILL gpuload; drmscope attach --group " LAB_GROUP);
 }
 
-TEST(memory_is_shown_for_workers_and_for_idle_holders)
+TEST(memory_is_shown_for_workers_and_for_idle_clients)
 {
 	struct child stat, worker, idler;
 	json_object *report, *process;
@@ -90,7 +91,26 @@ TEST(a_member_of_the_group_sees_the_memory_of_its_own_processes)
 						  "/unavailable/memory_used_bytes/reason"));
 }
 
-TEST(idle_holders_are_named_as_the_readers_namespaces_show_them)
+TEST(the_library_sees_the_memory_of_the_program_that_it_is_in)
+{
+	const struct drmscope_record *report, *process;
+	struct drmscope *monitor;
+	uint64_t bytes = 0;
+
+	keep_pins();
+	ASSERT_LE(0, open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC));
+	ASSERT_EQ(0, drmscope_open(NULL, &monitor));
+	ASSERT_EQ(0, drmscope_snapshot(monitor, &report));
+	for (process = drmscope_record_first(drmscope_record_first(report, DRMSCOPE_SCOPE_DEVICE),
+					     DRMSCOPE_SCOPE_PROCESS);
+	     process; process = drmscope_record_next(process))
+		if (record_u64_or_zero(process, DRMSCOPE_PID) == (uint64_t)getpid())
+			bytes = record_u64_or_zero(process, DRMSCOPE_GTT_USED_BYTES);
+	EXPECT_EQ(2 * MIB, bytes);
+	drmscope_close(monitor);
+}
+
+TEST(idle_clients_are_named_as_the_readers_namespaces_show_them)
 {
 	const char *enter = "echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec unshare";
 	const char *stat = "drmscope stat --json -n 1 -i 100ms";

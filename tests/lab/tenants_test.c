@@ -45,6 +45,25 @@ TEST_F(attached, reused_pid_is_a_new_process)
 	EXPECT_EQ(2, length_at(device, "/processes"));
 	EXPECT_NUMBER(1, number_at(find(device, "/processes", "name", "first"), "/jobs"));
 	EXPECT_NUMBER(1, number_at(find(device, "/processes", "name", "second"), "/jobs"));
+	EXPECT_STRNE(text_at(device, "/processes/0/instance"),
+		     text_at(device, "/processes/1/instance"));
+}
+
+TEST_F(attached, process_that_lived_5_ms_has_its_user_and_one_instance_for_all_readers)
+{
+	json_object *process;
+
+	must("echo ana:x:1000:1000::/:/bin/sh >/tmp/passwd && mount --bind /tmp/passwd /etc/passwd");
+	must(AS_USER "gpuload --name brief --job 5ms");
+	process = find(card0(""), "/processes", "name", "brief");
+	EXPECT_STREQ("true", text_at(process, "/exited"));
+	EXPECT_NUMBER(1000, number_at(process, "/uid"));
+	EXPECT_STREQ("ana", text_at(process, "/user"));
+	EXPECT_STREQ("exact", text_at(process, "/busy_accuracy"));
+	EXPECT_GT(number_at(process, "/idle_ns"), 0);
+	EXPECT_STREQ(text_at(process, "/instance"),
+		     text_at(find(card0(""), "/processes", "name", "brief"), "/instance"));
+	must("umount /etc/passwd");
 }
 
 TEST_F(attached, removed_cgroup_keeps_its_time_and_its_name)
