@@ -30,7 +30,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 #endif
 
-#define DRMSCOPE_VERSION "0.1.0"
+#define DRMSCOPE_VERSION "0.2.0"
 #define DRMSCOPE_PIN_DIR "/sys/fs/bpf/drmscope"
 
 /*

@@ -27,7 +27,7 @@ spec:
       initContainers:
         # The pins outlive the pod, so that a new pod goes on from the old one's counts.
         - name: attach
-          image: drmscope:0.1.0
+          image: drmscope:0.2.0
           args: [attach, --pin-dir=/host/bpf/drmscope]
           securityContext:
             runAsUser: 0
@@ -41,7 +41,7 @@ spec:
             - {name: bpf, mountPath: /host/bpf}
       containers:
         - name: serve
-          image: drmscope:0.1.0
+          image: drmscope:0.2.0
           # Registers are read through /dev/dri, which only a privileged container may open.
           args:
             - serve
