@@ -46,7 +46,7 @@ MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 # clang's BPF target does not look where Debian keeps asm/. The exchanging atomics need v3.
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -Wno-unused-parameter \
 	-idirafter $(PKG_CONFIG_SYSROOT_DIR)/usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
-	$(shell $(PKG_CONFIG) --cflags libbpf)
+	$(shell $(PKG_CONFIG) --cflags libbpf) $(if $(filter x86_64-%,$(MULTIARCH)),-D__TARGET_ARCH_x86)
 
 LIB_SOURCES := $(sort $(shell find user/lib -name '*.c'))
 TOOL_SOURCES := $(shell find user/tools -name '*.c')
@@ -75,7 +75,7 @@ $(O)/bpf/%.o: bpf/%.c Makefile
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 # Linking drops the DWARF and keeps the BTF.
-$(O)/bpf/sched.linked.o: $(O)/bpf/sched.bpf.o
+$(O)/bpf/sched.linked.o: $(O)/bpf/drm_sched.bpf.o
 	$(call step,LINK)
 	$(Q)$(BPFTOOL) gen object $@ $<
 

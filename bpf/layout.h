@@ -8,7 +8,7 @@
 
 #include "usage_types.h"
 
-#define LAYOUT_VERSION 2
+#define LAYOUT_VERSION 3
 
 #define MAX_DEVICES   64
 #define MAX_RINGS     2048
@@ -31,6 +31,12 @@
 #define RING_OF_CORE (1 << 3)
 /* The driver gives its own jobs the client id 0. */
 #define RING_KERNEL_ID_ZERO (1 << 4)
+/* One of several priorities of one engine. Its jobs count as busy while another ring's preempt
+ * them. */
+#define RING_SHARES_ENGINE (1 << 5)
+
+/* The copy jobs that a thread of this name causes are the kernel's. It samples registers. */
+#define SAMPLER_THREAD_NAME "drmscope-grbm"
 
 /* The first rule that matches a scheduler classifies it. */
 struct ring_rule {
@@ -48,44 +54,60 @@ struct ring_rule {
 struct state {
 	__u32 layout;
 	__u32 flags;
-	__u64 since_ns;		 /* CLOCK_MONOTONIC, as is every time here */
+	__u64 since_ns; /* when counting began, by CLOCK_MONOTONIC, as is every time here */
 	__u64 since_realtime_ns; /* the same moment by the wall clock */
 	__u64 lost_events;	 /* of no known device */
 	/* Slots are handed out in order, so only this many have ever been used. */
 	__u32 devices_used;
 	__u32 rings_used;
 	__u32 tenants_used[TABLE_COUNT];
+	__u64 attached_ns; /* later than `since_ns` if the totals were migrated from older pins */
 };
 
-/* The union of several rings' busy times, while it is being measured. */
-struct span {
-	__u64 started_ns; /* when `active` left 0 */
-	__u64 idle_ns;	  /* when it last returned to 0 */
-	__u64 latest_ns;  /* the latest end of a member */
-	__u64 active;	  /* rings that are busy */
-};
+/*
+ * A stamp is a 16-bit number and the low 48 bits of a time, in one word, so that a single
+ * compare-and-swap changes both. The time wraps after 78 hours.
+ */
+#define STAMP_SHIFT 16
+/* Clocks read on two CPUs differ by far less than this. */
+#define CLOCK_SKEW_NS 1000000
 
-/* Totals move when a job ends. A reader adds the time since `started_ns` for one that runs. */
+/* The time of @stamp, which must have been read before the clock gave @now_ns. */
+static inline __u64 stamp_time_ns(__u64 stamp, __u64 now_ns)
+{
+	__u64 latest_ns = now_ns + CLOCK_SKEW_NS;
+
+	return latest_ns - (((latest_ns - (stamp >> STAMP_SHIFT)) << STAMP_SHIFT) >> STAMP_SHIFT);
+}
+
+/* What a busy ring adds to the number in its device's `busy_rings`. */
+#define BUSY_OTHER_RING	 0x0001
+#define BUSY_SHADER_RING 0x0100 /* graphics or compute */
+
+static inline int any_ring_is_busy(__u64 busy_rings)
+{
+	return (__u16)busy_rings != 0;
+}
+
+static inline int shaders_are_busy(__u64 busy_rings)
+{
+	return (__u16)busy_rings >= BUSY_SHADER_RING;
+}
+
+/* A reader adds the time since `busy_rings` changed, if its number is not 0. */
 struct device_counts {
 	char name[NAME_BYTES];
 	__u64 busy_ns;
-	struct span busy;
-	__u64 shader_busy_ns; /* the same for graphics and compute rings alone */
-	struct span shader;
-	__u64 jobs;
+	__u64 shader_busy_ns; /* while any graphics or compute ring was busy */
+	__u64 busy_rings;     /* a stamp: the busy rings, and how far the two totals are counted */
+	__u64 jobs;	      /* rises last, when all other totals include the job */
 	__u64 errors;
 	__u64 lost_events;
-	__u32 queued;
-	__u32 running;
-	__u64 turn; /* see serial.h; odd while an event is being applied */
-};
+	__u64 migrated_ns; /* the two totals at `attached_ns` */
+	__u64 migrated_shader_ns;
+} __attribute__((aligned(64)));
 
-/* Rises by one with each queue, run and done. */
-static inline __u64 device_changes(const struct device_counts *device)
-{
-	return 3 * device->jobs + 2ULL * device->running + device->queued;
-}
-
+/* A reader adds the time since `started_ns`, which moves on before `busy_ns` rises. */
 struct ring_counts {
 	char name[NAME_BYTES];
 	char device[NAME_BYTES];
@@ -93,21 +115,18 @@ struct ring_counts {
 	__u64 started_ns; /* 0 while the ring is idle */
 	__u64 last_done_ns;
 	__u64 jobs;
-	__u64 errors;
 	__u64 wait_ns;
-	__u64 longest_job_ns;
-	__u64 longest_wait_ns;
-	__u64 foreign_ns[TABLE_COUNT]; /* see lanes.h */
-	__u32 causes[CAUSE_COUNT];
-	__u32 queued;
+	__u32 queued; /* this and the next are changed together, as one word */
 	__u32 running;
-	__u32 owner_pid; /* of the oldest running job; 0 if there is none or it is no process's */
-	__u16 oldest;	 /* the list of running jobs */
-	__u16 newest;
-	__u16 residents[TABLE_COUNT];
+	__u32 owner_pid; /* of the executing job; 0 if there is none or it is no process's */
 	enum engine engine;
 	__u8 flags;
 	__u8 device_slot;
+	__u64 longest_job_ns;
+	__u64 longest_wait_ns;
+	__u64 errors;
+	__u32 causes[CAUSE_COUNT];
+	__u64 migrated_ns; /* `busy_ns` at `attached_ns` */
 };
 
 /* The counts wrap, so only differences mean anything. */
@@ -124,7 +143,7 @@ struct ring_histograms {
 
 /*
  * What processes and cgroups have in common. It is a macro and not a member so that bpftool shows
- * these at the top level. `key` is 0 in a slot that is free or is changing hands, `generation`
+ * these at the top level. `key` is 0 in a slot that is free or is being reassigned, `generation`
  * rises with each tenant of the slot, and `outstanding` counts the jobs queued or running.
  */
 #define TENANT_MEMBERS                  \
@@ -151,8 +170,9 @@ struct process_counts {
 	TENANT_MEMBERS;
 	char name[COMM_BYTES];
 	__u64 start_boottime_ns;
-	__u32 pid; /* in the initial namespace */
-	__u32 uid; /* the real one, in the initial user namespace */
+	__u64 first_queued_ns; /* of its first job; 0 if the totals were migrated */
+	__u32 pid;	       /* in the initial namespace */
+	__u32 uid;	       /* the real one, in the initial user namespace */
 	struct {
 		__u32 inode;
 		__u32 pid;
@@ -182,7 +202,7 @@ struct poll_header {
 
 struct executing_job {
 	__u64 started_ns;
-	__u64 earlier_ns[TABLE_COUNT]; /* its owners' time on this engine, known to be without it */
+	__u64 earlier_ns[TABLE_COUNT]; /* the owners' totals on this engine, excluding this job */
 	__u16 ring_slot;
 	__u16 tenant_slots[TABLE_COUNT];
 	__u16 unused;
@@ -197,21 +217,6 @@ struct watches {
 		__u64 dropped;	/* events for which its ring buffer had no room */
 		__u32 root_pid; /* jobs of this process and its descendants are marked */
 	} slots[WATCH_SLOTS];
-};
-
-/* What the ring buffer of each unexpired watch receives when a job ends. */
-struct job_event {
-	__u64 key; /* the fence's context in the high half and its seqno in the low */
-	__u64 queued_ns;
-	__u64 started_ns;
-	__u64 done_ns;
-	char name[COMM_BYTES];
-	__u32 pid;
-	__u16 ring_slot;
-	__u16 tenant_slots[TABLE_COUNT];
-	__u16 generations[TABLE_COUNT];
-	__u8 cause;
-	__u8 watched_by; /* a bit for each slot from whose root the job came */
 };
 
 #endif

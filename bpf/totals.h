@@ -3,46 +3,15 @@
 #ifndef BPF_TOTALS_H
 #define BPF_TOTALS_H
 
-#include "readers.h"
-
-struct engine_sums {
-	struct cursor cursor;
-	__u32 table;
-	__u32 slot;
-	__u64 now_ns;
-	__u64 engines_ns[ENGINE_COUNT];
-};
-
-static long add_executing_step(__u32 index, struct engine_sums *sums)
-{
-	int step = cursor_step(&sums->cursor);
-	struct subject s;
-
-	if (step == CURSOR_JOB && subject_of(&s, sums->cursor.job_slot) &&
-	    s.job->tenant_slots[sums->table & 1] == sums->slot) {
-		__u64 *ns = element_at(sums->engines_ns, s.ring->engine, ENGINE_COUNT);
-
-		if (ns)
-			*ns += elapsed(s.job->started_ns, sums->now_ns);
-	}
-	return loop_while(step != CURSOR_END);
-}
+#include "iter.bpf.h"
 
 static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_table table, __u32 slot,
 					  const struct tenant_counts *tenant, const char *device)
 {
 	/* This is read first, so that a job that is no longer outstanding is in the totals. */
-	__u32 outstanding = READ_ONCE(tenant->outstanding) % TENANT_LOCKED;
-	struct engine_sums sums = { .table = table, .slot = slot, .now_ns = bpf_ktime_get_ns() };
-	__u64 busy_ns = 0, *ns = sums.engines_ns;
-
-	for (int engine = 0; engine < ENGINE_COUNT; engine++)
-		ns[engine] = READ_ONCE(tenant->engines_ns[engine]);
-	sums.cursor.device_slot = tenant->device_slot;
-	if (outstanding)
-		bpf_loop(MAX_CURSOR_STEPS, add_executing_step, &sums, 0);
-	for (int engine = 0; engine < ENGINE_COUNT; engine++)
-		busy_ns += ns[engine];
+	__u32 outstanding = READ_ONCE(tenant->outstanding) % TENANT_REASSIGNING;
+	struct tenant_time time = { .table = table, .slot = slot };
+	__u64 busy_ns = tenant_busy_ns(&time), *ns = time.engines_ns;
 
 	BPF_SEQ_PRINTF(seq,
 		       "\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,\"errors\":%llu,"
@@ -76,11 +45,12 @@ static __noinline void totals_process(struct seq_file *seq, __u32 slot)
 	if (process->kind == TENANT_NAMED)
 		BPF_SEQ_PRINTF(seq,
 			       ",\"uid\":%u,\"start_boottime_ns\":%llu,\"cgroup_slot\":%u,"
-			       "\"cgroup_generation\":%u,\"pid_namespaces\":[%u,%u,%u,%u]",
+			       "\"cgroup_generation\":%u,\"pid_namespaces\":[%u,%u,%u,%u],"
+			       "\"first_queued_ns\":%llu",
 			       process->uid, process->start_boottime_ns, process->cgroup_slot,
 			       process->cgroup_generation, process->namespaces[0].inode,
 			       process->namespaces[0].pid, process->namespaces[1].inode,
-			       process->namespaces[1].pid);
+			       process->namespaces[1].pid, process->first_queued_ns);
 	BPF_SEQ_PRINTF(seq, "}\n");
 }
 
@@ -113,7 +83,7 @@ static __noinline void totals_ring(struct seq_file *seq, __u32 slot)
 	const struct ring_histograms *times = table_at(histograms, slot);
 	const struct ring_counts *ring = table_at(rings, slot);
 	__u64 ended_busy_ns, started_ns;
-	const struct job *oldest;
+	struct executing_job oldest = {};
 
 	if (!ring || !times || !ring->name[0])
 		return;
@@ -125,6 +95,7 @@ static __noinline void totals_ring(struct seq_file *seq, __u32 slot)
 		       ring->device, engine_name(ring), ring_busy_ns(ring, bpf_ktime_get_ns()),
 		       ring->jobs, ring->errors, ring->wait_ns, ring->queued, ring->running);
 	ended_busy_ns = READ_ONCE(ring->busy_ns);
+	order_memory();
 	started_ns = READ_ONCE(ring->started_ns);
 	BPF_SEQ_PRINTF(seq,
 		       "\"slot\":%u,\"flags\":%u,\"ended_busy_ns\":%llu,\"started_ns\":%llu,"
@@ -132,9 +103,8 @@ static __noinline void totals_ring(struct seq_file *seq, __u32 slot)
 		       slot, ring->flags, ended_busy_ns, started_ns, ring->longest_job_ns,
 		       ring->longest_wait_ns, ring->causes[0], ring->causes[1], ring->causes[2],
 		       ring->causes[3]);
-	oldest = started_ns ? job_at(READ_ONCE(ring->oldest)) : NULL;
-	if (oldest)
-		BPF_SEQ_PRINTF(seq, "\"owner_slot\":%u,", oldest->tenant_slots[TABLE_PROCESSES]);
+	if (started_ns && describe_oldest(&oldest, slot))
+		BPF_SEQ_PRINTF(seq, "\"owner_slot\":%u,", oldest.tenant_slots[TABLE_PROCESSES]);
 	BPF_SEQ_PRINTF(seq, "\"job_histogram\":");
 	totals_histogram(seq, times->job);
 	BPF_SEQ_PRINTF(seq, "],\"wait_histogram\":");
@@ -145,19 +115,19 @@ static __noinline void totals_ring(struct seq_file *seq, __u32 slot)
 static __noinline void totals_device(struct seq_file *seq, __u32 slot)
 {
 	const struct device_counts *device = table_at(devices, slot);
-	__u64 now_ns = bpf_ktime_get_ns(), shader_busy_ns;
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct device_jobs open;
 
 	if (!device || !device->name[0])
 		return;
-	shader_busy_ns = READ_ONCE(device->shader_busy_ns);
-	if (READ_ONCE(device->shader.active))
-		shader_busy_ns += elapsed(device->shader.started_ns, now_ns);
+	open = device_jobs(slot);
 	BPF_SEQ_PRINTF(seq,
 		       "{\"type\":\"device\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,"
 		       "\"errors\":%llu,\"queued\":%u,\"running\":%u,\"lost_events\":%llu,"
 		       "\"slot\":%u,\"shader_busy_ns\":%llu}\n",
 		       device->name, device_busy_ns(device, now_ns), device->jobs, device->errors,
-		       device->queued, device->running, device->lost_events, slot, shader_busy_ns);
+		       open.queued, open.running, device->lost_events, slot,
+		       device_shader_busy_ns(device, now_ns));
 }
 
 /* A reader in a cgroup namespace cannot otherwise know which paths are its own. */
@@ -175,7 +145,7 @@ static __noinline void totals_header(struct seq_file *seq)
 		       "\"lost_events\":%llu,\"reader_cgroup_id\":%llu,\"reader_cgroup\":\"",
 		       bpf_ktime_get_ns(), shared->since_ns, shared->since_realtime_ns,
 		       shared->lost_events, bpf_get_current_cgroup_id());
-	spell_cgroup_path(&path, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+	format_cgroup_path(&path, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 	print_name(seq, path.text, PATH_BYTES);
 	BPF_SEQ_PRINTF(seq, "\"}\n");
 }

@@ -55,23 +55,26 @@ enum tenant_kind {
 
 static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 ns)
 {
-	__u64 units = ns >> HISTOGRAM_SHIFT;
-	__u64 doublings = 0;
+	/* How often a number has to be halved to be below 8. BPF cannot count leading zeros. */
+	static const __u8 halvings[256] = {
+		[1] = 1,	 [2 ... 3] = 2,	  [4 ... 7] = 3,    [8 ... 15] = 4,
+		[16 ... 31] = 5, [32 ... 63] = 6, [64 ... 127] = 7, [128 ... 255] = 8,
+	};
+	__u64 units = ns >> HISTOGRAM_SHIFT, doublings;
 
+	/* The verifier has to see the comparisons made on the value that indexes the table. */
+	__asm__("" : "+r"(units));
 	if (units < 8)
 		return units;
-	if (units >= 1 << 21)
+	if (units < 1 << 11)
+		doublings = halvings[units >> 3];
+	else if (units < 1 << 19)
+		doublings = 8 + halvings[units >> 11];
+	else if (units < 1 << 21)
+		doublings = 16 + (units >> 20) + 1;
+	else
 		return HISTOGRAM_BUCKETS - 1;
-#pragma GCC unroll 5
-	for (__u32 step = 16; step; step /= 2) {
-		if (units >= 4ULL << step) {
-			__asm__ volatile(
-				""); /* BPF has no conditional move, so a branch is shorter */
-			units >>= step;
-			doublings += step;
-		}
-	}
-	return 4 * doublings + units;
+	return 4 * doublings + (units >> doublings);
 }
 
 /* The least time that falls in @bucket. */

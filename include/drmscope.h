@@ -583,6 +583,7 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @failed:     it ended with an error
  * @watched:    it counts towards drmscope_watch_report()
  * @error:      why it failed, as a label of DRMSCOPE_ERRORS_BY_CAUSE, or NULL; a static string
+ * @run_ns:     when the scheduler handed it to the driver, from @queued_ns to @started_ns
  */
 struct drmscope_job {
 	const char *device;
@@ -598,6 +599,7 @@ struct drmscope_job {
 	bool failed;
 	bool watched;
 	const char *error;
+	uint64_t run_ns;
 };
 
 /* Receives one job, which is valid during the call. */

@@ -84,7 +84,7 @@ SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci
 
 # The tests in tests/bpf compile the BPF programs for the host, against stand-ins for libbpf's headers.
 flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
-	$(if $(filter tests/bpf/%,$(1)),-Itests/bpf/native) $(TEST_FLAGS)))
+	$(if $(filter tests/bpf/% tests/bench/native%,$(1)),-Itests/bpf -Itests/bpf/native) $(TEST_FLAGS)))
 
 # Compiling with clang also finds the headers that the result depends on. The analyser takes it that
 # no function of a system header frees memory, which libbpf's do.

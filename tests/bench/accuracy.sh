@@ -11,9 +11,9 @@ frames=(--job 4ms --period 16666667ns)
 
 verdict()
 {
-	target "$1: within 0.5 %" \
+	target "$1: within 0.05 %" \
 		"$(calc "$2 | \"\(.error | round(3)) %, \(.miscounted) jobs miscounted, \(.lost) lost\"")" \
-		"$2 | .error <= 0.5 and .miscounted == 0 and .lost == 0"
+		"$2 | .error <= 0.05 and .miscounted == 0 and .lost == 0"
 }
 
 # compare NAME ARGUMENT...: runs gpuload, and finds the worst error of the device and its rings.

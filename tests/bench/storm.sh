@@ -25,5 +25,5 @@ result=$(jq -sc --argjson truth "$(truth)" '
 	 folded: (map(select(.type == "process" and .kind == "other").jobs) | add),
 	 agree: ([("jobs", "busy_ns") as $key | [total("ring", "process", "cgroup"; $key)] | unique | length] == [1, 1])}
 	' $pins/totals)
-target "ring, process and cgroup totals agree" "$result" \
-	"$result | .agree and .left == 0 and (.true_jobs - .jobs | fabs) <= .lost"
+target "every job is counted, and the totals agree" "$result" \
+	"$result | .agree and .left == 0 and .jobs == .true_jobs"

@@ -140,6 +140,24 @@ TEST_F(card, missed_run_is_recalled_from_the_fence)
 	fire_done(job, 6 * MS);
 	EXPECT_EQ(4 * MS, process_of(self->alice)->busy_ns);
 	EXPECT_EQ(4 * MS, device_at(0)->busy_ns);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, idle_time_after_a_missed_done_is_not_busy)
+{
+	struct fake_job *missed = new_job(self->gfx, self->alice),
+			*later = new_job(self->gfx, self->alice);
+
+	fire_queue(missed, 0);
+	fire_queue(later, 0);
+	fire_run(missed, 0);
+	signal_fence(&missed->s_fence.finished, 1 * MS);
+	fire_run(later, 201 * MS);
+	fire_done(later, 202 * MS);
+	EXPECT_EQ(2 * MS, ring_at(0)->busy_ns);
+	EXPECT_EQ(2 * MS, device_at(0)->busy_ns);
+	EXPECT_EQ(2 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(1, device_at(0)->lost_events);
 }
 
 TEST_F(card, missed_done_is_healed_by_the_next_done)
@@ -188,40 +206,6 @@ TEST_F(card, dones_in_reverse_order_count_each_job_once)
 	EXPECT_EQ(0, device_at(0)->lost_events);
 }
 
-static struct fake_job *interrupted;
-
-static void done_interrupts(void)
-{
-	fire_done(interrupted, 3 * MS);
-}
-
-TEST_F(card, done_that_interrupts_a_run_waits_in_the_backlog)
-{
-	struct fake_job *copy = new_job(new_ring("sdma0"), self->bob);
-
-	interrupted = submit(self->gfx, self->alice, 0);
-	fire_queue(copy, 1 * MS);
-	native.interrupt =
-		done_interrupts; /* a run on an idle ring reads the clock during its turn */
-	fire_run(copy, 3 * MS);
-	EXPECT_EQ(1, backlog_of(0)->head);
-	EXPECT_EQ(3 * MS, ring_at(0)->busy_ns);
-	fire_done(copy, 4 * MS);
-	EXPECT_EQ(4 * MS, device_at(0)->busy_ns);
-}
-
-TEST_F(card, full_backlog_is_a_loss_and_heals)
-{
-	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
-	device_at(0)->turn += TURN_TAKEN; /* by a CPU that has been preempted */
-	for (__u64 i = 1; i < BACKLOG_EVENTS; i++)
-		fire_done(submit(self->gfx, self->alice, i * MS), (i + 1) * MS);
-	device_at(0)->turn -= TURN_TAKEN;
-	reader_looks(5000 * MS);
-	EXPECT_GT(ring_at(0)->jobs, 1);
-	EXPECT_GE(ring_at(0)->jobs + device_at(0)->lost_events, BACKLOG_EVENTS);
-}
-
 TEST_F(card, killed_backlog_goes_with_the_hook_or_with_a_sweep)
 {
 	struct fake_job *hooked = new_job(self->gfx, self->alice),
@@ -229,9 +213,10 @@ TEST_F(card, killed_backlog_goes_with_the_hook_or_with_a_sweep)
 
 	fire_queue(hooked, 0);
 	fire_queue(swept, 0);
-	on_kill(key_of(argument_at(hooked, 1 * MS)));
+	job_killed(key_of(fence_at(hooked, 1 * MS)));
 	reader_looks(100 * MS);
 	EXPECT_EQ(1, ring_at(0)->queued);
+	swept->s_fence.finished.error = -ESRCH;
 	signal_fence(&swept->s_fence.finished, 150 * MS);
 	reader_looks(200 * MS);
 	EXPECT_EQ(0, ring_at(0)->jobs);
@@ -241,12 +226,13 @@ TEST_F(card, killed_backlog_goes_with_the_hook_or_with_a_sweep)
 TEST_F(card, leftovers_go_with_no_reader_as_other_jobs_come)
 {
 	struct fake_job *missed = submit(new_ring("sdma0"), self->bob, 0);
-	__u64 rounds = JOB_SLOTS / (SWEEP_JOBS_UNHOOKED - SWEEP_RINGS) + 1;
+	__u64 rounds = JOB_SLOTS / SWEEP_JOBS_UNHOOKED + 1;
 
 	for (int i = 0; i < 200; i++) {
 		struct fake_job *killed = new_job(self->gfx, self->alice);
 
 		fire_queue(killed, 0);
+		killed->s_fence.finished.error = -ESRCH;
 		signal_fence(&killed->s_fence.finished, 1 * MS);
 	}
 	signal_fence(&missed->s_fence.finished, 1 * MS);
@@ -287,6 +273,26 @@ TEST_F(card, waiting_behind_oneself_is_no_wait_for_others)
 	EXPECT_EQ(390 * MS, process_of(self->alice)->wait_ns);
 	EXPECT_NEAR(300 * MS, process_of(self->alice)->wait_others_ns, 2000);
 	EXPECT_EQ(0, process_of(self->bob)->wait_others_ns);
+}
+
+TEST_F(card, event_of_a_job_has_all_four_times)
+{
+	const struct job_event *event = (const void *)native_record;
+	struct watches *all = table_at(watches, 0);
+	struct fake_job *ahead = submit(self->gfx, self->bob, 0),
+			*job = new_job(self->gfx, self->alice);
+
+	all->until_ns = all->slots[0].expires_ns = EPOCH + 1000 * MS;
+	fire_queue(job, 1 * MS);
+	fire_run(job, 2 * MS);
+	fire_done(ahead, 3 * MS);
+	fire_done(job, 4 * MS);
+	EXPECT_EQ(EVENT_JOB, event->header.type);
+	EXPECT_EQ(sizeof(*event), event->header.size);
+	EXPECT_EQ(EPOCH + 1 * MS, event->queued_ns);
+	EXPECT_EQ(EPOCH + 2 * MS, event->run_ns);
+	EXPECT_EQ(EPOCH + 3 * MS, event->started_ns);
+	EXPECT_EQ(EPOCH + 4 * MS, event->done_ns);
 }
 
 TEST_HARNESS_MAIN

@@ -9,7 +9,7 @@
 #define TASKS	5
 #define JOBS	600
 #define SEEDS	20
-#define STEP_NS 1024 /* so that the lanes' clock loses nothing */
+#define STEP_NS 1024 /* so that the clocks of waits lose nothing */
 
 struct planned {
 	struct fake_job *job;
@@ -59,7 +59,7 @@ static void play(script *steps)
 
 static __u64 overlap(__u64 from_ns, __u64 to_ns, const struct planned *job)
 {
-	return elapsed(later(from_ns, job->started_ns), earlier(to_ns, job->done_ns));
+	return elapsed(max(from_ns, job->started_ns), min(to_ns, job->done_ns));
 }
 
 /* Tasks share cgroups in pairs. */
@@ -106,15 +106,15 @@ static __u64 plan_at_random(struct planned *jobs_planned, unsigned short *seed, 
 		int ring = nrand48(seed) % RINGS;
 
 		run_ns[ring] =
-			later(run_ns[ring], from_ns + 300 * STEP_NS) + nrand48(seed) % 70 * STEP_NS;
+			max(run_ns[ring], from_ns + 300 * STEP_NS) + nrand48(seed) % 70 * STEP_NS;
 		job->ring = ring;
 		job->task = nrand48(seed) % TASKS;
 		job->run_ns = run_ns[ring];
 		job->queued_ns =
 			job->run_ns - nrand48(seed) % (nrand48(seed) % 8 ? 3 : 300) * STEP_NS;
-		job->started_ns = later(job->run_ns, done_ns[ring]);
+		job->started_ns = max(job->run_ns, done_ns[ring]);
 		job->done_ns = done_ns[ring] = job->started_ns + (1 + nrand48(seed) % 50) * STEP_NS;
-		end_ns = later(end_ns, job->done_ns);
+		end_ns = max(end_ns, job->done_ns);
 	}
 	return end_ns;
 }

@@ -58,6 +58,16 @@ TEST(rings_are_classified_for_every_driver)
 	EXPECT_EQ(0, table_at(state, 0)->lost_events);
 }
 
+TEST(priorities_of_one_engine_are_marked)
+{
+	static const char *const names[] = { "gfx_low", "gfx_high", "ring0", "gfx_0.0.0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		submit(new_ring(names[i]), new_task(100, 10), 0);
+		EXPECT_EQ(i < 3 ? RING_SHARES_ENGINE : 0, ring_at(i)->flags);
+	}
+}
+
 TEST(ring_keeps_its_slot_through_a_rebind_unless_names_repeat)
 {
 	struct fake_task *task = new_task(100, 10);
@@ -78,7 +88,8 @@ TEST(cores_of_etnaviv_are_one_device)
 	submit(new_sched("etnaviv-gpu", "130000.gpu", "130000.gpu"), task, 0);
 	submit(new_sched("etnaviv-gpu", "134000.gpu", "134000.gpu"), task, 0);
 	EXPECT_STREQ("etnaviv", device_at(0)->name);
-	EXPECT_EQ(2, device_at(0)->running);
+	EXPECT_EQ(1, table_at(state, 0)->devices_used);
+	EXPECT_EQ(2, ring_at(0)->running + ring_at(1)->running);
 }
 
 TEST(device_and_ring_past_the_limits_are_losses)
@@ -110,6 +121,32 @@ TEST(table_holds_32768_jobs_and_counts_what_it_cannot)
 		fire_queue(new_job(gfx, task), 0);
 	EXPECT_GT(device_at(0)->lost_events, 0);
 	EXPECT_EQ(40000, ring_at(0)->queued + device_at(0)->lost_events);
+}
+
+TEST(job_that_finds_the_table_full_is_one_loss)
+{
+	struct fake_sched *gfx = new_ring("gfx");
+	struct fake_task *task = new_task(100, 10);
+	struct fake_job *refused;
+
+	do {
+		refused = new_job(gfx, task);
+		fire_queue(refused, 0);
+	} while (!device_at(0)->lost_events);
+	fire_run(refused, 1 * MS);
+	fire_done(refused, 2 * MS);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST(job_of_a_ring_with_no_slot_is_one_loss)
+{
+	struct fake_task *task = new_task(100, 10);
+	struct fake_sched *nameless = new_sched("amdgpu", "", "gfx");
+
+	for (__u64 i = 0; i < 3; i++)
+		fire_done(submit(nameless, task, i * MS), (i + 1) * MS);
+	EXPECT_EQ(3, table_at(state, 0)->lost_events);
+	EXPECT_EQ(0, leftovers());
 }
 
 TEST(full_tables_fold_idle_tenants_and_totals_still_add_up)
@@ -161,6 +198,30 @@ TEST(kernel_jobs_are_told_by_thread_or_by_client_id)
 	EXPECT_EQ(3, fixed_process(TENANT_KERNEL)->outstanding);
 }
 
+TEST(copy_jobs_of_the_register_sampler_are_the_kernels)
+{
+	struct fake_task *sampler = new_task(100, 10);
+
+	strcpy(sampler->task.comm, SAMPLER_THREAD_NAME);
+	fire_done(submit(new_ring("sdma0"), sampler, 0), 1 * MS);
+	EXPECT_EQ(1, fixed_process(TENANT_KERNEL)->jobs);
+	/* Nobody can hide real work under that name. */
+	fire_done(submit(new_ring("gfx"), sampler, 1 * MS), 2 * MS);
+	EXPECT_EQ(1, process_of(sampler)->jobs);
+}
+
+TEST(process_that_moves_is_charged_to_its_new_cgroup)
+{
+	struct fake_task *task = new_task(100, 10);
+	struct fake_sched *gfx = new_ring("gfx");
+
+	fire_done(submit(gfx, task, 0), 1 * MS);
+	task->node.id = 11;
+	fire_done(submit(gfx, task, 1 * MS), 4 * MS);
+	EXPECT_EQ(3 * MS, cgroup_of(task)->busy_ns);
+	EXPECT_EQ(4 * MS, process_of(task)->busy_ns);
+}
+
 TEST(process_has_its_real_uid)
 {
 	struct fake_task *task = new_task(100, 10);
@@ -181,14 +242,14 @@ TEST(cgroup_path_keeps_its_end_when_it_is_too_long)
 		if (i)
 			chain[i]->cgroup.self.parent = &chain[i - 1]->cgroup.self;
 	}
-	spell_cgroup_path(&path, (__u64)chain[0]->cgroup.self.parent->cgroup);
+	format_cgroup_path(&path, (__u64)chain[0]->cgroup.self.parent->cgroup);
 	EXPECT_STREQ("/", path.text);
-	spell_cgroup_path(&path, (__u64)&chain[2]->cgroup);
+	format_cgroup_path(&path, (__u64)&chain[2]->cgroup);
 	EXPECT_STREQ(formatted("/%060d/%060d/%060d", 0, 1, 2), path.text);
-	spell_cgroup_path(&path, (__u64)&chain[3]->cgroup);
+	format_cgroup_path(&path, (__u64)&chain[3]->cgroup);
 	EXPECT_STREQ(formatted("%060d/%060d/%060d", 1, 2, 3), path.text);
 	chain[3]->node.name = formatted("%0250d", 3);
-	spell_cgroup_path(&path, (__u64)&chain[3]->cgroup);
+	format_cgroup_path(&path, (__u64)&chain[3]->cgroup);
 	EXPECT_STREQ("", path.text);
 }
 

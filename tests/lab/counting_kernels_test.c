@@ -2,7 +2,9 @@
 /* The counts against the simulated cards' own, with the scheduler's BTF and without. */
 #include "support/harness.h"
 
+#include <bpf/bpf.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "layout.h"
 #include "support/lab.h"
@@ -162,6 +164,26 @@ TEST_F(counting, killed_backlog_leaves_the_queue)
 	EXPECT_LT(ring_gained(lab_report(""), self->before[0], GFX, "/jobs"), 500);
 }
 
+/* The scheduler kills such a job by another path than one whose process has a job on the ring. */
+TEST_F(counting, killed_job_behind_another_process_leaves_the_queue)
+{
+	struct child stat = lab_watch("-i 20ms"), victim,
+		     hog = start("exec gpuload --job 1200ms --batch 2 --count 2");
+	json_object *ring;
+
+	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/running") == 2))
+		;
+	victim = start("exec gpuload");
+	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/queued") == 1))
+		;
+	finish(&victim, SIGKILL);
+	sleep_ms(50);
+	ring = ring_in(lab_fresh_report(&stat), CARD0, GFX);
+	EXPECT_NUMBER(2, number_at(ring, "/running"));
+	EXPECT_NUMBER(0, number_at(ring, "/queued"));
+	finish(&hog, 0);
+}
+
 TEST_F(counting, short_processes_are_counted_under_their_leaders_names)
 {
 	const char *truths =
@@ -232,6 +254,29 @@ TEST(own_copy_attached_under_load_follows_each_second)
 	}
 	EXPECT_EQ(0, finish(&stat, SIGINT).status);
 	EXPECT_NE(0, access(PINS, F_OK));
+}
+
+TEST(lost_event_of_no_known_device_makes_one_interval_of_an_idle_card_a_lower_bound)
+{
+	json_object *report, *device;
+	struct state *state;
+	struct child stat;
+
+	lab_reset("");
+	must("drmscope attach");
+	state = mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE, MAP_SHARED,
+		     bpf_obj_get(PINS "/state"), 0);
+	ASSERT_NE(MAP_FAILED, state);
+	stat = lab_watch("-i 100ms -d 0 -n 100");
+	state->lost_events++;
+	do
+		report = parse_json(next_line(&stat));
+	while (number_at(report, "/lost_events") == 0);
+	EXPECT_STREQ("lower_bound", text_at(device_in(report, CARD0), "/busy_accuracy"));
+	device = device_in(parse_json(next_line(&stat)), CARD0);
+	EXPECT_STREQ("exact", text_at(device, "/busy_accuracy"));
+	EXPECT_STREQ("scheduler", text_at(device, "/sources/busy_percent"));
+	EXPECT_NUMBER(0, number_at(device, "/busy_percent"));
 }
 
 TEST(scheduler_per_queue_is_an_upper_bound_for_each_engine)

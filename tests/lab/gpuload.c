@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <glob.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +18,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,6 +31,9 @@
 
 /* Where scripts/lab plugs in the first card. Minor numbers can change when a card is rebound. */
 #define FIRST_PCI_SLOT 0x10
+
+#define CGROUP_ROOT  "/sys/fs/cgroup"
+#define CHURN_CGROUP CGROUP_ROOT "/churn"
 
 struct load {
 	uint64_t card;
@@ -49,11 +54,14 @@ struct load {
 	bool no_wait;
 	bool thread;
 	bool quiet;
+	bool cgroups;
+	bool churn;
 };
 
 struct client {
 	const struct load *load;
 	int fd;
+	uint64_t started_ns;
 	uint64_t elapsed_ns;
 };
 
@@ -91,6 +99,9 @@ static const char usage[] =
 	"  --linger DURATION  keep the card open for this long afterwards\n"
 	"  --processes N      do all this in each of N children\n"
 	"  --parallel N       with N children at a time (default 1)\n"
+	"  --cgroups          put each child in a cgroup of its own\n"
+	"  --churn            make those children cheap: they share one open card, and each\n"
+	"                     tenth runs in a new cgroup, which is removed afterwards\n"
 	"  --thread           submit from a second thread, named submit:cs0\n"
 	"  --quiet            do not print the true figures at the end\n";
 
@@ -151,6 +162,8 @@ static void parse_options(struct load *load, int argc, char **argv)
 		{ "no-wait", .on = &load->no_wait },
 		{ "thread", .on = &load->thread },
 		{ "quiet", .on = &load->quiet },
+		{ "cgroups", .on = &load->cgroups },
+		{ "churn", .on = &load->churn },
 		{ "hang", .job_flag = SIMGPU_JOB_HANG },
 		{ "skip", .job_flag = SIMGPU_JOB_SKIP },
 		{ "fail", .job_flag = SIMGPU_JOB_FAIL },
@@ -273,6 +286,7 @@ static void submit_batches(struct client *client)
 			sleep_until(deadline_ns);
 		}
 	}
+	client->started_ns = start_ns;
 	client->elapsed_ns = now_ns() - start_ns;
 }
 
@@ -289,9 +303,10 @@ static void print_stats(const struct client *client)
 	struct simgpu_stats stats = { 0 };
 
 	card_ioctl(client->fd, DRM_IOCTL_SIMGPU_STATS, &stats, "read the true figures");
-	printf("{\"pid\":%d,\"jobs\":%llu,\"busy_ns\":%llu,\"wait_ns\":%llu,\"elapsed_ns\":%llu}\n",
+	printf("{\"pid\":%d,\"jobs\":%llu,\"busy_ns\":%llu,\"wait_ns\":%llu,\"started_ns\":%llu,"
+	       "\"elapsed_ns\":%llu}\n",
 	       getpid(), stats.jobs, stats.busy_ns, stats.wait_ns,
-	       (unsigned long long)client->elapsed_ns);
+	       (unsigned long long)client->started_ns, (unsigned long long)client->elapsed_ns);
 }
 
 static void run_client(const struct load *load)
@@ -321,7 +336,19 @@ static void run_client(const struct load *load)
 	close(client.fd);
 }
 
-static void start_child(const struct load *load)
+static void enter_cgroup(const char *directory)
+{
+	char path[80];
+	FILE *members;
+
+	mkdir(directory, 0755);
+	snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
+	members = fopen(path, "we");
+	if (!members || fputs("0", members) < 0 || fclose(members))
+		err(EXIT_FAILURE, "cannot enter %s", directory);
+}
+
+static void start_child(const struct load *load, uint64_t number)
 {
 	pid_t parent = getpid();
 	pid_t pid = fork();
@@ -331,6 +358,13 @@ static void start_child(const struct load *load)
 	if (pid)
 		return;
 
+	if (load->cgroups) {
+		char directory[48];
+
+		snprintf(directory, sizeof(directory), CGROUP_ROOT "/gpuload%llu",
+			 (unsigned long long)number);
+		enter_cgroup(directory);
+	}
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() == parent)
 		run_client(load);
@@ -344,11 +378,38 @@ static int run_children(const struct load *load)
 
 	while (!stopping && !status && (started < load->processes || running)) {
 		if (started < load->processes && running < load->parallel) {
-			start_child(load);
-			started++;
+			start_child(load, started++);
 			running++;
 		} else if (wait(&status) > 0) {
 			running--;
+		}
+	}
+	return status ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int churning_child(void *client)
+{
+	submit_batches(client);
+	return EXIT_SUCCESS;
+}
+
+static int churn(const struct load *load)
+{
+	static char stack[1 << 16] __attribute__((aligned(16)));
+	struct client client = { .load = load, .fd = open(load->node, O_RDWR | O_CLOEXEC) };
+	int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS | SIGCHLD, status = 0;
+
+	if (client.fd < 0)
+		err(EXIT_FAILURE, "cannot open %s", load->node);
+	for (uint64_t i = 0; i < load->processes && !stopping && !status; i++) {
+		if (i % 10 == 0)
+			enter_cgroup(CHURN_CGROUP);
+		if (clone(churning_child, stack + sizeof(stack), flags, &client) < 0)
+			err(EXIT_FAILURE, "cannot start a child");
+		wait(&status);
+		if (i % 10 == 0) {
+			enter_cgroup(CGROUP_ROOT);
+			rmdir(CHURN_CGROUP);
 		}
 	}
 	return status ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -375,7 +436,7 @@ int main(int argc, char **argv)
 	sigaction(SIGTERM, &action, NULL);
 
 	if (load.processes)
-		return run_children(&load);
+		return load.churn ? churn(&load) : run_children(&load);
 	run_client(&load);
 	return EXIT_SUCCESS;
 }

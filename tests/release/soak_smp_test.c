@@ -77,7 +77,7 @@ static void expect_true_totals(struct __test_metadata *_metadata)
 
 	printf("# %.0f jobs of %.0f, %.3f s of %.3f s, %.0f events lost\n", jobs, truth.jobs,
 	       busy_ns / NS_PER_SEC, truth.busy_ns / NS_PER_SEC, lost);
-	EXPECT_NEAR(truth.jobs, jobs, lost);
+	EXPECT_NUMBER(truth.jobs, jobs);
 	/* Emulation takes time between the scheduler's event and the card's start. */
 	EXPECT_WITHIN_PERCENT(truth.busy_ns, busy_ns, 5);
 	EXPECT_NUMBER(0, sum_of_cards(report, "/rings", "queued"));

@@ -15,7 +15,7 @@
 #undef NS_PER_SEC
 /* The rules are constant to the programs, but this is their loader. */
 #define LOADER_SETS
-#include "hooks.h"
+#include "drm_sched.bpf.h"
 
 #define MS    NS_PER_MS
 #define EPOCH (1000 * NS_PER_SEC) /* when counting began; tests give times from there */
@@ -55,7 +55,7 @@ static inline struct fake_sched *new_sched(const char *driver, const char *devic
 
 	memcpy((void *)ring_rules, sched_rules, sched_rule_count * sizeof(*sched_rules));
 	ring_rule_count = sched_rule_count;
-	table_at(state, 0)->since_ns = EPOCH;
+	table_at(state, 0)->attached_ns = EPOCH;
 
 	fake_sched->sched = (struct drm_gpu_scheduler){ .credit_limit = 2,
 							.name = name,
@@ -104,35 +104,36 @@ static inline struct fake_job *new_job(struct fake_sched *ring, struct fake_task
 	return job;
 }
 
-static inline struct argument argument_at(struct fake_job *job, __u64 at_ns)
+static inline struct fence_ref fence_at(struct fake_job *job, __u64 at_ns)
 {
 	native.now_ns = EPOCH + at_ns;
-	return (struct argument){ &job->s_fence, .typed = true };
+	return (struct fence_ref){ &job->s_fence, .typed = true };
 }
 
 static inline void signal_fence(struct dma_fence *fence, __u64 at_ns)
 {
-	fence->flags = FENCE_FLAG(SIGNALED) | FENCE_FLAG(TIMESTAMP);
 	fence->timestamp = EPOCH + at_ns;
+	__atomic_store_n(&fence->flags, FENCE_FLAG(SIGNALED) | FENCE_FLAG(TIMESTAMP),
+			 __ATOMIC_RELEASE);
 }
 
 static inline void fire_queue(struct fake_job *job, __u64 at_ns)
 {
 	native.task = &job->owner->task;
 	native.cgroup_id = job->owner->node.id;
-	on_queue(argument_at(job, at_ns));
+	on_queue(fence_at(job, at_ns));
 }
 
 static inline void fire_run(struct fake_job *job, __u64 at_ns)
 {
-	on_run(argument_at(job, at_ns));
+	on_run(fence_at(job, at_ns));
 	signal_fence(&job->s_fence.scheduled, at_ns);
 }
 
 /* The driver skipped the job, or dropped it in a reset. */
 static inline void fire_unfenced_done(struct fake_job *job, __u64 at_ns)
 {
-	on_done(argument_at(job, at_ns));
+	on_done(fence_at(job, at_ns));
 	signal_fence(&job->s_fence.finished, at_ns);
 }
 
@@ -209,8 +210,10 @@ static inline __u64 leftovers(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		left += !!jobs[i].key;
-	for (size_t i = 0; i < ARRAY_SIZE(lanes); i++)
-		left += (__u32)lanes[i].word;
+	for (size_t i = 0; i < ARRAY_SIZE(shared_slots); i++)
+		left += (__u32)shared_slots[i];
+	for (__u32 slot = 0; slot < TIMELINE_SLOTS; slot++)
+		left += timeline_has_jobs(slot);
 	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
 		for (__u32 slot = 0; tenant_at(table, slot); slot++)
 			left += tenant_at(table, slot)->outstanding;
@@ -218,9 +221,7 @@ static inline __u64 leftovers(void)
 		left += ring_at(slot)->queued + ring_at(slot)->running + ring_at(slot)->started_ns +
 			ring_at(slot)->owner_pid;
 	for (__u32 slot = 0; slot < MAX_DEVICES; slot++)
-		left += device_at(slot)->queued + device_at(slot)->running +
-			device_at(slot)->busy.active + device_at(slot)->shader.active +
-			device_at(slot)->turn;
+		left += any_ring_is_busy(device_at(slot)->busy_rings);
 	return left;
 }
 

@@ -268,6 +268,7 @@ struct grbm *grbm_new(const struct card *card, unsigned int rate_hz, bool sparse
 	memcpy(grbm->seed, &now_ns, sizeof(grbm->seed));
 
 	/* By this name the BPF programs know the copy jobs that opening the node causes. */
+	/* The BPF programs know this name, and book the jobs that the thread causes to the kernel. */
 	err = thread_start(&grbm->thread, "drmscope-grbm", run, release, grbm);
 	if (err) {
 		release(grbm);

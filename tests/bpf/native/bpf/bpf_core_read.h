@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Stands in for libbpf's header. With nothing to relocate, the types of bpf/kernel.h are the
+/* Stands in for libbpf's header. With nothing to relocate, the types of bpf/compat.bpf.h are the
  * kernel's. */
 #ifndef NATIVE_BPF_CORE_READ_H
 #define NATIVE_BPF_CORE_READ_H

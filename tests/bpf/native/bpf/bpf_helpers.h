@@ -14,69 +14,46 @@
 #define __uint(name, number) int(*name)[number]
 #define __type(name, type)   __typeof__(type) *name
 
-/* What the test sets, for the helpers to give. */
-static struct {
+#define barrier_var(variable) __asm__ volatile("" : "+r"(variable))
+
+/* What the test sets, for the helpers to give. Each thread is a CPU. */
+static __thread struct {
 	__u64 now_ns;
 	struct task_struct *task;
 	__u64 cgroup_id;
 	__u32 uid;
-	/* Called once from the next reading of the clock, as an interrupt would be. */
-	void (*interrupt)(void);
 } native;
+
+/* See stops.h. */
+#ifndef NATIVE_STOPS_H
+#define native_stop_point() ((void)0)
+#define bpf_ktime_get_ns()  native.now_ns
+#endif
 
 #define NATIVE_NUMBER(member) (sizeof(*(member)) / sizeof(int))
 
-/* An array's `value` points at its entries, and a hash's `key` at its keys too. */
-static inline void *native_lookup(void *keys_address, void *values_address, bool is_hash,
-				  size_t entries, size_t value_size, const void *key, bool insert)
+/* Every map is an array, whose `value` points at its entries once it has been used. */
+static inline void *native_lookup(void *values_address, size_t entries, size_t value_size,
+				  __u32 key)
 {
-	__u64 **keys = keys_address;
 	char **values = values_address;
-	size_t slot = 0;
 
+	native_stop_point();
 	if (!*values)
 		*values = calloc(entries, value_size);
-	if (!is_hash)
-		return *(const __u32 *)key < entries ? *values + *(const __u32 *)key * value_size :
-						       NULL;
-	if (!*keys)
-		*keys = calloc(entries, sizeof(**keys));
-	for (; slot < entries && (*keys)[slot]; slot++)
-		if ((*keys)[slot] == *(const __u64 *)key)
-			return insert ? NULL : *values + slot * value_size;
-	if (!insert || slot == entries)
-		return NULL;
-	(*keys)[slot] = *(const __u64 *)key;
-	return *values + slot * value_size;
+	return key < entries ? *values + key * value_size : NULL;
 }
 
-#define NATIVE_LOOKUP(map, wanted, insert)                                                         \
-	native_lookup(&(map)->key, &(map)->value, NATIVE_NUMBER((map)->type) == BPF_MAP_TYPE_HASH, \
-		      NATIVE_NUMBER((map)->max_entries), sizeof(*(map)->value), wanted, insert)
-
-#define bpf_map_lookup_elem(map, wanted) NATIVE_LOOKUP(map, wanted, false)
-#define bpf_map_update_elem(map, wanted, new_value, flags)                                \
-	({                                                                                \
-		void *place_ = NATIVE_LOOKUP(map, wanted, true);                          \
-		place_ ? (memcpy(place_, new_value, sizeof(*(map)->value)), 0) : -EEXIST; \
-	})
+#define bpf_map_lookup_elem(map, key)                                                          \
+	native_lookup(&(map)->value, NATIVE_NUMBER((map)->max_entries), sizeof(*(map)->value), \
+		      *(key))
 
 #define bpf_loop(rounds, step, context, flags)                                                   \
 	do {                                                                                     \
 		for (__u32 round_ = 0, end_ = (rounds); round_ < end_ && !step(round_, context); \
 		     round_++)                                                                   \
-			;                                                                        \
+			native_stop_point();                                                     \
 	} while (0)
-
-static inline __u64 bpf_ktime_get_ns(void)
-{
-	void (*interrupt)(void) = native.interrupt;
-
-	native.interrupt = NULL;
-	if (interrupt)
-		interrupt();
-	return native.now_ns;
-}
 
 #define bpf_get_current_task_btf()  native.task
 #define bpf_get_current_task()	    ((__u64)native.task)
@@ -88,6 +65,7 @@ static inline long bpf_probe_read_kernel(void *to, __u32 size, const void *from)
 {
 	struct iovec local = { to, size }, remote = { (void *)from, size };
 
+	native_stop_point();
 	memset(to, 0, size);
 	return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == size ? 0 : -EFAULT;
 }
@@ -105,9 +83,11 @@ static inline long bpf_probe_read_kernel_str(void *to, __u32 size, const void *f
 	return length + 1;
 }
 
-/* Nobody watches in these tests. */
-#define bpf_ringbuf_reserve(buffer, size, flags) ((void)(buffer), NULL)
-#define bpf_ringbuf_query(buffer, what)		 0
-#define bpf_ringbuf_submit(event, flags)	 (void)(flags)
+/* The watches' ring buffers are one, which keeps only the latest record. */
+static __u64 native_record[32];
+
+#define bpf_ringbuf_query(buffer, what) ((void)(buffer), 0)
+#define bpf_ringbuf_output(buffer, record, size, flags) \
+	((void)(flags), memcpy(native_record, record, size), 0)
 
 #endif

@@ -45,8 +45,8 @@ int table_copy(struct table *table, size_t first, size_t count, void *entries)
 
 	if (!count)
 		return 0;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (table->mapped) {
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		memcpy(entries, table->mapped + first * table->entry_size,
 		       count * table->entry_size);
 		return 0;
@@ -61,6 +61,7 @@ int table_copy(struct table *table, size_t first, size_t count, void *entries)
 int table_view(struct table *table, size_t first, size_t count, const void **entries)
 {
 	if (table->mapped) {
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		*entries = table->mapped + first * table->entry_size;
 		return 0;
 	}
@@ -72,6 +73,7 @@ int table_view(struct table *table, size_t first, size_t count, const void **ent
 
 int table_get(const struct table *table, __u32 slot, void *entry)
 {
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (!table->mapped)
 		return bpf_map_lookup_elem(table->fd, &slot, entry);
 	memcpy(entry, table->mapped + slot * table->entry_size, table->entry_size);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A BPF array as a reader sees it: mapped where the descriptor allows that, and copied otherwise.
+/*
+ * A BPF array as a reader sees it: mapped where the descriptor allows that, and copied otherwise.
+ * Each call reads after all earlier calls, also on a CPU that reorders loads.
  */
 #ifndef JOBS_DRM_SCHED_BPF_ARRAY_H
 #define JOBS_DRM_SCHED_BPF_ARRAY_H

@@ -24,7 +24,7 @@ const char *const object_names[OBJECT_COUNT] = {
 };
 
 #define HOOK_COUNT 3 /* queue, run and done, in the order of their links */
-#define KILL_HOOK  "drm_sched_entity_kill_jobs_cb"
+#define KILL_HOOK  "drm_sched_entity_kill_jobs_work"
 
 /* They were renamed in Linux 6.17. AMD's DKMS driver follows its own release, not the kernel's. */
 static const char *const tracepoint_names[][HOOK_COUNT] = {
@@ -40,6 +40,7 @@ struct load {
 	struct sched_bpf *skeleton;
 	const char *const *tracepoints;
 	struct bpf_program *hooks[HOOK_COUNT];
+	const struct seed *seed;
 	__u32 flags;
 	bool for_pinning;
 };
@@ -114,6 +115,7 @@ static int choose_programs(struct load *load)
 		else
 			bpf_program__set_autoload(s->progs.drmscope_kill, true);
 	}
+	bpf_program__set_autoload(s->progs.drmscope_index, load->seed);
 	bpf_program__set_autoload(s->progs.drmscope_sum, load->for_pinning);
 	bpf_program__set_autoload(s->progs.drmscope_jobs, load->for_pinning);
 	bpf_program__set_autoload(s->progs.drmscope_totals, load->for_pinning);
@@ -168,22 +170,41 @@ static int link_iterators(struct load *load)
 	return err;
 }
 
+/* Fills the maps, and has the programs build their own indexes of what is now in them. */
+static int apply_seed(const struct load *load, struct state *state)
+{
+	int err = load->seed->fill(load->objects, state, load->seed->context);
+	struct bpf_test_run_opts options;
+
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	return err ? err :
+		     bpf_prog_test_run_opts(bpf_program__fd(load->skeleton->progs.drmscope_index),
+					    &options);
+}
+
 /* Last event first, so that no job is seen to begin whose end would go unseen. */
 static int link_hooks(struct load *load)
 {
-	struct state state = { .layout = LAYOUT_VERSION };
+	struct state state = { 0 };
+	int err = load->seed ? apply_seed(load, &state) : 0;
 	__u32 key = 0;
-	int err;
 
+	if (err)
+		return err;
 	if ((load->flags & STATE_KILL_HOOK) &&
 	    keep(load, LINK_KILL,
 		 bpf_raw_tracepoint_open(NULL,
 					 bpf_program__fd(load->skeleton->progs.drmscope_kill))))
 		load->flags &= ~STATE_KILL_HOOK;
 
+	state.layout = LAYOUT_VERSION;
 	state.flags = load->flags;
-	state.since_ns = monotonic_ns() - time_namespace_offset_ns("monotonic");
-	state.since_realtime_ns = clock_ns(CLOCK_REALTIME);
+	state.attached_ns = monotonic_ns() - time_namespace_offset_ns("monotonic");
+	if (!state.since_ns) {
+		state.since_ns = state.attached_ns;
+		state.since_realtime_ns = clock_ns(CLOCK_REALTIME);
+	}
 	err = bpf_map_update_elem(load->objects->fds[MAP_STATE], &key, &state, BPF_ANY);
 
 	for (int i = HOOK_COUNT - 1; i >= 0 && !err; i--)
@@ -222,8 +243,7 @@ static int try_load(struct load *load)
 
 static int load_best(struct load *load, const struct log *log)
 {
-	/* The BTF of the kernel's scheduler does not describe AMD's, whose tracepoints have the
-	 * same names. */
+	/* The kernel's BTF does not describe AMD's scheduler, which has the same tracepoints. */
 	bool may_be_typed = !schedulers_are_rivals();
 	int err = -ENOENT;
 
@@ -233,8 +253,7 @@ static int load_best(struct load *load, const struct log *log)
 		if ((load->flags & STATE_TYPED) && !may_be_typed)
 			continue;
 		err = try_load(load);
-		/* With no BTF for the tracepoints, or no right to it, the second attempt would be
-		 * the first again. */
+		/* Without BTF, or the right to read it, no typed attempt can succeed. */
 		may_be_typed = err != -ESRCH && err != -EPERM;
 		log_message(log, DRMSCOPE_LOG_DEBUG, "attaching %s programs to %s: %s",
 			    load->flags & STATE_TYPED ? "typed" : "untyped", load->tracepoints[0],
@@ -244,13 +263,11 @@ static int load_best(struct load *load, const struct log *log)
 	return err;
 }
 
-int objects_load(struct objects *objects, bool for_pinning, const struct log *log,
-		 struct unavailable *why)
+static int load_or_explain(struct load *load, const struct log *log, struct unavailable *why)
 {
-	struct load load = { .objects = objects, .for_pinning = for_pinning };
-	int err = find_tracepoints(&load.tracepoints);
+	int err = find_tracepoints(&load->tracepoints);
 
-	objects_init(objects);
+	objects_init(load->objects);
 	if (err == -EPERM || err == -EACCES) {
 		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
 				"tracing the GPU scheduler needs root, or CAP_BPF and CAP_PERFMON, "
@@ -269,10 +286,26 @@ int objects_load(struct objects *objects, bool for_pinning, const struct log *lo
 		unavailable_set(
 			why, DRMSCOPE_QUERY_FAILED,
 			"the kernel has no /sys/kernel/btf/vmlinux; it needs CONFIG_DEBUG_INFO_BTF");
-	} else if ((err = load_best(&load, log))) {
+	} else if ((err = load_best(load, log))) {
 		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
 				"the kernel refused the BPF programs (%s); --verbose shows why",
 				strerror(-err));
 	}
 	return err;
+}
+
+int objects_load(struct objects *objects, bool for_pinning, const struct log *log,
+		 struct unavailable *why)
+{
+	struct load load = { .objects = objects, .for_pinning = for_pinning };
+
+	return load_or_explain(&load, log, why);
+}
+
+int objects_load_seeded(struct objects *objects, const struct seed *seed, const struct log *log,
+			struct unavailable *why)
+{
+	struct load load = { .objects = objects, .seed = seed, .for_pinning = true };
+
+	return load_or_explain(&load, log, why);
 }

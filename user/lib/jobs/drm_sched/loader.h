@@ -49,6 +49,24 @@ void objects_close(struct objects *objects);
 int objects_load(struct objects *objects, bool for_pinning, const struct log *log,
 		 struct unavailable *why);
 
+struct state;
+
+/* Totals from older pins, for new programs to count on from. */
+struct seed {
+	/*
+	 * Fills the maps and the members of @state that say which slots are used and since when. No
+	 * job may be queued or running in them. It is called after the programs are verified and
+	 * before they are attached, and again for each further attempt to load. Returns 0 or
+	 * -errno.
+	 */
+	int (*fill)(const struct objects *objects, struct state *state, void *context);
+	void *context;
+};
+
+/* As objects_load() for pinning. @seed may be NULL. */
+int objects_load_seeded(struct objects *objects, const struct seed *seed, const struct log *log,
+			struct unavailable *why);
+
 /* Whether AMD's own scheduler is loaded beside the kernel's, so that only one of them is traced. */
 bool schedulers_are_rivals(void);
 

@@ -12,8 +12,8 @@
 #include "jobs/drm_sched/pins.h"
 #include "jobs/drm_sched/totals.h"
 
-/* Under a stream of jobs there may be no quiet moment, and a torn reading is only a little low. */
-#define READ_ATTEMPTS 4
+/* Under a stream of jobs every attempt may meet the end of one. */
+#define READ_ATTEMPTS 3
 #define READ_BYTES    4096
 #define WINDOW_SLOTS  128
 
@@ -26,10 +26,9 @@ struct counter {
 	ino_t pin_identity; /* 0 for a copy of our own */
 	int64_t clock_offset_ns;
 	struct poll_header header;
-	struct device_counts devices[MAX_DEVICES];
+	struct device_totals devices[MAX_DEVICES];
 	VEC(char) polled;
-	/* Never moved, as a snapshot's counts point here while a watch reads. Most is never
-	 * touched. */
+	/* Never moved, as a snapshot's counts point here while a watch reads. */
 	struct ring_counts rings[MAX_RINGS];
 };
 
@@ -82,7 +81,14 @@ int counter_open_poll(const struct counter *counter)
 	return fd < 0 ? -errno : fd;
 }
 
-/* Has the kernel side heal its counts and list the jobs that are executing. */
+static int by_start(const void *left, const void *right)
+{
+	const struct executing_job *a = left, *b = right;
+
+	return (a->started_ns > b->started_ns) - (a->started_ns < b->started_ns);
+}
+
+/* Has the BPF programs recover missed events and list the jobs that are executing. */
 static int poll_kernel(struct counter *counter, struct counts *counts)
 {
 	int fd = counter_open_poll(counter), err = 0;
@@ -109,6 +115,8 @@ static int poll_kernel(struct counter *counter, struct counts *counts)
 	memcpy(&counter->header, counter->polled.items, sizeof(counter->header));
 	counts->executing = (const void *)(counter->polled.items + sizeof(counter->header));
 	counts->executing_count = (used - sizeof(counter->header)) / sizeof(*counts->executing);
+	qsort((void *)counts->executing, counts->executing_count, sizeof(*counts->executing),
+	      by_start);
 	return 0;
 }
 
@@ -268,15 +276,97 @@ void counter_close(struct counter *counter)
 	free(counter);
 }
 
+/*
+ * A total and the start of the job that is not yet in it are two words, which a copy reads in any
+ * order. The programs move the start before they add to the total. So the total is taken from one
+ * copy and the start from a later one: their sum may be too low, but never too high.
+ */
+
 static int read_devices(struct counter *counter, struct counts *counts)
 {
-	int err = table_get(&counter->tables[MAP_STATE], 0, &counts->state);
+	struct table *table = &counter->tables[MAP_DEVICES];
+	struct device_counts earlier[MAX_DEVICES], later[MAX_DEVICES];
+	size_t count = min_u64(counts->state.devices_used, MAX_DEVICES);
+	int err = table_copy(table, 0, count, later);
+	bool settled = true;
 
+	for (size_t i = 0; i < count && !err; i++)
+		settled &= !any_ring_is_busy(later[i].busy_rings);
+	memcpy(earlier, later, count * sizeof(*later));
+	for (int attempt = 0; attempt < READ_ATTEMPTS && !settled && !err; attempt++) {
+		memcpy(earlier, later, count * sizeof(*later));
+		err = table_copy(table, 0, count, later);
+		settled = !memcmp(earlier, later, count * sizeof(*later));
+	}
+	for (size_t i = 0; i < count && !err; i++) {
+		struct device_totals *device = &counter->devices[i];
+		uint64_t stamp = later[i].busy_rings, busy_ns = 0;
+
+		if (any_ring_is_busy(stamp))
+			busy_ns = sub_u64(
+				counts->now_ns,
+				stamp_time_ns(stamp, monotonic_ns() - counter->clock_offset_ns));
+		*device = (struct device_totals){
+			.busy_ns = earlier[i].busy_ns + busy_ns,
+			.shader_busy_ns =
+				earlier[i].shader_busy_ns + (shaders_are_busy(stamp) ? busy_ns : 0),
+			.jobs = earlier[i].jobs,
+			.errors = earlier[i].errors,
+			.lost_events = earlier[i].lost_events,
+		};
+		memcpy(device->name, earlier[i].name, NAME_BYTES - 1);
+	}
 	counts->devices = counter->devices;
-	counts->device_count = min_u64(counts->state.devices_used, MAX_DEVICES);
-	return err ? err :
-		     table_copy(&counter->tables[MAP_DEVICES], 0, counts->device_count,
-				counter->devices);
+	counts->device_count = count;
+	return err;
+}
+
+static int settle_ring(const struct table *table, size_t slot, struct ring_counts *ring)
+{
+	for (int attempt = 0; attempt < READ_ATTEMPTS && ring->started_ns; attempt++) {
+		uint64_t earlier_ns = ring->busy_ns;
+		int err = table_get(table, slot, ring);
+
+		if (err || ring->busy_ns == earlier_ns)
+			return err;
+		if (attempt == READ_ATTEMPTS - 1)
+			ring->busy_ns = earlier_ns;
+	}
+	return 0;
+}
+
+/* After the devices, so that a job that a device has counted is in its ring's totals too. */
+static int read_rings(struct counter *counter, struct counts *counts)
+{
+	struct table *table = &counter->tables[MAP_RINGS];
+	int err;
+
+	counts->rings = counter->rings;
+	counts->ring_count = min_u64(counts->state.rings_used, MAX_RINGS);
+	err = table_copy(table, 0, counts->ring_count, counter->rings);
+	for (size_t slot = 0; slot < counts->ring_count && !err; slot++) {
+		struct ring_counts *ring = &counter->rings[slot];
+
+		err = settle_ring(table, slot, ring);
+		if (ring->device_slot < counts->device_count) {
+			counter->devices[ring->device_slot].queued += ring->queued;
+			counter->devices[ring->device_slot].running += ring->running;
+		}
+	}
+	return err;
+}
+
+static int read_devices_and_rings(struct counter *counter, struct counts *counts)
+{
+	const struct table *state = &counter->tables[MAP_STATE];
+	int err = table_get(state, 0, &counts->state);
+
+	if (!err)
+		err = read_devices(counter, counts);
+	/* The jobs that the devices have counted may have taken new slots. */
+	if (!err)
+		err = table_get(state, 0, &counts->state);
+	return err ? err : read_rings(counter, counts);
 }
 
 static bool has_jobs(const struct counts *counts)
@@ -285,39 +375,6 @@ static bool has_jobs(const struct counts *counts)
 		if (counts->devices[i].queued || counts->devices[i].running)
 			return true;
 	return false;
-}
-
-/* Changes with every event. All ones while one is being applied. */
-static uint64_t changes_of(const struct counts *counts)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < counts->device_count; i++) {
-		if (counts->devices[i].turn % 2)
-			return UINT64_MAX;
-		sum += device_changes(&counts->devices[i]);
-	}
-	return sum;
-}
-
-/* Reads the rings between two readings of the devices, until no event has come between those. */
-static int read_rings(struct counter *counter, struct counts *counts)
-{
-	int err = 0;
-
-	for (int attempt = 0; attempt < READ_ATTEMPTS && !err; attempt++) {
-		uint64_t changes = changes_of(counts);
-
-		counts->ring_count = min_u64(counts->state.rings_used, MAX_RINGS);
-		counts->rings = counter->rings;
-		err = table_copy(&counter->tables[MAP_RINGS], 0, counts->ring_count,
-				 counter->rings);
-		if (!err)
-			err = read_devices(counter, counts);
-		if (changes != UINT64_MAX && changes == changes_of(counts))
-			break;
-	}
-	return err;
 }
 
 int counter_read(struct counter *counter, struct counts *counts)
@@ -332,11 +389,12 @@ int counter_read(struct counter *counter, struct counts *counts)
 	counts->now_ns = counts->read_ns - counter->clock_offset_ns;
 	err = counter->copy ? read_copy(counter, counts) : 0;
 	if (!err)
-		err = read_devices(counter, counts);
-	if (!err && !counter->copy && has_jobs(counts))
+		err = read_devices_and_rings(counter, counts);
+	if (!err && !counter->copy && has_jobs(counts)) {
 		err = poll_kernel(counter, counts);
-	if (!err)
-		err = read_rings(counter, counts);
+		if (!err)
+			err = read_devices_and_rings(counter, counts);
+	}
 	counts->tenant_count[TABLE_PROCESSES] =
 		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
 	counts->tenant_count[TABLE_CGROUPS] =
@@ -386,13 +444,13 @@ int counter_each_tenant(struct counter *counter, const struct counts *counts,
 
 uint64_t counts_rest_mark(const struct counts *counts)
 {
-	uint64_t changes = changes_of(counts), lost = counts->state.lost_events;
+	uint64_t mark = 1 + counts->state.lost_events;
 
-	if (changes == UINT64_MAX || has_jobs(counts))
+	if (has_jobs(counts))
 		return 0;
 	for (size_t i = 0; i < counts->device_count; i++)
-		lost += counts->devices[i].lost_events;
-	return 1 + changes + lost;
+		mark += counts->devices[i].jobs + counts->devices[i].lost_events;
+	return mark;
 }
 
 const char *counter_namespace_root(const struct counter *counter)

@@ -10,11 +10,28 @@
 
 struct counter;
 
+/* A device at the moment of a reading. Its times include the jobs that are executing. */
+struct device_totals {
+	char name[NAME_BYTES];
+	uint64_t busy_ns;
+	uint64_t shader_busy_ns;
+	uint64_t jobs;
+	uint64_t errors;
+	uint64_t lost_events;
+	uint32_t queued;
+	uint32_t running;
+};
+
+/* Rises by one with each queue, run and done. */
+static inline uint64_t device_changes(const struct device_totals *device)
+{
+	return 3 * device->jobs + 2ULL * device->running + device->queued;
+}
+
 /* One reading. It is valid until the next. */
 struct counts {
 	uint64_t read_ns; /* by our clock */
-	uint64_t
-		now_ns; /* the same moment by the kernel's, which a time namespace does not shift */
+	uint64_t now_ns;  /* by the kernel's, which a time namespace does not shift */
 	/*
 	 * From the first release's `totals`. A tenant's whole time is then under ENGINE_OTHER, and
 	 * these are not known: histograms, causes, the start and owner of a running job, shader
@@ -26,9 +43,9 @@ struct counts {
 	size_t ring_count;
 	size_t executing_count;
 	size_t tenant_count[TABLE_COUNT];
-	const struct device_counts *devices;
+	const struct device_totals *devices;
 	const struct ring_counts *rings;
-	const struct executing_job *executing;
+	const struct executing_job *executing;	  /* the oldest first */
 	const struct ring_histograms *histograms; /* from counter_read_rings(); they change */
 };
 

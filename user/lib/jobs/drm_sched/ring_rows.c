@@ -70,6 +70,21 @@ static void set_times(struct ring_times *times, const __u32 *buckets, __u32 *pre
 	times->any = percentiles_since(buckets, previous, longest_ns, &times->interval);
 }
 
+/* Whether a job of @ring can seem to execute while another job has the engine. */
+static bool counts_waits_as_busy(const struct counts *counts, const struct ring_counts *ring)
+{
+	if (!(ring->flags & RING_SHARES_ENGINE))
+		return ring->flags & RING_PER_QUEUE;
+	for (size_t slot = 0; slot < counts->ring_count; slot++) {
+		const struct ring_counts *other = &counts->rings[slot];
+
+		if (other != ring && other->name[0] && other->device_slot == ring->device_slot &&
+		    (other->flags & RING_SHARES_ENGINE))
+			return true;
+	}
+	return false;
+}
+
 static void fill_ring(struct drm_sched *sched, size_t slot, struct ring_row *row)
 {
 	const struct counts *counts = &sched->counts;
@@ -80,7 +95,7 @@ static void fill_ring(struct drm_sched *sched, size_t slot, struct ring_row *row
 	ring_name(row->name, counts, slot);
 	row->index = slot;
 	row->engine = ring->engine % ENGINE_COUNT;
-	row->accuracy = ring->flags & RING_PER_QUEUE ? ACCURACY_UPPER_BOUND : ACCURACY_EXACT;
+	row->accuracy = counts_waits_as_busy(counts, ring) ? ACCURACY_UPPER_BOUND : ACCURACY_EXACT;
 	row->gained_ns = raise_u64(&seen->busy_ns, ring->busy_ns + running_ns);
 	row->busy_ns = seen->busy_ns;
 	row->jobs = ring->jobs;
@@ -100,22 +115,13 @@ static void fill_ring(struct drm_sched *sched, size_t slot, struct ring_row *row
 		  ring->longest_wait_ns);
 }
 
-static uint64_t with_running_ns(const struct span *span, uint64_t busy_ns, uint64_t now_ns)
-{
-	return busy_ns + (span->active ? sub_u64(now_ns, span->started_ns) : 0);
-}
-
 static void fill_card(struct drm_sched *sched, int slot, struct card_usage *usage)
 {
-	const struct device_counts *device = &sched->counts.devices[slot];
+	const struct device_totals *device = &sched->counts.devices[slot];
 	struct seen_device *seen = &sched->devices[slot];
-	uint64_t now_ns = sched->counts.now_ns;
 
-	usage->gained_ns =
-		raise_u64(&seen->busy_ns, with_running_ns(&device->busy, device->busy_ns, now_ns));
-	usage->shaders.gained_ns =
-		raise_u64(&seen->shader_busy_ns,
-			  with_running_ns(&device->shader, device->shader_busy_ns, now_ns));
+	usage->gained_ns = raise_u64(&seen->busy_ns, device->busy_ns);
+	usage->shaders.gained_ns = raise_u64(&seen->shader_busy_ns, device->shader_busy_ns);
 	usage->busy_ns = seen->busy_ns;
 	usage->active = device->running || device_changes(device) != seen->changes;
 	seen->changes = device_changes(device);

@@ -8,6 +8,8 @@
 
 const struct ring_rule sched_rules[] = {
 	/* amdgpu */
+	{ ANY, "gfx_low", 0, ENGINE_GRAPHICS, RING_SHARES_ENGINE },
+	{ ANY, "gfx_high", 0, ENGINE_GRAPHICS, RING_SHARES_ENGINE },
 	{ ANY, "gfx", 0, ENGINE_GRAPHICS, 0 },
 	{ ANY, "comp_", 0, ENGINE_COMPUTE, 0 },
 	{ ANY, "sdma", 0, ENGINE_COPY, 0 },
@@ -32,7 +34,7 @@ const struct ring_rule sched_rules[] = {
 
 	/* msm's rings are priority levels of one engine. */
 	{ ANY, "msm-vm-bind", 0, ENGINE_OTHER, RING_NO_GPU },
-	{ ANY, "ring", 0, ENGINE_GRAPHICS, 0 },
+	{ ANY, "ring", 0, ENGINE_GRAPHICS, RING_SHARES_ENGINE },
 
 	{ ANY, "v3d_bin", 0, ENGINE_GRAPHICS, 0 },
 	{ ANY, "v3d_render", 0, ENGINE_GRAPHICS, 0 },

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What each driver's schedulers are. The BPF side applies the rules, since no reader may be near.
+/* What each driver's schedulers are. The BPF programs apply the rules, as there may be no reader.
  */
 #ifndef JOBS_DRM_SCHED_RULES_H
 #define JOBS_DRM_SCHED_RULES_H

@@ -240,8 +240,8 @@ static struct grbm_work probe(void *context)
 	if (sched->counter && !counter_is_copy(sched->counter) &&
 	    counter_peek_device(sched->counter, card->card.id, &state->probed_slot, &device))
 		work = (struct grbm_work){
-			.running = device.shader.active,
-			.stamp = device.shader.started_ns + device.shader.idle_ns,
+			.running = shaders_are_busy(device.busy_rings),
+			.stamp = device.shader_busy_ns,
 		};
 	pthread_mutex_unlock(&sched->lock);
 	return work;

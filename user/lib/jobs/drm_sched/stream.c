@@ -164,7 +164,7 @@ int stream_restart(struct stream *stream, const struct counter *counter)
 	return stream->poll_fd < 0 ? stream->poll_fd : 0;
 }
 
-/* The serial can stay: no process that has an answer already descends from a new one. */
+/* No need to invalidate the cached ancestry: the new root has no descendants yet. */
 int stream_become_root(struct stream *stream)
 {
 	struct poll_header header;

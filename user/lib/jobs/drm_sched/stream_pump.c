@@ -11,7 +11,7 @@
 #include "base/util.h"
 #include "jobs/drm_sched/libbpf_log.h"
 
-/* Fewer than the tables have slots, so that a tenant is read before its slot changes hands. */
+/* Fewer than the tables have slots, so that a tenant is read before its slot is reassigned. */
 #define WAKE_EVENTS (MAX_CGROUPS / 2)
 #define MAX_EVENTS  65536
 
@@ -31,8 +31,11 @@ struct pump {
 static int keep_event(void *context, void *data, size_t size)
 {
 	struct pump *pump = context;
+	const struct event_header *header = data;
 
-	if (size != sizeof(struct job_event))
+	if (size >= sizeof(*header) && header->type != EVENT_JOB)
+		return 0;
+	if (size < sizeof(struct job_event))
 		return -EPROTO;
 	if (pump->events.count == MAX_EVENTS ||
 	    !vec_append(&pump->events, *(const struct job_event *)data))

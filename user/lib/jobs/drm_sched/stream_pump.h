@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "events.h"
 #include "layout.h"
 
 typedef VEC(struct job_event) event_list;

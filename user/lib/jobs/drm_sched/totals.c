@@ -119,8 +119,6 @@ static int take_device(struct map_copy *copy, json_object *line)
 	device->jobs = number(line, "jobs");
 	device->errors = number(line, "errors");
 	device->lost_events = number(line, "lost_events");
-	device->queued = number(line, "queued");
-	device->running = number(line, "running");
 	return 0;
 }
 
@@ -188,6 +186,7 @@ static void take_process(struct process_counts *process, json_object *line)
 	process->pid = number(line, "pid");
 	process->uid = json_get(line, "uid") ? number(line, "uid") : UINT32_MAX;
 	process->start_boottime_ns = number(line, "start_boottime_ns");
+	process->first_queued_ns = number(line, "first_queued_ns");
 	process->cgroup_slot = number(line, "cgroup_slot");
 	process->cgroup_generation = number(line, "cgroup_generation");
 	get_array(line, "pid_namespaces", namespaces, ARRAY_SIZE(namespaces));

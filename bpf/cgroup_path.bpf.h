@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: (MIT OR GPL-2.0) */
-/* Spelling out a cgroup's path, so that it has a name even if it is gone before anyone looks. */
+/* Writing down a cgroup's path, so that it has a name even if it is removed before anyone looks. */
 #ifndef BPF_CGROUP_PATH_H
 #define BPF_CGROUP_PATH_H
 
-#include "tables.h"
+#include "maps.bpf.h"
 
 #define MAX_CGROUP_DEPTH 32
 
 /* Copies byte @index of a part, whose byte 0 is the slash. False once the part is complete. */
-GLOBAL int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
+__noinline int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
 {
 	char byte = '/', *place;
 
@@ -23,7 +23,7 @@ GLOBAL int put_byte(struct cgroup_path *path, __u64 name, int start, int index)
 }
 
 /* Writes the slash and the name from @start on, as far as they fit, and returns their length. */
-GLOBAL int put_part(struct cgroup_path *path, __u64 cgroup, int start)
+__noinline int put_part(struct cgroup_path *path, __u64 cgroup, int start)
 {
 	__u64 name = (__u64)BPF_CORE_READ((struct cgroup *)cgroup, kn, name);
 	int length = 0;
@@ -40,13 +40,13 @@ static __always_inline int part_length(struct cgroup_path *path, __u64 cgroup)
 }
 
 /* NULL above the root. kernfs has a parent too, but under a name that has changed. */
-GLOBAL __u64 cgroup_parent(__u64 cgroup)
+__noinline __u64 cgroup_parent(__u64 cgroup)
 {
 	return (__u64)BPF_CORE_READ((struct cgroup *)cgroup, self.parent, cgroup);
 }
 
 /* The length of as many of the path's last parts as fit, less 1 if those are not all of them. */
-GLOBAL int path_length(struct cgroup_path *path, __u64 cgroup)
+__noinline int path_length(struct cgroup_path *path, __u64 cgroup)
 {
 	int length = 0;
 
@@ -65,8 +65,9 @@ GLOBAL int path_length(struct cgroup_path *path, __u64 cgroup)
 	return length - 1;
 }
 
-/* It is written from its end, so one that is a byte short loses its first slash. */
-GLOBAL int spell_cgroup_path(struct cgroup_path *path, __u64 cgroup)
+/* Writes from the end backwards. A path that was cut short loses its first slash, as a sign of
+ * that. */
+__noinline int format_cgroup_path(struct cgroup_path *path, __u64 cgroup)
 {
 	int end = path_length(path, cgroup);
 

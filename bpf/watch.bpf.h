@@ -3,7 +3,8 @@
 #ifndef BPF_WATCH_H
 #define BPF_WATCH_H
 
-#include "jobs.h"
+#include "events.h"
+#include "jobs.bpf.h"
 
 #define WATCH_BUFFER_BYTES (128 * 1024)
 #define MAX_ANCESTORS	   1024
@@ -27,7 +28,7 @@ static __always_inline bool anyone_watches(__u64 now_ns)
 	return all && now_ns < all->until_ns;
 }
 
-GLOBAL int watches_rooted_at(__u32 pid)
+__noinline int watches_rooted_at(__u32 pid)
 {
 	const struct watches *all = table_at(watches, 0);
 	int slots = 0;
@@ -55,7 +56,7 @@ static long ancestry_step(__u32 depth, struct ancestry *ancestry)
 }
 
 /* The slots from whose roots the current process descends. The answer is kept in its slot. */
-GLOBAL int watchers_of_current(__u32 process_slot)
+__noinline int watchers_of_current(__u32 process_slot)
 {
 	struct process_counts *process = table_at(processes, process_slot);
 	struct ancestry ancestry = { .task = bpf_get_current_task() };
@@ -68,69 +69,63 @@ GLOBAL int watchers_of_current(__u32 process_slot)
 	if (process->watch_serial != serial) {
 		bpf_loop(MAX_ANCESTORS, ancestry_step, &ancestry, 0);
 		process->watched_by = ancestry.slots;
+		order_memory();
 		process->watch_serial = serial;
 	}
+	order_memory();
 	return process->watched_by;
 }
 
-GLOBAL int describe_ending(struct job_event *event, __u32 job_slot, __u64 done_ns, __u32 cause)
+static __always_inline void watch_send(struct watch *watch, void *buffer, struct job_event *event)
 {
-	const struct job *job = job_at(job_slot);
-	const struct process_counts *process;
-	const struct cgroup_counts *cgroup;
-
-	if (!event || !job)
-		return 0;
-	process = table_at(processes, job->tenant_slots[TABLE_PROCESSES]);
-	cgroup = table_at(cgroups, job->tenant_slots[TABLE_CGROUPS]);
-	if (!process || !cgroup)
-		return 0;
-
-	event->key = job->key;
-	event->queued_ns = job->queued_ns;
-	event->started_ns = job->started_ns;
-	event->done_ns = done_ns;
-	__builtin_memcpy(event->name, process->name, sizeof(event->name));
-	event->pid = process->pid;
-	event->ring_slot = job->ring_slot;
-	event->tenant_slots[TABLE_PROCESSES] = job->tenant_slots[TABLE_PROCESSES];
-	event->tenant_slots[TABLE_CGROUPS] = job->tenant_slots[TABLE_CGROUPS];
-	event->generations[TABLE_PROCESSES] = process->generation;
-	event->generations[TABLE_CGROUPS] = cgroup->generation;
-	event->cause = cause;
-	event->watched_by = job->watched_by;
-	return 0;
-}
-
-static __always_inline void watch_send(struct watch *watch, void *buffer, __u32 job_slot,
-				       __u64 done_ns, __u32 cause)
-{
-	struct job_event *event;
 	bool filling;
 
-	if (done_ns >= watch->expires_ns)
+	if (event->done_ns >= watch->expires_ns)
 		return;
-	event = bpf_ringbuf_reserve(buffer, sizeof(*event), 0);
-	if (!event) {
-		__sync_fetch_and_add(&watch->dropped, 1);
-		return;
-	}
-	describe_ending(event, job_slot, done_ns, cause);
 	/* A wakeup costs more than the event, so the reader polls, and is woken only at need. */
 	filling = bpf_ringbuf_query(buffer, BPF_RB_AVAIL_DATA) > WATCH_BUFFER_BYTES / 4;
-	bpf_ringbuf_submit(event, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	if (bpf_ringbuf_output(buffer, event, sizeof(*event),
+			       filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		atomic_add(&watch->dropped, 1);
 }
 
-GLOBAL int watch_job_ended(__u32 job_slot, __u64 done_ns, __u32 cause)
+/* The job must still hold its tenants. */
+__noinline int watch_job_ended(const struct job *job, __u64 started_ns, __u64 done_ns, __u32 cause)
 {
+	struct job_event event = {
+		.header = { .type = EVENT_JOB, .size = sizeof(event) },
+		.started_ns = started_ns,
+		.done_ns = done_ns,
+		.cause = cause,
+	};
+	const struct process_counts *process;
 	struct watches *all = table_at(watches, 0);
+	const struct cgroup_counts *cgroup;
 
-	if (!all)
+	if (!job)
 		return 0;
-	watch_send(&all->slots[0], &watch0, job_slot, done_ns, cause);
-	watch_send(&all->slots[1], &watch1, job_slot, done_ns, cause);
-	watch_send(&all->slots[2], &watch2, job_slot, done_ns, cause);
-	watch_send(&all->slots[3], &watch3, job_slot, done_ns, cause);
+	process = table_at(processes, job->owner.tenant_slots[TABLE_PROCESSES]);
+	cgroup = table_at(cgroups, job->owner.tenant_slots[TABLE_CGROUPS]);
+	if (!process || !cgroup || !all)
+		return 0;
+
+	event.pid = process->pid;
+	event.key = job->key;
+	event.queued_ns = job->queued_ns;
+	event.run_ns = job->run_ns;
+	((__u64 *)event.name)[0] = ((const __u64 *)process->name)[0];
+	((__u64 *)event.name)[1] = ((const __u64 *)process->name)[1];
+	event.ring_slot = job->owner.ring_slot;
+	event.tenant_slots[TABLE_PROCESSES] = job->owner.tenant_slots[TABLE_PROCESSES];
+	event.tenant_slots[TABLE_CGROUPS] = job->owner.tenant_slots[TABLE_CGROUPS];
+	event.generations[TABLE_PROCESSES] = process->generation;
+	event.generations[TABLE_CGROUPS] = cgroup->generation;
+	event.watched_by = job->owner.watched_by;
+
+	watch_send(&all->slots[0], &watch0, &event);
+	watch_send(&all->slots[1], &watch1, &event);
+	watch_send(&all->slots[2], &watch2, &event);
+	watch_send(&all->slots[3], &watch3, &event);
 	return 0;
 }
 

@@ -7,14 +7,15 @@
  * arguments are used, and the four offsets that are needed are learned from the first job, by
  * looking for pointers to things that vmlinux's BTF does describe. Every release has had these:
  *
- *	struct drm_sched_job		{ ...; struct drm_sched_fence *s_fence; ... }
- *	struct drm_sched_fence		{ struct dma_fence scheduled, finished; ...; *parent;
- **sched; ... } struct drm_gpu_scheduler	{ ...; const char *name; ...; struct device *dev; }
+ *  - drm_sched_job has a pointer, `s_fence`, to a drm_sched_fence.
+ *  - That starts with two dma_fences, `scheduled` and `finished`. The pointer `parent` follows, and
+ *    right after it the pointer `sched` to a drm_gpu_scheduler.
+ *  - That has a pointer to its name near its start, and one to its struct device further on.
  */
-#ifndef BPF_UNTYPED_H
-#define BPF_UNTYPED_H
+#ifndef BPF_NO_BTF_H
+#define BPF_NO_BTF_H
 
-#include "jobs.h"
+#include "jobs.bpf.h"
 
 /* amdgpu numbers its own jobs down from the top. */
 #define FIRST_KERNEL_CLIENT_ID (~0ULL - 255)
@@ -28,7 +29,11 @@
 #define NAME_WORDS  8
 #define SCHED_WORDS 160
 
-/* Whoever learns them learns the same, so they need no guard but their order. */
+/*
+ * No lock: all CPUs compute the same offsets. `sched` is written last and marks them valid. With
+ * BTF the programs fill in the last three too, for the functions that cannot use the scheduler's
+ * types.
+ */
 static struct {
 	__u32 s_fence; /* plus 1, since it may be 0 */
 	__u32 name;
@@ -41,14 +46,14 @@ static __always_inline __u64 fence_bytes(void)
 	return bpf_core_type_size(struct dma_fence);
 }
 
-GLOBAL __u64 key_of_fence(__u64 address)
+__noinline __u64 key_of_fence(__u64 address)
 {
 	const struct dma_fence *fence = (const struct dma_fence *)address;
 
 	return job_key(BPF_CORE_READ(fence, context), BPF_CORE_READ(fence, seqno));
 }
 
-GLOBAL int is_name(__u64 address)
+__noinline int is_name(__u64 address)
 {
 	char text[NAME_BYTES] = {};
 
@@ -59,7 +64,7 @@ GLOBAL int is_name(__u64 address)
 	return text[0] && text[1];
 }
 
-GLOBAL int is_bound_device(__u64 address)
+__noinline int is_bound_device(__u64 address)
 {
 	const struct device *device = (const struct device *)address;
 	const struct bus_type *bus = BPF_CORE_READ(device, bus);
@@ -69,7 +74,7 @@ GLOBAL int is_bound_device(__u64 address)
 	       is_name((__u64)BPF_CORE_READ(device, driver, name));
 }
 
-GLOBAL int learn_scheduler(__u64 sched)
+__noinline int learn_scheduler(__u64 sched)
 {
 	__u32 name = 1, device;
 
@@ -87,7 +92,7 @@ GLOBAL int learn_scheduler(__u64 sched)
 	return false;
 }
 
-GLOBAL int learn_fence(__u64 s_fence)
+__noinline int learn_fence(__u64 s_fence)
 {
 	/* `parent` comes first, so the search starts at the second word. */
 	for (__u32 i = 1; i <= FENCE_WORDS; i++) {
@@ -102,7 +107,7 @@ GLOBAL int learn_fence(__u64 s_fence)
 }
 
 /* A scheduler's fence is two fences with one seqno, in neighbouring contexts. */
-GLOBAL int learn_job(__u64 job)
+__noinline int learn_job(__u64 job)
 {
 	for (__u32 i = 0; i < JOB_WORDS; i++) {
 		__u64 s_fence = read_word(job + i * WORD), scheduled = key_of_fence(s_fence);
@@ -116,24 +121,21 @@ GLOBAL int learn_job(__u64 job)
 	return false;
 }
 
-/* False, after counting the loss, if the offsets cannot be learned. */
 static __always_inline bool knows_fence(__u64 s_fence)
 {
-	if (likely(READ_ONCE(offsets.sched)) || learn_fence(s_fence))
-		return true;
-	count_loss(NO_SLOT);
-	return false;
+	bool known = likely(READ_ONCE(offsets.sched)) || learn_fence(s_fence);
+
+	order_memory();
+	return known;
 }
 
-/* The job's `s_fence`, or 0 after counting the loss. */
+/* The job's `s_fence`, or 0 if the offsets cannot be learned. */
 static __always_inline __u64 untyped_fence_of(__u64 job)
 {
 	__u64 s_fence;
 
-	if (unlikely(!READ_ONCE(offsets.s_fence)) && !learn_job(job)) {
-		count_loss(NO_SLOT);
+	if (unlikely(!READ_ONCE(offsets.s_fence)) && !learn_job(job))
 		return 0;
-	}
 	s_fence = read_word(job + offsets.s_fence - 1);
 	return knows_fence(s_fence) ? s_fence : 0;
 }
@@ -144,7 +146,7 @@ static __always_inline __u64 untyped_client_id(__u64 s_fence)
 	__u64 words[3], highest;
 
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)(s_fence + offsets.sched + WORD));
-	highest = later(words[0], later(words[1], words[2]));
+	highest = max(words[0], max(words[1], words[2]));
 	return highest >= FIRST_KERNEL_CLIENT_ID ? highest : NO_CLIENT_ID;
 }
 

@@ -3,13 +3,14 @@
 #ifndef BPF_SUMMARY_H
 #define BPF_SUMMARY_H
 
-#include "readers.h"
+#include "iter.bpf.h"
 
 static __always_inline void summary_tenant(struct seq_file *seq, enum tenant_table table,
 					   __u32 slot, const struct tenant_counts *tenant,
 					   const char *device)
 {
-	__u64 busy_ns = tenant_busy_ns(table, slot, bpf_ktime_get_ns());
+	struct tenant_time time = { .table = table, .slot = slot };
+	__u64 busy_ns = tenant_busy_ns(&time);
 
 	BPF_SEQ_PRINTF(seq, "%-14s %12llu %10llu %7llu %12llu %12llu ", device, busy_ns / NS_PER_MS,
 		       tenant->jobs, tenant->errors, tenant->wait_ns / NS_PER_MS,
@@ -69,12 +70,14 @@ static __noinline void summary_ring(struct seq_file *seq, __u32 slot)
 static __noinline void summary_device(struct seq_file *seq, __u32 slot)
 {
 	const struct device_counts *device = table_at(devices, slot);
+	struct device_jobs open;
 
 	if (!device || !device->name[0])
 		return;
+	open = device_jobs(slot);
 	BPF_SEQ_PRINTF(seq, "%-14s %12llu %10llu %7llu %7u %7u %7llu\n", device->name,
 		       device_busy_ns(device, bpf_ktime_get_ns()) / NS_PER_MS, device->jobs,
-		       device->errors, device->queued, device->running, device->lost_events);
+		       device->errors, open.queued, open.running, device->lost_events);
 }
 
 static __always_inline void summary_header(struct seq_file *seq)
@@ -104,35 +107,78 @@ static __always_inline void summary_row(struct seq_file *seq, __u32 row)
 		summary_header(seq);
 }
 
-/* A job is queued in the scheduler, then waits in the hardware's ring, then is running. */
-static __noinline void job_row(struct seq_file *seq, __u32 slot)
+static __always_inline void print_job(struct seq_file *seq, const struct job *job,
+				      const char *stage, __u64 since_ns)
 {
-	const struct process_counts *process;
-	const char *stage = "queued";
-	struct subject s;
+	const struct ring_counts *ring = table_at(rings, job->owner.ring_slot);
+	const struct process_counts *process =
+		table_at(processes, job->owner.tenant_slots[TABLE_PROCESSES]);
+
+	if (!ring || !process)
+		return;
+	BPF_SEQ_PRINTF(seq, "%-14s %-16s %-7s %12llu %12llu:%-10u %8u ", ring->device, ring->name,
+		       stage, elapsed(since_ns, bpf_ktime_get_ns()) / 1000, job->key >> 32,
+		       (__u32)job->key, process->pid);
+	print_owner(seq, process);
+}
+
+/* Copies a timeline's executing job, and returns when it started; 0 if there is none. */
+__noinline __u64 copy_running_job(struct job *copy, __u32 timeline_slot)
+{
+	__u64 head = READ_ONCE(timeline_at(timeline_slot)->head);
+	const struct job *job;
+
+	if (!copy || !timeline_has_jobs(timeline_slot))
+		return 0;
+	job = job_at((__u32)oldest_job(timeline_slot, head));
+	if (!job || !job_copy(copy, job) || READ_ONCE(timeline_at(timeline_slot)->head) != head)
+		return 0;
+	return max(copy->run_ns, stamp_past_ns(head));
+}
+
+/* Copies the job in @slot if it is queued, or is waiting in the ring behind another. */
+__noinline int copy_waiting_job(struct job *copy, __u32 slot)
+{
+	const struct job *job = job_at(slot);
+	const struct timeline *timeline;
+	const struct ring_counts *ring;
+	__u64 head;
+
+	if (!copy || !job || !job_copy(copy, job))
+		return false;
+	if (copy->run_ns == RUN_NOT_SEEN)
+		return true;
+	ring = table_at(rings, copy->owner.ring_slot);
+	if (!ring || copy->run_ns == RUN_ENDED || copy->owner.skipped)
+		return false;
+	timeline = timeline_at(timeline_of(copy, ring));
+	head = READ_ONCE(timeline->head);
+	return stamp_number(head) != copy->ticket && ticket_is_open(timeline, head, copy->ticket);
+}
+
+/*
+ * A job is queued in the scheduler, then waits in the hardware's ring, then is running. Jobs move
+ * on while the rows are printed. So the running ones come from the timelines, at most one from
+ * each, and only the others from the table of jobs.
+ */
+static __noinline void job_row(struct seq_file *seq, __u32 row)
+{
+	const char *stage = "running";
+	struct job job = {};
 	__u64 since_ns;
 
-	if (!slot)
+	if (!row)
 		BPF_SEQ_PRINTF(
 			seq,
 			"DEVICE         RING             STATE         AGE_US      CONTEXT:SEQNO           PID OWNER\n");
-	if (!subject_of(&s, slot) || !s.job->key || s.job->state == JOB_NEW ||
-	    s.job->state == JOB_COUNTED)
-		return;
-	process = table_at(processes, s.job->tenant_slots[TABLE_PROCESSES]);
-	if (!process)
-		return;
-	since_ns = s.job->queued_ns;
-	if (s.job->state == JOB_RUNNING && job_before(&s)) {
-		stage = "waiting";
-	} else if (s.job->state == JOB_RUNNING) {
-		stage = "running";
-		since_ns = s.job->started_ns;
+	if (row < TIMELINE_SLOTS) {
+		since_ns = copy_running_job(&job, row);
+	} else {
+		since_ns = copy_waiting_job(&job, row - TIMELINE_SLOTS) ? job.queued_ns : 0;
+		stage = job.run_ns == RUN_NOT_SEEN ? "queued" : "waiting";
 	}
-	BPF_SEQ_PRINTF(seq, "%-14s %-16s %-7s %12llu %12llu:%-10u %8u ", s.ring->device,
-		       s.ring->name, stage, elapsed(since_ns, bpf_ktime_get_ns()) / 1000,
-		       s.job->key >> 32, (__u32)s.job->key, process->pid);
-	print_owner(seq, process);
+	if (since_ns)
+		print_job(seq, &job, stage, since_ns);
 }
 
 #endif

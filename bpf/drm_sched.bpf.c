@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
 /*
- * The programs. A job's way through them:
+ * The programs. They are made of three parts:
  *
- *	arguments.h		reads a tracepoint's argument, with BTF or without (untyped.h)
- *	hooks.h			finds its ring (rings.h), entry (jobs.h) and owners (tenants.h)
- *	serial.h		lets one event of a device through at a time
- *	events.h		copes with events that are missing or out of order
- *	account.h		does the arithmetic
+ *	drm_sched*.bpf.h	the front end, which reads the DRM scheduler's events
+ *	core.bpf.h		the accounting, which knows no driver; start with timelines.bpf.h
+ *	iter.bpf.h		what the iterators print, with summary.bpf.h and totals.h
  *
  * The loader chooses the typed or the untyped programs, and the tracepoints' old or new names.
  */
-#include "hooks.h"
-#include "summary.h"
+#include "drm_sched.bpf.h"
+#include "summary.bpf.h"
 #include "totals.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -24,7 +22,7 @@ int BPF_PROG(drmscope_queue, struct drm_sched_job *job)
 	struct drm_sched_fence *s_fence = job ? job->s_fence : NULL;
 
 	if (s_fence)
-		on_queue((struct argument){ s_fence, .typed = true });
+		on_queue((struct fence_ref){ s_fence, .typed = true });
 	return 0;
 }
 
@@ -34,7 +32,7 @@ int BPF_PROG(drmscope_run, struct drm_sched_job *job)
 	struct drm_sched_fence *s_fence = job ? job->s_fence : NULL;
 
 	if (s_fence)
-		on_run((struct argument){ s_fence, .typed = true });
+		on_run((struct fence_ref){ s_fence, .typed = true });
 	return 0;
 }
 
@@ -42,21 +40,22 @@ SEC("?tp_btf")
 int BPF_PROG(drmscope_done, struct drm_sched_fence *s_fence)
 {
 	if (s_fence)
-		on_done((struct argument){ s_fence, .typed = true });
+		on_done((struct fence_ref){ s_fence, .typed = true });
 	return 0;
 }
 
-/* The scheduler has no tracepoint for a job that dies in the queue, but calls this for each. */
-SEC("?fentry/drm_sched_entity_kill_jobs_cb")
-int BPF_PROG(drmscope_kill, struct dma_fence *fence, struct dma_fence_cb *callback)
+/*
+ * The scheduler has no tracepoint for a job that dies in the queue, but queues this work for each.
+ * A work function is called only through its pointer, so the compiler cannot have inlined a call.
+ */
+SEC("?fentry/drm_sched_entity_kill_jobs_work")
+int BPF_PROG(drmscope_kill, struct work_struct *work)
 {
 	const struct drm_sched_job *job =
-		(const void *)((const char *)callback -
-			       bpf_core_field_offset(struct drm_sched_job, finish_cb));
-	const struct drm_sched_fence *s_fence = BPF_CORE_READ(job, s_fence);
+		(const void *)(as_number((__u64)work) -
+			       bpf_core_field_offset(struct drm_sched_job, work));
 
-	on_kill(job_key(BPF_CORE_READ(s_fence, finished.context),
-			BPF_CORE_READ(s_fence, finished.seqno)));
+	job_killed(key_of_fence((__u64)finished_at((__u64)BPF_CORE_READ(job, s_fence))));
 	return 0;
 }
 
@@ -66,7 +65,9 @@ int BPF_PROG(drmscope_uqueue, __u64 job)
 	struct drm_sched_fence *s_fence = (void *)untyped_fence_of(job);
 
 	if (s_fence)
-		on_queue((struct argument){ s_fence, .typed = false });
+		on_queue((struct fence_ref){ s_fence, .typed = false });
+	else
+		count_loss(NO_SLOT);
 	return 0;
 }
 
@@ -76,7 +77,7 @@ int BPF_PROG(drmscope_urun, __u64 job)
 	struct drm_sched_fence *s_fence = (void *)untyped_fence_of(job);
 
 	if (s_fence)
-		on_run((struct argument){ s_fence, .typed = false });
+		on_run((struct fence_ref){ s_fence, .typed = false });
 	return 0;
 }
 
@@ -84,7 +85,7 @@ SEC("?raw_tp")
 int BPF_PROG(drmscope_udone, struct drm_sched_fence *s_fence)
 {
 	if (knows_fence((__u64)s_fence))
-		on_done((struct argument){ s_fence, .typed = false });
+		on_done((struct fence_ref){ s_fence, .typed = false });
 	return 0;
 }
 
@@ -93,47 +94,71 @@ static __noinline void write_poll_header(struct seq_file *seq)
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	struct poll_header header = { .reader_pid = bpf_get_current_pid_tgid() >> 32 };
 
-	spell_cgroup_path(&header.namespace_root,
-			  (__u64)BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp));
+	format_cgroup_path(&header.namespace_root,
+			   (__u64)BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp));
 	bpf_seq_write(seq, &header, sizeof(header));
 }
 
+#define TIMELINES_PER_KEY (TIMELINE_SLOTS / MAX_DEVICES)
+
 struct listing {
 	struct seq_file *seq;
-	struct cursor cursor;
+	__u32 first;
 };
 
-static long list_executing_step(__u32 index, struct listing *listing)
+static long list_executing_step(__u32 index, const struct listing *listing)
 {
 	struct executing_job executing = {};
-	int step = cursor_step(&listing->cursor);
+	__u32 slot = listing->first + index;
 
-	if (step == CURSOR_JOB && describe_executing(&executing, listing->cursor.job_slot))
+	if (timeline_has_jobs(slot) && describe_executing(&executing, slot) != NO_SLOT)
 		bpf_seq_write(listing->seq, &executing, sizeof(executing));
-	return loop_while(step != CURSOR_END);
+	return LOOP_ON;
 }
 
-/* Walks `devices`. It lets a reader that cannot write heal the counts, and lists executing jobs. */
+/*
+ * Lets a reader that cannot write recover missed events, and lists the executing jobs. It walks
+ * `devices` only for its keys, and takes some of the timelines for each.
+ */
 SEC("iter/bpf_map_elem")
 int drmscope_poll(struct bpf_iter__bpf_map_elem *ctx)
 {
 	struct listing listing = { .seq = ctx->meta->seq };
-	const struct state *shared = table_at(state, 0);
 	const __u32 *key = ctx->key;
 
-	if (!key || !shared)
+	if (!key)
 		return 0;
 	if (!*key) {
 		sweep_all();
 		write_poll_header(listing.seq);
 	}
-	listing.cursor.device_slot = *key;
-	if (*key < shared->devices_used)
-		bpf_loop(MAX_CURSOR_STEPS, list_executing_step, &listing, 0);
+	listing.first = *key * TIMELINES_PER_KEY;
+	if (listing.first < MAX_RINGS)
+		bpf_loop(min(elapsed(listing.first, rings_in_use()), TIMELINES_PER_KEY),
+			 list_executing_step, &listing, 0);
+	else if (has_per_queue_ring)
+		bpf_loop(TIMELINES_PER_KEY, list_executing_step, &listing, 0);
 	return 0;
 }
 
-/* Heals the counts before the first row, and gives the key; NULL after the last. */
+static long index_migrated_step(__u32 slot, void *unused)
+{
+	device_index_migrated(slot);
+	ring_index_migrated(slot);
+	tenant_index_migrated(TABLE_PROCESSES, FIXED_SLOTS + slot);
+	tenant_index_migrated(TABLE_CGROUPS, FIXED_SLOTS + slot);
+	return LOOP_ON;
+}
+
+/* The loader runs this once, after it has filled the maps from older pins. It is never attached. */
+SEC("?raw_tp")
+int drmscope_index(void *ctx)
+{
+	bpf_loop(MAX_PROCESSES, index_migrated_step, NULL, 0);
+	return 0;
+}
+
+/* Recovers missed events before the first row, and gives the key; NULL after the last. */
 static __always_inline const __u32 *begin_rows(const struct bpf_iter__bpf_map_elem *ctx)
 {
 	const __u32 *key = ctx->key;
