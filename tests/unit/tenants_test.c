@@ -85,7 +85,7 @@ static void snapshot_after(FIXTURE_DATA(card) * self, uint64_t seconds)
 		if (tenants_add_rows(&self->tenants, &self->view, i, &self->sources[i],
 				     in.interval_ns))
 			give_up("out of memory");
-		self->sources[i] = (struct card_usage){ .fresh = true };
+		self->sources[i] = (struct card_usage){ .source = "vendor", .fresh = true, .unlisted = self->sources[i].unlisted };
 	}
 	tenants_choose(&self->tenants, &self->view, true, self->now_ns);
 	if (merge_tenants(&in, &self->figures, &self->tenants, &self->arena))
@@ -217,6 +217,84 @@ TEST_F(card, energy_is_shared_by_the_time_gained_in_each_interval)
 	snapshot_after(self, 1);
 	EXPECT_NUMBER(75, process_figure(self, 0, FIGURE_ENERGY).real);
 	EXPECT_NUMBER(125, process_figure(self, 1, FIGURE_ENERGY).real);
+}
+
+static struct usage *add_sharer(FIXTURE_DATA(card) * self, int pid, double weight)
+{
+	struct usage *usage = &usage_add_process(&self->sources[LISTED], &self->arena, pid)->usage;
+
+	start_process(self, pid, 5);
+	*usage = (struct usage){ .shares = true, .weight = weight, .shared_engine = ENGINE_COMPUTE };
+	return usage;
+}
+
+/* A second in which the card's own counter gained @busy_ns, and the card used 90 J. */
+static void share_out(FIXTURE_DATA(card) * self, uint64_t busy_ns)
+{
+	self->sources[LISTED].unlisted.shares = true;
+	self->figures.busy_ns = figure_u64("counter", busy_ns);
+	self->figures.unexplained_ns = busy_ns;
+	self->figures.unexplained_percent = figure_percent("counter", busy_ns, NS_PER_SEC);
+	self->figures.tenants_joules = 90;
+	snapshot_after(self, 1);
+}
+
+TEST_F(card, a_sole_process_gets_all_of_the_card_s_time_and_keeps_it)
+{
+	add_sharer(self, 10, 0)->bypasses = true;
+	share_out(self, 400 * NS_PER_MS);
+	EXPECT_EQ(ACCURACY_ESTIMATED, tenant_at(self, TABLE_PROCESSES, 0)->merged->accuracy);
+	EXPECT_NUMBER(40, process_figure(self, 0, FIGURE_BUSY_PERCENT).real);
+	EXPECT_NUMBER(90, process_figure(self, 0, FIGURE_ENERGY).real);
+	EXPECT_NUMBER(0, self->figures.unattributed_percent.real);
+
+	share_out(self, 100 * NS_PER_MS);
+	EXPECT_EQ(400 * NS_PER_MS, process_figure(self, 0, FIGURE_BUSY_NS).u64);
+	EXPECT_NUMBER(0, process_figure(self, 0, FIGURE_BUSY_PERCENT).real);
+	EXPECT_EQ(NS_PER_SEC, process_figure(self, 0, FIGURE_IDLE_NS).u64);
+	EXPECT_NUMBER(10, self->figures.unattributed_percent.real);
+}
+
+TEST_F(card, even_shares_add_up_to_the_nanosecond)
+{
+	for (int pid = 10; pid < 13; pid++)
+		add_sharer(self, pid, 0);
+	share_out(self, NS_PER_SEC);
+	for (size_t i = 0; i < 3; i++)
+		EXPECT_NEAR(1e9 / 3, process_figure(self, i, FIGURE_BUSY_NS).u64, 1);
+	EXPECT_EQ(NS_PER_SEC, tenant_at(self, TABLE_CGROUPS, 0)->merged->engines_ns[ENGINE_COMPUTE]);
+}
+
+TEST_F(card, shares_follow_the_weights_and_that_of_unlisted_users_is_unattributed)
+{
+	add_sharer(self, 10, 3);
+	add_sharer(self, 11, 0);
+	add_sharer(self, 12, 1);
+	self->sources[LISTED].unlisted.weight = 2;
+	share_out(self, 600 * NS_PER_MS);
+	EXPECT_EQ(300 * NS_PER_MS, process_figure(self, 0, FIGURE_BUSY_NS).u64);
+	EXPECT_EQ(0, process_figure(self, 1, FIGURE_BUSY_NS).u64);
+	EXPECT_EQ(100 * NS_PER_MS, process_figure(self, 2, FIGURE_BUSY_NS).u64);
+	EXPECT_NEAR(20, self->figures.unattributed_percent.real, 1e-9);
+	EXPECT_NEAR(45, process_figure(self, 0, FIGURE_ENERGY).real, 1e-9);
+}
+
+TEST_F(card, a_share_is_added_to_the_time_of_a_process_s_jobs)
+{
+	add_sharer(self, 10, 0);
+	add_totals(self, 10, 5, 30);
+	share_out(self, 500 * NS_PER_MS);
+	EXPECT_EQ(530 * NS_PER_MS, process_figure(self, 0, FIGURE_BUSY_NS).u64);
+	EXPECT_NUMBER(50, process_figure(self, 0, FIGURE_BUSY_PERCENT).real);
+}
+
+TEST_F(card, the_trickle_of_an_idle_card_s_counter_is_not_work)
+{
+	add_sharer(self, 10, 0);
+	share_out(self, 500 * NS_PER_MS);
+	add_sharer(self, 10, 0);
+	share_out(self, 70 * NS_PER_US);
+	EXPECT_EQ(NS_PER_SEC, process_figure(self, 0, FIGURE_IDLE_NS).u64);
 }
 
 TEST_HARNESS_MAIN

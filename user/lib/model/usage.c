@@ -89,6 +89,11 @@ void usage_add(struct usage *sum, const struct usage *part)
 	for (int engine = 0; engine < SOURCE_ENGINES; engine++)
 		sum->percents[engine] += part->percents[engine];
 	sum->gained_ns += part->gained_ns;
+	if (part->shares) {
+		sum->shares = true;
+		sum->weight += part->weight;
+		sum->shared_engine = part->shared_engine;
+	}
 	sum->last_work_ns = max_u64(sum->last_work_ns, part->last_work_ns);
 }
 

@@ -71,6 +71,15 @@ struct usage {
 	uint64_t last_work_ns;		      /* by our monotonic clock; 0 if none has been seen */
 	uint64_t gained_ns;		      /* busy time in the interval, over all engines */
 	double percents[SOURCE_ENGINES];      /* each engine's busy share of the interval */
+
+	/*
+	 * A process whose time cannot be measured `shares` the part of the card's time that no source
+	 * explains: in proportion to `weight`, or evenly if all weights are 0. In a card's `unlisted`,
+	 * `shares` says that the card's processes would, and `weight` is that of users with no row.
+	 */
+	bool shares;
+	double weight;
+	enum engine shared_engine; /* that its share is counted under */
 };
 
 /* Whose use a row describes. A source that lists processes need only fill in `kind` and `id`. */

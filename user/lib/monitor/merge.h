@@ -43,6 +43,9 @@ struct card_figures {
 	const struct unavailable *untraced;
 	struct figure busy_percent, busy_ns, unattributed_percent, joules, driver_percent;
 	enum accuracy accuracy;
+	/* The part of the interval's load that neither jobs nor the clients' counters explain. */
+	struct figure unexplained_percent;
+	uint64_t unexplained_ns;
 	bool has_queues;
 	bool bypassed;	       /* it had work that the scheduler does not see */
 	bool clients_exceed;   /* such work shows in its clients' counters */
@@ -53,8 +56,13 @@ void merge_card(const struct card_inputs *in, struct card_totals *totals,
 		struct card_figures *card);
 
 /* Sets `merged` of each listed tenant, in memory from @arena. Returns 0 or -ENOMEM. */
-int merge_tenants(const struct card_inputs *in, const struct card_figures *card,
+int merge_tenants(const struct card_inputs *in, struct card_figures *card,
 		  struct tenants *tenants, struct arena *arena);
+
+/* Parts of merge_tenants(). The first updates each tenant's `share`, and what is left of the card's. */
+void merge_shares(const struct card_inputs *in, struct card_figures *card, struct tenants *tenants);
+void merge_add_share(const struct card_figures *card, const struct share *share,
+		     struct usage *merged);
 
 /* Whether a client's own @percent is so far above its jobs' that work must bypass the scheduler. */
 static inline bool exceeds_jobs(double percent, double jobs_percent)

@@ -133,6 +133,20 @@ static bool driver_load_is_current(const struct card_inputs *in)
 					     in->driver_percent.real || in->traits->has_pmu);
 }
 
+static void set_unexplained(struct merge *merge)
+{
+	struct card_figures *card = merge->card;
+	const struct card_usage *clients = card->traced ? NULL : card->clients;
+
+	card->unexplained_ns = sub_u64(merge->unscheduled_gain_ns, clients ? clients->gained_ns : 0);
+	card->unexplained_percent = card->traced ? card->unattributed_percent : card->busy_percent;
+	if (!figure_is_set(card->unexplained_percent))
+		card->unexplained_percent = figure_absent(card->busy_percent.why);
+	if (clients && clients->busy_percent.source && card->busy_percent.source)
+		card->unexplained_percent.real =
+			fmax(card->busy_percent.real - clients->busy_percent.real, 0);
+}
+
 static void merge_load(struct merge *merge)
 {
 	struct card_totals *totals = merge->totals;
@@ -158,6 +172,7 @@ static void merge_load(struct merge *merge)
 		load_from_clients(merge);
 	if (!card->traced)
 		card->unattributed_percent = figure_absent(card->untraced);
+	set_unexplained(merge);
 
 	totals->unscheduled_ns += merge->unscheduled_gain_ns;
 	if (totals->busy_source)
@@ -193,11 +208,7 @@ static void merge_energy(struct merge *merge)
 	else
 		card->joules = in->watts.source ? figure_absent(&needs_two_readings) : in->joules;
 
-	/* What work that bypasses the scheduler has used is not for the jobs' owners to share. */
 	card->tenants_joules = gained;
-	if (card->traced && merge->unscheduled_gain_ns)
-		card->tenants_joules *= (double)card->traced->gained_ns /
-					(card->traced->gained_ns + merge->unscheduled_gain_ns);
 }
 
 void merge_card(const struct card_inputs *in, struct card_totals *totals, struct card_figures *card)

@@ -120,11 +120,12 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 		}
 		merged->bypasses |= row && row_bypasses(card, row, merged);
 	}
+	merge_add_share(card, &tenant->share, merged);
 	if (merged->working || merged->last_work_ns)
 		figures[FIGURE_IDLE_NS] =
 			figure_u64(figures[FIGURE_BUSY_NS].source ?: "clock",
 				   merged->working ? 0 : sub_u64(in->now_ns, merged->last_work_ns));
-	if (merged->bypasses)
+	if (merged->bypasses && !tenant->share.has_total)
 		mark_bypassing(merged);
 	if (figures[FIGURE_BUSY_NS].why)
 		usage_fill(merged, TIME_FIGURES, figure_absent(figures[FIGURE_BUSY_NS].why));
@@ -169,9 +170,10 @@ static void share_energy(const struct card_figures *card, const struct tenants *
 	}
 }
 
-int merge_tenants(const struct card_inputs *in, const struct card_figures *card,
+int merge_tenants(const struct card_inputs *in, struct card_figures *card,
 		  struct tenants *tenants, struct arena *arena)
 {
+	merge_shares(in, card, tenants);
 	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {
 		vec_for_each(item, &tenants->tables[table]) {
 			struct tenant *tenant = *item;

@@ -380,7 +380,7 @@ static bool is_listed(const struct proc_view *view, struct tenant *tenant, bool 
 		      uint64_t now_ns)
 {
 	bool in_use = tenant->has_members || tenant->watched, has_totals = tenant->counted, lingers;
-	uint64_t last_work_ns = 0;
+	uint64_t last_work_ns = tenant->share.last_work_ns;
 
 	for (size_t source = 0; source < MAX_SOURCES; source++) {
 		const struct usage *usage = tenant->usage[source];
@@ -391,7 +391,7 @@ static bool is_listed(const struct proc_view *view, struct tenant *tenant, bool 
 		has_totals |= !traced && usage_busy_ns(usage);
 		last_work_ns = max_u64(last_work_ns, usage->last_work_ns);
 	}
-	if (!in_use && !has_totals)
+	if (!in_use && !has_totals && !tenant->share.has_total)
 		return false;
 	lingers = in_use || tenant->reports_since_gone < LINGER_REPORTS ||
 		  (last_work_ns && now_ns <= last_work_ns + LINGER_NS);

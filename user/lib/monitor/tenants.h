@@ -21,6 +21,16 @@ enum presence {
 	NOT_FOLLOWED, /* a watch says this of a process that is not of its tree */
 };
 
+/* What a tenant has been given of its card's own counter. */
+struct share {
+	const char *source; /* NULL if it has never asked for a share */
+	bool has_total;	    /* the card's time was known at some point since */
+	uint64_t engines_ns[ENGINE_COUNT];
+	uint64_t last_work_ns;
+	uint64_t gained_ns; /* in the interval */
+	double fraction;    /* of what there was to share in the interval */
+};
+
 struct tenant {
 	struct tenant *next_in_bucket;
 	enum tenant_kind kind;
@@ -31,6 +41,7 @@ struct tenant {
 	bool counted; /* a source keeps totals for it, and may send them again */
 	unsigned int reports_since_gone;
 	double joules;
+	struct share share;
 	struct watched *watched; /* in a watch's table, what it has gained while watched */
 
 	/* Of a process. */
