@@ -3,8 +3,8 @@
  * libdrmscope: how busy each GPU is, who used it and who waited.
  *
  * Open a monitor, then take a snapshot whenever you want figures. A snapshot is a tree of
- * records (the report, its devices, their rings, processes and cgroups), and a record is a list
- * of values. A value is a figure with its source, or the reason why there is none.
+ * records (the report, its devices, their rings, partitions, processes and cgroups), and a record
+ * is a list of values. A value is a figure with its source, or the reason why there is none.
  *
  * Functions that return int give 0 or a negative errno. The library never prints or exits.
  *
@@ -66,6 +66,7 @@ enum drmscope_scope {
 	DRMSCOPE_SCOPE_RING,
 	DRMSCOPE_SCOPE_PROCESS,
 	DRMSCOPE_SCOPE_CGROUP,
+	DRMSCOPE_SCOPE_PARTITION, /* of a device; it has a short record of each of its processes */
 };
 
 /* Each is named after its key in the JSON report; drmscope_metric_info() describes it. */
@@ -161,6 +162,8 @@ enum drmscope_metric {
 	DRMSCOPE_UID,
 	DRMSCOPE_USER,
 	DRMSCOPE_IDLE_NS,
+	DRMSCOPE_UUID,
+	DRMSCOPE_PARTITION,
 };
 
 /* Which member of a value holds the figure. */

@@ -11,15 +11,16 @@
 
 #define SCHEMA 1
 
-/* The key of each list of records, and the kind of record that holds the list. */
+/* The key of each list of records, and a bit for each kind of record that holds the list. */
 static const struct {
 	const char *key;
-	enum drmscope_scope parent;
+	unsigned int parents;
 } lists[SCOPE_COUNT] = {
-	[DRMSCOPE_SCOPE_DEVICE] = { "devices", DRMSCOPE_SCOPE_REPORT },
-	[DRMSCOPE_SCOPE_RING] = { "rings", DRMSCOPE_SCOPE_DEVICE },
-	[DRMSCOPE_SCOPE_PROCESS] = { "processes", DRMSCOPE_SCOPE_DEVICE },
-	[DRMSCOPE_SCOPE_CGROUP] = { "cgroups", DRMSCOPE_SCOPE_DEVICE },
+	[DRMSCOPE_SCOPE_DEVICE] = { "devices", 1U << DRMSCOPE_SCOPE_REPORT },
+	[DRMSCOPE_SCOPE_RING] = { "rings", 1U << DRMSCOPE_SCOPE_DEVICE },
+	[DRMSCOPE_SCOPE_PROCESS] = { "processes", 1U << DRMSCOPE_SCOPE_DEVICE | 1U << DRMSCOPE_SCOPE_PARTITION },
+	[DRMSCOPE_SCOPE_CGROUP] = { "cgroups", 1U << DRMSCOPE_SCOPE_DEVICE },
+	[DRMSCOPE_SCOPE_PARTITION] = { "partitions", 1U << DRMSCOPE_SCOPE_DEVICE },
 };
 
 static void write_scalar(struct json_writer *json, enum drmscope_type type,
@@ -103,8 +104,8 @@ static void write_record(struct json_writer *json, const struct drmscope_record 
 		json_put_u64(json, "schema", SCHEMA);
 	for (const struct drmscope_value *value = record->values; value;)
 		value = write_metric(json, value);
-	for (enum drmscope_scope inner = scope + 1; inner < SCOPE_COUNT; inner++) {
-		if (lists[inner].parent != scope)
+	for (enum drmscope_scope inner = 0; inner < SCOPE_COUNT; inner++) {
+		if (!(lists[inner].parents & 1U << scope))
 			continue;
 		json_put_open(json, lists[inner].key, '[');
 		for (const struct drmscope_record *child = record->first[inner]; child;
@@ -255,9 +256,9 @@ static bool read_record(struct message *message, struct drmscope_record *record,
 	for (enum drmscope_metric metric = 0; (info = drmscope_metric_info(metric)); metric++)
 		if (info->scopes & 1U << scope && !read_metric(message, record, object, metric))
 			return false;
-	for (enum drmscope_scope inner = scope + 1; inner < SCOPE_COUNT; inner++) {
+	for (enum drmscope_scope inner = 0; inner < SCOPE_COUNT; inner++) {
 		const char *key = lists[inner].key;
-		json_object *list = lists[inner].parent == scope ? json_get(object, key) : NULL;
+		json_object *list = lists[inner].parents & 1U << scope ? json_get(object, key) : NULL;
 
 		if (list && !json_c.json_object_is_type(list, json_type_array))
 			return reject(message, "\"%s\" is not a list", key);

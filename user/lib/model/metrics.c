@@ -8,6 +8,7 @@
 #define RING	(1U << DRMSCOPE_SCOPE_RING)
 #define PROCESS (1U << DRMSCOPE_SCOPE_PROCESS)
 #define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
+#define PARTITION (1U << DRMSCOPE_SCOPE_PARTITION)
 #define TENANT	(PROCESS | CGROUP)
 
 #define ROW(id, ...) [id] = { __VA_ARGS__ }
@@ -31,8 +32,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "One of process, cgroup, kernel, other (folded) and unknown (not seen queued)."),
 	METRIC(PID, "pid", PROCESS, U64, NONE, IDENTITY,
 	       "The process id, in the reader's namespace."),
-	METRIC(NAME, "name", DEVICE | RING | PROCESS, TEXT, NONE, IDENTITY,
-	       "The product, ring or command name."),
+	METRIC(NAME, "name", DEVICE | RING | PROCESS | PARTITION, TEXT, NONE, IDENTITY,
+	       "The name of the product, ring, command or kind of partition."),
 	METRIC(CGROUP, "cgroup", PROCESS, TEXT, NONE, IDENTITY,
 	       "The cgroup from which the process last queued a job."),
 	METRIC(PATH, "path", CGROUP, TEXT, NONE, IDENTITY, "The cgroup v2 path."),
@@ -62,7 +63,7 @@ static const struct drmscope_metric_info metrics[] = {
 	       "Scheduler events that could not be counted in full."),
 	METRIC(UNPLACED_LOST_EVENTS, "unplaced_lost_events", REPORT, U64, NONE, COUNTER,
 	       "Lost scheduler events that belong to no known device."),
-	METRIC(BUSY_PERCENT, "busy_percent", DEVICE | RING | TENANT, REAL, PERCENT, GAUGE,
+	METRIC(BUSY_PERCENT, "busy_percent", DEVICE | RING | TENANT | PARTITION, REAL, PERCENT, GAUGE,
 	       "The busy share of the interval; for a tenant, that of its busiest engine."),
 	METRIC(BUSY_NS, "busy_ns", DEVICE | RING | TENANT, U64, NS, COUNTER,
 	       "Busy time: the union of a device's rings, or the sum over a tenant's."),
@@ -115,9 +116,9 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The share of the interval spent powered down; the rest bounds busy time."),
 	METRIC(GFXOFF_STATE, "gfxoff_state", DEVICE, TEXT, NONE, GAUGE,
 	       "The graphics core's power gate: off, waking, on or entering."),
-	METRIC(MEMORY_USED_BYTES, "memory_used_bytes", DEVICE | TENANT, U64, BYTES, GAUGE,
+	METRIC(MEMORY_USED_BYTES, "memory_used_bytes", DEVICE | TENANT | PARTITION, U64, BYTES, GAUGE,
 	       "Video memory in use."),
-	METRIC(MEMORY_TOTAL_BYTES, "memory_total_bytes", DEVICE, U64, BYTES, GAUGE,
+	METRIC(MEMORY_TOTAL_BYTES, "memory_total_bytes", DEVICE | PARTITION, U64, BYTES, GAUGE,
 	       "The size of video memory."),
 	METRIC(VISIBLE_MEMORY_USED_BYTES, "visible_memory_used_bytes", DEVICE, U64, BYTES, GAUGE,
 	       "Video memory in use that the CPU can address."),
@@ -184,6 +185,10 @@ static const struct drmscope_metric_info metrics[] = {
 	METRIC(USER, "user", PROCESS, TEXT, NONE, IDENTITY, "That user's name."),
 	METRIC(IDLE_NS, "idle_ns", TENANT, U64, NS, GAUGE,
 	       "The time since its last job ended; 0 while it has a job queued or running."),
+	METRIC(UUID, "uuid", DEVICE | PARTITION, TEXT, NONE, IDENTITY,
+	       "The driver's unique id of this card or partition."),
+	METRIC(PARTITION, "partition", PROCESS | PARTITION, U64, NONE, IDENTITY,
+	       "The partition's number on its card; a process has it if it uses just one."),
 };
 
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric)

@@ -15,7 +15,7 @@
 #include "base/arena.h"
 #include "drmscope.h"
 
-#define SCOPE_COUNT (DRMSCOPE_SCOPE_CGROUP + 1)
+#define SCOPE_COUNT (DRMSCOPE_SCOPE_PARTITION + 1)
 
 struct drmscope_record {
 	struct arena *arena;

@@ -79,6 +79,7 @@ void usage_add(struct usage *sum, const struct usage *part)
 	sum->listed = true;
 	sum->bypasses |= part->bypasses;
 	sum->may_bypass |= part->may_bypass;
+	sum->partitions |= part->partitions;
 	/* Time that has been counted stays in the total, even if another client has no counter. */
 	if (!sum->figures[FIGURE_BUSY_NS].source && figure_is_set(part->figures[FIGURE_BUSY_NS]))
 		sum->figures[FIGURE_BUSY_NS] = part->figures[FIGURE_BUSY_NS];

@@ -65,6 +65,7 @@ struct usage {
 	bool bypasses;		/* it has work that the scheduler does not see */
 	bool may_bypass;	/* the same, provided that the card has queues of that kind */
 	uint32_t outstanding;	/* its jobs that are queued or running, if the source counts jobs */
+	uint64_t partitions; /* a bit for the number of each partition that the process uses */
 	struct figure figures[FIGURE_COUNT];
 	uint64_t engines_ns[ENGINE_COUNT];
 	const struct unavailable *no_engines; /* why only the sum of those is known, or NULL */

@@ -193,6 +193,28 @@ static void emit_time(struct drmscope_record *record, const struct usage *usage)
 					  busy.source, usage->engines_ns[engine]);
 }
 
+/* Lists @process under each of the device's partitions that it uses. @record is its full one. */
+static void emit_partitions(struct drmscope_record *device, struct drmscope_record *record,
+			    uint64_t partitions)
+{
+	static const enum drmscope_metric copied[] = { DRMSCOPE_PID, DRMSCOPE_NAME, DRMSCOPE_INSTANCE };
+
+	if (is_power_of_two(partitions))
+		record_u64(record, DRMSCOPE_PARTITION, NULL, __builtin_ctzll(partitions));
+	for (struct drmscope_record *partition = record_children(device, DRMSCOPE_SCOPE_PARTITION);
+	     partition; partition = partition->next) {
+		uint64_t number = record_u64_or_zero(partition, DRMSCOPE_PARTITION);
+		struct drmscope_record *member;
+
+		if (number >= 64 || !(partitions >> number & 1))
+			continue;
+		member = record_add_child(partition, DRMSCOPE_SCOPE_PROCESS);
+		for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
+			if (drmscope_record_get(record, copied[i]))
+				record_put(member, drmscope_record_get(record, copied[i]));
+	}
+}
+
 void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 		 const struct tenant *tenant, const struct usage *usage, const struct users *users)
 {
@@ -211,6 +233,8 @@ void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 		if (drmscope_metric_info(tenant_metrics[id])->scopes & 1U << scope)
 			emit_figure(record, tenant_metrics[id], usage->figures[id]);
 	record_text(record, DRMSCOPE_INSTANCE, NULL, tenant->instance);
+	if (table == TABLE_PROCESSES && usage->partitions)
+		emit_partitions(device, record, usage->partitions);
 }
 
 static const char *path_of(const struct tenant *cgroup)

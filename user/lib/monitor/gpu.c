@@ -215,6 +215,17 @@ static void emit_blocks(struct gpu *gpu, struct drmscope_record *record)
 	gpu->sampling_during_jobs = gpu->grbm && mode == GRBM_DURING_JOBS;
 }
 
+/* A card keeps its identity while it sleeps and its sensors are not read. */
+static void keep_uuid(struct gpu *gpu, struct drmscope_record *record)
+{
+	const struct drmscope_value *uuid = record_valid(record, DRMSCOPE_UUID);
+
+	if (uuid)
+		copy_text(gpu->uuid, sizeof(gpu->uuid), uuid->text);
+	else if (gpu->uuid[0])
+		record_text(record, DRMSCOPE_UUID, NULL, gpu->uuid);
+}
+
 void gpu_emit(struct gpu *gpu, struct drmscope_record *record)
 {
 	gpu->record = record;
@@ -229,10 +240,15 @@ void gpu_emit(struct gpu *gpu, struct drmscope_record *record)
 	record_text(record, DRMSCOPE_STATE, NULL, gpu->inputs.suspended ? "suspended" : "active");
 	for (size_t i = 0; i < ARRAY_SIZE(sensor_order); i++)
 		record_merge(record, gpu->sensor_values[sensor_order[i]]);
+	keep_uuid(gpu, record);
 	if (gpu->sensors_read_ns)
 		record_u64(record, DRMSCOPE_SENSOR_AGE_NS, "clock",
 			   sub_u64(gpu->inputs.now_ns, gpu->sensors_read_ns));
 	emit_card(record, &gpu->figures, gpu->inputs.interval_ns);
 	emit_blocks(gpu, record);
 	record_fill(record, DRMSCOPE_SCOPE_DEVICE, gpu->no_value.reason, gpu->no_value.detail);
+	for (struct drmscope_record *partition = record_children(record, DRMSCOPE_SCOPE_PARTITION);
+	     partition; partition = partition->next)
+		record_fill(partition, DRMSCOPE_SCOPE_PARTITION, DRMSCOPE_NO_SUCH_READING,
+			    "the driver has no such figure for a partition");
 }

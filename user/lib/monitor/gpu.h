@@ -17,6 +17,7 @@ struct gpu_history {
 
 struct gpu {
 	struct card card;
+	char uuid[96]; /* the last that a sensor gave, or empty */
 	struct gpu_history *history;
 	struct dir *device;
 	struct job_card *jobs[MAX_SOURCES]; /* NULL for a source that does not serve it */

@@ -118,6 +118,7 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 				choose_figure(&figures[id],
 					      figure_from(in->sources[i], row, tenant, id), id);
 		}
+		merged->partitions |= row ? row->partitions : 0;
 		merged->bypasses |= row && row_bypasses(card, row, merged);
 	}
 	merge_add_share(card, &tenant->share, merged);

@@ -8,6 +8,7 @@
 #define RING	(1U << DRMSCOPE_SCOPE_RING)
 #define PROCESS (1U << DRMSCOPE_SCOPE_PROCESS)
 #define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
+#define PARTITION (1U << DRMSCOPE_SCOPE_PARTITION)
 #define TENANT	(PROCESS | CGROUP)
 
 /* A key ends in its unit. Those that are not here are base units already. */
@@ -39,7 +40,7 @@ static const struct {
 static const char *const prefixes[] = {
 	[DRMSCOPE_SCOPE_REPORT] = "reading_", [DRMSCOPE_SCOPE_DEVICE] = "device_",
 	[DRMSCOPE_SCOPE_RING] = "ring_",      [DRMSCOPE_SCOPE_PROCESS] = "process_",
-	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_",
+	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_", [DRMSCOPE_SCOPE_PARTITION] = "partition_",
 };
 
 static const char *key_of(enum drmscope_metric metric, enum drmscope_scope scope)
@@ -130,6 +131,7 @@ static const struct {
 	{ CGROUP, DRMSCOPE_POD, "pod" },
 	{ CGROUP, DRMSCOPE_NAMESPACE, "namespace" },
 	{ CGROUP, DRMSCOPE_SLURM_JOB, "slurm_job" },
+	{ PARTITION, DRMSCOPE_PARTITION, "partition" },
 	/* It changes, and each change of a label would start a new series. */
 	{ DEVICE, DRMSCOPE_STATE, NULL },
 	/* Prometheus gives every series a label of this name. */

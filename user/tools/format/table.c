@@ -61,6 +61,14 @@ static const struct section sections[] = {
 		COLUMN("WAIT99", WAIT_P99_NS),
 		COLUMN("WAITMAX", WAIT_MAX_NS),
 	} },
+	{ DRMSCOPE_SCOPE_PARTITION, false, {
+		COLUMN("DEVICE", ID),
+		COLUMN("PARTITION", PARTITION),
+		COLUMN("BUSY", BUSY_PERCENT),
+		COLUMN("MEMORY", MEMORY_USED_BYTES),
+		COLUMN("OF", MEMORY_TOTAL_BYTES),
+		COLUMN("NAME", NAME),
+	} },
 	{ DRMSCOPE_SCOPE_PROCESS, true, {
 		COLUMN("DEVICE", ID),
 		COLUMN("PID", PID),
@@ -177,7 +185,7 @@ static int write_section(FILE *out, const struct drmscope_record *report,
 				return -ENOMEM;
 		}
 	}
-	if (!rows->count && section->scope == DRMSCOPE_SCOPE_RING)
+	if (!rows->count && !section->optional && section->scope != DRMSCOPE_SCOPE_DEVICE)
 		return 0;
 	if (section->optional && rows->count)
 		qsort(rows->items, rows->count, sizeof(*rows->items), busiest_first);

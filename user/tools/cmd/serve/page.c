@@ -106,36 +106,39 @@ static void write_devices(struct prom_page *page, struct exporter *exporter)
 	}
 }
 
-static void write_rings(struct prom_page *page, struct exporter *exporter)
+/* Rings or partitions. Their identities go in the family @info, unless that is NULL. */
+static void write_parts(struct prom_page *page, struct exporter *exporter,
+			enum drmscope_scope scope, const struct prom_family *info)
 {
-	struct series_table rings = { 0 };
+	struct series_table parts = { 0 };
 	struct prom_family family;
 
 	for_each_record(device, exporter->report, DRMSCOPE_SCOPE_DEVICE) {
-		for_each_record(record, device, DRMSCOPE_SCOPE_RING) {
-			struct series *ring;
+		for_each_record(record, device, scope) {
+			struct series *part;
 
-			prom_record_labels(&exporter->labels, device, record, DRMSCOPE_SCOPE_RING);
-			ring = series_get(&rings, exporter->labels.bytes, sizeof(*ring));
-			ring->record = record;
+			prom_record_labels(&exporter->labels, device, record, scope);
+			part = series_get(&parts, exporter->labels.bytes, sizeof(*part));
+			part->record = record;
 		}
 	}
-	prom_begin(page, PROM_FAMILY("drmscope_ring_owner_info", PROM_INFO,
-				     "The process whose job is running on the ring."));
-	if (exporter->options.processes)
-		write_identities(page, &exporter->labels, &rings, DRMSCOPE_SCOPE_RING);
+	if (info) {
+		prom_begin(page, info);
+		write_identities(page, &exporter->labels, &parts, scope);
+	}
 	for_each_metric(metric) {
-		if (!prom_family_of(metric, DRMSCOPE_SCOPE_RING, NULL, &family))
+		if (!prom_family_of(metric, scope, NULL, &family))
 			continue;
 		prom_begin(page, &family);
-		series_for_each(struct series, ring, &rings)
-			write_values(page, ring, metric, 0);
+		series_for_each(struct series, part, &parts)
+			write_values(page, part, metric, 0);
 	}
-	series_table_free(&rings);
+	series_table_free(&parts);
 }
 
 struct prom_text exporter_page(struct exporter *exporter, const struct drmscope *monitor)
 {
+	const struct prom_family *owners = PROM_FAMILY("drmscope_ring_owner_info", PROM_INFO, "The process whose job is running on the ring.");
 	struct prom_page page = { 0 };
 
 	/* First, so that no page ever shows a higher total than the file has. */
@@ -143,7 +146,9 @@ struct prom_text exporter_page(struct exporter *exporter, const struct drmscope 
 	prom_reserve(&page.text, exporter->page_length + exporter->page_length / 16);
 	write_exporter(&page, exporter);
 	write_devices(&page, exporter);
-	write_rings(&page, exporter);
+	write_parts(&page, exporter, DRMSCOPE_SCOPE_PARTITION,
+		    PROM_FAMILY("drmscope_partition_info", PROM_INFO, "What each partition is."));
+	write_parts(&page, exporter, DRMSCOPE_SCOPE_RING, exporter->options.processes ? owners : NULL);
 	if (monitor)
 		histograms_write(exporter, monitor, &page);
 	tenant_series_write(&exporter->cgroups, &page,
