@@ -79,12 +79,16 @@ lab-tests: lab-programs $(LAB_TESTS)
 # Each file is linted by a rule of its own, so that -j helps and nothing unchanged is done again.
 
 C_FILES := $(shell find bpf docs include user tests -name '*.[ch]')
-HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/%,$(filter %.c,$(C_FILES)))
+CUDA_HEADERS := $(wildcard $(DRMSCOPE_CACHE)/cuda-13/include)
+NEED_CUDA_HEADERS := tests/cuda/% tests/nvidia/%
+HOST_SOURCES := $(filter-out bpf/% tests/lab/simgpu/% $(if $(CUDA_HEADERS),,$(NEED_CUDA_HEADERS)), \
+	$(filter %.c,$(C_FILES)))
 SHELL_FILES := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell)' $(wildcard .ci) scripts tests)
 
 # The tests in tests/bpf compile the BPF programs for the host, against stand-ins for libbpf's headers.
 flags_of = $(if $(filter bpf/%,$(1)),$(BPF_FLAGS),$(if $(filter user/%,$(1)),$(PRODUCT_FLAGS), \
-	$(if $(filter tests/bpf/% tests/bench/native%,$(1)),-Itests/bpf -Itests/bpf/native) $(TEST_FLAGS)))
+	$(if $(filter tests/bpf/% tests/bench/native%,$(1)),-Itests/bpf -Itests/bpf/native) \
+	$(if $(filter $(NEED_CUDA_HEADERS),$(1)),-isystem $(CUDA_HEADERS)) $(TEST_FLAGS)))
 
 # Compiling with clang also finds the headers that the result depends on. The analyser takes it that
 # no function of a system header frees memory, which libbpf's do.

@@ -75,8 +75,8 @@ Print a report at each interval, the first after one interval.
 *--json*, *--csv*
 	Print one JSON object for each report, or one CSV row for each device.
 
-*--processes*, *--cgroups*, *--rings*
-	Also show processes, cgroups or rings. With *--csv*, print a row for each of
+*--processes*, *--cgroups*, *--rings*, *--partitions*
+	Also show processes, cgroups, rings or partitions. With *--csv*, print a row for each of
 	them instead of one for each device.
 
 *--pid* _PID_, *--cgroup* _PATH_

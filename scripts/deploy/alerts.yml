@@ -17,6 +17,21 @@ groups:
         annotations:
           summary: Jobs on {{ $labels.ring }} of {{ $labels.device }} were ended by a reset.
 
+      # A code has no series until its first error, which increase() would therefore miss.
+      - alert: GpuXidError
+        expr: |
+          increase(drmscope_xid_errors_total[10m]) > 0
+            or (drmscope_xid_errors_total unless drmscope_xid_errors_total offset 10m)
+        labels: {severity: warning}
+        annotations:
+          summary: NVIDIA's driver reported Xid {{ $labels.code }} on {{ $labels.device }}.
+
+      - alert: GpuRowRemapping
+        expr: drmscope_row_remapping_pending + drmscope_row_remapping_failed > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} has a faulty row of memory that has not been replaced."
+
       # A card at its power limit is working as designed, so alert only if the limit lasts.
       - alert: GpuThrottled
         expr: avg_over_time(drmscope_throttled[10m]) > 0.5

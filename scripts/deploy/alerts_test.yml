@@ -33,6 +33,32 @@ tests:
             exp_annotations: {summary: Jobs on gfx of bad were ended by a reset.}
       - {eval_time: 15m, alertname: GpuReset, exp_alerts: []}
 
+  - name: the first Xid error of a code fires, and an old one does not
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_xid_errors_total{device="bad",code="79"}', values: _x15 1x10}
+      - {series: 'drmscope_xid_errors_total{device="good",code="13"}', values: 2x25}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GpuXidError
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad, code: "79"}
+            exp_annotations: {summary: NVIDIA's driver reported Xid 79 on bad.}
+
+  - name: a row that waits for a reset
+    interval: 1m
+    input_series:
+      - {series: 'drmscope_row_remapping_pending{device="bad"}', values: 1x2}
+      - {series: 'drmscope_row_remapping_failed{device="bad"}', values: 0x2}
+      - {series: 'drmscope_row_remapping_pending{device="good"}', values: 0x2}
+      - {series: 'drmscope_row_remapping_failed{device="good"}', values: 0x2}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: GpuRowRemapping
+        exp_alerts:
+          - exp_labels: {severity: warning, device: bad}
+            exp_annotations: {summary: bad has a faulty row of memory that has not been replaced.}
+
   - name: throttling must last
     interval: 1m
     input_series:

@@ -72,6 +72,25 @@ trixie_wrapper()
 		"$libraries/ld-linux-x86-64.so.2" "$libraries${2:+:$2}" "$1"
 }
 
+# fetch_cuda VERSION: NVIDIA's headers, and its libcupti.
+fetch_cuda()
+{
+	say "fetching the headers of CUDA $1"
+	micromamba create -q -y -p "$PWD/env" --override-channels -c conda-forge --no-deps \
+		cuda-{cupti,cupti-dev,nvml-dev,nvtx-dev,cudart-dev_linux-64,crt-dev_linux-64}="$1"
+	cp -rL env/targets/*/include env/targets/*/lib/libcupti.so."${1%.*}" .
+	rm -r env
+}
+
+# $cache/cuda-12 and $cache/cuda-13. Without them, the tests that need them are skipped.
+need_cuda()
+{
+	[[ $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null || return 0
+	cache_fill cuda-12 fetch_cuda 12.9
+	# The libcupti of 13.2 overflows its stack where there is no driver.
+	cache_fill cuda-13 fetch_cuda 13.1
+}
+
 fetch_nvtop()
 {
 	say "fetching nvtop"

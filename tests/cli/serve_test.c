@@ -47,26 +47,6 @@ TEST(figures_have_base_units_and_absent_ones_a_reason)
 	EXPECT_EQ(1, count_lines(result.err));
 }
 
-/* The stand-in for NVML says that the exporter's parent keeps its first card 60 % busy. */
-TEST(nvidias_tenants_are_billed_by_their_sampled_load)
-{
-	static const char busy[] = "drmscope_process_busy_seconds_total";
-	const char *page;
-	struct server server;
-
-	if (!access("/sys/bus/pci/drivers/nvidia", F_OK))
-		SKIP(return, "this machine has NVIDIA's own driver");
-	setenv("LD_LIBRARY_PATH", stand_in_dir(), 1);
-	server = serve("drmscope serve --processes --read-interval 10ms -d 0000:e1:00.0");
-	do
-		page = scrape(&server);
-	while (!(sample(page, busy, "engine=\"other\"") > 0));
-	EXPECT_CONTAINS(page, formatted("metric=\"%s\",source=\"nvml\"", busy));
-	EXPECT_TRUE(sample(page, "drmscope_process_busy_accuracy_info", "\"sampled\"") > 0);
-	if (strstr(page, "drmscope_cgroup_info"))
-		EXPECT_TRUE(sample(page, "drmscope_cgroup_busy_seconds_total", "") > 0);
-}
-
 TEST(each_request_gets_its_status)
 {
 	static const struct {

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* This compiles only if device/nvidia_abi.h agrees with NVIDIA's headers. */
-#include <stddef.h>
-
-#ifdef HAVE_NVIDIA_HEADERS
-
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <cuda.h>
+#include <limits.h>
 #include <nvml.h>
+#include <stddef.h>
 
 /* Each prototype is checked with their type in place of ours, and each such pair by itself. */
 #define NV_TYPE(ours, theirs) theirs
@@ -36,6 +35,8 @@ SAME(sizeof(int), sizeof(nvmlTemperatureThresholds_t));
 SAME(sizeof(int), sizeof(nvmlClockType_t));
 SAME(sizeof(int), sizeof(nvmlPcieUtilCounter_t));
 SAME(sizeof(int), sizeof(nvmlPstates_t));
+SAME(sizeof(int), sizeof(nvmlSamplingType_t));
+SAME(sizeof(int), sizeof(nvmlValueType_t));
 SAME(sizeof(int), sizeof(CUresult));
 SAME(sizeof(int), sizeof(CUdevice_attribute));
 
@@ -59,6 +60,49 @@ SAME_NVML(MEMORY_ERROR_TYPE_CORRECTED);
 SAME_NVML(MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME_NVML(VOLATILE_ECC);
 SAME_NVML(PSTATE_UNKNOWN);
+SAME_NVML(ERROR_TIMEOUT);
+SAME_NVML(ERROR_MEMORY);
+SAME_NVML(ERROR_NO_DATA);
+SAME_NVML(GPU_UTILIZATION_SAMPLES);
+SAME_NVML(VALUE_TYPE_DOUBLE);
+SAME_NVML(VALUE_TYPE_UNSIGNED_INT);
+SAME_NVML(VALUE_TYPE_SIGNED_INT);
+SAME_NVML(VALUE_TYPE_UNSIGNED_SHORT);
+SAME_NVML(FI_DEV_PERF_POLICY_POWER);
+SAME_NVML(FI_DEV_PERF_POLICY_THERMAL);
+SAME_NVML(FI_DEV_PERF_POLICY_SYNC_BOOST);
+SAME_NVML(FI_DEV_MEMORY_TEMP);
+SAME_NVML(FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
+SAME_NVML(FI_DEV_REMAPPED_COR);
+SAME_NVML(FI_DEV_REMAPPED_UNC);
+SAME_NVML(FI_DEV_REMAPPED_PENDING);
+SAME_NVML(FI_DEV_REMAPPED_FAILURE);
+SAME_NVML(FI_DEV_POWER_INSTANT);
+SAME_NVML(FI_DEV_PCIE_COUNT_TX_BYTES);
+SAME_NVML(GPM_SUPPORT_VERSION);
+SAME_NVML(GPM_METRICS_GET_VERSION);
+SAME_NVML(GPM_METRIC_GRAPHICS_UTIL);
+SAME_NVML(GPM_METRIC_SM_UTIL);
+SAME_NVML(GPM_METRIC_SM_OCCUPANCY);
+SAME_NVML(GPM_METRIC_INTEGER_UTIL);
+SAME_NVML(GPM_METRIC_ANY_TENSOR_UTIL);
+SAME_NVML(GPM_METRIC_DRAM_BW_UTIL);
+SAME_NVML(GPM_METRIC_FP64_UTIL);
+SAME_NVML(GPM_METRIC_FP32_UTIL);
+SAME_NVML(GPM_METRIC_FP16_UTIL);
+SAME_NVML(GPM_METRIC_PCIE_TX_PER_SEC);
+SAME_NVML(GPM_METRIC_PCIE_RX_PER_SEC);
+SAME_NVML(GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+SAME_NVML(GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
+SAME(NV_EVENT_XID, nvmlEventTypeXidCriticalError);
+SAME((unsigned int)NV_ALL_LINKS, UINT_MAX);
+SAME(NV_FI_DEV_NVLINK_THROUGHPUT_DATA_TX + 1, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
+SAME(NV_FI_DEV_PCIE_COUNT_TX_BYTES + 1, NVML_FI_DEV_PCIE_COUNT_RX_BYTES);
+#define SLOWDOWN (NVML_API_VERSION >= 13 ? NV_FI_SLOWDOWN : NV_FI_SLOWDOWN_IN_12_9)
+SAME(SLOWDOWN, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN);
+SAME(SLOWDOWN + 1, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
+SAME(SLOWDOWN + 2, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
+SAME(NV_TEXT_BYTES, NVML_DEVICE_UUID_V2_BUFFER_SIZE);
 SAME(NV_MEMORY_V2, nvmlMemory_v2);
 SAME(NV_TEMPERATURE_V1, nvmlTemperature_v1);
 SAME(NV_TEXT_BYTES, NVML_DEVICE_NAME_V2_BUFFER_SIZE);
@@ -92,10 +136,33 @@ SAME_MEMBER(nv_temperature, sensor, nvmlTemperature_t, sensorType);
 SAME_MEMBER(nv_temperature, celsius, nvmlTemperature_t, temperature);
 SAME_MEMBER(nv_process, pid, nvmlProcessInfo_t, pid);
 SAME_MEMBER(nv_process, memory, nvmlProcessInfo_t, usedGpuMemory);
-SAME_MEMBER(nv_sample, pid, nvmlProcessUtilizationSample_t, pid);
-SAME_MEMBER(nv_sample, time_us, nvmlProcessUtilizationSample_t, timeStamp);
-SAME_MEMBER(nv_sample, sm, nvmlProcessUtilizationSample_t, smUtil);
-SAME_MEMBER(nv_sample, encoder, nvmlProcessUtilizationSample_t, encUtil);
-SAME_MEMBER(nv_sample, decoder, nvmlProcessUtilizationSample_t, decUtil);
+SAME_MEMBER(nv_process_sample, pid, nvmlProcessUtilizationSample_t, pid);
+SAME_MEMBER(nv_process_sample, time_us, nvmlProcessUtilizationSample_t, timeStamp);
+SAME_MEMBER(nv_process_sample, sm, nvmlProcessUtilizationSample_t, smUtil);
+SAME_MEMBER(nv_process_sample, encoder, nvmlProcessUtilizationSample_t, encUtil);
+SAME_MEMBER(nv_process_sample, decoder, nvmlProcessUtilizationSample_t, decUtil);
+SAME_MEMBER(nv_process, memory, nvmlProcessInfo_v2_t, usedGpuMemory);
+SAME_MEMBER(nv_sample, time_us, nvmlSample_t, timeStamp);
+SAME_MEMBER(nv_sample, value, nvmlSample_t, sampleValue);
+SAME_MEMBER(nv_field, id, nvmlFieldValue_t, fieldId);
+SAME_MEMBER(nv_field, scope, nvmlFieldValue_t, scopeId);
+SAME_MEMBER(nv_field, type, nvmlFieldValue_t, valueType);
+SAME_MEMBER(nv_field, code, nvmlFieldValue_t, nvmlReturn);
+SAME_MEMBER(nv_field, value, nvmlFieldValue_t, value);
+SAME_MEMBER(nv_event, type, nvmlEventData_t, eventType);
+SAME_MEMBER(nv_event, data, nvmlEventData_t, eventData);
+SAME_MEMBER(nv_attributes, multiprocessors, nvmlDeviceAttributes_t, multiprocessorCount);
+SAME_MEMBER(nv_attributes, compute_slices, nvmlDeviceAttributes_t, computeInstanceSliceCount);
+SAME_MEMBER(nv_gpm_support, version, nvmlGpmSupport_t, version);
+SAME_MEMBER(nv_gpm_support, is_supported, nvmlGpmSupport_t, isSupportedDevice);
+SAME_MEMBER(nv_gpm_metric, id, nvmlGpmMetric_t, metricId);
+SAME_MEMBER(nv_gpm_metric, code, nvmlGpmMetric_t, nvmlReturn);
+SAME_MEMBER(nv_gpm_metric, value, nvmlGpmMetric_t, value);
 
-#endif
+SAME(offsetof(struct nv_gpm_request, version), offsetof(nvmlGpmMetricsGet_t, version));
+SAME(offsetof(struct nv_gpm_request, count), offsetof(nvmlGpmMetricsGet_t, numMetrics));
+SAME(offsetof(struct nv_gpm_request, earlier), offsetof(nvmlGpmMetricsGet_t, sample1));
+SAME(offsetof(struct nv_gpm_request, later), offsetof(nvmlGpmMetricsGet_t, sample2));
+SAME(offsetof(struct nv_gpm_request, metrics), offsetof(nvmlGpmMetricsGet_t, metrics));
+_Static_assert(sizeof(struct nv_gpm_request) >= sizeof(nvmlGpmMetricsGet_t),
+	       "room for every metric");

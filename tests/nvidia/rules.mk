@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: MIT
 #
-# One stand-in under the names of both of NVIDIA's libraries.
+# Stand-ins for NVML and for the CUDA driver's description of a card, built against NVIDIA's headers
+# if scripts/test has fetched them.
 
-STAND_INS := $(O)/nvidia/libnvidia-ml.so.1 $(O)/nvidia/libcuda.so.1
+STAND_INS := $(if $(CUDA_HEADERS),$(O)/nvidia/libnvidia-ml.so.1 $(O)/nvidia/libcuda.so.1)
 
-$(STAND_INS): tests/nvidia/stand_in.c user/lib/device/nvidia_abi.h
+$(O)/nvidia/libnvidia-ml.so.1: tests/nvidia/nvml.c tests/nvidia/load.c
+$(O)/nvidia/libcuda.so.1: tests/nvidia/cuda.c
+
+$(STAND_INS): tests/nvidia/work.c tests/nvidia/stand_in.h
 	$(call step,CC)
-	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) -O1 -g -shared -fPIC $< -o $@
+	$(Q)$(CC) $(TEST_FLAGS) -isystem $(CUDA_HEADERS) $(CPPFLAGS) -O1 -g -shared -fPIC \
+		-Wl,-soname,$(@F) -Wl,-Bsymbolic $(filter %.c,$^) -lm -o $@
 
-$(O)/check/nvidia_test $(O)/lab/devices_test: | $(STAND_INS)
+$(O)/check/nvidia_test $(O)/check/nvml_test $(O)/lab/devices_test: | $(STAND_INS)

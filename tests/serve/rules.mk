@@ -10,7 +10,6 @@ $(O)/lab/daemonset.json: scripts/deploy/daemonset.yaml
 	$(call step,YQ)
 	$(Q)yq -c . $< >$@
 
-$(O)/check/serve_test: | $(O)/nvidia/libnvidia-ml.so.1
 $(O)/lab/serve_test: | $(O)/lab/daemonset.json
 $(O)/lab/fleet_test: $(O)/tests/serve/fleet.o
 $(O)/lab/prometheus_test: | $(DRMSCOPE_CACHE)/bin/promtool

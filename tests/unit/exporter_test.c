@@ -450,27 +450,6 @@ TEST(a_damaged_state_file_is_ignored)
 	}
 }
 
-TEST(a_sampled_load_is_billed_for_the_time_that_it_covers)
-{
-	/* Nothing is known of the second reading until the third, nor ever of most of the gap. */
-	static const double loads[] = { 50, NAN, 100, NAN, NAN, NAN, 10 };
-
-	start_empty();
-	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
-		struct drmscope_record *record;
-
-		begin();
-		record = untraced_pod("/a", "sampled");
-		record_real(record, DRMSCOPE_BUSY_PERCENT, "nvml", loads[i]);
-		record_absent(record, DRMSCOPE_ENGINES_NS, DRMSCOPE_NO_SUCH_READING, "no source");
-		reading(1);
-	}
-	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), BUSY, "/a"));
-	EXPECT_NUMBER(0.5 + 2 + 0.2, sample(page(), NAMESPACE, "team"));
-	EXPECT_CONTAINS(page(), "metric=\"" BUSY "\",source=\"nvml\"");
-	EXPECT_EQ(NULL, strstr(page(), "metric=\"" BUSY "\",reason"));
-}
-
 TEST(rings_histograms_and_cgroups_that_cannot_be_seen_have_a_reason)
 {
 	static const char *const names[] = {

@@ -85,7 +85,9 @@ static void snapshot_after(FIXTURE_DATA(card) * self, uint64_t seconds)
 		if (tenants_add_rows(&self->tenants, &self->view, i, &self->sources[i],
 				     in.interval_ns))
 			give_up("out of memory");
-		self->sources[i] = (struct card_usage){ .source = "vendor", .fresh = true, .unlisted = self->sources[i].unlisted };
+		self->sources[i] = (struct card_usage){ .source = "vendor",
+							.fresh = true,
+							.unlisted = self->sources[i].unlisted };
 	}
 	tenants_choose(&self->tenants, &self->view, true, self->now_ns);
 	if (merge_tenants(&in, &self->figures, &self->tenants, &self->arena))
@@ -224,7 +226,8 @@ static struct usage *add_sharer(FIXTURE_DATA(card) * self, int pid, double weigh
 	struct usage *usage = &usage_add_process(&self->sources[LISTED], &self->arena, pid)->usage;
 
 	start_process(self, pid, 5);
-	*usage = (struct usage){ .shares = true, .weight = weight, .shared_engine = ENGINE_COMPUTE };
+	*usage =
+		(struct usage){ .shares = true, .weight = weight, .shared_engine = ENGINE_COMPUTE };
 	return usage;
 }
 
@@ -262,7 +265,8 @@ TEST_F(card, even_shares_add_up_to_the_nanosecond)
 	share_out(self, NS_PER_SEC);
 	for (size_t i = 0; i < 3; i++)
 		EXPECT_NEAR(1e9 / 3, process_figure(self, i, FIGURE_BUSY_NS).u64, 1);
-	EXPECT_EQ(NS_PER_SEC, tenant_at(self, TABLE_CGROUPS, 0)->merged->engines_ns[ENGINE_COMPUTE]);
+	EXPECT_EQ(NS_PER_SEC,
+		  tenant_at(self, TABLE_CGROUPS, 0)->merged->engines_ns[ENGINE_COMPUTE]);
 }
 
 TEST_F(card, shares_follow_the_weights_and_that_of_unlisted_users_is_unattributed)

@@ -21,10 +21,11 @@ struct card {
 	char driver[32];
 	char name[128];
 	char vendor[64];
-	char root[CARD_PATH_MAX]; /* the sysroot; empty on the live system */
-	char path[CARD_PATH_MAX]; /* the bus device's directory, below the root */
-	uint64_t instance;	  /* changes when the driver is bound again */
-	double earlier_joules;	  /* the energy counted before the card was last bound */
+	char root[CARD_PATH_MAX];	     /* the sysroot; empty on the live system */
+	char path[CARD_PATH_MAX];	     /* the bus device's directory, below the root */
+	uint64_t instance;		     /* changes when the driver is bound again */
+	double earlier_joules;		     /* the energy counted before the card was last bound */
+	const struct answer_log *answer_log; /* NULL unless a capture is being taken */
 	struct driver_traits traits;
 	bool is_pci;
 	uint16_t vendor_id;

@@ -35,6 +35,7 @@ static void describe_address(const struct card_query *query)
 	struct drmscope_device *device = query->device;
 	const struct card *card = query->card;
 	uint64_t address;
+	int64_t node;
 
 	if (!pci_address_parse(card->id, &address)) {
 		for (int i = PROP_PCI_ADDRESS; i <= PROP_PCI_DEVICE_ID; i++)
@@ -53,7 +54,11 @@ static void describe_address(const struct card_query *query)
 	property_from_file(device, PROP_REVISION, query->dir, "revision");
 	property_from_file(device, PROP_SUBSYSTEM_VENDOR_ID, query->dir, "subsystem_vendor");
 	property_from_file(device, PROP_SUBSYSTEM_ID, query->dir, "subsystem_device");
-	property_from_file(device, PROP_NUMA_NODE, query->dir, "numa_node");
+	if (!dir_read_i64(query->dir, "numa_node", &node) && node == -1)
+		property_absent(device, PROP_NUMA_NODE, DRMSCOPE_NO_SUCH_READING,
+				"it belongs to no NUMA node");
+	else
+		property_from_file(device, PROP_NUMA_NODE, query->dir, "numa_node");
 }
 
 static void describe_link(const struct card_query *query)
@@ -110,9 +115,13 @@ static const char *support_level(const struct card_query *query, struct unavaila
 	case CARD_COUNTED:
 		if (card_has_api(card, API_NVML) && !nvml_can_serve(card, why))
 			return why->reason == DRMSCOPE_NO_SUCH_READING ? "partial" : "unsupported";
+		if (card_has_api(card, API_NVML)) {
+			unavailable_set(why, DRMSCOPE_VALID, "its load comes from NVML");
+			return "supported";
+		}
 		unavailable_set(why, DRMSCOPE_VALID,
-				"%s has no DRM scheduler, so load comes from %s", card->driver,
-				card_has_api(card, API_NVML) ? "NVML" : "its PMU or fdinfo");
+				"%s has no DRM scheduler, so load comes from its PMU or fdinfo",
+				card->driver);
 		return "partial";
 	default:
 		card_explain_no_load(card, why);

@@ -59,7 +59,8 @@
 	X(VBIOS_VERSION, "vbios_version", STRING)                            \
 	X(PARTITION_COUNT, "partition_count", U32)                           \
 	X(COMPUTE_PARTITIONING, "compute_partitioning", STRING)              \
-	X(MEMORY_PARTITIONING, "memory_partitioning", STRING)
+	X(MEMORY_PARTITIONING, "memory_partitioning", STRING)                \
+	X(UUID, "uuid", STRING)
 
 #define PROPERTY_ID(id, name, type) PROP_##id,
 enum property {

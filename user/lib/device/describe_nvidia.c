@@ -22,36 +22,83 @@ static void set_capability(struct drmscope_device *device, unsigned int major, u
 	}
 }
 
+static void describe_instance(struct drmscope_device *device, const struct nvml *instance)
+{
+	struct nv_text name = { 0 }, uuid = { 0 };
+	struct nv_attributes attributes = { 0 };
+	unsigned int index = instance->part - 1;
+	struct nv_memory memory = { 0 };
+
+	NVML_GET_TEXT(instance, name, &name);
+	property_text(device,
+		      property_add(device, DRMSCOPE_PROPERTY_STRING, "partition.%u.name", index),
+		      "%s", name.bytes);
+	nvml_get_uuid(instance, &uuid);
+	property_text(device,
+		      property_add(device, DRMSCOPE_PROPERTY_STRING, "partition.%u.uuid", index),
+		      "%s", uuid.bytes);
+	property_number(
+		device,
+		property_add(device, DRMSCOPE_PROPERTY_U32, "partition.%u.compute_units", index),
+		NVML_GET(instance, attributes, &attributes) ? UINT64_MAX :
+							      attributes.multiprocessors);
+	property_number(
+		device,
+		property_add(device, DRMSCOPE_PROPERTY_U64, "partition.%u.memory_bytes", index),
+		NVML_GET(instance, memory, &memory) ? UINT64_MAX : memory.total);
+}
+
+static void describe_instances(struct drmscope_device *device, const struct nvml *nvml)
+{
+	unsigned int limit = nvml_instance_limit(nvml), count = 0;
+	struct nvml instance;
+
+	for (unsigned int index = 0; index < limit; index++) {
+		if (nvml_get_instance(nvml, index, &instance)) {
+			describe_instance(device, &instance);
+			count++;
+		}
+	}
+	if (count)
+		property_number(device, PROP_PARTITION_COUNT, count);
+}
+
 static void from_nvml(struct drmscope_device *device, const struct nvml *nvml)
 {
-	char text[NV_TEXT_BYTES + 1] = "";
-	unsigned int least = 0, most = 0;
+	unsigned int range[2] = { 0 }, most = 0;
 	struct nv_memory memory = { 0 };
-	int major = 0, minor = 0;
+	struct nv_text text = { 0 };
+	int version[2] = { 0 };
 
-	if (!NVML_GET(nvml, name, text, NV_TEXT_BYTES))
-		property_text(device, PROP_NAME, "%s", text);
-	if (!NVML_GET(nvml, vbios, text, NV_TEXT_BYTES))
-		property_text(device, PROP_VBIOS_VERSION, "%s", text);
-	if (nvml->driver_version && !nvml->driver_version(text, NV_TEXT_BYTES))
-		property_text(device, PROP_DRIVER_VERSION, "%s", text);
-	if (!NVML_GET(nvml, capability, &major, &minor))
-		set_capability(device, major, minor);
+	if (!NVML_GET_TEXT(nvml, name, &text))
+		property_text(device, PROP_NAME, "%s", text.bytes);
+	if (!NVML_GET_TEXT(nvml, vbios, &text))
+		property_text(device, PROP_VBIOS_VERSION, "%s", text.bytes);
+	if (!NVML_ASK(nvml, driver_version, 0, &text.bytes, text.bytes, NV_TEXT_BYTES))
+		property_text(device, PROP_DRIVER_VERSION, "%s", text.bytes);
+	/* After the texts that a capture holds, which must not end in the rest of this one. */
+	nvml_get_uuid(nvml, &text);
+	property_text(device, PROP_UUID, "%s", text.bytes);
+	if (!NVML_ASK(nvml, capability, 0, &version, nvml->device, &version[0], &version[1]))
+		set_capability(device, version[0], version[1]);
 	if (!NVML_GET(nvml, memory, &memory))
 		property_number(device, PROP_MEMORY_BYTES, memory.total);
 	if (!NVML_GET(nvml, bus_width, &most))
 		property_number(device, PROP_MEMORY_BUS_BITS, most);
-	if (!NVML_GET(nvml, max_clock, NV_CLOCK_GRAPHICS, &most))
+	if (!NVML_GET_OF(nvml, max_clock, NV_CLOCK_GRAPHICS, &most))
 		property_range(device, PROP_GRAPHICS_CLOCK_MHZ, 0, most);
-	if (!NVML_GET(nvml, max_clock, NV_CLOCK_MEM, &most))
+	if (!NVML_GET_OF(nvml, max_clock, NV_CLOCK_MEM, &most))
 		property_range(device, PROP_MEMORY_CLOCK_MHZ, 0, most);
-	if (!NVML_GET(nvml, power_range, &least, &most))
-		property_range(device, PROP_POWER_CAP_MICROWATTS, least * UINT64_C(1000),
-			       most * UINT64_C(1000));
+	if (!NVML_ASK(nvml, power_range, 0, &range, nvml->device, &range[0], &range[1]))
+		property_range(device, PROP_POWER_CAP_MICROWATTS, range[0] * UINT64_C(1000),
+			       range[1] * UINT64_C(1000));
+	if (!NVML_GET(nvml, default_power_limit, &most))
+		property_number(device, PROP_DEFAULT_POWER_CAP_MICROWATTS, most * UINT64_C(1000));
 	if (!NVML_GET(nvml, max_link_generation, &most))
 		property_number(device, PROP_PCIE_USABLE_GENERATION, most);
 	if (!NVML_GET(nvml, max_link_width, &most))
 		property_number(device, PROP_PCIE_USABLE_LANES, most);
+	describe_instances(device, nvml);
 }
 
 static void from_cuda(struct drmscope_device *device, const struct cuda *cuda)
@@ -65,16 +112,15 @@ static void from_cuda(struct drmscope_device *device, const struct cuda *cuda)
 		{ NV_ATTRIBUTE_MULTIPROCESSOR_COUNT, PROP_COMPUTE_UNITS },
 		{ NV_ATTRIBUTE_WARP_SIZE, PROP_WAVEFRONT_SIZE },
 	};
-	int value, minor;
+	int value = 0, minor = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		if (!cuda->attribute(&value, numbers[i].attribute, cuda->device))
+		if (cuda_get_attribute(cuda, numbers[i].attribute, &value))
 			property_number(device, numbers[i].property, value);
-	if (!cuda->attribute(&value, NV_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
-			     cuda->device))
+	if (cuda_get_attribute(cuda, NV_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, &value))
 		property_real(device, PROP_FP32_FP64_RATIO, value);
-	if (!cuda->attribute(&value, NV_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, cuda->device) &&
-	    !cuda->attribute(&minor, NV_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, cuda->device))
+	if (cuda_get_attribute(cuda, NV_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &value) &&
+	    cuda_get_attribute(cuda, NV_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor))
 		set_capability(device, value, minor);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A source of jobs tells who uses a card. It fills in a `struct card_usage` for each card that it
- * serves, and knows nothing of records or of other sources.
+ * serves, and knows nothing of other sources.
  *
  * There are two sorts. One that counts in the kernel has `count`, never blocks, and gives rows of
  * totals. One that asks a driver has `fetch`, which runs on a thread because the driver may block,

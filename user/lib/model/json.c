@@ -18,7 +18,8 @@ static const struct {
 } lists[SCOPE_COUNT] = {
 	[DRMSCOPE_SCOPE_DEVICE] = { "devices", 1U << DRMSCOPE_SCOPE_REPORT },
 	[DRMSCOPE_SCOPE_RING] = { "rings", 1U << DRMSCOPE_SCOPE_DEVICE },
-	[DRMSCOPE_SCOPE_PROCESS] = { "processes", 1U << DRMSCOPE_SCOPE_DEVICE | 1U << DRMSCOPE_SCOPE_PARTITION },
+	[DRMSCOPE_SCOPE_PROCESS] = { "processes",
+				     1U << DRMSCOPE_SCOPE_DEVICE | 1U << DRMSCOPE_SCOPE_PARTITION },
 	[DRMSCOPE_SCOPE_CGROUP] = { "cgroups", 1U << DRMSCOPE_SCOPE_DEVICE },
 	[DRMSCOPE_SCOPE_PARTITION] = { "partitions", 1U << DRMSCOPE_SCOPE_DEVICE },
 };
@@ -258,7 +259,8 @@ static bool read_record(struct message *message, struct drmscope_record *record,
 			return false;
 	for (enum drmscope_scope inner = 0; inner < SCOPE_COUNT; inner++) {
 		const char *key = lists[inner].key;
-		json_object *list = lists[inner].parents & 1U << scope ? json_get(object, key) : NULL;
+		json_object *list =
+			lists[inner].parents & 1U << scope ? json_get(object, key) : NULL;
 
 		if (list && !json_c.json_object_is_type(list, json_type_array))
 			return reject(message, "\"%s\" is not a list", key);

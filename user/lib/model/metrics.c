@@ -3,13 +3,13 @@
 #include "base/util.h"
 #include "drmscope.h"
 
-#define REPORT	(1U << DRMSCOPE_SCOPE_REPORT)
-#define DEVICE	(1U << DRMSCOPE_SCOPE_DEVICE)
-#define RING	(1U << DRMSCOPE_SCOPE_RING)
-#define PROCESS (1U << DRMSCOPE_SCOPE_PROCESS)
-#define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
+#define REPORT	  (1U << DRMSCOPE_SCOPE_REPORT)
+#define DEVICE	  (1U << DRMSCOPE_SCOPE_DEVICE)
+#define RING	  (1U << DRMSCOPE_SCOPE_RING)
+#define PROCESS	  (1U << DRMSCOPE_SCOPE_PROCESS)
+#define CGROUP	  (1U << DRMSCOPE_SCOPE_CGROUP)
 #define PARTITION (1U << DRMSCOPE_SCOPE_PARTITION)
-#define TENANT	(PROCESS | CGROUP)
+#define TENANT	  (PROCESS | CGROUP)
 
 #define ROW(id, ...) [id] = { __VA_ARGS__ }
 #define FAMILY(id, key, scopes, type, unit, kind, family, help)                     \
@@ -63,8 +63,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "Scheduler events that could not be counted in full."),
 	METRIC(UNPLACED_LOST_EVENTS, "unplaced_lost_events", REPORT, U64, NONE, COUNTER,
 	       "Lost scheduler events that belong to no known device."),
-	METRIC(BUSY_PERCENT, "busy_percent", DEVICE | RING | TENANT | PARTITION, REAL, PERCENT, GAUGE,
-	       "The busy share of the interval; for a tenant, that of its busiest engine."),
+	METRIC(BUSY_PERCENT, "busy_percent", DEVICE | RING | TENANT | PARTITION, REAL, PERCENT,
+	       GAUGE, "The busy share of the interval; for a tenant, that of its busiest engine."),
 	METRIC(BUSY_NS, "busy_ns", DEVICE | RING | TENANT, U64, NS, COUNTER,
 	       "Busy time: the union of a device's rings, or the sum over a tenant's."),
 	METRIC(BUSY_ACCURACY, "busy_accuracy", DEVICE | RING | TENANT, TEXT, NONE, GAUGE,
@@ -106,7 +106,7 @@ static const struct drmscope_metric_info metrics[] = {
 	METRIC(DRIVER_BUSY_PERCENT, "driver_busy_percent", DEVICE, REAL, PERCENT, GAUGE,
 	       "The driver's own figure for load."),
 	METRIC(UNATTRIBUTED_PERCENT, "unattributed_percent", DEVICE, REAL, PERCENT, GAUGE,
-	       "The part of the driver's figure that no job explains."),
+	       "The part of the card's own figure that is no job's and no tenant's."),
 	METRIC(MEMORY_BUSY_PERCENT, "memory_busy_percent", DEVICE, REAL, PERCENT, GAUGE,
 	       "The memory controller's load."),
 	METRIC(MEDIA_BUSY_PERCENT, "media_busy_percent", DEVICE, REAL, PERCENT, GAUGE,
@@ -116,8 +116,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The share of the interval spent powered down; the rest bounds busy time."),
 	METRIC(GFXOFF_STATE, "gfxoff_state", DEVICE, TEXT, NONE, GAUGE,
 	       "The graphics core's power gate: off, waking, on or entering."),
-	METRIC(MEMORY_USED_BYTES, "memory_used_bytes", DEVICE | TENANT | PARTITION, U64, BYTES, GAUGE,
-	       "Video memory in use."),
+	METRIC(MEMORY_USED_BYTES, "memory_used_bytes", DEVICE | TENANT | PARTITION, U64, BYTES,
+	       GAUGE, "Video memory in use."),
 	METRIC(MEMORY_TOTAL_BYTES, "memory_total_bytes", DEVICE | PARTITION, U64, BYTES, GAUGE,
 	       "The size of video memory."),
 	METRIC(VISIBLE_MEMORY_USED_BYTES, "visible_memory_used_bytes", DEVICE, U64, BYTES, GAUGE,
@@ -189,6 +189,25 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The driver's unique id of this card or partition."),
 	METRIC(PARTITION, "partition", PROCESS | PARTITION, U64, NONE, IDENTITY,
 	       "The partition's number on its card; a process has it if it uses just one."),
+	METRIC(GPU_INSTANCE, "gpu_instance", PARTITION, U64, NONE, IDENTITY,
+	       "The id of the MIG GPU instance."),
+	FAMILY(ACTIVITIES_PERCENT, "activities_percent", DEVICE | PARTITION, REAL, PERCENT, GAUGE,
+	       "activity",
+	       "How much of their capacity the SMs, their pipes and the memory used in the interval."),
+	FAMILY(NVLINK_BYTES_PER_SECOND, "nvlink_bytes_per_second", DEVICE, U64, BYTES_PER_SECOND,
+	       GAUGE, "direction", "Traffic on all NVLinks."),
+	FAMILY(THROTTLED_NS, "throttled_ns", DEVICE, U64, NS, COUNTER, "reason",
+	       "How long each limit has held the clocks down since the driver was loaded."),
+	FAMILY(REMAPPED_ROWS, "remapped_rows", DEVICE, U64, NONE, COUNTER, "cause",
+	       "Rows of memory replaced by spare ones after corrected or uncorrected errors."),
+	METRIC(ROW_REMAPPING_PENDING, "row_remapping_pending", DEVICE, BOOL, NONE, GAUGE,
+	       "Whether a row will be replaced when the card is next reset."),
+	METRIC(ROW_REMAPPING_FAILED, "row_remapping_failed", DEVICE, BOOL, NONE, GAUGE,
+	       "Whether a row of memory could not be replaced."),
+	FAMILY(XID_ERRORS, "xid_errors", DEVICE, U64, NONE, COUNTER, "code",
+	       "The errors that NVIDIA's driver has reported since this reader started."),
+	METRIC(DRIVER_PROCESS_COUNT, "driver_process_count", DEVICE, U64, NONE, GAUGE,
+	       "How many processes NVIDIA's driver lists on the card."),
 };
 
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric)

@@ -14,6 +14,9 @@
 /* A source may tell apart more engines than there are kinds, and numbers them as it likes. */
 #define SOURCE_ENGINES 16
 
+/* An idle H200's counter reads 0.007 %. So small a load is counted, but is not called work. */
+#define LEAST_WORK_PERCENT 0.05
+
 /* Of busy time. After ACCURACY_NONE they are in order, the best first. */
 enum accuracy {
 	ACCURACY_NONE,
@@ -65,7 +68,7 @@ struct usage {
 	bool bypasses;		/* it has work that the scheduler does not see */
 	bool may_bypass;	/* the same, provided that the card has queues of that kind */
 	uint32_t outstanding;	/* its jobs that are queued or running, if the source counts jobs */
-	uint64_t partitions; /* a bit for the number of each partition that the process uses */
+	uint64_t partitions;	/* a bit for the number of each partition that the process uses */
 	struct figure figures[FIGURE_COUNT];
 	uint64_t engines_ns[ENGINE_COUNT];
 	const struct unavailable *no_engines; /* why only the sum of those is known, or NULL */
@@ -74,9 +77,10 @@ struct usage {
 	double percents[SOURCE_ENGINES];      /* each engine's busy share of the interval */
 
 	/*
-	 * A process whose time cannot be measured `shares` the part of the card's time that no source
-	 * explains: in proportion to `weight`, or evenly if all weights are 0. In a card's `unlisted`,
-	 * `shares` says that the card's processes would, and `weight` is that of users with no row.
+	 * A process whose time cannot be measured `shares` the part of the card's time that no
+	 * source explains: in proportion to `weight`, or evenly if all weights are 0. In a card's
+	 * `unlisted`, `shares` says that the card's processes would, and `weight` is that of users
+	 * with no row.
 	 */
 	bool shares;
 	double weight;
@@ -153,6 +157,8 @@ struct card_usage {
 	enum accuracy accuracy;
 	struct figure busy_percent;
 	uint64_t gained_ns;
+	const char *counter; /* the name of the card's own counter, if these come from that */
+	const struct drmscope_record *readings; /* other figures that came with them, or NULL */
 
 	/* From a source that counts jobs. If it cannot on this card, `untraced` says why. */
 	bool traced;

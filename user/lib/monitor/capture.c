@@ -7,7 +7,9 @@
 #include <search.h>
 #include <stdio.h>
 
+#include "device/nvidia.h"
 #include "device/power.h"
+#include "monitor/capture_nvidia.h"
 #include "monitor/monitor.h"
 #include "proc/drm_debugfs.h"
 #include "proc/fdinfo.h"
@@ -217,6 +219,26 @@ static void add_uevent(struct capture *capture, const struct card *card, const c
 			  card->vendor_id, card->device_id));
 }
 
+static void add_answer(void *capture, const char *path, const void *bytes, size_t size)
+{
+	add_file(capture, path, bytes, size);
+}
+
+static void copy_process(void *capture, uint32_t pid)
+{
+	copy(capture, PROCESS_FILES, "proc/%u", pid);
+}
+
+static void copy_nvidia(struct capture *capture, struct card card)
+{
+	const struct answer_log log = { add_answer, capture };
+	int err;
+
+	card.answer_log = &log;
+	err = capture_ask_nvidia(&card, copy_process, capture);
+	capture->err = capture->err ?: err;
+}
+
 static void copy_card(struct capture *capture, const struct card *card)
 {
 	const char *below = after_prefix(card->path, capture->root);
@@ -244,6 +266,8 @@ static void copy_card(struct capture *capture, const struct card *card)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(sensor_files); i++)
 		copy(capture, sensor_files[i], "sys/%s", device);
+	if (card_has_api(card, API_NVML))
+		copy_nvidia(capture, *card);
 	if (integrated) {
 		copy(capture, "cpu[0-9]*/{topology/core_id,cpufreq/scaling_cur_freq}",
 		     "sys/devices/system/cpu");

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "device/nvidia.h"
 #include "device/power.h"
 #include "device/topology.h"
 #include "jobs/drm_sched/pins.h"
@@ -220,6 +221,21 @@ static void check_kfd(const struct doctor *doctor)
 		       "there is no /sys/class/kfd, which ROCm needs (CONFIG_HSA_AMD=y)");
 }
 
+/* A server's display adapter has no load to show, and so does not count. */
+static bool has_only_nvidia_cards(const struct drmscope *monitor)
+{
+	bool any = false;
+
+	vec_for_each(card, &monitor->cards) {
+		if (!card_has_api(card, API_NVML) && !card_shows_no_load(card))
+			return false;
+		if (card->traits.kind == CARD_SENSORS_ONLY)
+			return false;
+		any |= card_has_api(card, API_NVML);
+	}
+	return any;
+}
+
 static void check_system(const struct doctor *doctor)
 {
 	static const char *const live_only[] = { "pins", "scheduler", "fdinfo", "debugfs" };
@@ -240,7 +256,11 @@ static void check_system(const struct doctor *doctor)
 				      .reason = DRMSCOPE_NO_SUCH_READING,
 				      .detail = "a capture does not show whether it works",
 			      });
-	if (!monitor->root[0]) {
+	if (!monitor->root[0] && has_only_nvidia_cards(monitor)) {
+		for (size_t i = 0; i < ARRAY_SIZE(live_only); i++)
+			report(doctor, live_only[i], DRMSCOPE_NO_SUCH_READING, NULL,
+			       "NVIDIA's driver has no use for it");
+	} else if (!monitor->root[0]) {
 		check_scheduler(doctor);
 		check_fdinfo(doctor);
 		check_debugfs(doctor);
@@ -299,21 +319,33 @@ static void report_sensor(const struct doctor *doctor, const struct sensor *sens
 }
 
 static int check_sensor(const struct doctor *doctor, const struct sensor *sensor,
-			const struct card *card, struct dir *device)
+			const struct card *card)
 {
 	struct arena arena = { 0 };
 	struct drmscope_record *record = record_new(&arena);
-	struct sensor_context context;
-	bool opened = sensor_open(&context, sensor, card, device);
+	int err = sensor_read_once(sensor, card, record);
 
-	if (opened)
-		sensor_read(&context, monotonic_ns(), true, record);
-	sensor_close(&context);
-	opened &= !arena.failed;
-	if (opened)
+	if (!err)
 		report_sensor(doctor, sensor, record);
 	arena_free(&arena);
-	return opened ? 0 : -ENOMEM;
+	return err;
+}
+
+/* Says nothing if NVML does not start, since the check of its sensor does. */
+static void check_gpm(const struct doctor *doctor, const struct card *card)
+{
+	struct unavailable why;
+	struct nvml nvml;
+
+	if (!nvml_open(&nvml, card, &why))
+		return;
+	if (nvml_has_gpm(&nvml))
+		report(doctor, "gpm", DRMSCOPE_VALID, NULL,
+		       "gives exact busy time, activities_percent and the links' traffic");
+	else
+		report(doctor, "gpm", DRMSCOPE_NO_SUCH_READING, NULL,
+		       "the card does not have these counters, so its busy time is sampled");
+	nvml_close(&nvml);
 }
 
 static void check_load(const struct doctor *doctor, const struct card *card)
@@ -366,8 +398,10 @@ static int check_card(struct doctor doctor, struct card card)
 			report(&doctor, (*sensor)->name, DRMSCOPE_SUSPENDED, NULL,
 			       "the card sleeps, and reading would wake it");
 		else
-			err = check_sensor(&doctor, *sensor, &card, device);
+			err = check_sensor(&doctor, *sensor, &card);
 	}
+	if (card_has_api(&card, API_NVML) && !power_read(device).suspended)
+		check_gpm(&doctor, &card);
 	dir_close(device);
 	return err;
 }

@@ -197,7 +197,8 @@ static void emit_time(struct drmscope_record *record, const struct usage *usage)
 static void emit_partitions(struct drmscope_record *device, struct drmscope_record *record,
 			    uint64_t partitions)
 {
-	static const enum drmscope_metric copied[] = { DRMSCOPE_PID, DRMSCOPE_NAME, DRMSCOPE_INSTANCE };
+	static const enum drmscope_metric copied[] = { DRMSCOPE_PID, DRMSCOPE_NAME,
+						       DRMSCOPE_INSTANCE };
 
 	if (is_power_of_two(partitions))
 		record_u64(record, DRMSCOPE_PARTITION, NULL, __builtin_ctzll(partitions));

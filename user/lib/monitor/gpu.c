@@ -31,7 +31,9 @@ struct gpu *gpu_new(const struct card *card, struct gpu_history *history,
 		return NULL;
 	gpu->card = *card;
 	gpu->card.earlier_joules = history->totals.counter_joules = history->totals.joules.real;
-	card_find_name(&gpu->card);
+	/* The lists of ids are slow to read, and NVML's name is better. */
+	if (!card_has_api(card, API_NVML))
+		card_find_name(&gpu->card);
 	gpu->history = history;
 	gpu->device = dir_open("%s", card->path);
 	gpu->inputs =
@@ -216,14 +218,15 @@ static void emit_blocks(struct gpu *gpu, struct drmscope_record *record)
 }
 
 /* A card keeps its identity while it sleeps and its sensors are not read. */
-static void keep_uuid(struct gpu *gpu, struct drmscope_record *record)
+static void keep_text(struct drmscope_record *record, enum drmscope_metric metric, char *kept,
+		      size_t size)
 {
-	const struct drmscope_value *uuid = record_valid(record, DRMSCOPE_UUID);
+	const struct drmscope_value *value = record_valid(record, metric);
 
-	if (uuid)
-		copy_text(gpu->uuid, sizeof(gpu->uuid), uuid->text);
-	else if (gpu->uuid[0])
-		record_text(record, DRMSCOPE_UUID, NULL, gpu->uuid);
+	if (value)
+		copy_text(kept, size, value->text);
+	else if (kept[0])
+		record_text(record, metric, NULL, kept);
 }
 
 void gpu_emit(struct gpu *gpu, struct drmscope_record *record)
@@ -236,11 +239,16 @@ void gpu_emit(struct gpu *gpu, struct drmscope_record *record)
 		record_absent(record, DRMSCOPE_CARD, DRMSCOPE_NO_SUCH_READING,
 			      "it has no DRM node");
 	record_text(record, DRMSCOPE_DRIVER, NULL, gpu->card.driver);
-	record_text(record, DRMSCOPE_NAME, NULL, gpu->card.name);
 	record_text(record, DRMSCOPE_STATE, NULL, gpu->inputs.suspended ? "suspended" : "active");
+	for (size_t i = 0; i < MAX_SOURCES; i++)
+		if (gpu->jobs[i])
+			record_merge(record, gpu->jobs[i]->usage.readings);
 	for (size_t i = 0; i < ARRAY_SIZE(sensor_order); i++)
 		record_merge(record, gpu->sensor_values[sensor_order[i]]);
-	keep_uuid(gpu, record);
+	keep_text(record, DRMSCOPE_UUID, gpu->uuid, sizeof(gpu->uuid));
+	if (!gpu->card.name[0] && !record_valid(record, DRMSCOPE_NAME))
+		card_find_name(&gpu->card);
+	keep_text(record, DRMSCOPE_NAME, gpu->card.name, sizeof(gpu->card.name));
 	if (gpu->sensors_read_ns)
 		record_u64(record, DRMSCOPE_SENSOR_AGE_NS, "clock",
 			   sub_u64(gpu->inputs.now_ns, gpu->sensors_read_ns));

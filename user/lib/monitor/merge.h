@@ -56,10 +56,11 @@ void merge_card(const struct card_inputs *in, struct card_totals *totals,
 		struct card_figures *card);
 
 /* Sets `merged` of each listed tenant, in memory from @arena. Returns 0 or -ENOMEM. */
-int merge_tenants(const struct card_inputs *in, struct card_figures *card,
-		  struct tenants *tenants, struct arena *arena);
+int merge_tenants(const struct card_inputs *in, struct card_figures *card, struct tenants *tenants,
+		  struct arena *arena);
 
-/* Parts of merge_tenants(). The first updates each tenant's `share`, and what is left of the card's. */
+/* Parts of merge_tenants(). The first updates each tenant's `share`, and what is left of the
+ * card's. */
 void merge_shares(const struct card_inputs *in, struct card_figures *card, struct tenants *tenants);
 void merge_add_share(const struct card_figures *card, const struct share *share,
 		     struct usage *merged);

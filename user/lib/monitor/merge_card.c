@@ -10,6 +10,7 @@ struct merge {
 	const struct card_inputs *in;
 	struct card_totals *totals;
 	struct card_figures *card;
+	const struct card_usage *counter; /* the source that reads the card's own, or NULL */
 	uint64_t unscheduled_gain_ns;
 };
 
@@ -108,6 +109,20 @@ static void load_from_driver(struct merge *merge)
 	merge->totals->busy_source = driver.source;
 }
 
+/* Until the counter has covered some time the driver's percent is shown, but is not added up. */
+static void load_from_counter(struct merge *merge)
+{
+	const struct card_usage *counter = merge->counter;
+
+	if (counter->busy_percent.source || !merge->in->driver_percent.source)
+		set_load(merge, counter->busy_percent, counter->accuracy);
+	else
+		set_load(merge, merge->in->driver_percent, ACCURACY_SAMPLED);
+	merge->unscheduled_gain_ns = counter->gained_ns;
+	if (merge->in->interval_ns)
+		merge->totals->busy_source = counter->counter;
+}
+
 static void load_from_clients(struct merge *merge)
 {
 	struct card_figures *card = merge->card;
@@ -138,7 +153,8 @@ static void set_unexplained(struct merge *merge)
 	struct card_figures *card = merge->card;
 	const struct card_usage *clients = card->traced ? NULL : card->clients;
 
-	card->unexplained_ns = sub_u64(merge->unscheduled_gain_ns, clients ? clients->gained_ns : 0);
+	card->unexplained_ns =
+		sub_u64(merge->unscheduled_gain_ns, clients ? clients->gained_ns : 0);
 	card->unexplained_percent = card->traced ? card->unattributed_percent : card->busy_percent;
 	if (!figure_is_set(card->unexplained_percent))
 		card->unexplained_percent = figure_absent(card->busy_percent.why);
@@ -166,6 +182,8 @@ static void merge_load(struct merge *merge)
 
 	if (card->traced)
 		load_from_jobs(merge);
+	else if (merge->counter && !merge->in->suspended)
+		load_from_counter(merge);
 	else if (driver_load_is_current(merge->in))
 		load_from_driver(merge);
 	else
@@ -225,6 +243,8 @@ void merge_card(const struct card_inputs *in, struct card_totals *totals, struct
 		card->untraced = source->untraced ?: card->untraced;
 		if (source->traced)
 			card->traced = source;
+		else if (source->counter)
+			merge.counter = source;
 		else if (source->accuracy == ACCURACY_LOWER_BOUND)
 			card->clients = source;
 	}

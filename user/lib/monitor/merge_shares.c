@@ -4,9 +4,6 @@
 
 #include "monitor/merge.h"
 
-/* An idle H200's counter reads 0.007 %. So little is shared too, but is not called work. */
-#define LEAST_WORK_PERCENT 0.05
-
 /* The row by which @process asks for a share, or NULL. Sets *@source to the row's. */
 static const struct usage *sharing_row(const struct card_inputs *in, const struct tenant *process,
 				       const struct card_usage **source)

@@ -171,8 +171,8 @@ static void share_energy(const struct card_figures *card, const struct tenants *
 	}
 }
 
-int merge_tenants(const struct card_inputs *in, struct card_figures *card,
-		  struct tenants *tenants, struct arena *arena)
+int merge_tenants(const struct card_inputs *in, struct card_figures *card, struct tenants *tenants,
+		  struct arena *arena)
 {
 	merge_shares(in, card, tenants);
 	for (enum tenant_table table = 0; table < TABLE_COUNT; table++) {

@@ -1,18 +1,40 @@
 // SPDX-License-Identifier: MIT
 /* The sensors of a card under NVIDIA's own driver, which shows them only through NVML. */
+#include "sensor/nvml.h"
+
+#include <math.h>
 #include <stdio.h>
 
-#include "device/nvidia.h"
-#include "device/power.h"
-#include "sensor/energy.h"
-
-#define SOURCE "nvml"
+/*
+ * How often the slow calls are made, such as that for the energy counter, which takes 4.3 ms. It is
+ * just under ten seconds, so that readings a second apart make them every tenth time.
+ */
+#define SLOW_PERIOD_NS (9900 * NS_PER_MS)
+/* NVML's power is the mean of the last second. It says too little of a longer interval... */
+#define MAX_POWER_SPAN_NS (1500 * NS_PER_MS)
+/* ...and lags behind a shorter one. */
+#define LEAST_POWER_SPAN_NS (900 * NS_PER_MS)
 
 struct reader {
-	struct nvml nvml;
-	struct unavailable
-		closed; /* why the library could not be opened; valid after a good reading */
+	struct nvml_handle handle;
+	uint64_t read_ns, slow_read_ns;
+
+	/* From the slow calls. */
+	struct nv_text name, uuid;
+	struct {
+		int code;
+		unsigned int celsius;
+	} limits[2];
+	bool reads_nvlink;
+
+	struct nvml_fields fields;
+	struct nvlink_counts nvlink;
+
 	struct energy_meter meter;
+	int energy_code;
+	unsigned long long counter_mj; /* its last value */
+	double since_counter_mj;       /* the sum of power times time since then */
+	uint64_t given_mj;
 };
 
 /* What is absent when the library is. */
@@ -37,109 +59,94 @@ static const enum drmscope_metric offered[] = {
 	DRMSCOPE_PERFORMANCE_LEVEL,
 	DRMSCOPE_THROTTLED,
 	DRMSCOPE_THROTTLE_REASONS,
+	DRMSCOPE_THROTTLED_NS,
+	DRMSCOPE_REMAPPED_ROWS,
+	DRMSCOPE_ROW_REMAPPING_PENDING,
+	DRMSCOPE_ROW_REMAPPING_FAILED,
+	DRMSCOPE_NVLINK_BYTES_PER_SECOND,
 };
-
-/* Whether the call succeeded. If not, @metric gets the reason. */
-static bool got(const struct nvml *nvml, int code, enum drmscope_metric metric,
-		struct drmscope_record *record)
-{
-	struct unavailable why;
-
-	if (!code)
-		return true;
-	nvml_explain(nvml, code, &why);
-	record_absent(record, metric, why.reason, "%s", why.detail);
-	return false;
-}
 
 static void read_load(const struct nvml *nvml, struct drmscope_record *record)
 {
-	unsigned int encoder = 0, decoder = 0, period_us;
+	unsigned int encoder[2] = { 0 }, decoder[2] = { 0 }; /* a percent, and its period */
 	struct nv_utilization load = { 0 };
 	int code = NVML_GET(nvml, utilization, &load), encoder_code;
 
-	if (got(nvml, code, DRMSCOPE_DRIVER_BUSY_PERCENT, record))
-		record_real(record, DRMSCOPE_DRIVER_BUSY_PERCENT, SOURCE, load.gpu);
-	if (got(nvml, code, DRMSCOPE_MEMORY_BUSY_PERCENT, record))
-		record_real(record, DRMSCOPE_MEMORY_BUSY_PERCENT, SOURCE, load.memory);
-	got(nvml, code, DRMSCOPE_BUSY_PERCENT, record);
+	if (nvml_got(nvml, code, DRMSCOPE_DRIVER_BUSY_PERCENT, record))
+		record_real(record, DRMSCOPE_DRIVER_BUSY_PERCENT, NVML_SOURCE, load.gpu);
+	if (nvml_got(nvml, code, DRMSCOPE_MEMORY_BUSY_PERCENT, record))
+		record_real(record, DRMSCOPE_MEMORY_BUSY_PERCENT, NVML_SOURCE, load.memory);
+	nvml_got(nvml, code, DRMSCOPE_BUSY_PERCENT, record);
 
-	encoder_code = NVML_GET(nvml, encoder, &encoder, &period_us);
-	code = NVML_GET(nvml, decoder, &decoder, &period_us);
-	if (got(nvml, encoder_code ? code : NV_SUCCESS, DRMSCOPE_MEDIA_BUSY_PERCENT, record))
-		record_real(record, DRMSCOPE_MEDIA_BUSY_PERCENT, SOURCE,
-			    max_u64(encoder_code ? 0 : encoder, code ? 0 : decoder));
+	encoder_code = NVML_ASK(nvml, encoder, 0, &encoder, nvml->device, &encoder[0], &encoder[1]);
+	code = NVML_ASK(nvml, decoder, 0, &decoder, nvml->device, &decoder[0], &decoder[1]);
+	if (nvml_got(nvml, encoder_code ? code : NV_SUCCESS, DRMSCOPE_MEDIA_BUSY_PERCENT, record))
+		record_real(record, DRMSCOPE_MEDIA_BUSY_PERCENT, NVML_SOURCE,
+			    max_u64(encoder_code ? 0 : encoder[0], code ? 0 : decoder[0]));
 }
 
-static void read_memory(const struct nvml *nvml, struct drmscope_record *record)
+static void read_ecc(const struct nvml *nvml, struct drmscope_record *record)
 {
 	static const enum drmscope_metric errors[] = {
 		[NV_MEMORY_ERROR_TYPE_CORRECTED] = DRMSCOPE_ECC_CORRECTED_ERRORS,
 		[NV_MEMORY_ERROR_TYPE_UNCORRECTED] = DRMSCOPE_ECC_UNCORRECTED_ERRORS,
 	};
-	struct nv_memory_v2 newer = { .version = NV_MEMORY_V2 };
-	int code = NVML_GET(nvml, memory_v2, &newer);
-	struct nv_memory memory = { .total = newer.total, .used = newer.used };
 	unsigned long long count = 0;
 
-	/* The older call counts what the driver reserves as used. */
-	if (code)
-		code = NVML_GET(nvml, memory, &memory);
-	if (got(nvml, code, DRMSCOPE_MEMORY_USED_BYTES, record))
-		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, SOURCE, memory.used);
-	if (got(nvml, code, DRMSCOPE_MEMORY_TOTAL_BYTES, record))
-		record_u64(record, DRMSCOPE_MEMORY_TOTAL_BYTES, SOURCE, memory.total);
-	for (size_t type = 0; type < ARRAY_SIZE(errors); type++)
-		if (got(nvml, NVML_GET(nvml, ecc, type, NV_VOLATILE_ECC, &count), errors[type],
-			record))
-			record_u64(record, errors[type], SOURCE, count);
+	for (unsigned int type = 0; type < ARRAY_SIZE(errors); type++)
+		if (nvml_got(nvml,
+			     NVML_ASK(nvml, ecc, type, &count, nvml->device, type, NV_VOLATILE_ECC,
+				      &count),
+			     errors[type], record))
+			record_u64(record, errors[type], NVML_SOURCE, count);
 }
 
-static void read_temperatures(const struct nvml *nvml, struct drmscope_record *record)
+static void read_temperatures(const struct reader *reader, struct drmscope_record *record)
 {
 	static const enum drmscope_metric limits[] = {
 		[NV_TEMPERATURE_THRESHOLD_SHUTDOWN] = DRMSCOPE_EMERGENCY_TEMPERATURES_CELSIUS,
 		[NV_TEMPERATURE_THRESHOLD_SLOWDOWN] = DRMSCOPE_CRITICAL_TEMPERATURES_CELSIUS,
 	};
+	const struct nvml *nvml = &reader->handle.nvml;
 	struct nv_temperature newer = { NV_TEMPERATURE_V1, NV_TEMPERATURE_GPU, 0 };
 	int code = NVML_GET(nvml, temperature_v, &newer);
 	unsigned int celsius = newer.celsius;
 
 	if (code)
-		code = NVML_GET(nvml, temperature, NV_TEMPERATURE_GPU, &celsius);
-	if (got(nvml, code, DRMSCOPE_TEMPERATURES_CELSIUS, record))
-		record_member_real(record, DRMSCOPE_TEMPERATURES_CELSIUS, "gpu", SOURCE,
+		code = NVML_GET_OF(nvml, temperature, NV_TEMPERATURE_GPU, &celsius);
+	if (nvml_got(nvml, code, DRMSCOPE_TEMPERATURES_CELSIUS, record))
+		record_member_real(record, DRMSCOPE_TEMPERATURES_CELSIUS, "gpu", NVML_SOURCE,
 				   (int)celsius);
 	for (size_t type = 0; type < ARRAY_SIZE(limits); type++)
-		if (got(nvml, NVML_GET(nvml, threshold, type, &celsius), limits[type], record))
-			record_member_real(record, limits[type], "gpu", SOURCE, celsius);
+		if (nvml_got(nvml, reader->limits[type].code, limits[type], record))
+			record_member_real(record, limits[type], "gpu", NVML_SOURCE,
+					   reader->limits[type].celsius);
 }
 
 static void read_simple(const struct nvml *nvml, struct drmscope_record *record)
 {
+	unsigned int values[5] = { 0 };
 	const struct {
-		int (*get)(nv_device device, unsigned int *value);
+		int code;
 		enum drmscope_metric metric;
 		double per_unit;
-	} figures[] = {
-		{ nvml->fan, DRMSCOPE_FAN_PERCENT, 1 },
-		{ nvml->power, DRMSCOPE_POWER_WATTS, 1000 },
-		{ nvml->power_limit, DRMSCOPE_POWER_CAP_WATTS, 1000 },
-		{ nvml->link_generation, DRMSCOPE_PCIE_GENERATION, 1 },
-		{ nvml->link_width, DRMSCOPE_PCIE_LANES, 1 },
+	} figures[ARRAY_SIZE(values)] = {
+		{ NVML_GET(nvml, fan, &values[0]), DRMSCOPE_FAN_PERCENT, 1 },
+		{ NVML_GET(nvml, power, &values[1]), DRMSCOPE_POWER_WATTS, 1000 },
+		{ NVML_GET(nvml, power_limit, &values[2]), DRMSCOPE_POWER_CAP_WATTS, 1000 },
+		{ NVML_GET(nvml, link_generation, &values[3]), DRMSCOPE_PCIE_GENERATION, 1 },
+		{ NVML_GET(nvml, link_width, &values[4]), DRMSCOPE_PCIE_LANES, 1 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 		enum drmscope_metric metric = figures[i].metric;
-		unsigned int value;
 
-		if (!figures[i].get ||
-		    !got(nvml, figures[i].get(nvml->device, &value), metric, record))
+		if (!nvml_got(nvml, figures[i].code, metric, record))
 			continue;
 		if (drmscope_metric_info(metric)->type == DRMSCOPE_TYPE_REAL)
-			record_real(record, metric, SOURCE, value / figures[i].per_unit);
+			record_real(record, metric, NVML_SOURCE, values[i] / figures[i].per_unit);
 		else
-			record_u64(record, metric, SOURCE, value);
+			record_u64(record, metric, NVML_SOURCE, values[i]);
 	}
 }
 
@@ -154,14 +161,15 @@ static void read_clocks(const struct nvml *nvml, struct drmscope_record *record)
 	unsigned int value = 0;
 	char level[16];
 
-	for (size_t type = 0; type < ARRAY_SIZE(domains); type++)
-		if (got(nvml, NVML_GET(nvml, clock, type, &value), DRMSCOPE_CLOCKS_HERTZ, record))
-			record_member_u64(record, DRMSCOPE_CLOCKS_HERTZ, domains[type], SOURCE,
+	for (unsigned int type = 0; type < ARRAY_SIZE(domains); type++)
+		if (nvml_got(nvml, NVML_GET_OF(nvml, clock, type, &value), DRMSCOPE_CLOCKS_HERTZ,
+			     record))
+			record_member_u64(record, DRMSCOPE_CLOCKS_HERTZ, domains[type], NVML_SOURCE,
 					  value * UINT64_C(1000000));
-	if (got(nvml, NVML_GET(nvml, state, &value), DRMSCOPE_PERFORMANCE_LEVEL, record) &&
+	if (nvml_got(nvml, NVML_GET(nvml, state, &value), DRMSCOPE_PERFORMANCE_LEVEL, record) &&
 	    value != NV_PSTATE_UNKNOWN) {
 		snprintf(level, sizeof(level), "P%u", value);
-		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, SOURCE, level);
+		record_text(record, DRMSCOPE_PERFORMANCE_LEVEL, NVML_SOURCE, level);
 	}
 }
 
@@ -177,100 +185,131 @@ static void read_throttling(const struct nvml *nvml, struct drmscope_record *rec
 		{ NV_REASON_HW_THERMAL, "hw_thermal" }, { NV_REASON_POWER_BRAKE, "power_brake" },
 	};
 	unsigned long long bits = 0;
-	int code =
-		nvml->reasons ? NVML_GET(nvml, reasons, &bits) : NVML_GET(nvml, old_reasons, &bits);
+	int code = NVML_GET(nvml, reasons, &bits);
 	bool throttled = false;
 
-	got(nvml, code, DRMSCOPE_THROTTLE_REASONS, record);
-	if (!got(nvml, code, DRMSCOPE_THROTTLED, record))
+	if (code == NV_ERROR_FUNCTION_NOT_FOUND)
+		code = NVML_GET(nvml, old_reasons, &bits);
+	nvml_got(nvml, code, DRMSCOPE_THROTTLE_REASONS, record);
+	if (!nvml_got(nvml, code, DRMSCOPE_THROTTLED, record))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
 		if (!(bits & reasons[i].bit))
 			continue;
-		record_member_u64(record, DRMSCOPE_THROTTLE_REASONS, reasons[i].name, SOURCE, true);
+		record_member_u64(record, DRMSCOPE_THROTTLE_REASONS, reasons[i].name, NVML_SOURCE,
+				  true);
 		throttled = true;
 	}
-	record_u64(record, DRMSCOPE_THROTTLED, SOURCE, throttled);
-	record_empty_family(record, DRMSCOPE_THROTTLE_REASONS, SOURCE);
+	record_u64(record, DRMSCOPE_THROTTLED, NVML_SOURCE, throttled);
+	record_empty_family(record, DRMSCOPE_THROTTLE_REASONS, NVML_SOURCE);
 }
 
-static bool open_library(struct reader *reader, const struct sensor_context *context)
+/* The power over the last @span_ns, or a negative number if NVML cannot tell that. */
+static double mean_milliwatts(const struct nvml *nvml, uint64_t span_ns,
+			      const struct drmscope_record *record)
 {
-	if (reader->nvml.library)
-		return true;
-	if ((!context->rescan && reader->closed.reason == DRMSCOPE_LIBRARY_NOT_FOUND) ||
-	    !nvml_open(&reader->nvml, context->card, &reader->closed))
-		return false;
-	reader->closed.reason = DRMSCOPE_VALID;
-	return true;
+	const struct drmscope_value *power = record_valid(record, DRMSCOPE_POWER_WATTS);
+	struct nv_field instant = { .id = NV_FI_DEV_POWER_INSTANT };
+
+	if (!power || span_ns > MAX_POWER_SPAN_NS)
+		return -1;
+	if (span_ns >= LEAST_POWER_SPAN_NS)
+		return power->real * 1000;
+	nvml_get_fields(nvml, &instant, 1);
+	return instant.code ? power->real * 1000 :
+			      (double)nv_value_u64(instant.type, instant.value);
 }
 
-/* An open library holds the card's node. But starting it is slow, so on a card that cannot sleep
- * anyway it stays open. */
-static void let_sleep(struct reader *reader, const struct sensor_context *context)
+/* Between two readings of the slow counter, its value is worked out from the power. */
+static void read_energy(struct reader *reader, uint64_t span_ns, bool slow_too,
+			struct energy_reading *energy, struct drmscope_record *record)
 {
-	if (power_read(context->device).may_sleep)
-		nvml_close(&reader->nvml);
+	const struct nvml *nvml = &reader->handle.nvml;
+	double milliwatts =
+		slow_too || reader->energy_code ? -1 : mean_milliwatts(nvml, span_ns, record);
+
+	if (milliwatts >= 0) {
+		reader->since_counter_mj += milliwatts * span_ns / NS_PER_SEC;
+	} else {
+		unsigned long long previous_mj = reader->counter_mj;
+
+		reader->energy_code = NVML_GET(nvml, energy, &reader->counter_mj);
+		reader->since_counter_mj = 0;
+		if (reader->counter_mj < previous_mj) /* the driver was loaded again */
+			reader->given_mj = 0;
+	}
+	if (!nvml_got(nvml, reader->energy_code, DRMSCOPE_ENERGY_JOULES, record))
+		return;
+	/* If the sum ran ahead of the counter, the total waits for the counter. */
+	raise_u64(&reader->given_mj, reader->counter_mj + llround(reader->since_counter_mj));
+	energy->counter = "NVML's counter";
+	energy->count = reader->given_mj;
+}
+
+static void make_slow_calls(struct reader *reader)
+{
+	const struct nvml *nvml = &reader->handle.nvml;
+
+	if (!reader->name.bytes[0] && NVML_GET_TEXT(nvml, name, &reader->name))
+		reader->name.bytes[0] = '\0';
+	if (!reader->uuid.bytes[0])
+		nvml_get_uuid(nvml, &reader->uuid);
+	for (unsigned int type = 0; type < ARRAY_SIZE(reader->limits); type++)
+		reader->limits[type].code =
+			NVML_GET_OF(nvml, threshold, type, &reader->limits[type].celsius);
+	reader->reads_nvlink = !nvml_gpm_gives_traffic(nvml);
+}
+
+static void read_open_card(struct reader *reader, const struct sensor_context *context,
+			   struct energy_reading *energy, struct drmscope_record *record)
+{
+	bool slow_too = !reader->slow_read_ns || !card_is_live(context->card) ||
+			context->now_ns - reader->slow_read_ns >= SLOW_PERIOD_NS;
+	const struct nvml *nvml = &reader->handle.nvml;
+
+	if (slow_too) {
+		make_slow_calls(reader);
+		reader->slow_read_ns = context->now_ns;
+	}
+	if (reader->name.bytes[0])
+		record_text(record, DRMSCOPE_NAME, NULL, reader->name.bytes);
+	if (reader->uuid.bytes[0])
+		record_text(record, DRMSCOPE_UUID, NULL, reader->uuid.bytes);
+	read_load(nvml, record);
+	nvml_record_memory(nvml, record);
+	read_ecc(nvml, record);
+	read_temperatures(reader, record);
+	read_simple(nvml, record);
+	read_clocks(nvml, record);
+	read_throttling(nvml, record);
+	nvml_fields_read(&reader->fields, nvml, slow_too, record);
+	if (reader->reads_nvlink)
+		nvlink_read(&reader->nvlink, nvml, context->now_ns, record);
+	read_energy(reader, context->now_ns - reader->read_ns, slow_too, energy, record);
+	reader->read_ns = context->now_ns;
 }
 
 static void read_card(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct energy_reading energy = { .source = SOURCE, .per_joule = 1000 };
+	struct energy_reading energy = { .source = NVML_SOURCE, .per_joule = 1000 };
 	struct reader *reader = context->state;
-	struct nvml *nvml = &reader->nvml;
-	unsigned long long millijoules = 0;
 
-	if (open_library(reader, context)) {
-		read_load(nvml, record);
-		read_memory(nvml, record);
-		read_temperatures(nvml, record);
-		read_simple(nvml, record);
-		read_clocks(nvml, record);
-		read_throttling(nvml, record);
-		if (got(nvml, NVML_GET(nvml, energy, &millijoules), DRMSCOPE_ENERGY_JOULES, record))
-			energy.counter = "NVML's counter";
-		energy.count = millijoules;
-		let_sleep(reader, context);
-	} else {
-		for (size_t i = 0; i < ARRAY_SIZE(offered); i++)
-			record_absent(record, offered[i], reader->closed.reason, "%s",
-				      reader->closed.detail);
+	if (nvml_handle_open(&reader->handle, context, offered, ARRAY_SIZE(offered), record)) {
+		read_open_card(reader, context, &energy, record);
+		nvml_handle_rest(&reader->handle, context);
 	}
 	energy_update(&reader->meter, context, &energy, record);
-}
-
-/* Each call measures for 20 ms. NVML's KB is taken as 1,024 bytes, as nvtop takes it. */
-static void read_traffic(const struct sensor_context *context, struct drmscope_record *record)
-{
-	static const char *const directions[] = {
-		[NV_PCIE_UTIL_TX_BYTES] = "sent",
-		[NV_PCIE_UTIL_RX_BYTES] = "received",
-	};
-	const enum drmscope_metric metric = DRMSCOPE_PCIE_BYTES_PER_SECOND;
-	struct reader *reader = context->state;
-	const struct nvml *nvml = &reader->nvml;
-	unsigned int kib = 0;
-
-	if (!open_library(reader, context)) {
-		record_absent(record, metric, reader->closed.reason, "%s", reader->closed.detail);
-		return;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(directions); i++)
-		if (got(nvml, NVML_GET(nvml, throughput, i, &kib), metric, record))
-			record_member_u64(record, metric, directions[i], SOURCE,
-					  kib * UINT64_C(1024));
-	let_sleep(reader, context);
 }
 
 static void release(void *state)
 {
 	struct reader *reader = state;
 
-	nvml_close(&reader->nvml);
+	nvml_close(&reader->handle.nvml);
 }
 
 const struct sensor nvml_sensor = {
-	.name = SOURCE,
+	.name = NVML_SOURCE,
 	.remedy = "install the driver's " NVML_LIBRARY
 		  " (Debian: libnvidia-ml1) and allow /dev/nvidia*; "
 		  "in a container, set NVIDIA_DRIVER_CAPABILITIES=utility",
@@ -278,14 +317,5 @@ const struct sensor nvml_sensor = {
 	.state_size = sizeof(struct reader),
 	.apis = API_NVML,
 	.read = read_card,
-	.release = release,
-};
-
-/* It has no name, since whatever doctor could say of it has been said of the source above. */
-const struct sensor nvml_traffic_sensor = {
-	.class = SENSOR_SLOW,
-	.state_size = sizeof(struct reader),
-	.apis = API_NVML,
-	.read = read_traffic,
 	.release = release,
 };

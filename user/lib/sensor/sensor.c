@@ -143,3 +143,17 @@ void sensor_close(struct sensor_context *context)
 	vec_free(&context->files);
 	dir_close(context->dir);
 }
+
+int sensor_read_once(const struct sensor *sensor, const struct card *card,
+		     struct drmscope_record *record)
+{
+	struct dir *device = dir_open("%s", card->path);
+	struct sensor_context context;
+	bool opened = sensor_open(&context, sensor, card, device) && record;
+
+	if (opened)
+		sensor_read(&context, monotonic_ns(), true, record);
+	sensor_close(&context);
+	dir_close(device);
+	return opened && !record->arena->failed ? 0 : -ENOMEM;
+}

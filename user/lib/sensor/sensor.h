@@ -65,6 +65,10 @@ static inline bool sensor_serves(const struct sensor *sensor, const struct card 
 	       (!sensor->serves || sensor->serves(card));
 }
 
+/* Takes one reading on this thread, with a state of its own. Returns 0 or -ENOMEM. */
+int sensor_read_once(const struct sensor *sensor, const struct card *card,
+		     struct drmscope_record *record);
+
 /* In order of precedence, and ended by NULL. */
 extern const struct sensor *const all_sensors[];
 

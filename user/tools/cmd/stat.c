@@ -31,7 +31,7 @@ static void add_pid(void *context, const char *value)
 
 static void parse_options(struct stat_command *stat, int argc, char **argv)
 {
-	bool rings = false, processes = false, cgroups = false;
+	bool rings = false, partitions = false, processes = false, cgroups = false;
 	const struct cli_option options[] = {
 		OPT_DURATION('i', "interval", &stat->interval_ns, NS_PER_MS,
 			     "Time between reports (1s)"),
@@ -39,8 +39,9 @@ static void parse_options(struct stat_command *stat, int argc, char **argv)
 			   "Stop after this many reports"),
 		OPT_FLAG(0, "json", &stat->json, "One JSON object a report, with every list"),
 		OPT_FLAG(0, "csv", &stat->csv,
-			 "One CSV row a device, or a ring, process or cgroup"),
+			 "One CSV row a device, or a ring, partition, process or cgroup"),
 		OPT_FLAG(0, "rings", &rings, "With --csv, a row for each ring"),
+		OPT_FLAG(0, "partitions", &partitions, "With --csv, a row for each partition"),
 		OPT_FLAG(0, "processes", &processes, "Show processes"),
 		OPT_FLAG(0, "cgroups", &cgroups, "Show cgroups"),
 		OPT_CALL(0, "pid", "PID", add_pid, stat, "List only this process; repeatable"),
@@ -56,15 +57,16 @@ static void parse_options(struct stat_command *stat, int argc, char **argv)
 	cli_parse(&stat->cli, CLI_SAMPLING, &syntax, argc, argv);
 	if (stat->json && stat->csv)
 		cli_usage_error("choose one of --json and --csv");
-	if (stat->csv && rings + processes + cgroups > 1)
+	if (stat->csv && rings + partitions + processes + cgroups > 1)
 		cli_usage_error(
-			"CSV has one kind of row: choose one of --rings, --processes and --cgroups");
+			"CSV has one kind of row: choose one of --rings, --partitions, --processes and --cgroups");
 	/* --pid and --cgroup imply the section that they filter. */
-	if (!rings && !processes && !cgroups) {
+	if (!rings && !partitions && !processes && !cgroups) {
 		processes = stat->pids.count;
 		cgroups = !processes && stat->cgroups.count;
 	}
 	stat->scopes = (rings ? 1U << DRMSCOPE_SCOPE_RING : 0) |
+		       (partitions ? 1U << DRMSCOPE_SCOPE_PARTITION : 0) |
 		       (processes ? 1U << DRMSCOPE_SCOPE_PROCESS : 0) |
 		       (cgroups ? 1U << DRMSCOPE_SCOPE_CGROUP : 0);
 }

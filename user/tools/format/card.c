@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "format/card.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/util.h"
 #include "common/values.h"
@@ -21,6 +23,7 @@ static const struct sensor {
 	{ "PCIe", DRMSCOPE_PCIE_GENERATION, 0, 1 },
 	{ "fan", DRMSCOPE_FAN_PERCENT, 0, 1 },
 	{ NULL, DRMSCOPE_PCIE_BYTES_PER_SECOND, 0, 2 },
+	{ NULL, DRMSCOPE_NVLINK_BYTES_PER_SECOND, 0, 2 },
 	{ "mem busy", DRMSCOPE_MEMORY_BUSY_PERCENT, 0, 1 },
 	{ "media", DRMSCOPE_MEDIA_BUSY_PERCENT, 0, 1 },
 	{ NULL, DRMSCOPE_TEMPERATURES_CELSIUS, 0, 4 },
@@ -102,6 +105,17 @@ static bool describe_throttled(const struct drmscope_record *device, char *text)
 	return is_true(device, DRMSCOPE_THROTTLED);
 }
 
+static bool describe_xids(const struct drmscope_record *device, char *text)
+{
+	int used = sprintf(text, "XID"), count = 0;
+
+	for_each_member(xid, device, DRMSCOPE_XID_ERRORS)
+		if (used < ALERT_BYTES)
+			used += snprintf(text + used, ALERT_BYTES - used, "%s %s (%" PRIu64 "x)",
+					 count++ ? "," : "", xid->label, xid->u64);
+	return count;
+}
+
 bool card_alert(const struct drmscope_record *device, enum alert alert, char text[ALERT_BYTES])
 {
 	/* These apply once a figure reaches `least`. */
@@ -125,6 +139,13 @@ bool card_alert(const struct drmscope_record *device, enum alert alert, char tex
 		return describe_stuck(device, text);
 	case ALERT_ASLEEP:
 		return device_is_suspended(device) && sprintf(text, "ASLEEP");
+	case ALERT_XID:
+		return describe_xids(device, text);
+	case ALERT_ROWS:
+		if (is_true(device, DRMSCOPE_ROW_REMAPPING_FAILED))
+			return sprintf(text, "row remapping failed");
+		return is_true(device, DRMSCOPE_ROW_REMAPPING_PENDING) &&
+		       sprintf(text, "row remapping needs a reset");
 	case ALERT_THROTTLED:
 		return describe_throttled(device, text);
 	case ALERT_BOUND:
@@ -149,6 +170,8 @@ static const char *sensor_name(const struct sensor *row, const struct drmscope_v
 		return streq(value->label, "sent")     ? "tx" :
 		       streq(value->label, "received") ? "rx" :
 							 value->label;
+	if (row->metric == DRMSCOPE_NVLINK_BYTES_PER_SECOND)
+		return streq(value->label, "sent") ? "NVLink tx" : "NVLink rx";
 	return row->name ? row->name : value->label;
 }
 

@@ -80,6 +80,9 @@ static void write_partitions(FILE *out, const struct drmscope_device *device)
 			fprintf(out, "    Partition %" PRIu64 ": %s", number,
 				property->reason == DRMSCOPE_VALID ? "renderD" : "node ");
 			property_write_text(out, property);
+		} else if (member && streq(member, "name")) {
+			fprintf(out, "    Partition %" PRIu64 ": ", number);
+			property_write_text(out, property);
 		} else if (member && streq(member, "compute_units")) {
 			fputs(", ", out);
 			property_write_text(out, property);
@@ -128,8 +131,8 @@ void list_write_text(FILE *out, struct drmscope_device *const *devices, size_t c
 static void write_json_partitions(struct json_writer *json, const struct drmscope_device *device)
 {
 	const struct drmscope_property *property;
+	uint64_t number, previous = 0;
 	bool is_open = false;
-	uint64_t number;
 
 	json_put_open(json, "partitions", '[');
 	for (size_t i = 0; (property = drmscope_device_property(device, i)); i++) {
@@ -137,12 +140,13 @@ static void write_json_partitions(struct json_writer *json, const struct drmscop
 
 		if (!member)
 			continue;
-		if (streq(member, "kfd_node")) { /* a partition's first property */
+		if (!is_open || number != previous) {
 			if (is_open)
 				json_close(json, '}');
 			json_open(json, '{');
 			json_put_u64(json, "index", number);
 			is_open = true;
+			previous = number;
 		}
 		property_write_json(json, member, property);
 	}

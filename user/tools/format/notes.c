@@ -68,6 +68,14 @@ static void add_blocks(struct note *note, const struct drmscope_record *device)
 			note_add(note, "%s %s", block->label, format_short(buffer, block));
 }
 
+static void add_activities(struct note *note, const struct drmscope_record *device)
+{
+	char buffer[FORMAT_BYTES];
+
+	for_each_member(activity, device, DRMSCOPE_ACTIVITIES_PERCENT)
+		note_add(note, "%s %s", activity->label, format_short(buffer, activity));
+}
+
 static void add_sensors(struct note *note, const struct drmscope_record *device)
 {
 	struct sensor_text list[MAX_SENSORS];
@@ -90,6 +98,9 @@ static void add_reasons(struct note *note, const struct drmscope_record *device)
 	for (size_t i = 0; i < ARRAY_SIZE(explained); i++) {
 		const struct drmscope_value *value = drmscope_record_get(device, explained[i]);
 
+		if (explained[i] == DRMSCOPE_BLOCKS_PERCENT &&
+		    valid_value(device, DRMSCOPE_ACTIVITIES_PERCENT))
+			continue;
 		if (value && value->reason != DRMSCOPE_VALID)
 			note_add(note, "%s (%s)", drmscope_metric_info(value->metric)->key,
 				 drmscope_reason_name(value->reason));
@@ -102,9 +113,8 @@ void notes_write(FILE *out, const struct drmscope_record *report)
 		const char *name;
 		void (*add)(struct note *note, const struct drmscope_record *device);
 	} topics[] = {
-		{ "sensors", add_sensors },
-		{ "blocks", add_blocks },
-		{ "note", add_alerts },
+		{ "sensors", add_sensors },	  { "blocks", add_blocks },
+		{ "activities", add_activities }, { "note", add_alerts },
 		{ "absent", add_reasons },
 	};
 	char buffer[FORMAT_BYTES];

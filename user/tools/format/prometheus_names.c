@@ -4,12 +4,12 @@
 #include "common/values.h"
 #include "format/prometheus.h"
 
-#define DEVICE	(1U << DRMSCOPE_SCOPE_DEVICE)
-#define RING	(1U << DRMSCOPE_SCOPE_RING)
-#define PROCESS (1U << DRMSCOPE_SCOPE_PROCESS)
-#define CGROUP	(1U << DRMSCOPE_SCOPE_CGROUP)
+#define DEVICE	  (1U << DRMSCOPE_SCOPE_DEVICE)
+#define RING	  (1U << DRMSCOPE_SCOPE_RING)
+#define PROCESS	  (1U << DRMSCOPE_SCOPE_PROCESS)
+#define CGROUP	  (1U << DRMSCOPE_SCOPE_CGROUP)
 #define PARTITION (1U << DRMSCOPE_SCOPE_PARTITION)
-#define TENANT	(PROCESS | CGROUP)
+#define TENANT	  (PROCESS | CGROUP)
 
 /* A key ends in its unit. Those that are not here are base units already. */
 static const struct unit {
@@ -31,6 +31,7 @@ static const struct {
 	{ DRMSCOPE_TEMPERATURES_CELSIUS, DEVICE, "temperature_celsius" },
 	{ DRMSCOPE_TEMPERATURE_CELSIUS, DEVICE, "main_temperature_celsius" },
 	{ DRMSCOPE_BLOCKS_PERCENT, DEVICE, "block_busy_percent" },
+	{ DRMSCOPE_ACTIVITIES_PERCENT, DEVICE | PARTITION, "activity_percent" },
 	{ DRMSCOPE_BYPASSES_SCHEDULER, DEVICE, "device_bypasses_scheduler" },
 	/* A total beside its parts would be counted twice by sum(). */
 	{ DRMSCOPE_ENGINES_NS, TENANT, "busy_ns" },
@@ -40,7 +41,7 @@ static const struct {
 static const char *const prefixes[] = {
 	[DRMSCOPE_SCOPE_REPORT] = "reading_", [DRMSCOPE_SCOPE_DEVICE] = "device_",
 	[DRMSCOPE_SCOPE_RING] = "ring_",      [DRMSCOPE_SCOPE_PROCESS] = "process_",
-	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_", [DRMSCOPE_SCOPE_PARTITION] = "partition_",
+	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_",  [DRMSCOPE_SCOPE_PARTITION] = "partition_",
 };
 
 static const char *key_of(enum drmscope_metric metric, enum drmscope_scope scope)
@@ -107,10 +108,18 @@ const struct prom_family *prom_integral_of(enum drmscope_metric metric)
 		.help = "Each hardware block's busy time, from register samples.",
 		.member = "block",
 		.scale = 1e-9,
+	}, activities = {
+		.name = "drmscope_activity_seconds_total",
+		.type = PROM_COUNTER,
+		.help = "Each activity, as the time that it would take at full capacity.",
+		.member = "activity",
+		.scale = 1e-9,
 	};
 
 	if (metric == DRMSCOPE_UNATTRIBUTED_PERCENT)
 		return &unattributed;
+	if (metric == DRMSCOPE_ACTIVITIES_PERCENT)
+		return &activities;
 	return metric == DRMSCOPE_BLOCKS_PERCENT ? &blocks : NULL;
 }
 

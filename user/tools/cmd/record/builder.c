@@ -16,6 +16,9 @@ static const struct counter_kind counters[] = {
 	{ "Memory Usage", "megabytes", 1e6, DRMSCOPE_MEMORY_USED_BYTES, false },
 	{ "Clock", "MHz", 1e6, DRMSCOPE_CLOCKS_HERTZ, false },
 	{ "Block", "%", 1, DRMSCOPE_BLOCKS_PERCENT, true },
+	{ "Activity", "%", 1, DRMSCOPE_ACTIVITIES_PERCENT, true },
+	{ "PCIe", "MB/s", 1e6, DRMSCOPE_PCIE_BYTES_PER_SECOND, false },
+	{ "NVLink", "MB/s", 1e6, DRMSCOPE_NVLINK_BYTES_PER_SECOND, false },
 };
 
 static void mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,

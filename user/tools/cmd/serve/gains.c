@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/serve/gains.h"
 
-/* A report may have no new sample of a tenant's load. The next one then covers this much more. */
-#define MAX_SAMPLE_LAG_NS NS_PER_SEC
-#define KEY_PART_BYTES	  256
+#define KEY_PART_BYTES 256
 
 /* In the order in which they are visited. */
 enum tenant_state {
@@ -13,8 +11,7 @@ enum tenant_state {
 };
 
 struct instance {
-	struct series seen;  /* its highest totals, and when a report last listed it */
-	uint64_t sampled_ns; /* when it last had a sampled load; 0 if never */
+	struct series seen; /* its highest totals, and when a report last listed it */
 	bool has_ended;
 };
 
@@ -25,29 +22,6 @@ static enum tenant_state state_of(const struct drmscope_record *tenant)
 	if (is_true(tenant, DRMSCOPE_EXITED) || is_true(tenant, DRMSCOPE_REMOVED))
 		return TENANT_ENDED;
 	return TENANT_LIVE;
-}
-
-const struct drmscope_value *sampled_load(const struct drmscope_record *tenant)
-{
-	if (valid_value(tenant, DRMSCOPE_BUSY_NS) ||
-	    !streq(text_or(tenant, DRMSCOPE_BUSY_ACCURACY, ""), "sampled"))
-		return NULL;
-	return valid_value(tenant, DRMSCOPE_BUSY_PERCENT);
-}
-
-/* A load does not say which engine was busy, so its time goes to the engine "other". */
-static void integrate_load(struct gains *gains, struct instance *instance, double percent)
-{
-	uint64_t span_ns = gains->interval_ns;
-	double busy_ns;
-
-	if (instance->sampled_ns)
-		span_ns =
-			min_u64(gains->now_ns - instance->sampled_ns, span_ns + MAX_SAMPLE_LAG_NS);
-	instance->sampled_ns = gains->now_ns;
-	busy_ns = gains->gain.is_baseline ? 0 : percent / 100 * span_ns;
-	total_get(&gains->gain.counters, DRMSCOPE_BUSY_NS, NULL)->value = busy_ns;
-	total_get(&gains->gain.counters, DRMSCOPE_ENGINES_NS, "other")->value = busy_ns;
 }
 
 static void subtract_seen(struct gain *gain, total_list *seen)
@@ -110,7 +84,6 @@ static void balance_with_rings(struct gain *gain, struct series *given)
 static void measure(struct gains *gains, const struct drmscope_record *device,
 		    const struct drmscope_record *tenant, enum tenant_state state)
 {
-	const struct drmscope_value *load = sampled_load(tenant);
 	const char *id = text_or(device, DRMSCOPE_ID, "");
 	size_t known = gains->instances.all.count;
 	struct gain *gain = &gains->gain;
@@ -131,8 +104,6 @@ static void measure(struct gains *gains, const struct drmscope_record *device,
 	gain->is_other = state == TENANT_OTHER;
 	gain->counters.count = 0;
 	subtract_seen(gain, &instance->seen.totals);
-	if (load)
-		integrate_load(gains, instance, load->real);
 	/* Time that was not counted job by job is in no ring's total. */
 	if (valid_value(tenant, DRMSCOPE_JOBS))
 		balance_with_rings(gain, series_get(&gains->devices, id, sizeof(struct series)));
@@ -162,7 +133,6 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 	if (gains->gain.is_baseline)
 		gains_free(gains);
 	gains->counting_since = counting_since;
-	gains->interval_ns = u64_or(report, DRMSCOPE_INTERVAL_NS, 0);
 	gains->now_ns = now_ns;
 	for (enum tenant_state state = TENANT_LIVE; state <= TENANT_OTHER; state++) {
 		for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {

@@ -31,7 +31,6 @@ struct gains {
 	struct series_table devices; /* the time and jobs that have been passed on, by device */
 	uint64_t counting_since;
 	uint64_t now_ns;
-	uint64_t interval_ns;
 	struct gain gain;
 };
 
@@ -43,8 +42,5 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 		  enum drmscope_scope scope, uint64_t now_ns,
 		  void (*visit)(void *context, const struct gain *gain), void *context);
 void gains_free(struct gains *gains);
-
-/* The tenant's busy percent, if that is the only measure of its time; otherwise NULL. */
-const struct drmscope_value *sampled_load(const struct drmscope_record *tenant);
 
 #endif

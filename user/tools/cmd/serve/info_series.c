@@ -31,7 +31,7 @@ static const struct drmscope_value *tenant_time(const struct drmscope_record *de
 	for_each_record(tenant, device, scope) {
 		const struct drmscope_value *time = valid_value(tenant, DRMSCOPE_ENGINES_NS);
 
-		if (time || (time = sampled_load(tenant)))
+		if (time)
 			return time;
 	}
 	return NULL;
@@ -72,8 +72,7 @@ static void collect_reasons(struct info_writer *writer, const struct drmscope_re
 {
 	for_each_value(value, record) {
 		/* An absent member of a family is no reason for the whole family to be absent. */
-		if (value->reason == DRMSCOPE_VALID || value->label ||
-		    (value->metric == DRMSCOPE_ENGINES_NS && sampled_load(record)))
+		if (value->reason == DRMSCOPE_VALID || value->label)
 			continue;
 		need_memory(vec_extend(&writer->reasons, value->metric + 1));
 		writer->reasons.items[value->metric] |= reason_bit(value);

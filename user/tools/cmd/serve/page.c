@@ -138,7 +138,9 @@ static void write_parts(struct prom_page *page, struct exporter *exporter,
 
 struct prom_text exporter_page(struct exporter *exporter, const struct drmscope *monitor)
 {
-	const struct prom_family *owners = PROM_FAMILY("drmscope_ring_owner_info", PROM_INFO, "The process whose job is running on the ring.");
+	const struct prom_family *owners =
+		PROM_FAMILY("drmscope_ring_owner_info", PROM_INFO,
+			    "The process whose job is running on the ring.");
 	struct prom_page page = { 0 };
 
 	/* First, so that no page ever shows a higher total than the file has. */
@@ -148,7 +150,8 @@ struct prom_text exporter_page(struct exporter *exporter, const struct drmscope 
 	write_devices(&page, exporter);
 	write_parts(&page, exporter, DRMSCOPE_SCOPE_PARTITION,
 		    PROM_FAMILY("drmscope_partition_info", PROM_INFO, "What each partition is."));
-	write_parts(&page, exporter, DRMSCOPE_SCOPE_RING, exporter->options.processes ? owners : NULL);
+	write_parts(&page, exporter, DRMSCOPE_SCOPE_RING,
+		    exporter->options.processes ? owners : NULL);
 	if (monitor)
 		histograms_write(exporter, monitor, &page);
 	tenant_series_write(&exporter->cgroups, &page,

@@ -47,6 +47,8 @@ static const struct {
 } alerts[ALERT_COUNT] = {
 	[ALERT_STUCK] = { "STUCK", STYLE_ALARM },
 	[ALERT_ASLEEP] = { "ASLEEP", STYLE_ASLEEP },
+	[ALERT_XID] = { "XID", STYLE_RED | STYLE_BOLD },
+	[ALERT_ROWS] = { "ROWS", STYLE_RED | STYLE_BOLD },
 	[ALERT_ECC] = { "ECC", STYLE_RED | STYLE_BOLD },
 	[ALERT_THROTTLED] = { "THROTL", STYLE_WARNING },
 	[ALERT_UNATTRIBUTED] = { "UNATTR", STYLE_MAGENTA | STYLE_BOLD },
@@ -115,7 +117,7 @@ static void put_cell(struct pen *pen, const struct model *model, int index, int 
 	else if (column == CARD_GAUGE)
 		put_gauge(pen,
 			  device_is_suspended(device) ? NAN :
-						      figure_of(device, DRMSCOPE_BUSY_PERCENT),
+							figure_of(device, DRMSCOPE_BUSY_PERCENT),
 			  card_unattributed_percent(device));
 	else if (column == CARD_HISTORY)
 		put_plot(pen, model_plot(model, device, DRMSCOPE_BUSY_PERCENT, 100), STYLE_GREEN,

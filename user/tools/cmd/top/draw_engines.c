@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A card's rings, and its blocks beside them. Where not all fit, the busiest are shown. */
+/* A card's partitions, rings, and blocks or activities. Where not all fit, the busiest are shown.
+ */
 #include "cmd/top/top.h"
 
 #define MAX_ITEMS	 128
@@ -95,6 +96,8 @@ static void list_blocks(struct list *list, const struct drmscope_record *device)
 	list->count = 0;
 	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
 		add_item(list, block, block->real);
+	for_each_member(activity, device, DRMSCOPE_ACTIVITIES_PERCENT)
+		add_item(list, activity, activity->real);
 }
 
 static int block_width(int width)
@@ -110,6 +113,15 @@ static int block_lists(int width, int rings, int blocks)
 	return blocks ? max_int(0, room / block_width(width)) : 0;
 }
 
+static int count_partitions(const struct drmscope_record *device)
+{
+	int count = 0;
+
+	for_each_record(partition, device, DRMSCOPE_SCOPE_PARTITION)
+		count++;
+	return count;
+}
+
 int engines_height(const struct drmscope_record *device, int width, bool all_blocks)
 {
 	struct list rings, blocks;
@@ -120,7 +132,7 @@ int engines_height(const struct drmscope_record *device, int width, bool all_blo
 	lists = block_lists(width, rings.count, blocks.count);
 	rows = lists ? (blocks.count + lists - 1) / lists : 0;
 	rows = max_int(rings.count, all_blocks ? rows : min_int(rows, BUSY_BLOCK_ROWS));
-	return rows ? rows + 1 : 0;
+	return (rows ? rows + 1 : 0) + count_partitions(device);
 }
 
 static void put_ring_cell(struct pen *pen, const struct drmscope_record *ring, int column)
@@ -199,11 +211,13 @@ static void put_block(struct pen *pen, const struct drmscope_value *block)
 static void draw_blocks(const struct canvas *canvas, struct area area, struct list *blocks,
 			int lists)
 {
+	const struct drmscope_value *first = blocks->items[0].what;
 	struct pen pen = canvas_pen(canvas, area_take(&area, 1), 0);
 	int dropped = keep_busiest(blocks, lists * area.height), width = area.width / lists;
 
 	pen_take(&pen, 1);
-	pen_text(&pen, STYLE_HEADING, "BLOCK");
+	pen_text(&pen, STYLE_HEADING,
+		 first->metric == DRMSCOPE_BLOCKS_PERCENT ? "BLOCK" : "ACTIVITY");
 	put_dropped(&pen, dropped);
 	for (int i = 0; i < blocks->count; i++) {
 		struct area part = { area.x + i / area.height * width + 1, area.y, width - 1,
@@ -214,13 +228,37 @@ static void draw_blocks(const struct canvas *canvas, struct area area, struct li
 	}
 }
 
+static void draw_partitions(const struct canvas *canvas, struct area area,
+			    const struct drmscope_record *device)
+{
+	char number[FORMAT_BYTES], busy[FORMAT_BYTES], used[FORMAT_BYTES], total[FORMAT_BYTES];
+
+	for_each_record(partition, device, DRMSCOPE_SCOPE_PARTITION) {
+		struct pen pen;
+
+		if (!area.height)
+			return;
+		pen = canvas_pen(canvas, area_take(&area, 1), 0);
+		pen_printf(&pen, STYLE_PLAIN, "partition %-2s %6s  %7s/%-7s  %s",
+			   format_metric(number, partition, DRMSCOPE_PARTITION),
+			   format_metric(busy, partition, DRMSCOPE_BUSY_PERCENT),
+			   format_metric(used, partition, DRMSCOPE_MEMORY_USED_BYTES),
+			   format_metric(total, partition, DRMSCOPE_MEMORY_TOTAL_BYTES),
+			   text_or(partition, DRMSCOPE_NAME, ""));
+	}
+}
+
 void draw_engines(const struct canvas *canvas, struct area area,
 		  const struct drmscope_record *device)
 {
 	struct list rings, blocks;
-	struct area right = area;
-	int lists;
+	int lists, spare = area.height - engines_height(device, area.width, false);
+	struct area right;
 
+	/* Partitions get the lines that the rest can do without, and at least half. */
+	spare = max_int(spare + count_partitions(device), area.height / 2);
+	draw_partitions(canvas, area_take(&area, min_int(spare, count_partitions(device))), device);
+	right = area;
 	list_rings(&rings, device);
 	list_blocks(&blocks, device);
 	lists = block_lists(area.width, rings.count, blocks.count);
