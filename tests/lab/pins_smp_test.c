@@ -328,13 +328,13 @@ TEST(recipes_of_the_manual_work)
 	stat = lab_watch("-i 100ms");
 	hang = start("exec gpuload --name stuck --job 3000s");
 	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/running_for_ns") >
-		 1.5e9))
+		 2e9))
 		;
 	finish(&stat, SIGINT);
 	EXPECT_NUMBER(hang.pid, number_at(parse_json(recipe("Rings that have a job, and for whom")),
 					  "/owner_pid"));
 	EXPECT_CONTAINS(recipe("The jobs that have run for over a second"), " stuck\n");
-	EXPECT_CONTAINS(must("drmscope stat -n 1 -i 20ms"), "by stuck");
+	EXPECT_CONTAINS(must("drmscope stat -n 1 -i 20ms"), ": stuck on " GFX);
 	must("echo 0 >/proc/sys/kernel/bpf_stats_enabled; echo " CARD0
 	     " >/sys/bus/pci/drivers/amdgpu/unbind");
 	finish(&hang, SIGKILL);
