@@ -2,7 +2,7 @@
 /* The sources of a card's sensors, over trees that the tests build. */
 #include <sys/stat.h>
 
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 #include "support/devices.h"
 #include "support/harness.h"
 

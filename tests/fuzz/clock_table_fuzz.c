@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "device/link.h"
+#include "device/card.h"
 #include "model/clock_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

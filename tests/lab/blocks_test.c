@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/dlopen.h"
+#include "device/amdgpu_info.h"
 #include "drmscope.h"
 #include "sensor/grbm.h"
 #include "support/harness.h"
@@ -64,10 +65,10 @@ TEST(the_host_program_keeps_a_writable_file_of_its_own)
 	fd = libdrm.amdgpu_device_get_fd(gpu);
 	EXPECT_EQ(O_RDWR, fcntl(fd, F_GETFL) & O_ACCMODE);
 
-	EXPECT_FALSE(grbm_is_sampler_file(fd));
-	EXPECT_FALSE(grbm_is_sampler_file(open(NODE, O_RDONLY)));
+	EXPECT_FALSE(amdgpu_info_owns(fd));
+	EXPECT_FALSE(amdgpu_info_owns(open(NODE, O_RDONLY)));
 	for (fd = 3; fd < 1024; fd++)
-		samplers += grbm_is_sampler_file(fd);
+		samplers += amdgpu_info_owns(fd);
 	EXPECT_EQ(1, samplers);
 }
 

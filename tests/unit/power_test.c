@@ -2,7 +2,7 @@
 /* When an idle card that may sleep is read. */
 #include "support/harness.h"
 
-#include "device/power.h"
+#include "device/card.h"
 
 #define DELAY_NS (5 * NS_PER_SEC)
 #define STEP_NS	 (100 * NS_PER_MS)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding cards and telling them apart. Nothing here wakes one. */
+/* Finding cards, telling them apart, and finding their parts. */
 #ifndef DEVICE_CARD_H
 #define DEVICE_CARD_H
 
@@ -90,5 +90,62 @@ static inline struct dir *card_open_dir(const struct card *card, const char *pat
 {
 	return dir_cache_misses(dir_open("%s", path), card_is_live(card));
 }
+
+/* power.c: runtime power management, and when sensors may be read without keeping a card awake. */
+
+struct power_state {
+	bool suspended;
+	bool may_sleep;
+	uint64_t delay_ns; /* how long it idles before it sleeps */
+};
+
+/* Safe at any time. A card with no runtime power management counts as always awake. */
+struct power_state power_read(struct dir *device);
+bool power_is_suspended(const char *device_path);
+
+/* Whether to read a card that is awake, and has had no work and no read of ours for @quiet_ns. */
+bool power_allows_reading(const struct power_state *state, uint64_t quiet_ns, uint64_t now_ns);
+
+/* link.c: a card's PCIe link to its slot. Reading a link's files may wake the card. */
+
+/*
+ * The device at the card's end of the link: the outer port of the card's own switch, or else the
+ * card. Writes its directory, and returns whether it is such a port.
+ */
+bool link_find_port(const struct card *card, char path[CARD_PATH_MAX]);
+
+/* Whether the card's own files describe a link inside it, not the one to its slot. */
+bool link_is_inner(const struct card *card);
+
+/* The generation of a speed in tenths of a GT/s, or 0. */
+unsigned int link_generation_of(uint64_t speed);
+/* The same for a text such as "16.0 GT/s PCIe". */
+unsigned int link_parse_generation(const char *text);
+
+/* These give -ENOENT for a device that has no PCIe link. */
+int link_read_generation(struct dir *port, const char *name, uint64_t *generation);
+int link_read_lanes(struct dir *port, const char *name, uint64_t *lanes);
+
+/* intel_gt.c: the files of each GT of i915 and xe, a group of engines with a clock of its own. */
+
+#define MAX_GTS 4
+
+struct gt_files {
+	const char *actual_mhz;
+	const char *least_mhz;
+	const char *most_mhz;
+	const char *idle_ms;
+	const char *throttled;
+	const char *reason_prefix;
+};
+
+struct gt {
+	struct dir *dir;
+	const struct gt_files *files;
+};
+
+/* Opens the card's GTs, the one that renders first, and returns how many there are. */
+size_t gts_open(const struct card *card, struct gt gts[MAX_GTS]);
+void gts_close(struct gt *gts, size_t count);
 
 #endif

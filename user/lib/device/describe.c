@@ -4,9 +4,7 @@
 
 #include <errno.h>
 
-#include "device/link.h"
 #include "device/nvidia.h"
-#include "device/power.h"
 
 static void describe_identity(const struct card_query *query)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include "device/describe.h"
-#include "device/intel_gt.h"
 
 /* By PCI id; the first row that matches. A ratio of 0 is a chip with no FP64. */
 static const struct {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "device/intel_gt.h"
+#include "device/card.h"
 
 static const struct gt_files xe_files = {
 	.actual_mhz = "freq0/act_freq",

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "device/link.h"
+#include "device/card.h"
 
 #include <errno.h>
 

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "device/power.h"
-
 #define MAX_INSTANCES 64 /* so that a set of them fits in a word; no card has over 7 */
 
 #define SYMBOL_NAME(name, symbol, ...) #symbol,

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "device/power.h"
-
 #include "base/clock.h"
 #include "device/card.h"
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "device/amdgpu_info.h"
 #include "jobs/fdinfo_delta.h"
 #include "jobs/job_source.h"
 #include "proc/clients.h"
@@ -70,7 +71,7 @@ static int discover(struct job_source *source, uint64_t now_ns)
 				return -ENOMEM;
 	}
 	if (source->cards.count)
-		err = client_scan_run(scan, source->env->view, grbm_is_sampler_file, now_ns);
+		err = client_scan_run(scan, source->env->view, amdgpu_info_owns, now_ns);
 	vec_for_each(item, &source->cards)
 		(*item)->usage.needs_reading |= ((struct fdinfo_card *)(*item)->state)->found.grew;
 	return err;

@@ -12,7 +12,6 @@
 
 #include "base/log.h"
 #include "base/worker.h"
-#include "device/power.h"
 #include "model/usage.h"
 #include "proc/process.h"
 #include "sensor/grbm.h"

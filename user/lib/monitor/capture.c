@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 #include "device/nvidia.h"
-#include "device/power.h"
 #include "monitor/capture_nvidia.h"
 #include "monitor/monitor.h"
 #include "proc/drm_debugfs.h"

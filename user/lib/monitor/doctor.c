@@ -8,11 +8,10 @@
 #include <sys/vfs.h>
 
 #include "device/nvidia.h"
-#include "device/power.h"
 #include "device/topology.h"
 #include "jobs/drm_sched/pins.h"
 #include "monitor/monitor.h"
-#include "sensor/reader.h"
+#include "sensor/sensor.h"
 
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 

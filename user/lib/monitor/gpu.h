@@ -5,7 +5,7 @@
 
 #include "jobs/job_source.h"
 #include "monitor/merge.h"
-#include "sensor/reader.h"
+#include "sensor/sensor.h"
 
 /* What a monitor keeps of a card even while the card is unplugged or unbound. */
 struct gpu_history {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 
 #define MAX_WATTS 4000
 

@@ -5,8 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "device/link.h"
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 
 #define SOURCE "gpu_metrics"
 
@@ -205,7 +204,7 @@ static void read_table(const struct sensor_context *context, struct drmscope_rec
 	ssize_t size = dir_read_bytes(context->device, SOURCE, bytes, sizeof(bytes));
 	int err;
 
-	if (sensor_lacks(size))
+	if (size == -ENOENT || size == -EOPNOTSUPP)
 		return;
 	err = gpu_metrics_parse(bytes, size < 0 ? 0 : size, &metrics);
 	if (size < 0)

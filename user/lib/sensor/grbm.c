@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "device/amdgpu_info.h"
-#include "device/power.h"
 
 #define SOURCE "grbm"
 
@@ -299,11 +298,6 @@ void grbm_set_mode(struct grbm *grbm, enum grbm_mode mode, grbm_probe_fn probe, 
 	grbm->probe = probe;
 	grbm->probe_context = context;
 	pthread_mutex_unlock(&grbm->thread.lock);
-}
-
-bool grbm_is_sampler_file(int fd)
-{
-	return amdgpu_info_owns(fd);
 }
 
 static void add_samples(struct samples *sum, const struct samples *more)

@@ -38,9 +38,6 @@ void grbm_set_mode(struct grbm *grbm, enum grbm_mode mode, grbm_probe_fn probe, 
 void grbm_report(struct grbm *grbm, double job_percent, bool copied,
 		 struct drmscope_record *record);
 
-/* Whether @fd, a DRM node that this process has open, belongs to the sampler of any monitor. */
-bool grbm_is_sampler_file(int fd);
-
 /* Which bit of the two registers shows which block, by generation. */
 
 enum grbm_generation {

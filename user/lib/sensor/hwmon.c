@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The card's hwmon directory, whichever driver made it. */
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 
 #define SOURCE "hwmon"
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "device/intel_gt.h"
 #include "sensor/sensor.h"
 
 #define SOURCE "sysfs"

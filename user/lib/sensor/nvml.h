@@ -4,7 +4,7 @@
 #define SENSOR_NVML_H
 
 #include "device/nvidia.h"
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 
 #define NVML_FIELD_ROWS 10
 

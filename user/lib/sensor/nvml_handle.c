@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* When a sensor opens and closes NVML. */
-#include "device/power.h"
 #include "sensor/nvml.h"
 
 bool nvml_handle_open(struct nvml_handle *handle, const struct sensor_context *context,

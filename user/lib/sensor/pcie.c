@@ -4,7 +4,6 @@
 
 #include "base/number.h"
 #include "device/describe.h"
-#include "device/link.h"
 #include "model/clock_table.h"
 #include "sensor/sensor.h"
 

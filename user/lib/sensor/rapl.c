@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The energy of an integrated Intel GPU, from the RAPL zone that the kernel calls uncore. */
-#include "sensor/energy.h"
+#include "sensor/sensor.h"
 
 #define COUNTER "energy_uj"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "sensor/reader.h"
+#include "sensor/sensor.h"
 
 #include "base/worker.h"
 

@@ -5,27 +5,19 @@
 #include <math.h>
 #include <stdio.h>
 
-bool sensor_lacks(int err)
-{
-	return err == -ENOENT || err == -EOPNOTSUPP;
-}
-
-void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
-		   const char *name, int err)
+void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metric,
+		       const char *label, const char *name, int err)
 {
 	char detail[160];
 	struct drmscope_value value = {
 		.metric = metric,
-		.reason = DRMSCOPE_QUERY_FAILED,
+		.reason = err == -EACCES ? DRMSCOPE_PERMISSION_DENIED : DRMSCOPE_QUERY_FAILED,
 		.label = label,
 		.detail = detail,
 	};
 
-	if (sensor_lacks(err))
-		value.reason = DRMSCOPE_NO_SUCH_READING;
-	else if (err == -EACCES)
-		value.reason = DRMSCOPE_PERMISSION_DENIED;
-
+	if (err == -ENOENT || err == -EOPNOTSUPP)
+		return;
 	if (err == -EACCES)
 		snprintf(detail, sizeof(detail), "only root may read %s", name);
 	else if (err == -EPERM || err == -EBUSY) /* from amdgpu, EPERM is not about privilege */
@@ -36,13 +28,6 @@ void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, 
 	else
 		snprintf(detail, sizeof(detail), "reading %s: %s", name, strerror(-err));
 	record_put(record, &value);
-}
-
-void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metric,
-		       const char *label, const char *name, int err)
-{
-	if (!sensor_lacks(err))
-		sensor_failed(record, metric, label, name, err);
 }
 
 void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,

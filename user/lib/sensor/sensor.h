@@ -112,15 +112,58 @@ void sensor_read_found(const struct sensor_context *context, struct drmscope_rec
 void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
 		      const struct sensor_file *file, const char *label);
 
-/* Records the reason for @err, which a function of base/dir.h returned for the file @name. */
-void sensor_failed(struct drmscope_record *record, enum drmscope_metric metric, const char *label,
-		   const char *name, int err);
-
-/* The same, but records nothing for a file that the card lacks. */
+/*
+ * Records the reason for @err, which a function of base/dir.h returned for the file @name. Records
+ * nothing for a file that the card lacks.
+ */
 void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metric,
 		       const char *label, const char *name, int err);
 
-/* Whether @err says that the card has no such reading, as opposed to a failure. */
-bool sensor_lacks(int err);
+/* energy.c: turning a card's energy counter into power, and into a total that never falls. */
+
+/* A zeroed one is ready for use. */
+struct energy_meter {
+	const char *counter; /* the name of the one last read */
+	uint64_t count;
+	uint64_t read_ns;
+	double joules;
+};
+
+struct energy_reading {
+	const char *source;
+	const char *counter; /* a constant; NULL if the counter could not be read */
+	uint64_t count;
+	double per_joule;
+	uint64_t wraps_at;   /* 0 if it does not */
+	uint64_t max_gap_ns; /* a longer gap between readings may hide a wrap; 0 for no limit */
+};
+
+/* Records the total, and the power unless the record has it already. */
+void energy_update(struct energy_meter *meter, const struct sensor_context *context,
+		   const struct energy_reading *reading, struct drmscope_record *record);
+
+/*
+ * reader.c: one card's sensors of one class, with their latest values. Those that may block are
+ * read on a thread, so that a slow or resetting card delays neither the report nor another card.
+ */
+
+struct sensors;
+
+/* NULL if memory has run out. */
+struct sensors *sensors_new(const struct card *card, enum sensor_class class);
+void sensors_free(struct sensors *sensors);
+
+/* Starts a reading, unless one is still under way or the sensors are slow and were just read. */
+void sensors_request(struct sensors *sensors);
+
+/*
+ * Waits until @deadline_ns at most for the reading, and returns the latest values and when they
+ * were read; NULL and 0 if there are none yet. They are valid until the next request.
+ */
+const struct drmscope_record *sensors_collect(struct sensors *sensors, uint64_t deadline_ns,
+					      uint64_t *read_ns);
+
+/* When the last reading ended: @now_ns while one is under way, and 0 if there has been none. */
+uint64_t sensors_quiet_since(struct sensors *sensors, uint64_t now_ns);
 
 #endif
