@@ -173,6 +173,7 @@ enum drmscope_metric {
 	DRMSCOPE_ROW_REMAPPING_FAILED,
 	DRMSCOPE_XID_ERRORS,
 	DRMSCOPE_DRIVER_PROCESS_COUNT,
+	DRMSCOPE_POWER_INCLUDES_CPU,
 };
 
 /* Which member of a value holds the figure. */

@@ -16,18 +16,6 @@ static void make_card(const char *address, const char *driver, const char *pci_i
 	device = add_card(root, 0, address, driver, pci_id);
 }
 
-/* @files is "name=text" items, each ended by a semicolon. */
-static void put_files(const char *dir, const char *files)
-{
-	char *rest = (char *)formatted("%s", files);
-
-	for (char *text; (text = strsep(&rest, ";")) && *text;) {
-		const char *name = strsep(&text, "=");
-
-		put_file(dir, name, formatted("%s\n", text));
-	}
-}
-
 static void make_amdgpu(void)
 {
 	make_card(ADDRESS, "amdgpu", "1002:73BF");
@@ -407,6 +395,24 @@ TEST(an_soc_s_gpu_has_a_clock_and_its_own_thermal_zone)
 	EXPECT_STREQ("fb000000.gpu", text_at(card, "/id"));
 	EXPECT_NUMBER(300e6, number_at(card, "/clocks_hertz/graphics"));
 	EXPECT_NUMBER(45.5, number_at(card, "/temperature_celsius"));
+}
+
+TEST(an_intel_npu_s_load_is_its_share_of_busy_time)
+{
+	make_card("0000:00:0b.0", "intel_vpu", "8086:7D1D");
+	put_files(device, "npu_busy_time_us=1000000;npu_memory_utilization=4096;");
+	EXPECT_FALSE(record_valid(read_at(&intel_npu_sensor, 1000), DRMSCOPE_DRIVER_BUSY_PERCENT));
+	put_files(device, "npu_busy_time_us=1600000;");
+	EXPECT_NUMBER(30, real_of(read_at(&intel_npu_sensor, 3000), DRMSCOPE_DRIVER_BUSY_PERCENT));
+	EXPECT_NUMBER(4096, number_at(stat_device(recapture(root)), "/memory_used_bytes"));
+}
+
+TEST(an_mi300_s_pcie_traffic_is_withheld)
+{
+	make_amdgpu();
+	put_table(5, (const uint64_t[][3]){ { 136, 8, 26 } }, 1);
+	EXPECT_CONTAINS(text_at(stat_device(root), "/unavailable/pcie_bytes_per_second/detail"),
+			"unit");
 }
 
 TEST(a_card_with_nothing_to_read_says_why)

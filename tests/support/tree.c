@@ -42,7 +42,18 @@ void put_file(const char *dir, const char *name, const char *text)
 	put_bytes(dir, name, text, strlen(text));
 }
 
-static void put_link(const char *dir, const char *name, const char *target)
+void put_files(const char *dir, const char *files)
+{
+	char *rest = (char *)formatted("%s", files);
+
+	for (char *text; (text = strsep(&rest, ";")) && *text;) {
+		const char *name = strsep(&text, "=");
+
+		put_file(dir, name, formatted("%s\n", text));
+	}
+}
+
+void put_link(const char *dir, const char *name, const char *target)
 {
 	if (symlink(target, with_parents(dir, name)))
 		give_up("linking %s/%s: %s", dir, name, strerror(errno));

@@ -11,6 +11,9 @@ const char *scratch_dir(void);
 /* Writes @dir/@name, making the directories on the way. */
 void put_bytes(const char *dir, const char *name, const void *bytes, size_t size);
 void put_file(const char *dir, const char *name, const char *text);
+/* @files is "name=text" items, each ended by a semicolon. Each file gets a newline. */
+void put_files(const char *dir, const char *files);
+void put_link(const char *dir, const char *name, const char *target);
 
 /*
  * Adds card@minor and its render node to the sysroot @root, and returns its device's directory.

@@ -27,15 +27,31 @@ bool subtree_has(const char *top, const char *path)
 	}
 }
 
-int subtree_of_self(char *path, size_t size)
+/* Of two paths of one depth, a controller's is the job's, and systemd's that of the job's starter.
+ */
+static size_t rank_of(const char *controllers, const char *path)
 {
-	char text[4 * PATH_MAX] = "\n";
-	int err = read_text_file(text + 1, sizeof(text) - 1, "/proc/self/cgroup");
-	const char *line = strstr(text, "\n0::");
+	size_t rank = 1 + (*controllers && !after_prefix(controllers, "name="));
 
-	if (!line)
-		return err && err != -ENODATA ? err : -ENOENT;
-	line += strlen("\n0::");
-	copy_text(path, min_u64(size, strcspn(line, "\n") + 1), line);
-	return 0;
+	for (; *path; path++)
+		rank += *path == '/' && path[1] && !after_prefix(path, "/..") ? 2 : 0;
+	return rank;
+}
+
+int subtree_of_process(const char *root, const char *pid, char *path, size_t size)
+{
+	char text[4 * PATH_MAX], *rest = text, *line;
+	int err = read_text_file(text, sizeof(text), "%s/proc/%s/cgroup", root, pid);
+	size_t best = 0;
+
+	/* Each line is ID:CONTROLLERS:PATH. */
+	while (!err && (line = strsep(&rest, "\n"))) {
+		const char *controllers = strsep(&line, ":") ? strsep(&line, ":") : NULL;
+
+		if (!controllers || !line || *line != '/' || rank_of(controllers, line) <= best)
+			continue;
+		best = rank_of(controllers, line);
+		copy_text(path, size, line);
+	}
+	return err ?: best ? 0 : -ENODATA;
 }

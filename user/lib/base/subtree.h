@@ -9,7 +9,16 @@
 /* Whether @path is @top or lies below it. Extra slashes in either make no difference. */
 bool subtree_has(const char *top, const char *path);
 
-/* The caller's cgroup, as its namespace shows it. -ENOENT if it is in none of version 2. */
-int subtree_of_self(char *path, size_t size);
+/*
+ * The path in /proc/@pid/cgroup below @root. Of several hierarchies it takes the deepest path, as
+ * the BPF programs do. -ENODATA if the file has none.
+ */
+int subtree_of_process(const char *root, const char *pid, char *path, size_t size);
+
+/* The caller's cgroup, as its namespace shows it. */
+static inline int subtree_of_self(char *path, size_t size)
+{
+	return subtree_of_process("", "self", path, size);
+}
 
 #endif

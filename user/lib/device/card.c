@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "device/card.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -37,16 +38,25 @@ static void read_uevent(struct card *card, struct dir *device)
 	}
 }
 
-static void read_driver_link(struct card *card)
+/* Copies the last part of the target of the link @name, if the card has that link. */
+static void read_link_name(const struct card *card, const char *name, char *text, size_t size)
 {
-	char link[CARD_PATH_MAX + 16], target[PATH_MAX];
-	ssize_t length;
+	char link[CARD_PATH_MAX + 16], target[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "%s/driver", card->path);
-	length = readlink(link, target, sizeof(target) - 1);
-	target[length < 0 ? 0 : length] = '\0';
-	if (length >= 0)
-		copy_text(card->driver, sizeof(card->driver), basename(target));
+	snprintf(link, sizeof(link), "%s/%s", card->path, name);
+	if (readlink(link, target, sizeof(target) - 1) > 0)
+		copy_text(text, size, basename(target));
+}
+
+/* The kernel lists the modules that use another's symbols. It lists no built-in driver. */
+static bool uses_scheduler(const struct card *card)
+{
+	char module[64], path[2 * CARD_PATH_MAX];
+
+	snprintf(module, sizeof(module), "%s", card->driver);
+	read_link_name(card, "driver/module", module, sizeof(module));
+	snprintf(path, sizeof(path), "%s/" SCHEDULER_USERS_DIR "/%s", card->root, module);
+	return !faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW);
 }
 
 bool pci_address_parse(const char *text, uint64_t *address)
@@ -76,7 +86,7 @@ static void identify(struct card *card)
 	read_uevent(card, device);
 	card->is_pci = pci_address_parse(card->id, &number);
 	if (!card->driver[0])
-		read_driver_link(card);
+		read_link_name(card, "driver", card->driver, sizeof(card->driver));
 	/* Software devices, such as vgem, have no driver of their own on a bus. */
 	if (!card->driver[0] || streq(card->driver, "faux_driver"))
 		copy_text(card->driver, sizeof(card->driver), card->is_pci ? "unknown" : card->id);
@@ -86,13 +96,17 @@ static void identify(struct card *card)
 		card->device_id = number;
 	if (!dir_read_u64(device, "revision", &number))
 		card->revision = number;
+	card->is_npu = dir_has(device, "accel") || has_suffix(card->id, "npu");
 	dir_close(device);
 	for_each_match(node, "renderD*", "%s/drm", card->path)
 		if (!card->render[0])
 			copy_text(card->render, sizeof(card->render), node.name);
 
 	card->traits = *driver_traits(card->driver);
-	if (card->traits.kind == CARD_NO_COUNTERS && card->vendor_id &&
+	if (card->traits.kind == CARD_NO_COUNTERS && (card->render[0] || card->is_npu) &&
+	    uses_scheduler(card))
+		card->traits.kind = CARD_SCHEDULED;
+	if (card->traits.kind == CARD_NO_COUNTERS && card->vendor_id && !card->is_npu &&
 	    !*known_vendor_name(card->vendor_id))
 		card->traits.kind = CARD_OTHER_VENDOR;
 }
@@ -185,4 +199,17 @@ int card_read_parameter(const struct card *card, const char *name, char *text, s
 {
 	return read_text_file(text, size, "%s/sys/module/%s/parameters/%s", card->root,
 			      card->driver, name);
+}
+
+bool card_has_zone(const struct card *card, const char *type)
+{
+	/* A display controller is a card too, and some have a render node. */
+	bool is_gpu = !card_shows_no_load(card) || card->traits.kind == CARD_SENSORS_ONLY ||
+		      (card->render[0] && strstr(card->id, "gpu"));
+
+	if (card->is_pci)
+		return false;
+	if (card->is_npu)
+		return strcasestr(type, "npu") && !strcasestr(type, "input");
+	return is_gpu && (strcasestr(type, "gpu") || strcasestr(type, "g3d"));
 }

@@ -10,24 +10,30 @@
 #include "device/drivers.h"
 #include "model/record.h"
 
-#define CARD_PATH_MAX 1024
-#define DEBUGFS_DIR   "sys/kernel/debug/dri"
+#define DRM_MAJOR   226
+#define ACCEL_MAJOR 261
+
+#define CARD_PATH_MAX	    1024
+#define SCHEDULER_USERS_DIR "sys/module/gpu_sched/holders"
+#define DEBUGFS_DIR	    "sys/kernel/debug/dri"
 
 /* Plain data, so that a thread can keep a copy. */
 struct card {
 	char id[64];	 /* the PCI address, or the platform device's name */
-	char node[32];	 /* "card1", or empty */
+	char node[32];	 /* "card1", "accel0", or empty */
 	char render[32]; /* "renderD129", or empty */
 	char driver[32];
 	char name[128];
 	char vendor[64];
 	char root[CARD_PATH_MAX];	     /* the sysroot; empty on the live system */
 	char path[CARD_PATH_MAX];	     /* the bus device's directory, below the root */
+	char display_path[CARD_PATH_MAX];    /* the device that has its nodes, if that is another */
 	uint64_t instance;		     /* changes when the driver is bound again */
 	double earlier_joules;		     /* the energy counted before the card was last bound */
 	const struct answer_log *answer_log; /* NULL unless a capture is being taken */
 	struct driver_traits traits;
 	bool is_pci;
+	bool is_npu;
 	uint16_t vendor_id;
 	uint16_t device_id;
 	uint8_t revision;
@@ -35,13 +41,16 @@ struct card {
 
 typedef VEC(struct card) card_list;
 
-/* Replaces @cards with those below @root, in order of address. Names may be left empty. */
+/*
+ * Replaces @cards with those below @root, in order of address; but NPUs, and GPUs that only the
+ * platform bus shows, come last. Names may be left empty.
+ */
 int card_scan(const char *root, card_list *cards);
 
 /* A cheap value that changes whenever card_scan() would give a different result. */
 uint64_t card_fingerprint(const char *root);
 
-/* Whether @name, as the user typed it, means @card, which is number @index in order of address. */
+/* Whether @name, as the user typed it, means @card, which is number @index in that order. */
 bool card_matches(const struct card *card, size_t index, const char *name);
 
 /* Whether the character device @number is one of the card's nodes. */
@@ -59,6 +68,9 @@ void card_explain_no_load(const struct card *card, struct unavailable *why);
 
 /* Whether it shares a package with the CPU, as far as its files show. */
 bool card_is_integrated(const struct card *card);
+
+/* Whether the thermal zone of this @type is the card's. Only the names can show that. */
+bool card_has_zone(const struct card *card, const char *type);
 
 /* Reads a parameter of the driver's module. */
 int card_read_parameter(const struct card *card, const char *name, char *text, size_t size);

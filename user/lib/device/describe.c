@@ -118,7 +118,7 @@ static const char *support_level(const struct card_query *query, struct unavaila
 			return "supported";
 		}
 		unavailable_set(why, DRMSCOPE_VALID,
-				"%s has no DRM scheduler, so load comes from its PMU or fdinfo",
+				"%s has no DRM scheduler, so load comes from its own counters",
 				card->driver);
 		return "partial";
 	default:

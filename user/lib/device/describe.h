@@ -114,6 +114,8 @@ void describe_nvidia(const struct card_query *query);
 
 /* The gfx target as KFD numbers it, such as 100300, from the PCI id; 0 if that is not known. */
 unsigned int amd_target_of(uint16_t device_id);
+/* NULL if it is not known. */
+const char *amd_chip_name(uint16_t device_id);
 /* Peak FP32 throughput over FP64's; 0 if that is not known. */
 unsigned int amd_fp64_ratio(unsigned int target, uint16_t device_id);
 

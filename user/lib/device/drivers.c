@@ -34,14 +34,29 @@ static const struct {
 	{ "nouveau", { .kind = CARD_SENSORS_ONLY, .some_clients_bypass_scheduler = true } },
 	{ "radeon", { .kind = CARD_SENSORS_ONLY, .api = API_RADEON } },
 
+	{ "mali-dp", { .kind = CARD_NO_COUNTERS } }, /* Arm's display controller */
 	{ "adreno", { .kind = CARD_SCHEDULED } },
+	{ "asahi", { .kind = CARD_SCHEDULED } },
 	{ "etnaviv", { .kind = CARD_SCHEDULED } },
 	{ "lima", { .kind = CARD_SCHEDULED } },
-	{ "msm", { .kind = CARD_SCHEDULED } },
+	{ "msm", { .kind = CARD_SCHEDULED, .gpu_driver = "adreno" } },
 	{ "panfrost", { .kind = CARD_SCHEDULED, .job_timeout_ms = 500 } },
 	{ "panthor", { .kind = CARD_SCHEDULED, .job_timeout_ms = 5000 } },
 	{ "powervr", { .kind = CARD_SCHEDULED } },
 	{ "v3d", { .kind = CARD_SCHEDULED } },
+
+	/* Vendors' drivers: NVIDIA's for Jetson, Qualcomm's and Arm's. */
+	{ "gk20a", { .kind = CARD_COUNTED, .has_no_node = true } },
+	{ "nvgpu", { .kind = CARD_COUNTED, .has_no_node = true } },
+	{ "kgsl-3d", { .kind = CARD_COUNTED, .has_no_node = true } },
+	{ "mali", { .kind = CARD_COUNTED, .has_no_node = true } },
+
+	/* NPUs. rocket puts the node for all its cores on a device named rknn, with no driver. */
+	{ "amdxdna", { .kind = CARD_SCHEDULED } },
+	{ "ethosu", { .kind = CARD_SCHEDULED } },
+	{ "intel_vpu", { .kind = CARD_COUNTED, .api = API_IVPU } },
+	{ "rknn", { .kind = CARD_SCHEDULED, .scheduler_device = "rocket" } },
+	{ "rocket", { .kind = CARD_SCHEDULED, .scheduler_device = "rocket" } },
 };
 
 /* Software devices, virtual machines' adapters, and firmware framebuffers by both their names. */

@@ -26,6 +26,7 @@ enum driver_api {
 	API_I915 = 1 << 2,
 	API_XE = 1 << 3,
 	API_NVML = 1 << 4,
+	API_IVPU = 1 << 5,
 	API_INTEL = API_I915 | API_XE,
 };
 
@@ -34,8 +35,11 @@ struct driver_traits {
 	enum card_kind kind;
 	enum driver_api api;
 	unsigned int job_timeout_ms; /* where it is a constant in the driver */
+	const char *gpu_driver; /* of the GPU, where the nodes belong to the display controller */
+	const char *scheduler_device; /* what the counts call the card, if not by its id */
 
-	bool has_kfd;	      /* ROCm's queues, which bypass the scheduler */
+	bool has_no_node; /* it is no DRM driver, so its devices are found on the platform bus */
+	bool has_kfd;	  /* ROCm's queues, which bypass the scheduler */
 	bool has_user_queues; /* they bypass it too, and debugfs lists them for each client */
 	bool has_fence_info;  /* debugfs shows the jobs that each ring has not finished */
 	bool has_grbm;	      /* the status registers of the blocks can be read */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "device/card.h"
+#include "device/describe.h"
 
 /* libdrm reads its list of names only for an open device, and opening one wakes it. */
 static int match_amdgpu_id(const char *line, void *context)
@@ -65,6 +65,21 @@ static bool from_pci_ids(struct card *card)
 	return card->name[0];
 }
 
+/* For a card that is newer than the id lists, as a server's often is in a container's image. */
+static void from_card(struct card *card)
+{
+	const char *chip =
+		card->vendor_id == PCI_VENDOR_AMD ? amd_chip_name(card->device_id) : NULL;
+
+	if (!read_text_file(card->name, sizeof(card->name), "%s/product_name", card->path))
+		return;
+	if (chip)
+		snprintf(card->name, sizeof(card->name), "AMD %s", chip);
+	else
+		snprintf(card->name, sizeof(card->name), "%s %04x:%04x",
+			 card->is_npu ? "NPU" : "PCI device", card->vendor_id, card->device_id);
+}
+
 void card_find_name(struct card *card)
 {
 	copy_text(card->vendor, sizeof(card->vendor), known_vendor_name(card->vendor_id));
@@ -77,8 +92,7 @@ void card_find_name(struct card *card)
 	if (card->vendor_id == PCI_VENDOR_AMD)
 		each_line(match_amdgpu_id, card, "%s", AMDGPU_IDS_PATH);
 	if (!card->name[0] && !from_pci_ids(card))
-		snprintf(card->name, sizeof(card->name), "PCI device %04x:%04x", card->vendor_id,
-			 card->device_id);
+		from_card(card);
 	if (!card->vendor[0])
 		snprintf(card->vendor, sizeof(card->vendor), "PCI vendor %04x", card->vendor_id);
 }

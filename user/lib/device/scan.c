@@ -10,10 +10,17 @@
 #include "device/nvidia.h"
 #include "device/topology.h"
 
-#define DRM_MAJOR	  226
 #define NVIDIA_DRIVER_DIR "sys/bus/pci/drivers/nvidia"
 
-/* @node is an entry of /sys/class/drm. */
+static bool is_listed(const card_list *cards, const char *path)
+{
+	vec_for_each(card, cards)
+		if (streq(card->path, path))
+			return true;
+	return false;
+}
+
+/* @node is an entry of /sys/class/drm or /sys/class/accel. */
 static int add_card(const char *root, const struct match *node, card_list *cards)
 {
 	char link[PATH_MAX], path[PATH_MAX];
@@ -24,11 +31,8 @@ static int add_card(const char *root, const struct match *node, card_list *cards
 	if (stat(node->path, &status) || !realpath(link, path) || strlen(path) >= CARD_PATH_MAX)
 		return 0;
 	/* An MI300's partitions have nodes of their own, but they are not cards. */
-	if (after_prefix(basename(path), "amdgpu_xcp"))
+	if (after_prefix(basename(path), "amdgpu_xcp") || is_listed(cards, path))
 		return 0;
-	vec_for_each(known, cards)
-		if (streq(known->path, path))
-			return 0;
 
 	card = card_add(cards, root, path, "");
 	if (!card)
@@ -68,6 +72,62 @@ static int add_nvidia_cards(const char *root, card_list *cards)
 	return root[0] ? 0 : nvidia_find_cards(cards);
 }
 
+/* Makes @gpu the device that is read for the display controller that has its nodes. */
+static bool join_display(card_list *cards, const struct card *gpu)
+{
+	vec_for_each(card, cards) {
+		if (!card->traits.gpu_driver || !streq(card->traits.gpu_driver, gpu->driver) ||
+		    card->display_path[0])
+			continue;
+		/* Where the GPU has nodes of its own, the other card is only a display. */
+		if (gpu->node[0]) {
+			card->traits.kind = CARD_NO_COUNTERS;
+			continue;
+		}
+		memcpy(card->display_path, card->path, sizeof(card->path));
+		memcpy(card->path, gpu->path, sizeof(card->path));
+		return true;
+	}
+	return false;
+}
+
+/* Keeps the platform device behind @link as a card if it is a GPU that has no DRM node. */
+static int try_platform_device(const char *root, const char *link, card_list *cards)
+{
+	char path[PATH_MAX];
+	struct card *card;
+
+	if (!realpath(link, path) || strlen(path) >= CARD_PATH_MAX ||
+	    !strstr(path, "/sys/devices/") || is_listed(cards, path))
+		return 0;
+	card = card_add(cards, root, path, "");
+	if (!card)
+		return -ENOMEM;
+	if (join_display(cards, card) || !card->traits.has_no_node)
+		cards->count--;
+	return 0;
+}
+
+static int add_other_cards(const char *root, card_list *cards)
+{
+	/* Ways to a GPU that spare us reading each of an SoC's hundreds of devices. */
+	static const char links[] =
+		"{class/devfreq/*/../..,class/misc/mali*/device,devices/{,platform/}gpu.0}";
+	int err = 0;
+
+	vec_for_each(card, cards)
+		join_display(cards, card);
+	for_each_match(node, "accel[0-9]*", "%s/sys/class/accel", root)
+		err = err ?: add_card(root, &node, cards);
+	for_each_match(device, links, "%s/sys", root)
+		err = err ?: try_platform_device(root, device.path, cards);
+	for_each_match(driver, "*", "%s/sys/bus/platform/drivers", root)
+		if (driver_traits(driver.name)->kind != CARD_NO_COUNTERS)
+			for_each_match(device, "*", "%s", driver.path)
+				err = err ?: try_platform_device(root, device.path, cards);
+	return err;
+}
+
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct card *a = left, *b = right;
@@ -78,16 +138,28 @@ static int compare_addresses(const void *left, const void *right)
 	return a->is_pci != b->is_pci ? b->is_pci - a->is_pci : strverscmp(a->id, b->id);
 }
 
+static void sort_from(card_list *cards, size_t first)
+{
+	if (cards->count > first)
+		qsort(cards->items + first, cards->count - first, sizeof(*cards->items),
+		      compare_addresses);
+}
+
 int card_scan(const char *root, card_list *cards)
 {
+	size_t numbered;
 	int err;
 
 	cards->count = 0;
 	err = add_drm_cards(root, cards);
 	if (!err)
 		err = add_nvidia_cards(root, cards);
-	if (cards->count)
-		qsort(cards->items, cards->count, sizeof(*cards->items), compare_addresses);
+	sort_from(cards, 0);
+	/* Version 0.1 did not list the rest, and an index must keep its meaning. */
+	numbered = cards->count;
+	if (!err)
+		err = add_other_cards(root, cards);
+	sort_from(cards, numbered);
 	return err;
 }
 
@@ -106,6 +178,8 @@ uint64_t card_fingerprint(const char *root)
 	uint64_t fingerprint = 0;
 
 	each_entry(mix_entry, &fingerprint, "%s/sys/class/drm", root);
+	each_entry(mix_entry, &fingerprint, "%s/sys/class/accel", root);
+	each_entry(mix_entry, &fingerprint, "%s/sys/class/devfreq", root);
 	each_entry(mix_entry, &fingerprint, "%s/" NVIDIA_DRIVER_DIR, root);
 	return fingerprint;
 }
@@ -135,14 +209,14 @@ bool card_has_node(const struct card *card, dev_t number)
 	char link[64], path[PATH_MAX];
 
 	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u", major(number), minor(number));
-	return card_is_live(card) && major(number) == DRM_MAJOR && realpath(link, path) &&
-	       has_node_named(card, basename(path));
+	return card_is_live(card) && (major(number) == DRM_MAJOR || major(number) == ACCEL_MAJOR) &&
+	       realpath(link, path) && has_node_named(card, basename(path));
 }
 
 /* A node may have any path: /dev/dri/by-path has links, and containers have copies. */
 static bool is_node_of(const struct card *card, const char *path)
 {
-	const char *name = after_prefix(path, "/dev/dri/");
+	const char *name = after_prefix(path, "/dev/dri/") ?: after_prefix(path, "/dev/accel/");
 	struct stat node;
 
 	if (card_is_live(card) && !stat(path, &node) && S_ISCHR(node.st_mode))

@@ -25,6 +25,12 @@ static uint64_t quotient(uint64_t a, uint64_t b)
 	return a == TOPOLOGY_UNKNOWN || b == TOPOLOGY_UNKNOWN || !b ? TOPOLOGY_UNKNOWN : a / b;
 }
 
+/* From gfx940 to the end of GFX9, and from gfx1250 to the end of GFX12. */
+static bool amd_has_partitions(uint64_t target)
+{
+	return (target >= 90400 && target < 100000) || (target >= 120500 && target < 130000);
+}
+
 /* False for a node that cannot be read, and for a CPU. */
 static bool read_node(const struct match *dir, struct topology_node *node)
 {
@@ -47,8 +53,8 @@ static bool read_node(const struct match *dir, struct topology_node *node)
 	node->shader_engines =
 		quotient(property(text, "array_count"), property(text, "simd_arrays_per_engine"));
 
-	/* From gfx940 to the end of GFX9, the partition takes the place of the PCI function. */
-	node->partition = node->target >= 90400 && node->target < 100000 ? location & 7 : 0;
+	/* On chips that have partitions, the partition takes the place of the PCI function. */
+	node->partition = amd_has_partitions(node->target) ? location & 7 : 0;
 	node->address = (domain > UINT32_MAX ? 0 : domain << 16) | (location - node->partition);
 	return true;
 }

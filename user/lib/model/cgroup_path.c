@@ -14,6 +14,8 @@ static const struct {
 } container_prefixes[] = {
 	{ "docker-", "docker" },
 	{ "libpod-", "podman" },
+	{ "libpod-payload-", "podman" }, /* with --cgroups=split, as in Quadlet */
+	{ "nerdctl-", NULL },
 	{ "crio-", "kubernetes" },
 	{ "cri-containerd-", "kubernetes" },
 	{ "", NULL },

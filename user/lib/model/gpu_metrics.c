@@ -9,7 +9,6 @@
 #define DEGREES	     100 /* what a field in whole units is multiplied by */
 #define PERCENT	     100
 #define WATTS	     1000
-#define GB_PER_S     1000
 
 /*
  * Consecutive fields, in the revisions from @first to @last. Each has @count values of @width
@@ -30,7 +29,7 @@ struct place {
 #define MI300(first, last, energy, link, bandwidth, clocks) \
 	{ first, last, ONE(GM_ENERGY), energy, 8, 1, 1 }, \
 	{ first, last, GM_PCIE_LANES, GM_PCIE_SPEED, link, 2, 1, 1 }, \
-	{ first, last, ONE(GM_PCIE_BANDWIDTH), bandwidth, 8, 1, GB_PER_S }, \
+	{ first, last, ONE(GM_PCIE_BANDWIDTH), bandwidth, 8, 1, 1 }, \
 	{ first, last, ONE(GM_GFXCLK), clocks, 2, 8, 1 }, \
 	{ first, last, ONE(GM_SOCCLK), (clocks) + 16, 2, 4, 1 }, \
 	{ first, last, GM_VCLK, GM_DCLK, (clocks) + 24, 2, 4, 1 }, \
@@ -142,7 +141,7 @@ static const struct {
 	[14] = { GM_HIT_TEMP_MEM, 1 },
 	[16] = { GM_PCIE_LANES, 1 },
 	[17] = { GM_PCIE_SPEED, 1 },
-	[23] = { GM_PCIE_BANDWIDTH, GB_PER_S },
+	[23] = { GM_PCIE_BANDWIDTH, 1 },
 	[33] = { GM_GFXCLK, 1 },
 	[34] = { GM_SOCCLK, 1 },
 	[35] = { GM_VCLK, 1 },

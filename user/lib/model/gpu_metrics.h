@@ -50,9 +50,9 @@ enum gpu_metrics_field {
 	/* MB/s */
 	GM_DRAM_READS,
 	GM_DRAM_WRITES,
-	GM_PCIE_BANDWIDTH,
 
-	GM_ENERGY, /* 2^-16 J; only in the versions that define the unit */
+	GM_PCIE_BANDWIDTH, /* in a unit that is not known */
+	GM_ENERGY,	   /* 2^-16 J; only in the versions that define the unit */
 	GM_FAN_RPM,
 	GM_PCIE_LANES,
 	GM_PCIE_SPEED,	     /* tenths of a GT/s */

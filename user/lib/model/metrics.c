@@ -26,7 +26,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "When the totals were zero."),
 	METRIC(ID, "id", DEVICE, TEXT, NONE, IDENTITY,
 	       "The PCI address, or the platform device's name."),
-	METRIC(CARD, "card", DEVICE, TEXT, NONE, IDENTITY, "The primary DRM node."),
+	METRIC(CARD, "card", DEVICE, TEXT, NONE, IDENTITY,
+	       "The primary DRM node, or an NPU's accel node."),
 	METRIC(DRIVER, "driver", DEVICE, TEXT, NONE, IDENTITY, "The kernel driver."),
 	METRIC(KIND, "kind", TENANT, TEXT, NONE, IDENTITY,
 	       "One of process, cgroup, kernel, other (folded) and unknown (not seen queued)."),
@@ -36,7 +37,7 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The name of the product, ring, command or kind of partition."),
 	METRIC(CGROUP, "cgroup", PROCESS, TEXT, NONE, IDENTITY,
 	       "The cgroup from which the process last queued a job."),
-	METRIC(PATH, "path", CGROUP, TEXT, NONE, IDENTITY, "The cgroup v2 path."),
+	METRIC(PATH, "path", CGROUP, TEXT, NONE, IDENTITY, "The cgroup's path."),
 	METRIC(ENGINE, "engine", RING, TEXT, NONE, IDENTITY,
 	       "One of graphics, compute, copy, decode, encode, video and other."),
 	METRIC(STATE, "state", DEVICE, TEXT, NONE, IDENTITY, "Either active or suspended."),
@@ -208,6 +209,8 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The errors that NVIDIA's driver has reported since this reader started."),
 	METRIC(DRIVER_PROCESS_COUNT, "driver_process_count", DEVICE, U64, NONE, GAUGE,
 	       "How many processes NVIDIA's driver lists on the card."),
+	METRIC(POWER_INCLUDES_CPU, "power_includes_cpu", DEVICE, BOOL, NONE, IDENTITY,
+	       "True on an APU, whose power and energy, its tenants' too, include the CPU's."),
 };
 
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric)

@@ -21,13 +21,13 @@
 /* Shell patterns, below a card's device. These files are safe to read while it sleeps... */
 static const char *const passive_files[] = {
 	"{uevent,class,vendor,device,revision,subsystem_vendor,subsystem_device,numa_node}",
-	"{vbios_version,mem_info_*,fw_version/*}",
+	"{product_name,vbios_version,mem_info_*,fw_version/*}",
 	"power/{runtime_status,control,autosuspend_delay_ms}",
 	"ip_discovery/die/0/GC/0/{major,minor,revision}",
 	"hwmon/*/{name,*_label}",
-	"drm/*/dev",
+	"{drm,accel}/*/dev",
 	"drm/card*/engine/*/{heartbeat_interval_ms,preempt_timeout_ms}",
-	"devfreq/*/{min,max}_freq",
+	"devfreq/*/{min,max,cur}_freq",
 };
 
 /* ...and these are not. */
@@ -39,7 +39,8 @@ static const char *const sensor_files[] = {
 	"drm/card*/{gt_*_freq_mhz,power/rc6_residency_ms}",
 	"drm/card*/gt/gt*/{rps_*_freq_mhz,rc6_residency_ms,throttle_reason_*}",
 	"tile*/gt*/{freq0/*_freq,freq0/throttle/*,gtidle/*,engines/*/job_timeout_ms}",
-	"devfreq/*/cur_freq",
+	"{load,utilisation,devfreq/*/load,kgsl/*/gpu_busy_percentage}",
+	"npu_{busy_time_us,memory_utilization,current_frequency_mhz}",
 	"pcie_bw",
 };
 
@@ -144,30 +145,60 @@ static void copy(struct capture *capture, const char *pattern, const char *forma
 		copy_file(capture, file.path + strlen(capture->root) + 1);
 }
 
+static const char *below_sys(const struct capture *capture, const char *path)
+{
+	const char *below = after_prefix(path, capture->root);
+
+	return below ? after_prefix(below, "/sys/") : NULL;
+}
+
+/* Links @path to the directory @device below sys. @path is itself below sys. */
+static void link_to(struct capture *capture, const char *path, const char *device)
+{
+	char target[PATH_MAX], *end = target;
+
+	for (const char *at = strchr(path, '/') + 1; (at = strchr(at, '/')); at++)
+		end = stpcpy(end, "../");
+	copy_text(end, target + sizeof(target) - end, device);
+	add_link(capture, path, target);
+}
+
+static void link_node(struct capture *capture, const char *device, const char *node)
+{
+	const char *class = after_prefix(node, "accel") ? "accel" : "drm";
+	char path[PATH_MAX], target[PATH_MAX];
+
+	snprintf(path, sizeof(path), "sys/%s/%s/%s/device", device, class, node);
+	snprintf(target, sizeof(target), "../../../%s", basename(device));
+	add_link(capture, path, target);
+	snprintf(path, sizeof(path), "sys/class/%s/%s", class, node);
+	snprintf(target, sizeof(target), "%s/%s/%s", device, class, node);
+	link_to(capture, path, target);
+}
+
 /* The links by which a card is found. @device is its directory below sys. */
 static void link_card(struct capture *capture, const struct card *card, const char *device)
 {
-	const char *const nodes[] = { card->node, card->render };
-	char path[PATH_MAX], target[PATH_MAX];
+	const char *display = below_sys(capture, card->display_path);
+	char path[PATH_MAX];
 
-	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
-		if (!nodes[i][0])
-			continue;
-		snprintf(path, sizeof(path), "sys/%s/drm/%s/device", device, nodes[i]);
-		snprintf(target, sizeof(target), "../../../%s", basename(device));
-		add_link(capture, path, target);
-		snprintf(path, sizeof(path), "sys/class/drm/%s", nodes[i]);
-		snprintf(target, sizeof(target), "../../%s/drm/%s", device, nodes[i]);
-		add_link(capture, path, target);
-	}
-	if (!card->is_pci)
-		return;
+	if (display)
+		copy(capture, "{uevent,drm/*/dev}", "sys/%s", display);
+	if (card->node[0])
+		link_node(capture, display ?: device, card->node);
+	if (card->render[0])
+		link_node(capture, display ?: device, card->render);
+	snprintf(path, sizeof(path), "sys/bus/%s/drivers/%s/%s", card->is_pci ? "pci" : "platform",
+		 display ? card->traits.gpu_driver : card->driver, basename(device));
+	link_to(capture, path, device);
 	snprintf(path, sizeof(path), "sys/bus/pci/devices/%s", card->id);
-	snprintf(target, sizeof(target), "../../../%s", device);
-	add_link(capture, path, target);
-	snprintf(path, sizeof(path), "sys/bus/pci/drivers/%s/%s", card->driver, card->id);
-	snprintf(target, sizeof(target), "../../../../%s", device);
-	add_link(capture, path, target);
+	if (card->is_pci)
+		link_to(capture, path, device);
+	/* For a driver that the table of traits lacks. */
+	snprintf(path, sizeof(path), SCHEDULER_USERS_DIR "/%s", card->driver);
+	if (card->traits.kind == CARD_SCHEDULED &&
+	    driver_traits(card->driver)->kind != CARD_SCHEDULED)
+		add_file(capture, path, "", 0);
 }
 
 static void copy_bridges(struct capture *capture, const char *device, bool awake)
@@ -186,24 +217,26 @@ static void copy_bridges(struct capture *capture, const char *device, bool awake
 	}
 }
 
-static void copy_debugfs(struct capture *capture, const char *name, bool with_gfxoff)
+static void copy_debugfs(struct capture *capture, const char *name, bool awake, bool integrated)
 {
 	char path[PATH_MAX];
 
 	copy(capture, "{name,clients,amdgpu_fence_info}", DEBUGFS_DIR "/%s", name);
+	if (awake && !integrated)
+		copy(capture, "{i915_gem_objects,tile*/vram_mm,vram*_mm}", DEBUGFS_DIR "/%s", name);
 	snprintf(path, sizeof(path), DEBUGFS_DIR "/%s/amdgpu_gfxoff_status", name);
-	if (with_gfxoff && read_file(capture, path, sizeof(uint32_t)) == sizeof(uint32_t))
+	if (awake && integrated && read_file(capture, path, sizeof(uint32_t)) == sizeof(uint32_t))
 		add_file(capture, path, capture->text, sizeof(uint32_t));
 }
 
-/* Only the GPU's zones: reading another device's may wake that device. */
-static void copy_zones(struct capture *capture)
+/* Only the card's zones: reading another device's may wake that device. */
+static void copy_zones(struct capture *capture, const struct card *card)
 {
 	char type[32];
 
 	for_each_match(zone, "thermal_zone*", "%s/sys/class/thermal", capture->root)
 		if (!read_text_file(type, sizeof(type), "%s/type", zone.path) &&
-		    strcasestr(type, "gpu"))
+		    card_has_zone(card, type))
 			copy(capture, "{type,temp}", "sys/class/thermal/%s", zone.name);
 }
 
@@ -240,8 +273,7 @@ static void copy_nvidia(struct capture *capture, struct card card)
 
 static void copy_card(struct capture *capture, const struct card *card)
 {
-	const char *below = after_prefix(card->path, capture->root);
-	const char *device = below ? after_prefix(below, "/sys/") : NULL;
+	const char *device = below_sys(capture, card->path);
 	const char *minor = after_prefix(card->node, "card");
 	bool awake = !power_is_suspended(card->path), integrated = card_is_integrated(card);
 	char invented[sizeof(card->id) + 16];
@@ -257,10 +289,12 @@ static void copy_card(struct capture *capture, const struct card *card)
 		link_card(capture, card, device);
 	copy(capture, "{version,parameters/{lockup_timeout,gpu_recovery,enable_hangcheck}}",
 	     "sys/module/%s", card->driver);
-	copy_debugfs(capture, card->id, awake && integrated);
+	copy_debugfs(capture, card->id, awake, integrated);
 	if (minor)
-		copy_debugfs(capture, minor, awake && integrated);
+		copy_debugfs(capture, minor, awake, integrated);
 	copy_bridges(capture, device, awake);
+	if (!card->is_pci)
+		copy_zones(capture, card);
 	if (!awake)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(sensor_files); i++)
@@ -272,8 +306,6 @@ static void copy_card(struct capture *capture, const struct card *card)
 		     "sys/devices/system/cpu");
 		copy(capture, "intel-rapl:0:*/{name,*energy*_uj}", "sys/class/powercap");
 	}
-	if (!card->is_pci)
-		copy_zones(capture);
 }
 
 /* Whether the open file behind @link is a node of a selected card whose fdinfo is safe to read. */
@@ -281,7 +313,8 @@ static bool is_wanted_node(const struct drmscope *monitor, const char *link)
 {
 	char target[128] = "";
 
-	if (readlink(link, target, sizeof(target) - 1) < 0 || !strstr(target, "/dri/"))
+	if (readlink(link, target, sizeof(target) - 1) < 0 ||
+	    !(strstr(target, "/dri/") || strstr(target, "/accel/")))
 		return false;
 	for (size_t i = 0; i < monitor->cards.count; i++) {
 		const struct card *card = &monitor->cards.items[i];
@@ -314,7 +347,8 @@ static void copy_client(struct capture *capture, const char *pid, const char *fd
 	if (!capture->monitor->root[0] && !is_wanted_node(capture->monitor, path))
 		return;
 	snprintf(path, sizeof(path), "proc/%s/fdinfo/%s", pid, fd);
-	if (read_file(capture, path, MAX_FILE_BYTES) > 0 && strstr(capture->text, "drm-driver:")) {
+	if (read_file(capture, path, MAX_FILE_BYTES) > 0 &&
+	    (strstr(capture->text, "drm-driver:") || strstr(capture->text, "\nvram mem:"))) {
 		add_file(capture, path, capture->text, strlen(capture->text));
 		add_user_queues(capture, capture->text);
 		copy(capture, PROCESS_FILES, "proc/%s", pid);

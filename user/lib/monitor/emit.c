@@ -139,7 +139,7 @@ static void identify_process(struct drmscope_record *record, const struct tenant
 	else
 		emit_unknown(record, DRMSCOPE_CGROUP,
 			     process->start_ns ? "its cgroup has been folded into other" :
-						 "it has no cgroup of version 2");
+						 "/proc gives no cgroup for it");
 	if (process->presence == NOT_FOLLOWED)
 		emit_unknown(record, DRMSCOPE_EXITED, "it is not of the watched tree");
 	else if (process->presence == HIDDEN)

@@ -81,6 +81,8 @@ static bool has_minor(const char *node, int minor)
 {
 	uint64_t number;
 
+	if (after_prefix(node, "accel"))
+		minor -= ACCEL_MINORS;
 	return !parse_u64(node + strcspn(node, "0123456789"), &number) && number == (uint64_t)minor;
 }
 
@@ -90,6 +92,12 @@ static bool is_partition(int minor)
 
 	snprintf(link, sizeof(link), "/sys/dev/char/226:%d/device", minor);
 	return readlink(link, target, sizeof(target) - 1) > 0 && strstr(target, "/amdgpu_xcp");
+}
+
+/* The bus driver's name may have a suffix or capitals that the DRM driver's lacks. */
+static bool is_driver_of(const struct card *card, const char *driver)
+{
+	return !strncasecmp(card->traits.scheduler_device ?: card->driver, driver, strlen(driver));
 }
 
 static struct card_clients *card_of(const struct search *search, uint32_t pid,
@@ -106,11 +114,11 @@ static struct card_clients *card_of(const struct search *search, uint32_t pid,
 
 	/* Only fdinfo ties a partition to its card. Reading any other node's might wake a card. */
 	if ((node->minor != MINOR_UNKNOWN && !is_partition(node->minor)) ||
-	    fdinfo_read(search->root, pid, node->fd, &info) || !info.driver[0])
+	    fdinfo_read(search->root, pid, node->fd, &info) || !(info.driver[0] || info.pdev[0]))
 		return NULL;
 	vec_for_each(item, &search->scan->cards)
 		if (info.pdev[0] ? streq((*item)->card->id, info.pdev) :
-				   after_prefix((*item)->card->driver, info.driver) != NULL)
+				   is_driver_of((*item)->card, info.driver))
 			return *item;
 	return NULL;
 }

@@ -36,6 +36,14 @@ static const struct key {
 	{ "drm-total-", FIELD_ALLOCATED },
 };
 
+/* amdgpu's keys in Linux 5.14 to 5.18. Later it still prints pasid, but before the client's id. */
+static const char *const old_keys[][2] = {
+	{ "pdev", "drm-pdev" },
+	{ "pasid", "drm-client-id" },
+	{ "vram mem", "drm-memory-vram" },
+	{ "gtt mem", "drm-memory-gtt" },
+};
+
 /* Without their instance numbers. amdgpu's `cpu` is left out, since the GPU cannot reach it. */
 static const struct {
 	const char *name;
@@ -149,6 +157,9 @@ static void parse_line(struct parser *parser, char *line)
 	const char *key = strsep(&line, ":");
 	struct fdinfo *info = parser->info;
 
+	for (size_t i = 0; i < ARRAY_SIZE(old_keys) && !info->driver[0]; i++)
+		if (streq(key, old_keys[i][0]))
+			key = old_keys[i][1];
 	if (!line || !after_prefix(key, "drm-"))
 		return;
 	line += strspn(line, " \t");
@@ -221,6 +232,8 @@ enum engine fdinfo_engine_kind(const char *name)
 		{ "bin", ENGINE_GRAPHICS },
 		{ "csd", ENGINE_COMPUTE },
 		{ "tfu", ENGINE_COPY },
+		/* amdxdna */
+		{ "npu-amdxdna", ENGINE_COMPUTE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)

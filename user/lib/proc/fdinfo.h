@@ -33,8 +33,8 @@ struct fdinfo_engine {
 };
 
 struct fdinfo {
-	char driver[NAME_BYTES];
-	char pdev[NAME_BYTES]; /* the PCI address; empty on a SoC */
+	char driver[NAME_BYTES]; /* empty before Linux 5.19 */
+	char pdev[NAME_BYTES];	 /* the PCI address; empty on a SoC */
 	uint64_t client_id;
 	bool has_client_id;
 	struct fdinfo_memory memory;

@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/dir.h"
+#include "base/decimal.h"
 #include "base/number.h"
-
-#define DRM_MAJOR 226
+#include "base/subtree.h"
+#include "device/card.h"
 
 /* Fields of /proc/PID/stat, counted from the state. */
 #define STAT_THREADS	17
@@ -152,14 +152,9 @@ uint32_t procfs_leader(const char *root, uint32_t id)
 
 int procfs_cgroup(const char *root, uint32_t pid, char *path, size_t size)
 {
-	char text[4 * PATH_MAX];
-	int err = read_text_file(text, sizeof(text), "%s/proc/%u/cgroup", root, pid);
-	const char *found = find_line(text, "0::");
+	char name[DECIMAL_BYTES];
 
-	if (err || !found || found[0] != '/')
-		return err ? err : -ENODATA;
-	copy_text(path, min_u64(strcspn(found, "\n") + 1, size), found);
-	return 0;
+	return subtree_of_process(root, decimal_u64(name, pid), path, size);
 }
 
 /* The link is read first, because stat() may block on a file of a network file system. */
@@ -171,12 +166,13 @@ static int minor_behind(int dir_fd, const char *link, bool *has_kfd)
 	if (readlinkat(dir_fd, link, target, sizeof(target) - 1) < 0)
 		return -1;
 	*has_kfd |= streq(target, "/dev/kfd");
-	if (!strstr(target, "/dri/") && !strstr(target, "/renderD"))
+	if (!strstr(target, "/dri/") && !strstr(target, "/renderD") && !strstr(target, "/accel"))
 		return -1;
-	if (fstatat(dir_fd, link, &status, 0) || !S_ISCHR(status.st_mode) ||
-	    major(status.st_rdev) != DRM_MAJOR)
+	if (fstatat(dir_fd, link, &status, 0) || !S_ISCHR(status.st_mode))
 		return -1;
-	return minor(status.st_rdev);
+	if (major(status.st_rdev) == ACCEL_MAJOR)
+		return ACCEL_MINORS + minor(status.st_rdev);
+	return major(status.st_rdev) == DRM_MAJOR ? (int)minor(status.st_rdev) : -1;
 }
 
 static const char *files_path(char path[PATH_MAX], const char *root, uint32_t pid)

@@ -13,6 +13,7 @@
 
 /* A capture has no device numbers, so any of its descriptors may be a node. */
 #define MINOR_UNKNOWN 0x7fffffff
+#define ACCEL_MINORS  (1 << 20) /* added to the minor of an accel node */
 
 typedef VEC(uint32_t) pid_list;
 

@@ -12,14 +12,15 @@ static const struct sensor_file load_files[] = {
 	{ "vcn_busy_percent", DRMSCOPE_MEDIA_BUSY_PERCENT, 1 },
 };
 
-/* The totals too are read each time: repartitioning and resizing the BAR change them. */
+/* Each total comes first, to check its use against. Repartitioning and resizing the BAR change it.
+ */
 static const struct sensor_file memory_files[] = {
-	{ "mem_info_vram_used", DRMSCOPE_MEMORY_USED_BYTES, 1 },
 	{ "mem_info_vram_total", DRMSCOPE_MEMORY_TOTAL_BYTES, 1 },
-	{ "mem_info_vis_vram_used", DRMSCOPE_VISIBLE_MEMORY_USED_BYTES, 1 },
+	{ "mem_info_vram_used", DRMSCOPE_MEMORY_USED_BYTES, 1 },
 	{ "mem_info_vis_vram_total", DRMSCOPE_VISIBLE_MEMORY_TOTAL_BYTES, 1 },
-	{ "mem_info_gtt_used", DRMSCOPE_GTT_USED_BYTES, 1 },
+	{ "mem_info_vis_vram_used", DRMSCOPE_VISIBLE_MEMORY_USED_BYTES, 1 },
 	{ "mem_info_gtt_total", DRMSCOPE_GTT_TOTAL_BYTES, 1 },
+	{ "mem_info_gtt_used", DRMSCOPE_GTT_USED_BYTES, 1 },
 };
 
 static void read_load(const struct sensor_context *context, struct drmscope_record *record)
@@ -63,15 +64,10 @@ static bool is_known_only_to_kfd(const struct card *card)
 static void read_banks(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct topology topology;
-	uint64_t used, total;
 
 	topology_read(context->card, &topology);
-	used = TOPOLOGY_SUM(&topology, memory_used_bytes);
-	total = TOPOLOGY_SUM(&topology, memory_bytes);
-	if (used != TOPOLOGY_UNKNOWN)
-		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, "kfd", used);
-	if (total != TOPOLOGY_UNKNOWN)
-		record_u64(record, DRMSCOPE_MEMORY_TOTAL_BYTES, "kfd", total);
+	sensor_record_memory(record, "kfd", TOPOLOGY_SUM(&topology, memory_used_bytes),
+			     TOPOLOGY_SUM(&topology, memory_bytes));
 }
 
 const struct sensor topology_sensor = {

@@ -14,6 +14,15 @@ static void find_dir(struct sensor_context *context)
 	*err = context->dir ? 0 : -errno;
 }
 
+static bool is_locked_down(const struct card *card)
+{
+	char modes[64];
+
+	return !read_text_file(modes, sizeof(modes), "%s/sys/kernel/security/lockdown",
+			       card->root) &&
+	       !strstr(modes, "[none]");
+}
+
 static void read_state(const struct sensor_context *context, struct drmscope_record *record)
 {
 	static const char *const states[] = { "off", "waking", "on", "entering" };
@@ -24,8 +33,12 @@ static void read_state(const struct sensor_context *context, struct drmscope_rec
 
 	if (got == sizeof(state) && state < ARRAY_SIZE(states))
 		record_text(record, DRMSCOPE_GFXOFF_STATE, "debugfs", states[state]);
-	else if (got == -EINVAL || got == -ENOENT) /* the chip has none, or lockdown hides it */
+	else if (got == -EINVAL || got == -ENOENT) /* the chip has none */
 		*err = -ENOENT;
+	else if (got == -EPERM && is_locked_down(context->card))
+		record_absent(
+			record, DRMSCOPE_GFXOFF_STATE, DRMSCOPE_NO_SUCH_READING,
+			"the kernel's lockdown, as under Secure Boot, forbids reading " FILE_NAME);
 	else
 		sensor_note_error(record, DRMSCOPE_GFXOFF_STATE, NULL, FILE_NAME,
 				  got < 0 ? got : -EBADMSG);

@@ -54,7 +54,6 @@ static const struct figure {
 	{ GM_VCLK, DRMSCOPE_CLOCKS_HERTZ, "video", 1e6 },
 	{ GM_DCLK, DRMSCOPE_CLOCKS_HERTZ, "decode", 1e6 },
 	{ GM_PCIE_LANES, DRMSCOPE_PCIE_LANES, NULL, 1 },
-	{ GM_PCIE_BANDWIDTH, DRMSCOPE_PCIE_BYTES_PER_SECOND, "both", 1e6 },
 };
 
 /* The bits of GM_THROTTLE_REASONS, in groups of 16: power, current, temperature and other. */
@@ -174,6 +173,10 @@ static void add_all(const struct table_state *state, const struct gpu_metrics *m
 			  (struct figure){ GM_CORE_CLOCK, DRMSCOPE_CPU_CLOCKS_HERTZ, NULL, 1e6 });
 	if (generation)
 		record_u64(record, DRMSCOPE_PCIE_GENERATION, SOURCE, generation);
+	/* The kernel's header says GB/s, and AMD SMI shows the same number as Mb/s. */
+	if (metrics->fields[GM_PCIE_BANDWIDTH] != GPU_METRICS_ABSENT)
+		record_absent(record, DRMSCOPE_PCIE_BYTES_PER_SECOND, DRMSCOPE_NO_SUCH_READING,
+			      "the firmware gives a figure, but its unit is not known");
 	record_absent(record, DRMSCOPE_MEDIA_BUSY_PERCENT, DRMSCOPE_NO_SUCH_READING,
 		      "the firmware reports no media activity");
 	add_throttling(state, metrics, record);

@@ -1,11 +1,24 @@
 // SPDX-License-Identifier: MIT
 /* The card's hwmon directory, whichever driver made it. */
+#include <errno.h>
+
+#include "device/describe.h"
 #include "sensor/sensor.h"
 
 #define SOURCE "hwmon"
 
 /* Intel's drivers notice a wrap of the energy register only if it is read often enough. */
 #define MAX_ENERGY_GAP_NS (300 * NS_PER_SEC)
+
+/* No APU draws less or more than this. */
+#define APU_LEAST_WATTS 0.2
+#define APU_MOST_WATTS	1000
+#define RENOIR_TARGET	90012
+
+struct hwmon {
+	struct energy_meter meter;
+	bool is_apu;
+};
 
 /* The files that are named after a channel, such as temp2_input. */
 static const struct {
@@ -27,14 +40,12 @@ static const char *const renamed[][2] = {
 	{ "mclk", "memory" },
 };
 
-/* Where two rows give one metric, the first valid one is used. */
-static const struct sensor_file files[] = {
-	{ "power1_average", DRMSCOPE_POWER_WATTS, 1e6 },
-	{ "power1_input", DRMSCOPE_POWER_WATTS, 1e6 },
-	{ "pwm1", DRMSCOPE_FAN_PERCENT, 2.55 },
-};
+static const struct sensor_file fan_duty = { "pwm1", DRMSCOPE_FAN_PERCENT, 2.55 };
 
-static const char *const cap_files[] = { "power1_cap", "power1_max", "power2_cap", "power2_max",
+/* The first valid file of each list is used. On xe, _max is the sustained limit and _cap the burst.
+ */
+static const char *const power_files[] = { "power1_average", "power1_input", NULL };
+static const char *const cap_files[] = { "power1_max", "power2_max", "power1_cap", "power2_cap",
 					 NULL };
 static const char *const energy_files[] = { "energy1_input", "energy2_input", NULL };
 
@@ -55,8 +66,14 @@ static void add_channel(struct sensor_context *context, const char *hwmon, const
 /* i915 has one directory for the card and, after it, one for each tile. Only the first is read. */
 static void find_channels(struct sensor_context *context)
 {
-	for_each_match(hwmon, "hwmon/hwmon*", "%s", context->card->path) {
-		context->dir = card_open_dir(context->card, hwmon.path);
+	const struct card *card = context->card;
+	struct hwmon *state = context->state;
+
+	state->is_apu =
+		card->vendor_id == PCI_VENDOR_AMD &&
+		(card_is_integrated(card) || amd_target_of(card->device_id) == RENOIR_TARGET);
+	for_each_match(hwmon, "hwmon/hwmon*", "%s", card->path) {
+		context->dir = card_open_dir(card, hwmon.path);
 		for (size_t i = 0; i < ARRAY_SIZE(channels); i++)
 			for_each_match(file, channels[i].pattern, "%s", hwmon.path)
 				add_channel(context, hwmon.path, &file, &channels[i].kind);
@@ -83,6 +100,27 @@ static const char *read_first(struct dir *hwmon, const char *const *names, uint6
 	return NULL;
 }
 
+/*
+ * The firmware of Renoir and its successors gives watts or milliwatts, by its version. Some kernels
+ * take the one for the other.
+ */
+static void read_apu_power(struct dir *hwmon, struct drmscope_record *record)
+{
+	uint64_t power_uw;
+	const char *name = read_first(hwmon, power_files, &power_uw, DRMSCOPE_POWER_WATTS, record);
+	double watts;
+
+	if (!name)
+		return;
+	watts = power_uw / 1e6;
+	if (watts <= APU_LEAST_WATTS)
+		watts *= 1000;
+	if (watts <= APU_LEAST_WATTS || watts >= APU_MOST_WATTS)
+		sensor_note_error(record, DRMSCOPE_POWER_WATTS, NULL, name, -ERANGE);
+	else
+		record_real(record, DRMSCOPE_POWER_WATTS, SOURCE, watts);
+}
+
 static void read_hwmon(const struct sensor_context *context, struct drmscope_record *record)
 {
 	struct energy_reading energy = {
@@ -90,23 +128,30 @@ static void read_hwmon(const struct sensor_context *context, struct drmscope_rec
 		.per_joule = 1e6,
 		.max_gap_ns = MAX_ENERGY_GAP_NS,
 	};
+	struct hwmon *state = context->state;
 	uint64_t cap_uw;
 
 	sensor_read_found(context, record);
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		sensor_read_file(record, SOURCE, context->dir, &files[i], NULL);
+	sensor_read_file(record, SOURCE, context->dir, &fan_duty, NULL);
+	if (state->is_apu) {
+		read_apu_power(context->dir, record);
+		record_u64(record, DRMSCOPE_POWER_INCLUDES_CPU, NULL, true);
+	}
+	for (const char *const *name = power_files; *name && !state->is_apu; name++)
+		sensor_read_file(record, SOURCE, context->dir,
+				 &(struct sensor_file){ *name, DRMSCOPE_POWER_WATTS, 1e6 }, NULL);
 	if (read_first(context->dir, cap_files, &cap_uw, DRMSCOPE_POWER_CAP_WATTS, record))
 		record_real(record, DRMSCOPE_POWER_CAP_WATTS, SOURCE, cap_uw / 1e6);
 	/* xe shows 0 for a counter that it could not read. */
 	energy.counter = read_first(context->dir, energy_files, &energy.count,
 				    DRMSCOPE_ENERGY_JOULES, record);
-	energy_update(context->state, context, &energy, record);
+	energy_update(&state->meter, context, &energy, record);
 }
 
 const struct sensor hwmon_sensor = {
 	.name = SOURCE,
 	.class = SENSOR_WAKING,
-	.state_size = sizeof(struct energy_meter),
+	.state_size = sizeof(struct hwmon),
 	.find = find_channels,
 	.read = read_hwmon,
 };

@@ -15,31 +15,8 @@ static const char *const reasons[] = { "pl1",	  "pl2",  "pl4",	   "thermal",
 struct intel {
 	size_t count;
 	struct gt gts[MAX_GTS];
-	struct history {
-		uint64_t idle_ms;
-		uint64_t read_ns; /* 0 if there is no previous reading */
-	} histories[MAX_GTS];
+	struct time_counter idle[MAX_GTS];
 };
-
-static void read_idle(const struct sensor_context *context, const struct gt *gt, const char *label,
-		      struct history *history, struct drmscope_record *record)
-{
-	const enum drmscope_metric metric = DRMSCOPE_IDLE_RESIDENCY_PERCENT;
-	uint64_t idle_ms = 0;
-	int err = dir_read_u64(gt->dir, gt->files->idle_ms, &idle_ms);
-
-	if (err)
-		sensor_note_error(record, metric, label, gt->files->idle_ms, err);
-	else if (history->read_ns && idle_ms >= history->idle_ms && card_is_live(context->card))
-		record_member_real(record, metric, label, SOURCE,
-				   100.0 * NS_PER_MS * (idle_ms - history->idle_ms) /
-					   (context->now_ns - history->read_ns));
-	else
-		record_absent(record, metric, DRMSCOPE_NO_PREVIOUS_READING,
-			      "this takes two readings of %s", gt->files->idle_ms);
-	history->idle_ms = idle_ms;
-	history->read_ns = err ? 0 : context->now_ns;
-}
 
 /* Returns 1 if the GT is throttled, 0 if not, or an error. */
 static int read_throttling(const struct gt *gt, struct drmscope_record *record)
@@ -75,10 +52,12 @@ static void read_gts(const struct sensor_context *context, struct drmscope_recor
 		const struct gt *gt = &intel->gts[i];
 		const struct sensor_file clock = { gt->files->actual_mhz, DRMSCOPE_CLOCKS_HERTZ,
 						   1e-6 };
+		const struct sensor_file idle = { gt->files->idle_ms,
+						  DRMSCOPE_IDLE_RESIDENCY_PERCENT, 1000 };
 		int result;
 
 		sensor_read_file(record, SOURCE, gt->dir, &clock, labels[i]);
-		read_idle(context, gt, labels[i], &intel->histories[i], record);
+		sensor_read_share(context, gt->dir, &idle, labels[i], &intel->idle[i], record);
 		result = gt->files->throttled ? read_throttling(gt, record) : -ENOENT;
 		known |= result >= 0;
 		throttled |= result > 0;

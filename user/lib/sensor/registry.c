@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The list of all sensors, and two that derive their figures without reading anything. */
+/* The list of all sensors, and those that derive their figures without reading anything. */
 #include "sensor/sensor.h"
 
 /* The first valid temperature: edge, or junction on a card with no edge. */
@@ -23,6 +23,17 @@ static void pick_main_temperature(const struct sensor_context *context,
 
 static const struct sensor main_temperature_sensor = {
 	.class = SENSOR_WAKING,
+	.read = pick_main_temperature,
+};
+
+static bool has_zones(const struct card *card)
+{
+	return sensor_serves(&thermal_sensor, card);
+}
+
+static const struct sensor main_zone_sensor = {
+	.class = SENSOR_PASSIVE,
+	.serves = has_zones,
 	.read = pick_main_temperature,
 };
 
@@ -56,14 +67,18 @@ const struct sensor *const all_sensors[] = {
 	&ecc_sensor,
 	&pcie_bw_sensor,
 	&intel_gt_sensor,
+	&intel_memory_sensor,
+	&intel_npu_sensor,
 	&rapl_sensor,
 	&i915_pmu_sensor,
 	&xe_pmu_sensor,
 	&nvml_sensor,
 	&nvml_traffic_sensor,
+	&soc_load_sensor,
 	&devfreq_sensor,
 	&thermal_sensor,
 	&main_temperature_sensor,
+	&main_zone_sensor,
 	&no_load_sensor,
 	NULL,
 };

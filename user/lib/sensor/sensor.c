@@ -30,6 +30,48 @@ void sensor_note_error(struct drmscope_record *record, enum drmscope_metric metr
 	record_put(record, &value);
 }
 
+/* A driver's count of memory in use can run away. Each total follows its use among the metrics. */
+static bool exceeds_total(const struct drmscope_record *record, enum drmscope_metric metric,
+			  uint64_t used)
+{
+	uint64_t total;
+
+	return (metric == DRMSCOPE_MEMORY_USED_BYTES ||
+		metric == DRMSCOPE_VISIBLE_MEMORY_USED_BYTES ||
+		metric == DRMSCOPE_GTT_USED_BYTES) &&
+	       !drmscope_record_u64(record, metric + 1, NULL, &total) && used > total;
+}
+
+void sensor_record_memory(struct drmscope_record *record, const char *source, uint64_t used,
+			  uint64_t total)
+{
+	if (total != UINT64_MAX)
+		record_u64(record, DRMSCOPE_MEMORY_TOTAL_BYTES, source, total);
+	if (used != UINT64_MAX && used > total)
+		sensor_note_error(record, DRMSCOPE_MEMORY_USED_BYTES, NULL, source, -ERANGE);
+	else if (used != UINT64_MAX)
+		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, source, used);
+}
+
+void sensor_read_share(const struct sensor_context *context, struct dir *dir,
+		       const struct sensor_file *file, const char *label,
+		       struct time_counter *previous, struct drmscope_record *record)
+{
+	uint64_t count = 0;
+	int err = dir_read_u64(dir, file->name, &count);
+
+	if (err)
+		sensor_note_error(record, file->metric, label, file->name, err);
+	else if (previous->read_ns && count >= previous->count && card_is_live(context->card))
+		record_member_real(record, file->metric, label, "sysfs",
+				   100.0 * NS_PER_SEC / file->per_unit * (count - previous->count) /
+					   (context->now_ns - previous->read_ns));
+	else
+		record_absent(record, file->metric, DRMSCOPE_NO_PREVIOUS_READING,
+			      "this takes two readings of %s", file->name);
+	*previous = (struct time_counter){ count, err ? 0 : context->now_ns };
+}
+
 void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
 		      const struct sensor_file *file, const char *label)
 {
@@ -44,6 +86,7 @@ void sensor_read_file(struct drmscope_record *record, const char *source, struct
 	/* Firmware marks what it lacks with all ones, which must not be clamped to 100 %. */
 	if (!err && (number == UINT32_MAX || (number < 0 && !is_real) ||
 		     (file->per_unit < 1 && number > UINT32_MAX) ||
+		     exceeds_total(record, file->metric, number) ||
 		     (number == UINT16_MAX && info->unit == DRMSCOPE_UNIT_PERCENT)))
 		err = -ERANGE;
 

@@ -83,11 +83,14 @@ extern const struct sensor gpu_metrics_sensor;
 extern const struct sensor hwmon_sensor;
 extern const struct sensor i915_pmu_sensor;
 extern const struct sensor intel_gt_sensor;
+extern const struct sensor intel_memory_sensor;
+extern const struct sensor intel_npu_sensor;
 extern const struct sensor nvml_sensor;
 extern const struct sensor nvml_traffic_sensor;
 extern const struct sensor pcie_bw_sensor;
 extern const struct sensor pcie_link_sensor;
 extern const struct sensor rapl_sensor;
+extern const struct sensor soc_load_sensor;
 extern const struct sensor thermal_sensor;
 extern const struct sensor topology_sensor;
 extern const struct sensor xe_pmu_sensor;
@@ -111,6 +114,21 @@ void sensor_read_found(const struct sensor_context *context, struct drmscope_rec
  */
 void sensor_read_file(struct drmscope_record *record, const char *source, struct dir *dir,
 		      const struct sensor_file *file, const char *label);
+
+/* Records VRAM's size and use. Either may be UINT64_MAX, for one that is not known. */
+void sensor_record_memory(struct drmscope_record *record, const char *source, uint64_t used,
+			  uint64_t total);
+
+/* The previous reading of a file that counts time. */
+struct time_counter {
+	uint64_t count;
+	uint64_t read_ns; /* 0 if there is none */
+};
+
+/* Records the share of the time since @previous that @file has counted. Its unit is the second. */
+void sensor_read_share(const struct sensor_context *context, struct dir *dir,
+		       const struct sensor_file *file, const char *label,
+		       struct time_counter *previous, struct drmscope_record *record);
 
 /*
  * Records the reason for @err, which a function of base/dir.h returned for the file @name. Records

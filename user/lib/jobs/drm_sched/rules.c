@@ -58,13 +58,14 @@ const struct ring_rule sched_rules[] = {
 	/* One kind of queue serves every kind of work. nouveau's VM-bind queues have depth 1. */
 	{ ANY, "panthor-vm-bind", 0, ENGINE_OTHER, RING_NO_GPU },
 	{ ANY, "panthor-queue", 0, ENGINE_GRAPHICS, RING_PER_QUEUE },
+	{ ANY, "asahi_sched", 0, ENGINE_GRAPHICS, RING_PER_QUEUE },
 	{ ANY, "pvr-queue", 0, ENGINE_GRAPHICS, RING_PER_QUEUE },
 	{ ANY, "nouveau_sched", 1, ENGINE_OTHER, RING_NO_GPU },
 	{ ANY, "nouveau_sched", 0, ENGINE_GRAPHICS, RING_PER_QUEUE },
 
 	/* Neural processors */
 	{ ANY, "amdxdna_js", 0, ENGINE_COMPUTE, RING_PER_QUEUE },
-	{ "rocket", ANY, 0, ENGINE_COMPUTE, 0 },
+	{ "rocket", ANY, 0, ENGINE_COMPUTE, RING_OF_CORE },
 	{ "ethosu", ANY, 0, ENGINE_COMPUTE, 0 },
 
 	{ "amdgpu", ANY, 0, ENGINE_OTHER, 0 },

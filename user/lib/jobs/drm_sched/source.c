@@ -108,7 +108,8 @@ static void read_report_figures(struct job_source *source)
 static int slot_of(const struct drm_sched *sched, const struct card *card)
 {
 	for (size_t slot = 0; sched->counter && slot < sched->counts.device_count; slot++)
-		if (!strncmp(sched->counts.devices[slot].name, card->id, NAME_BYTES - 1))
+		if (!strncmp(sched->counts.devices[slot].name,
+			     card->traits.scheduler_device ?: card->id, NAME_BYTES - 1))
 			return slot;
 	return -1;
 }
