@@ -15,7 +15,10 @@ static void run(void *context)
 		worker->read(worker);
 		pthread_mutex_lock(&thread->lock);
 		worker->reading = worker->overdue = false;
+		/* Woken with the lock held, the owner would only block again. */
+		pthread_mutex_unlock(&thread->lock);
 		pthread_cond_broadcast(&thread->changed);
+		pthread_mutex_lock(&thread->lock);
 	}
 }
 

@@ -47,8 +47,13 @@ typedef VEC(struct card) card_list;
  */
 int card_scan(const char *root, card_list *cards);
 
-/* A cheap value that changes whenever card_scan() would give a different result. */
-uint64_t card_fingerprint(const char *root);
+struct card_fingerprint {
+	uint64_t uevents; /* how many the kernel had sent */
+	uint64_t hash;
+};
+
+/* Whether card_scan() would give another result than at the previous call with @last. Cheap. */
+bool cards_have_changed(const char *root, struct card_fingerprint *last);
 
 /* Whether @name, as the user typed it, means @card, which is number @index in that order. */
 bool card_matches(const struct card *card, size_t index, const char *name);

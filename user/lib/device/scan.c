@@ -173,15 +173,20 @@ static int mix_entry(int dir_fd, const struct dirent64 *entry, void *context)
 	return 0;
 }
 
-uint64_t card_fingerprint(const char *root)
+bool cards_have_changed(const char *root, struct card_fingerprint *last)
 {
-	uint64_t fingerprint = 0;
+	static const char *const dirs[] = { "sys/class/drm", "sys/class/accel", "sys/class/devfreq",
+					    NVIDIA_DRIVER_DIR };
+	const struct card_fingerprint before = *last;
 
-	each_entry(mix_entry, &fingerprint, "%s/sys/class/drm", root);
-	each_entry(mix_entry, &fingerprint, "%s/sys/class/accel", root);
-	each_entry(mix_entry, &fingerprint, "%s/sys/class/devfreq", root);
-	each_entry(mix_entry, &fingerprint, "%s/" NVIDIA_DRIVER_DIR, root);
-	return fingerprint;
+	/* No device comes or goes without a uevent. */
+	if (!root[0] && !read_u64_file(&last->uevents, "/sys/kernel/uevent_seqnum") &&
+	    before.uevents && last->uevents == before.uevents)
+		return false;
+	last->hash = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(dirs); i++)
+		each_entry(mix_entry, &last->hash, "%s/%s", root, dirs[i]);
+	return last->hash != before.hash;
 }
 
 /* Each partition of an MI300 has a render node of its own. */

@@ -28,7 +28,7 @@ static int scan_cards(struct drmscope *monitor)
 {
 	int err;
 
-	monitor->fingerprint = card_fingerprint(monitor->root);
+	cards_have_changed(monitor->root, &monitor->fingerprint);
 	monitor->gpus_stale = monitor->new_cards = true;
 	err = card_scan(monitor->root, &monitor->cards);
 	return err ? log_error(&monitor->log, err, "reading %s/sys/class/drm: %s", monitor->root,
@@ -98,7 +98,8 @@ static int match_gpus(struct drmscope *monitor)
 
 int monitor_follow_cards(struct drmscope *monitor)
 {
-	int err = card_fingerprint(monitor->root) == monitor->fingerprint ? 0 : scan_cards(monitor);
+	int err =
+		cards_have_changed(monitor->root, &monitor->fingerprint) ? scan_cards(monitor) : 0;
 
 	return err || !monitor->gpus_stale ? err : match_gpus(monitor);
 }

@@ -16,7 +16,7 @@ struct drmscope {
 	struct selection selection;
 
 	card_list cards; /* all that there are */
-	uint64_t fingerprint;
+	struct card_fingerprint fingerprint;
 	bool new_cards; /* since the sources were last started */
 	gpu_list gpus;	/* the selected cards, from the first snapshot on */
 	bool gpus_stale;
