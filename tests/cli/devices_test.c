@@ -204,6 +204,7 @@ TEST(a_capture_has_no_serial_number_and_keeps_the_processes)
 
 	copy = recapture(root);
 	EXPECT_EQ(1, run("grep -r 8675309 %s", copy).status);
+	must("rm %s/unique_id", radeon); /* or only the original would have a uuid */
 	EXPECT_STREQ(text_at(inquire("info", root), ""), text_at(inquire("info", copy), ""));
 	EXPECT_STREQ(text_at(inquire("stat -n 1 -i 10ms", root), "/devices"),
 		     text_at(inquire("stat -n 1 -i 10ms", copy), "/devices"));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whole machines of the kinds that are easy to read wrongly. Most are read through a capture too.
  */
+#include "support/command.h"
 #include "support/devices.h"
 #include "support/harness.h"
 
@@ -308,6 +309,28 @@ TEST(the_partitions_of_the_newest_chips_belong_to_their_card)
 	add_partitions(4, 120500);
 	EXPECT_STREQ("4",
 		     property_value(at(inquire("info", root), "/devices/0"), "partition_count"));
+}
+
+TEST(each_partition_has_its_memory_in_the_report_and_the_metrics)
+{
+	const char *page = formatted("%s/gpu.prom", scratch_dir());
+	json_object *card;
+
+	put_files(new_machine(ADDRESS, "amdgpu", "1002:74A1"), "unique_id=00c0ffee00c0ffee;");
+	add_partitions(1, 90402);
+	card = stat_device(root);
+	EXPECT_STREQ("GPU-00c0ffee00c0ffee", text_at(card, "/uuid"));
+	EXPECT_FALSE(at(card, "/partitions/0"));
+
+	add_partitions(3, 90402);
+	card = at(captured_devices(), "/0");
+	EXPECT_EQ(3, length_at(card, "/partitions"));
+	EXPECT_NUMBER(2, number_at(card, "/partitions/2/partition"));
+	EXPECT_NUMBER(3 * MIB, number_at(card, "/partitions/2/memory_used_bytes"));
+	EXPECT_NUMBER(8 * MIB, number_at(card, "/partitions/2/memory_total_bytes"));
+
+	must("drmscope serve --sysroot %s --textfile %s", root, page);
+	EXPECT_CONTAINS(must("grep partition_memory_used %s", page), "partition=\"1\"} 2097152\n");
 }
 
 TEST_HARNESS_MAIN

@@ -26,7 +26,7 @@ static uint64_t quotient(uint64_t a, uint64_t b)
 }
 
 /* From gfx940 to the end of GFX9, and from gfx1250 to the end of GFX12. */
-static bool amd_has_partitions(uint64_t target)
+bool amd_has_partitions(uint64_t target)
 {
 	return (target >= 90400 && target < 100000) || (target >= 120500 && target < 130000);
 }

@@ -32,6 +32,9 @@ struct topology {
 	struct topology_node nodes[MAX_PARTITIONS];
 };
 
+/* Whether a chip of this gfx target can be partitioned. */
+bool amd_has_partitions(uint64_t target);
+
 /* Gives no nodes for a card that KFD does not list. */
 void topology_read(const struct card *card, struct topology *topology);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The files with one figure each that amdgpu, and in part radeon, adds to its PCI device. */
-#include "device/topology.h"
+#include <stdio.h>
+
 #include "sensor/sensor.h"
 
 #define SOURCE	   "sysfs"
@@ -56,23 +57,23 @@ const struct sensor amdgpu_memory_sensor = {
 	.read = read_memory,
 };
 
-static bool is_known_only_to_kfd(const struct card *card)
+#define UUID_BYTES 40
+
+/* In the form that ROCR_VISIBLE_DEVICES takes. */
+static void read_uuid(const struct sensor_context *context, struct drmscope_record *record)
 {
-	return card_has_api(card, API_AMDGPU) && !card->node[0];
+	char *uuid = context->state, id[24];
+
+	if (context->rescan && !*uuid &&
+	    !dir_read_text(context->device, "unique_id", id, sizeof(id)) && id[strspn(id, "0")])
+		snprintf(uuid, UUID_BYTES, "GPU-%s", id);
+	if (*uuid)
+		record_text(record, DRMSCOPE_UUID, NULL, uuid);
 }
 
-static void read_banks(const struct sensor_context *context, struct drmscope_record *record)
-{
-	struct topology topology;
-
-	topology_read(context->card, &topology);
-	sensor_record_memory(record, "kfd", TOPOLOGY_SUM(&topology, memory_used_bytes),
-			     TOPOLOGY_SUM(&topology, memory_bytes));
-}
-
-const struct sensor topology_sensor = {
-	.name = "kfd_memory",
+const struct sensor amdgpu_uuid_sensor = {
 	.class = SENSOR_PASSIVE,
-	.serves = is_known_only_to_kfd,
-	.read = read_banks,
+	.state_size = UUID_BYTES,
+	.apis = API_AMDGPU,
+	.read = read_uuid,
 };

@@ -74,6 +74,7 @@ extern const struct sensor *const all_sensors[];
 
 extern const struct sensor amdgpu_load_sensor;
 extern const struct sensor amdgpu_memory_sensor;
+extern const struct sensor amdgpu_uuid_sensor;
 extern const struct sensor clock_table_sensor;
 extern const struct sensor cpufreq_sensor;
 extern const struct sensor devfreq_sensor;
@@ -87,6 +88,7 @@ extern const struct sensor intel_memory_sensor;
 extern const struct sensor intel_npu_sensor;
 extern const struct sensor nvml_sensor;
 extern const struct sensor nvml_traffic_sensor;
+extern const struct sensor partitions_sensor;
 extern const struct sensor pcie_bw_sensor;
 extern const struct sensor pcie_link_sensor;
 extern const struct sensor rapl_sensor;
