@@ -137,10 +137,13 @@ TEST(any_report_gives_the_same_text_after_reading_back_and_after_copying)
 TEST(released_reports_read_back_whole)
 {
 	struct child reports = start("exec cat tests/compat/0.1.0/reports.jsonl");
+	/* A list that a report lacks is written as an empty one. */
+	struct child expected = start(
+		"exec sed 's/,\"sources\":/,\"partitions\":[]&/g' tests/compat/0.1.0/reports.jsonl");
 	int count = 0;
 
 	for (const char *line; (line = next_line(&reports)); count++)
-		EXPECT_STREQ(formatted("%s\n", line), json_of(report_of(line)));
+		EXPECT_STREQ(formatted("%s\n", next_line(&expected)), json_of(report_of(line)));
 	EXPECT_LT(1, count);
 }
 

@@ -246,6 +246,7 @@ void gpu_emit(struct gpu *gpu, struct drmscope_record *record)
 	for (size_t i = 0; i < ARRAY_SIZE(sensor_order); i++)
 		record_merge(record, gpu->sensor_values[sensor_order[i]]);
 	keep_text(record, DRMSCOPE_UUID, gpu->uuid, sizeof(gpu->uuid));
+	record_absent(record, DRMSCOPE_UUID, gpu->no_value.reason, "%s", gpu->no_value.detail);
 	if (!gpu->card.name[0] && !record_valid(record, DRMSCOPE_NAME))
 		card_find_name(&gpu->card);
 	keep_text(record, DRMSCOPE_NAME, gpu->card.name, sizeof(gpu->card.name));
