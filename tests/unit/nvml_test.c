@@ -50,8 +50,8 @@ TEST(energy_is_true_over_a_minute_with_few_slow_calls)
 		EXPECT_WITHIN_PERCENT(WATTS * second, joules, 10.1);
 	}
 	EXPECT_WITHIN_PERCENT(WATTS * 60, joules, 0.01);
-	EXPECT_EQ(7, calls_of("nvmlDeviceGetTotalEnergyConsumption"));
-	EXPECT_EQ(2 * 7, calls_of("nvmlDeviceGetTemperatureThreshold"));
+	EXPECT_EQ(5, calls_of("nvmlDeviceGetTotalEnergyConsumption"));
+	EXPECT_EQ(2 * 5, calls_of("nvmlDeviceGetTemperatureThreshold"));
 }
 
 TEST(energy_that_ran_ahead_never_falls_and_is_not_counted_twice)
@@ -90,7 +90,7 @@ TEST(time_throttled_is_found_under_the_ids_of_each_version)
 		const struct drmscope_record *record;
 
 		setenv("STAND_IN_TRAPS", versions[i].traps, 1);
-		record = read_after(10000);
+		record = read_after(15000);
 		EXPECT_NUMBER(versions[i].sw_thermal_ns,
 			      member(record, DRMSCOPE_THROTTLED_NS, "sw_thermal"));
 		EXPECT_NUMBER(versions[i].power_brake_ns,

@@ -7,9 +7,9 @@
 
 /*
  * How often the slow calls are made, such as that for the energy counter, which takes 4.3 ms. It is
- * just under ten seconds, so that readings a second apart make them every tenth time.
+ * just under 15 s, so that readings a second apart make them every fifteenth time.
  */
-#define SLOW_PERIOD_NS (9900 * NS_PER_MS)
+#define SLOW_PERIOD_NS (14900 * NS_PER_MS)
 /* NVML's power is the mean of the last second. It says too little of a longer interval... */
 #define MAX_POWER_SPAN_NS (1500 * NS_PER_MS)
 /* ...and lags behind a shorter one. */
