@@ -33,7 +33,7 @@ AMDGPU_IDS ?= \
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # The skeleton is generated, and the libraries' headers are not ours to warn about.
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Iinclude -Iuser/lib \
-	-Iuser/tools -iquote bpf -isystem $(O)/bpf -isystem $(O)/proto \
+	-Iuser/tools -iquote user -iquote bpf -isystem $(O)/bpf -isystem $(O)/proto \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(CLI_PACKAGES))) \
 	$(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL) | tr a-z- A-Z_)) \
 	-DAMDGPU_IDS_PATH='"$(AMDGPU_IDS)"' $(WARNINGS)
@@ -59,6 +59,8 @@ BASE_OBJECTS := $(filter $(O)/user/lib/base/%,$(LIB_OBJECTS))
 SKELETON := $(O)/bpf/sched.skel.h
 SHARED := $(O)/lib/libdrmscope.so.$(VERSION)
 STATIC := $(O)/lib/libdrmscope.a
+INJECT_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard user/inject/*.c)))
+INJECT := $(O)/lib/drmscope/libdrmscope-inject.so
 
 Q := $(if $(filter 1,$(V)),,@)
 SILENT := $(filter 1,$(V))$(findstring s,$(firstword -$(MAKEFLAGS)))
@@ -68,7 +70,7 @@ step = @mkdir -p $(@D); $(call say,$(1),$@)
 .DELETE_ON_ERROR:
 .PHONY: all clean FORCE
 
-all: $(O)/drmscope $(SHARED) $(STATIC)
+all: $(O)/drmscope $(SHARED) $(STATIC) $(INJECT)
 
 $(O)/bpf/%.o: bpf/%.c Makefile
 	$(call step,BPF)
@@ -100,7 +102,7 @@ $(O)/optional: FORCE
 $(CLI_SOURCES:%.c=$(O)/%.o): $(PROTO_HEADERS) $(O)/optional
 
 # objcopy cannot hide the symbols of an object that is left to link-time optimisation.
-$(LIB_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto
+$(LIB_OBJECTS) $(INJECT_OBJECTS): private OBJECT_FLAGS := -fPIC -fvisibility=hidden -fno-lto
 
 $(O)/user/%.o: user/%.c Makefile
 	$(call step,CC)
@@ -113,6 +115,12 @@ $(SHARED): $(LIB_OBJECTS) user/lib/libdrmscope.map
 		-Wl,--version-script,user/lib/libdrmscope.map -Wl,-z,defs -Wl,-z,nodelete \
 		-Wl,--as-needed $(LIBS) $(LDLIBS) -o $@
 	$(Q)ln -sf $(@F) $(@D)/$(SONAME) && ln -sf $(SONAME) $(@D)/libdrmscope.so
+
+# It has a thread and an exit handler, which must outlast a dlclose().
+$(INJECT): $(INJECT_OBJECTS)
+	$(call step,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed \
+		-pthread -ldl -o $@
 
 # One object in which only the API is global, so that no other name can clash with a user's.
 $(STATIC): $(LIB_OBJECTS)

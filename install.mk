@@ -13,6 +13,8 @@ systemdunitdir ?= $(prefix)/lib/systemd/system
 sysusersdir ?= $(prefix)/lib/sysusers.d
 bashcompletiondir ?= $(datadir)/bash-completion/completions
 zshcompletiondir ?= $(datadir)/zsh/site-functions
+# The program looks here, starting from its own path, so this does not follow libdir.
+injectdir := $(dir $(bindir:%/=%))lib/drmscope
 
 SCDOC ?= scdoc
 LDCONFIG ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v ldconfig || echo true)
@@ -26,6 +28,7 @@ $(call $(1),data,$(STATIC),$(libdir)/libdrmscope.a)
 $(call $(1),program,$(SHARED),$(libdir)/$(notdir $(SHARED)))
 $(call $(1),link,$(notdir $(SHARED)),$(libdir)/$(SONAME))
 $(call $(1),link,$(SONAME),$(libdir)/libdrmscope.so)
+$(call $(1),data,$(INJECT),$(injectdir)/$(notdir $(INJECT)))
 $(call $(1),filled,user/lib/libdrmscope.pc.in,$(pkgconfigdir)/libdrmscope.pc)
 $(call $(1),data,$(O)/man/drmscope.1,$(mandir)/man1/drmscope.1)
 $(call $(1),data,$(O)/man/libdrmscope.3,$(mandir)/man3/libdrmscope.3)

@@ -597,6 +597,12 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @watched:    it counts towards drmscope_watch_report()
  * @error:      why it failed, as a label of DRMSCOPE_ERRORS_BY_CAUSE, or NULL; a static string
  * @run_ns:     when the scheduler handed it to the driver, from @queued_ns to @started_ns
+ * @label:      what an injected job ran, such as a kernel's mangled name, as untrusted bytes that
+ *              last until drmscope_watch_close(); NULL for a job of the scheduler
+ * @label_index: a small number that only this label has
+ *
+ * An injected job's @ring names its stream and process, @context is CUDA's, @seqno counts the jobs,
+ * @queued_ns is 0 unless it is known, and @pid is in the caller's namespace.
  */
 struct drmscope_job {
 	const char *device;
@@ -613,6 +619,8 @@ struct drmscope_job {
 	bool watched;
 	const char *error;
 	uint64_t run_ns;
+	const char *label;
+	uint32_t label_index;
 };
 
 /* Receives one job, which is valid during the call. */
@@ -697,6 +705,69 @@ uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch);
  * those of release 0.1.0, the watched cgroups stand in for their processes.
  */
 int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_record **report);
+
+/**
+ * struct drmscope_range - One of a CUDA program's outermost NVTX ranges.
+ * @label:    its name, which is untrusted and lasts like a job's label
+ * @label_index: as for a job
+ * @name:     the name of its process, as untrusted bytes
+ * @begin_ns: when it began, by the clock of jobs
+ * @end_ns:   when it ended, or 0 if it has only begun
+ * @pid:      of its process, in the caller's namespace
+ */
+struct drmscope_range {
+	const char *label;
+	uint32_t label_index;
+	const char *name;
+	uint64_t begin_ns;
+	uint64_t end_ns;
+	uint32_t pid;
+};
+
+/* Is called when a range begins, and again when it ends. @range is valid during the call. */
+typedef void (*drmscope_range_fn)(void *context, const struct drmscope_range *range);
+
+/* Also take the time at which each kernel was queued, which makes each launch slower. */
+#define DRMSCOPE_INJECT_QUEUE_TIMES (1U << 0)
+
+/** drmscope_runs_cuda() - Whether the card with this id is one that CUDA programs run on. */
+bool drmscope_runs_cuda(const struct drmscope *monitor, const char *id);
+
+/**
+ * drmscope_watch_inject() - Make a watch follow CUDA's kernels, copies and fills as jobs.
+ * @monitor: must outlive the watch
+ * @library: the absolute path of libdrmscope-inject.so
+ * @flags:   DRMSCOPE_INJECT_QUEUE_TIMES
+ * @watch:   an open watch; or NULL, to be replaced by a new one that follows nothing else
+ *
+ * NVIDIA's driver shows no jobs to the kernel. They come from @library, which CUDA loads into each
+ * process that is started with drmscope_watch_environment(). This needs no privilege. Such jobs
+ * arrive late and in batches, and they overlap.
+ *
+ * In drmscope_watch_report(), an NVIDIA card has totals of its own. Its time on an engine, like a
+ * process's, is the union of the jobs, and DRMSCOPE_MEMORY_USED_BYTES is the peak of the
+ * allocations. The report itself has a process for each one that started CUDA, with DRMSCOPE_JOBS
+ * if it was traced. If any job may be missing, the report's own DRMSCOPE_JOBS is absent and says
+ * why.
+ *
+ * Return: 0; -ENOTSUP if no card runs CUDA; -EEXIST if CUDA_INJECTION64_PATH has another tool's
+ * value, or the watch injects already; or -ENOMEM.
+ */
+int drmscope_watch_inject(struct drmscope *monitor, const char *library, unsigned int flags,
+			  struct drmscope_watch **watch);
+
+/**
+ * drmscope_watch_environment() - The environment for a watched command, as for execve().
+ * @watch: the watch
+ *
+ * Return: the caller's own, with any settings for injection. It is valid from one
+ * drmscope_watch_begin() to the next, unless the caller changes its own environment.
+ */
+char *const *drmscope_watch_environment(const struct drmscope_watch *watch);
+
+/** drmscope_watch_on_range() - Have the polls of a watch that injects give ranges to @receive. */
+void drmscope_watch_on_range(struct drmscope_watch *watch, drmscope_range_fn receive,
+			     void *context);
 
 #define DRMSCOPE_HISTOGRAM_BUCKETS 80
 

@@ -77,6 +77,9 @@ return *int* give 0 or a negative errno.
 *drmscope_watch_become_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
 	Total the jobs of a tree of processes, or of cgroups.
 
+*drmscope_runs_cuda*(), *drmscope_watch_inject*(), *drmscope_watch_environment*(), *drmscope_watch_on_range*()
+	Follow the kernels and NVTX ranges of CUDA programs too.
+
 ## The system
 
 *drmscope_attach*(), *drmscope_detach*()

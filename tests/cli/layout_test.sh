@@ -53,6 +53,8 @@ check "an include of a later folder is refused" \
 	refuses 'model comes after base' lib/base/other.h '#include "model/high.h"'
 check "the program may not include the library's private headers" \
 	refuses 'only include/ and lib/base' tools/cmd/stat.h '#include "model/high.h"'
+check "the injected library may not include the library's headers" \
+	refuses 'may use nothing else' inject/any.h '#include "base/low.h"'
 check "an unknown folder is refused" \
 	refuses 'misc is not a known folder' lib/misc/any.h '#include "base/low.h"'
 check "a cycle of includes is refused" \

@@ -7,7 +7,8 @@ FUZZ_SECONDS ?= 60
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g
 FUZZERS := $(patsubst tests/fuzz/%.c,$(O)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZED_SOURCES := $(wildcard user/lib/base/*.c user/lib/model/*.c) user/lib/proc/fdinfo.c \
-	user/lib/device/drivers.c user/lib/device/link.c user/lib/jobs/fdinfo_delta.c
+	user/lib/device/drivers.c user/lib/device/link.c user/lib/jobs/fdinfo_delta.c \
+	$(addprefix user/lib/jobs/injected/,reader.c report.c)
 
 .PHONY: fuzz fuzz-programs
 

@@ -8,18 +8,19 @@
 #include "jobs/drm_sched/pins.h"
 #include "jobs/drm_sched/source.h"
 #include "jobs/drm_sched/stream.h"
-#include "monitor/monitor.h"
+#include "monitor/injection.h"
 #include "monitor/watch_totals.h"
 
 struct drmscope_watch {
 	struct drmscope *monitor;
 	/* A source gives each row once, so the watch cannot share the monitor's. */
 	struct job_source source;
-	struct drm_sched *sched; /* its state */
+	struct drm_sched *sched; /* its state, which has no counter if only CUDA is followed */
 	struct job_env env;
 	struct arena rows, report;
 	struct stream stream;
-	uint64_t end_ns; /* by the kernel's clock */
+	struct injection *injection; /* may be NULL */
+	uint64_t end_ns;	     /* by the kernel's clock */
 	struct watch_totals totals;
 	struct watched_card *by_slot[MAX_DEVICES]; /* NULL for a device that is not selected */
 };
@@ -67,6 +68,22 @@ static int claim(struct drmscope_watch *watch)
 	return err ? log_error(log, err, "claiming a watch slot: %s", strerror(-err)) : 0;
 }
 
+static struct drmscope_watch *watch_new(struct drmscope *monitor)
+{
+	struct drmscope_watch *watch = calloc(1, sizeof(*watch));
+
+	if (!watch || job_source_init(&watch->source, &drm_sched_source, &watch->env)) {
+		free(watch);
+		return NULL;
+	}
+	watch->monitor = monitor;
+	watch->env = monitor->env;
+	watch->env.arena = &watch->rows;
+	watch->totals = (struct watch_totals){ .view = &monitor->view, .users = monitor->users };
+	watch->sched = watch->source.state;
+	return watch;
+}
+
 static int open_watch(struct drmscope *monitor, bool with_stream, struct drmscope_watch **opened)
 {
 	const struct drm_sched *shared = monitor_source_state(monitor, &drm_sched_source);
@@ -76,16 +93,9 @@ static int open_watch(struct drmscope *monitor, bool with_stream, struct drmscop
 	drmscope_start_counting(monitor);
 	if (!shared->counter)
 		return log_error(&monitor->log, -ENOTSUP, "%s", shared->absent.detail);
-	watch = calloc(1, sizeof(*watch));
-	if (!watch || job_source_init(&watch->source, &drm_sched_source, &watch->env)) {
-		free(watch);
+	watch = watch_new(monitor);
+	if (!watch)
 		return -ENOMEM;
-	}
-	watch->monitor = monitor;
-	watch->env = monitor->env;
-	watch->env.arena = &watch->rows;
-	watch->totals = (struct watch_totals){ .view = &monitor->view, .users = monitor->users };
-	watch->sched = watch->source.state;
 	watch->sched->counter = counter_share(shared->counter);
 	err = with_stream ? claim(watch) : 0;
 	if (err)
@@ -105,10 +115,43 @@ int drmscope_watch_open_totals(struct drmscope *monitor, struct drmscope_watch *
 	return open_watch(monitor, false, opened);
 }
 
+int drmscope_watch_inject(struct drmscope *monitor, const char *library, unsigned int flags,
+			  struct drmscope_watch **watch)
+{
+	struct injection *injection = NULL;
+	int err =
+		*watch && (*watch)->injection ? -EEXIST : injection_new(library, flags, &injection);
+
+	err = err ?: injection_add_cards(injection, monitor);
+	if (!err && !*watch && !(*watch = watch_new(monitor)))
+		err = -ENOMEM;
+	if (err)
+		injection_free(injection);
+	else
+		(*watch)->injection = injection;
+	return err;
+}
+
+char *const *drmscope_watch_environment(const struct drmscope_watch *watch)
+{
+	return watch->injection && watch->injection->environment.count ?
+		       watch->injection->environment.items :
+		       environ;
+}
+
+void drmscope_watch_on_range(struct drmscope_watch *watch, drmscope_range_fn receive, void *context)
+{
+	if (!watch->injection)
+		return;
+	watch->injection->reader.receive_range = receive;
+	watch->injection->reader.range_context = context;
+}
+
 void drmscope_watch_close(struct drmscope_watch *watch)
 {
 	if (!watch)
 		return;
+	injection_free(watch->injection);
 	stream_release(&watch->stream);
 	for (size_t slot = 0; slot < MAX_DEVICES; slot++)
 		job_card_free(watch->sched->cards[slot]);
@@ -124,7 +167,7 @@ int drmscope_watch_add_cgroup(struct drmscope_watch *watch, const char *path)
 	char own[PATH_MAX];
 	int err = path ? 0 : subtree_of_self(own, sizeof(own));
 	/* With that option cgroups go by the host's paths, while /proc gives our namespace's. */
-	bool of_host = !path && watch->monitor->options.cgroup_root;
+	bool of_host = !path && watch->sched->counter && watch->monitor->options.cgroup_root;
 
 	return err   ?:
 		       text_list_add(&watch->totals.cgroups,
@@ -136,6 +179,8 @@ static int read_totals(struct drmscope_watch *watch)
 {
 	int err;
 
+	if (!watch->sched->counter)
+		return 0;
 	arena_reset(&watch->rows);
 	err = drm_sched_count_all(&watch->source);
 	watch->totals.table = watch->sched->counts.sums_only ? TABLE_CGROUPS : TABLE_PROCESSES;
@@ -155,6 +200,8 @@ int drmscope_watch_begin(struct drmscope_watch *watch)
 {
 	int err = read_totals(watch);
 
+	if (!err && watch->injection)
+		err = injection_begin(watch->injection);
 	if (err)
 		return err;
 	watch_totals_begin(&watch->totals);
@@ -226,18 +273,22 @@ int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, v
 		if (!err && event->ring_slot < counts->ring_count &&
 		    watch->by_slot[counts->rings[event->ring_slot].device_slot])
 			deliver(watch, event, receive, context);
+	if (!err && watch->injection)
+		err = injection_poll(watch->injection, receive, context);
 	return err;
 }
 
 void drmscope_watch_end(struct drmscope_watch *watch)
 {
+	if (watch->injection)
+		injection_end(watch->injection);
 	watch->totals.ended = true;
 	watch->end_ns = watch->sched->counts.now_ns;
 }
 
 uint64_t drmscope_watch_pending(const struct drmscope_watch *watch)
 {
-	uint64_t pending = 0;
+	uint64_t pending = watch->injection ? injection_pending(watch->injection) : 0;
 
 	vec_for_each(card, &watch->totals.cards)
 		pending += (*card)->pending;
@@ -256,5 +307,7 @@ int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_re
 	arena_reset(&watch->report);
 	*report = record = record_new(&watch->report);
 	watch_totals_emit(&watch->totals, record);
+	if (watch->injection)
+		injection_report(watch->injection, record);
 	return watch->report.failed ? -ENOMEM : 0;
 }
