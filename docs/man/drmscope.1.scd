@@ -122,6 +122,13 @@ Run a program, and report on standard error what it cost on the GPU. It takes
 *--user* _NAME_
 	Run the program as this user.
 
+*--no-inject*
+	Load nothing into the program's CUDA processes, and go by an NVIDIA card's
+	own counter. Use it if the program runs a profiler.
+
+*--queue-times*
+	Also measure how long CUDA kernels wait, which makes each launch slower.
+
 *--export-json* _FILE_, *--export-html* _FILE_
 	Write the result as JSON too, or as a self-contained web page.
 
@@ -166,7 +173,8 @@ gate saves a baseline or checks energy or power, unless *--block-rate* is given.
 ## record
 
 Write a Perfetto trace of every job, with counter tracks: for a time, around a
-program, or until SIGINT. It takes *--block-rate* and *--export-html* too.
+program, or until SIGINT. It takes *--block-rate*, *--no-inject*,
+*--queue-times* and *--export-html* too.
 
 *-o*, *--output* _FILE_
 	The trace; - for standard output.
@@ -257,6 +265,9 @@ failed.
 _/sys/fs/bpf/drmscope/_
 	The pinned counts. *cat*(1) reads _summary_, _jobs_ and _totals_ there, and
 	*bpftool*(8) the maps.
+
+_/usr/lib/drmscope/libdrmscope-inject.so_
+	What CUDA loads into a measured program, through CUDA_INJECTION64_PATH.
 
 _/etc/default/drmscope_
 	OPTIONS for the systemd unit drmscope-serve.service.

@@ -98,7 +98,7 @@ static void add_runs(struct measure_result *result)
 		struct run *old = vec_push(&result->baseline.runs);
 		struct run *new = vec_push(&result->series.runs);
 		const struct run_card card = { .id = CARD, .gpu_time_ns = 110e6 + i * 1e6 };
-		const struct run_process process = { HOSTILE, CARD, 77, NAN, NULL, 30, 100e6 };
+		const struct run_process process = { HOSTILE, CARD, 77, NAN, NULL, 30, 100e6, 0 };
 
 		if (!old || !new || !vec_append(&new->cards, card) ||
 		    !vec_append(&new->processes, process))
@@ -193,7 +193,8 @@ static const struct builder builder = { .session = &session };
 
 static void add_report(struct page *page, enum run_stage stage, double busy)
 {
-	const struct session_snapshot snapshot = { report_of(NS_PER_SEC, busy, 50), stage, 0 };
+	const struct session_snapshot snapshot = { report_of(NS_PER_SEC, busy, 50), stage, 0,
+						   NULL };
 
 	session.observers->snapshot(page, &snapshot);
 }

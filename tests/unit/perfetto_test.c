@@ -21,7 +21,8 @@ static struct trace_event job(uint32_t pid, uint64_t queued_ns, uint64_t started
 				     .owner = { pid, "render" },
 				     .track = &ring,
 				     .time_ns = done_ns,
-				     .job = { queued_ns, started_ns, 1 << 20, 1 << 27, NULL } };
+				     .job = { queued_ns, started_ns, 1 << 20, 1 << 27, NULL,
+					      NULL } };
 }
 
 static size_t discard(struct perfetto *trace)

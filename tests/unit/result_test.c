@@ -17,7 +17,7 @@ static struct measure_result *sample(bool with_error)
 	for (int i = 0; i < 3; i++) {
 		struct run *old = vec_push(&result->baseline.runs);
 		struct run *new = vec_push(&result->series.runs);
-		const struct run_card card = { "0000:03:00.0", "Radeon", "amdgpu", "auto", 1 };
+		const struct run_card card = { "0000:03:00.0", "Radeon", "amdgpu", "auto", 1, 0 };
 
 		if (!old || !new || !vec_append(&new->cards, card))
 			give_up("out of memory");

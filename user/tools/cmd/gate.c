@@ -4,6 +4,8 @@
 
 /* Users commit baselines, and a test suite may have thousands of processes. */
 #define KEPT_PROCESSES 10
+/* Over all the runs of one side. A kernel's name can take kilobytes. */
+#define KEPT_KERNELS 1000
 
 /* The command, or the baseline command. */
 struct side {
@@ -77,6 +79,7 @@ static bool measure_side(struct gate *gate, const struct side *side, size_t roun
 	if (!run)
 		return false;
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
+	run->kernels.count = min_u64(run->kernels.count, KEPT_KERNELS / gate->runs);
 	why = result_why_incomplete(result, side->series, run);
 	if (why) {
 		result_abort(result, VERDICT_CANNOT_MEASURE,

@@ -207,12 +207,20 @@ static void choose_block_sampling(struct gate *gate)
 		library->flags |= DRMSCOPE_NO_BLOCKS;
 }
 
+static void choose_queue_times(struct gate *gate)
+{
+	vec_for_each(check, &gate->measure.result.checks)
+		if (quantities[check->quantity].flags & NEEDS_QUEUE_TIMES)
+			gate->measure.session.options.queue_times = true;
+}
+
 void gate_init(struct gate *gate, int argc, char **argv)
 {
 	*gate = (struct gate){ .measure.result.tolerance_percent = DEFAULT_TOLERANCE_PERCENT };
 	parse_options(gate, argc, argv);
 	complete_checks(gate);
 	choose_block_sampling(gate);
+	choose_queue_times(gate);
 	if (gate->baseline_path) {
 		load_baseline(gate);
 		note_other_command(&gate->measure.result);

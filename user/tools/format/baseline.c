@@ -99,6 +99,11 @@ static const char *take_run(struct series *series, json_object *object)
 		return series_printf(series, "the command failed in run %zu", number);
 	if (number_at(object, "lost_events", 0))
 		return series_printf(series, "events were lost in run %zu", number);
+	run->traced = json_c.json_object_get_boolean(json_get(object, "traced"));
+	for (enum run_accuracy known = 0; known < RUN_ACCURACIES; known++)
+		if (streq(json_as_text(json_get(object, "busy_accuracy")) ?: "",
+			  run_accuracy_names[known]))
+			run->accuracy = known;
 	take_cards(series, run, json_get(object, "devices"));
 	take_words(series, &run->throttling, json_get(object, "throttling"));
 	return NULL;

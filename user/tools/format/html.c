@@ -16,7 +16,7 @@ static const char *const scopes[SCOPE_KINDS] = {
 
 static const result_writer sections[] = {
 	html_write_headlines, html_write_checks,  html_write_timeline, html_write_histograms,
-	html_write_processes, html_write_figures, html_write_runs,
+	html_write_processes, html_write_kernels, html_write_figures,  html_write_runs,
 };
 
 /* The quotes show where an argument begins and ends. */

@@ -144,7 +144,8 @@ void html_write_histograms(FILE *out, const struct measure_result *result)
 	fputs("<section id=\"histograms\">\n<h2>Jobs</h2>\n<div class=\"charts\">\n", out);
 	if (new->job_times.count) {
 		put_chart(out, "job_times", "Time on the ring", &new->job_times, &old->job_times);
-		put_chart(out, "waits", "Wait before it", &new->waits, &old->waits);
+		if (new->waits.count)
+			put_chart(out, "waits", "Wait before it", &new->waits, &old->waits);
 	} else {
 		fputs("<p class=\"void\">", out);
 		html_unavailable(out, figure_detail(&new->runs.items->figures[JOB_P50]));

@@ -13,6 +13,7 @@ void html_write_headlines(FILE *out, const struct measure_result *result);
 void html_write_timeline(FILE *out, const struct measure_result *result);
 void html_write_histograms(FILE *out, const struct measure_result *result);
 void html_write_processes(FILE *out, const struct measure_result *result);
+void html_write_kernels(FILE *out, const struct measure_result *result);
 void html_write_figures(FILE *out, const struct measure_result *result);
 void html_write_runs(FILE *out, const struct measure_result *result);
 

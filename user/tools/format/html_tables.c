@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The page's tables of figures, processes and runs. */
+/* The page's tables of figures, processes, kernels and runs. */
 #include <math.h>
 
 #include "format/html_parts.h"
 
 #define LISTED_PROCESSES 50
+#define LISTED_KERNELS	 50
 #define EXPANDED_RUNS	 20
 
 void html_write_headlines(FILE *out, const struct measure_result *result)
@@ -117,6 +118,28 @@ void html_write_processes(FILE *out, const struct measure_result *result)
 	}
 	if (other.jobs)
 		put_process(out, &other, true, total_ns);
+	fputs("</table></div>\n</section>\n", out);
+}
+
+void html_write_kernels(FILE *out, const struct measure_result *result)
+{
+	size_t runs = result->series.runs.count;
+	const struct run *run = runs ? &result->series.runs.items[runs - 1] : NULL;
+
+	if (!run || !run->kernels.count)
+		return;
+	fprintf(out,
+		"<section id=\"kernels\">\n<h2>Costliest kernels%s</h2>\n<div class=\"wide\"><table>\n"
+		"<thead><tr><th>Name</th><th>GPU time</th><th>Jobs</th></tr></thead>\n",
+		runs > 1 ? " of the last run" : "");
+	for (size_t i = 0; i < min_u64(run->kernels.count, LISTED_KERNELS); i++) {
+		const struct run_kernel *kernel = &run->kernels.items[i];
+
+		html_wrap(out, "<tr><td><bdi>", kernel->name, "</bdi></td>");
+		html_cell(out, GPU_TIME, kernel->gpu_time_ns);
+		html_cell(out, JOBS, kernel->jobs);
+		fputs("</tr>\n", out);
+	}
 	fputs("</table></div>\n</section>\n", out);
 }
 

@@ -6,8 +6,10 @@
 /* Processes are in a set-associative cache. An evicted one is described again if it returns. */
 #define OWNER_SETS 251
 #define OWNER_WAYS 4
-#define WAITS_NAME "GPU waits"
-#define NO_END	   UINT64_MAX
+/* So are labels, by their address. */
+#define LABEL_SLOTS 4093
+#define WAITS_NAME  "GPU waits"
+#define NO_END	    UINT64_MAX
 #define EVENT(kind, uuid, ...)                                                 \
 	(&(Perfetto__TrackEvent){ MESSAGE(track_event),                        \
 				  .type = PERFETTO__TRACK_EVENT__TYPE__##kind, \
@@ -40,6 +42,10 @@ struct perfetto {
 	uint64_t uses;
 	VEC(struct track_state) tracks;
 	struct owner_state owners[OWNER_SETS][OWNER_WAYS];
+	struct label_state {
+		const char *text;
+		uint64_t name;
+	} labels[LABEL_SLOTS];
 };
 
 struct perfetto *perfetto_new(const struct trace_clocks *clocks, uint64_t start_ns)
@@ -165,6 +171,15 @@ static struct owner_state *find_owner(struct perfetto *trace, const struct trace
 	return oldest;
 }
 
+static uint64_t name_of_label(struct perfetto *trace, const char *text)
+{
+	struct label_state *label = &trace->labels[(uintptr_t)text % LABEL_SLOTS];
+
+	if (label->text != text)
+		*label = (struct label_state){ text, packets_add_name(&trace->packets, text) };
+	return label->name;
+}
+
 static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t start_ns,
 			  uint64_t end_ns)
 {
@@ -180,7 +195,7 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 static struct slice place_slice(struct perfetto *trace, struct group *group, uint64_t name,
 				uint64_t start_ns, uint64_t end_ns)
 {
-	struct slice slice = { group->first_uuid, name, start_ns, end_ns, trace->last_flow };
+	struct slice slice = { group->first_uuid, name, start_ns, end_ns, 0 };
 
 	/* A job that the driver skips ends while an older one runs, and needs no lane. */
 	if (start_ns < end_ns)
@@ -193,14 +208,28 @@ static void add_job(struct perfetto *trace, struct track_state *ring,
 {
 	struct owner_state *owner = find_owner(trace, &event->owner);
 	uint64_t started_ns = event->job.started_ns;
+	const char *label = event->job.label;
+	uint64_t flow = 0;
 	struct slice slice;
 
-	trace->last_flow++;
-	slice = place_slice(trace, &owner->waits, ring->wait_name,
-			    min_u64(event->job.queued_ns, started_ns), started_ns);
-	packets_add_slice(&trace->packets, &slice, NULL);
-	slice = place_slice(trace, &ring->group, owner->name, started_ns, event->time_ns);
+	if (event->job.queued_ns || !label) {
+		slice = place_slice(trace, &owner->waits, ring->wait_name,
+				    min_u64(event->job.queued_ns, started_ns), started_ns);
+		slice.flow = flow = ++trace->last_flow;
+		packets_add_slice(&trace->packets, &slice, NULL);
+	}
+	slice = place_slice(trace, &ring->group, label ? name_of_label(trace, label) : owner->name,
+			    started_ns, event->time_ns);
+	slice.flow = flow;
 	packets_add_slice(&trace->packets, &slice, event);
+}
+
+static void add_range(struct perfetto *trace, struct group *group, const struct trace_event *event)
+{
+	const struct slice slice = place_slice(trace, group, name_of_label(trace, event->job.label),
+					       event->job.started_ns, event->time_ns);
+
+	packets_add_slice(&trace->packets, &slice, NULL);
 }
 
 static void add_running(struct packets *packets, struct group *ring,
@@ -238,6 +267,8 @@ void perfetto_add(struct perfetto *trace, const struct trace_event *event)
 		add_job(trace, track, event);
 	else if (event->kind == EVENT_RUNNING)
 		add_running(&trace->packets, &track->group, event);
+	else if (event->kind == EVENT_RANGE)
+		add_range(trace, &track->group, event);
 	else if (event->kind == EVENT_MARK)
 		add_mark(&trace->packets, uuid, event);
 	else if (event->kind == EVENT_SAMPLE)

@@ -11,6 +11,7 @@ enum trace_track_kind {
 	TRACK_CARD,
 	TRACK_RING,
 	TRACK_COUNTER,
+	TRACK_RANGES,
 	TRACK_NOTES, /* for what concerns the recording as a whole */
 };
 
@@ -28,6 +29,7 @@ enum trace_event_kind {
 	EVENT_TRACK, /* only shows the track */
 	EVENT_JOB,
 	EVENT_RUNNING, /* a job that had not ended by the end of the trace */
+	EVENT_RANGE,   /* of NVTX; it has the start, the end and the label of a job */
 	EVENT_SAMPLE,
 	EVENT_MARK,
 };
@@ -45,11 +47,12 @@ struct trace_event {
 	uint64_t time_ns; /* of a job, its end; of one that is running, its start */
 	union {
 		struct {
-			uint64_t queued_ns;
+			uint64_t queued_ns; /* 0 if a job with a label has no known wait */
 			uint64_t started_ns;
 			uint32_t context;
 			uint32_t seqno;
 			const char *error; /* NULL unless it failed */
+			const char *label; /* what it ran; NULL to name it after its owner */
 		} job;
 		struct {
 			uint32_t running; /* on its ring, itself included */

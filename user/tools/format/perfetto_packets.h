@@ -66,10 +66,10 @@ struct slice {
 	uint64_t name;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	uint64_t flow; /* from a wait to its job */
+	uint64_t flow; /* from a wait to its job; 0 for none */
 };
 
-/* Adds the slice of @job, or with a NULL @job the slice of a wait. */
+/* Adds the slice of @job, or with a NULL @job that of a wait or a range. */
 void packets_add_slice(struct packets *packets, const struct slice *slice,
 		       const struct trace_event *job);
 

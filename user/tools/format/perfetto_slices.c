@@ -92,14 +92,12 @@ static uint8_t *put_error(uint8_t *at, const char *error)
 	return put_text(end_nested(argument, at), EVENT_CATEGORY, "failed");
 }
 
-static inline uint8_t *put_job(uint8_t *at, const struct slice *slice,
-			       const struct trace_event *job)
+static inline uint8_t *put_job(uint8_t *at, const struct trace_event *job)
 {
 	if (job->owner.pid)
 		at = put_argument(at, ARGUMENT_PID, job->owner.pid);
 	at = put_argument(at, ARGUMENT_CONTEXT, job->job.context);
 	at = put_argument(at, ARGUMENT_SEQNO, job->job.seqno);
-	at = put_fixed64(at, EVENT_TERMINATING_FLOW_ID, slice->flow);
 	return job->job.error ? put_error(at, job->job.error) : at;
 }
 
@@ -117,7 +115,11 @@ static inline uint8_t *put_packet(uint8_t *at, const struct slice *slice,
 	at = put_number(at, EVENT_TRACK_UUID, slice->track_uuid);
 	if (!is_end) {
 		at = put_number(at, EVENT_NAME_IID, slice->name);
-		at = job ? put_job(at, slice, job) : put_fixed64(at, EVENT_FLOW_ID, slice->flow);
+		if (slice->flow)
+			at = put_fixed64(at, job ? EVENT_TERMINATING_FLOW_ID : EVENT_FLOW_ID,
+					 slice->flow);
+		if (job)
+			at = put_job(at, job);
 	}
 	return end_nested(packet, end_nested(event, at));
 }

@@ -72,6 +72,21 @@ static void put_cards_and_processes(struct json_writer *json, const struct run *
 		json_put_text(json, "device", process->device);
 		json_put_number(json, "gpu_time_ns", process->gpu_time_ns);
 		json_put_number(json, "jobs", process->jobs);
+		if (process->memory_peak_bytes)
+			json_put_number(json, "memory_peak_bytes", process->memory_peak_bytes);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void put_kernels(struct json_writer *json, const struct run *run)
+{
+	json_put_open(json, "kernels", '[');
+	vec_for_each(kernel, &run->kernels) {
+		json_put_open(json, NULL, '{');
+		json_put_text(json, "name", kernel->name);
+		json_put_number(json, "gpu_time_ns", kernel->gpu_time_ns);
+		json_put_number(json, "jobs", kernel->jobs);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -89,7 +104,7 @@ static void put_series(struct json_writer *json, const struct series *series)
 	json_put_text(json, "time", series->time_ns ? format_exact(buffer, &time) : NULL);
 	json_put_text(json, "kernel", series->kernel);
 	json_put_text(json, "scope", scope_names[series->scope]);
-	put_literal(json, "estimate", series->scope == SCOPE_DEVICE ? "true" : "false");
+	put_literal(json, "estimate", series_accuracy(series) == RUN_ESTIMATED ? "true" : "false");
 	put_literal(json, "blocks_sampled", blocks_sampled[series->blocks]);
 	json_put_open(json, "runs", '[');
 	vec_for_each(run, &series->runs) {
@@ -97,7 +112,13 @@ static void put_series(struct json_writer *json, const struct series *series)
 		put_figures(json, run->figures);
 		json_put_number(json, "exit_status", run->status);
 		json_put_number(json, "lost_events", run->lost_events);
+		json_put_text(json, "busy_accuracy",
+			      figure_is_valid(&run->figures[GPU_TIME]) ?
+				      run_accuracy_names[run->accuracy] :
+				      NULL);
+		put_literal(json, "traced", run->traced ? "true" : "false");
 		put_cards_and_processes(json, run);
+		put_kernels(json, run);
 		put_shares(json, "engines_ns", &run->engines_ns);
 		put_shares(json, "blocks_percent", &run->blocks_percent);
 		put_words(json, "throttling", &run->throttling);

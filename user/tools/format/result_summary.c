@@ -5,6 +5,8 @@
 #include "format/result.h"
 
 #define LISTED_PROCESSES 10
+#define LISTED_KERNELS	 10
+#define KERNEL_COLUMNS	 100
 #define LISTED_BLOCKS	 4
 
 struct safe_text {
@@ -62,8 +64,23 @@ static void write_parts(FILE *out, const struct run *run)
 		fprintf(out, "%14s    and %zu more\n", "", run->processes.count - LISTED_PROCESSES);
 }
 
-static void write_figures(FILE *out, const struct run *run, bool estimate)
+static void write_kernels(FILE *out, const struct run *run)
 {
+	for (size_t i = 0; i < min_u64(run->kernels.count, LISTED_KERNELS); i++) {
+		const struct run_kernel *kernel = &run->kernels.items[i];
+		char name[KERNEL_COLUMNS + 1];
+
+		write_part(out, kernel->gpu_time_ns, "kernel",
+			   text_escape(name, sizeof(name), kernel->name));
+		fprintf(out, "%s, %" PRIu64 " job%s\n",
+			strlen(kernel->name) > KERNEL_COLUMNS ? "..." : "", kernel->jobs,
+			kernel->jobs == 1 ? "" : "s");
+	}
+}
+
+static void write_figures(FILE *out, const struct run *run)
+{
+	static const char *const remarks[RUN_ACCURACIES] = { "", " (upper bound)", " (estimate)" };
 	const char *said = "";
 
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
@@ -72,7 +89,7 @@ static void write_figures(FILE *out, const struct run *run, bool estimate)
 
 		if (figure_is_valid(figure)) {
 			fprintf(out, "%14s  %s%s\n", quantity_format(quantity, figure->value).text,
-				name, estimate && quantity == GPU_TIME ? " (estimate)" : "");
+				name, quantity == GPU_TIME ? remarks[run->accuracy] : "");
 			said = "";
 		} else if (streq(detail, said)) {
 			fprintf(out, "%14s  %s\n", "-", name);
@@ -80,8 +97,10 @@ static void write_figures(FILE *out, const struct run *run, bool estimate)
 			fprintf(out, "%14s  %s: %s\n", "-", name, safe(detail).text);
 			said = detail;
 		}
-		if (quantity == GPU_TIME)
+		if (quantity == GPU_TIME) {
 			write_parts(out, run);
+			write_kernels(out, run);
+		}
 	}
 }
 
@@ -97,7 +116,7 @@ void summary_write_run(FILE *out, const struct measure_result *result)
 
 	fprintf(out, "\nGPU cost of '%s' (scope: %s)\n\n", result_title(result).text,
 		scope_names[result->series.scope]);
-	write_figures(out, run, result->series.scope == SCOPE_DEVICE);
+	write_figures(out, run);
 	for (size_t i = 0; i < min_u64(run->blocks_percent.count, LISTED_BLOCKS); i++) {
 		const struct share *block = &run->blocks_percent.items[i];
 

@@ -21,14 +21,17 @@ struct job_totals {
 void job_totals_init(struct job_totals *totals, struct series *series, struct run *run);
 void job_totals_free(struct job_totals *totals);
 
-/* Adds a job to the percentiles only. Follow it with job_totals_add_report(). */
+/* Adds a job to the percentiles and the kernels only. Follow it with job_totals_add_report(). */
 void job_totals_add_times(struct job_totals *totals, const struct drmscope_job *job);
 /* Adds the sums of a drmscope_watch_report(). */
 void job_totals_add_report(struct job_totals *totals, const struct drmscope_record *report);
+/* The same for one of its devices. */
+void job_totals_add_device(struct job_totals *totals, const struct drmscope_record *device);
 /* Adds a job to the percentiles and to the sums, in bounded memory. */
 void job_totals_add(struct job_totals *totals, const struct drmscope_job *job);
 
-/* Sorts the run's processes, and sets its percentiles unless they would lack some of its jobs. */
+/* Sorts the run's processes and kernels, and sets its percentiles unless they would lack some of
+ * its jobs. */
 void job_totals_finish(struct job_totals *totals, bool has_dropped_events);
 
 /* sensor_stats.c */

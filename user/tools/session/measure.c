@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "common/file.h"
-#include "common/values.h"
+#include "session/nvidia_run.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
@@ -52,6 +52,7 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 		OPT_TEXT(0, "user", "NAME", &measure->options.user, "Run the command as this user"),
 		OPT_DURATION(0, "timeout", &measure->options.timeout_ns, NS_PER_MS,
 			     "Kill a run that takes longer"),
+		INJECT_OPTIONS(&measure->options),
 		OPT_END
 	};
 	struct cli_syntax all = *syntax;
@@ -116,6 +117,18 @@ static void open_watch(struct measure *measure)
 		session_fail(session, "%s", session_strerror(session, err));
 }
 
+static void follow_jobs(struct measure *measure)
+{
+	struct session *session = &measure->session;
+
+	if (!session->nvidia.cards.count || session_has_scheduler(session))
+		open_watch(measure);
+	measure->why_only_nvidia = session_inject(session);
+	if (measure->why_only_nvidia)
+		result_note(&measure->result, "only NVIDIA's cards are measured: %s",
+			    measure->why_only_nvidia);
+}
+
 static void observe_job(void *context, const struct drmscope_job *job)
 {
 	if (job->watched)
@@ -133,7 +146,7 @@ void measure_open(struct measure *measure)
 
 	session_open(session);
 	if (!session_failed(session) && measure->result.series.scope != SCOPE_DEVICE)
-		open_watch(measure);
+		follow_jobs(measure);
 	session_observe(session, &(struct session_observer){ .context = measure,
 							     .job = observe_job,
 							     .snapshot = observe_snapshot });
@@ -158,21 +171,26 @@ static void estimate_from_counters(struct measure *measure, struct run *run)
 		session_snapshot(session, RUN_AFTER);
 	}
 	sensor_stats_estimate(&measure->sensors, run);
+	nvidia_count_devices(&session->nvidia, measure->jobs.series, run);
+	run->accuracy = RUN_ESTIMATED;
 }
 
 static void count_from_watch(struct measure *measure, struct run *run)
 {
 	struct session *session = &measure->session;
 	bool has_survivors = session->command.exit.has_survivors;
-	const struct drmscope_record *report;
-	int err = drmscope_watch_report(session->watch, &report);
+	const struct drmscope_record *totals = session_totals(session);
 
-	if (err) {
-		session_fail(session, "reading the totals: %s", session_strerror(session, err));
-		return;
-	}
-	job_totals_add_report(&measure->jobs, report);
-	job_totals_finish(&measure->jobs, drmscope_watch_dropped(session->watch));
+	job_totals_add_report(&measure->jobs, totals);
+	job_totals_finish(&measure->jobs, session->watch && drmscope_watch_dropped(session->watch));
+	nvidia_check_run(&session->nvidia, totals,
+			 measure->result.series.scope == SCOPE_CGROUP || measure->cgroups.count,
+			 measure->jobs.series, run, &measure->result);
+	if (measure->why_only_nvidia && !run->cards.count &&
+	    figure_is_valid(&run->figures[GPU_TIME]))
+		run_set_unavailable(
+			run, SUM_OF_JOBS, DRMSCOPE_NO_SUCH_READING,
+			"the command used none of NVIDIA's cards, and the others are not measured");
 	if (session->has_only_totals) {
 		run_set_unavailable(run, PERCENTILE, DRMSCOPE_PERMISSION_DENIED,
 				    "single jobs cannot be followed without bpf()");
@@ -212,7 +230,7 @@ static void set_figures(struct measure *measure, struct run *run)
 
 	run->status = exit->status;
 	run->figures[WALL_TIME] = figure_of(exit->wall_ns);
-	if (measure->session.watch)
+	if (measure->result.series.scope != SCOPE_DEVICE)
 		count_from_watch(measure, run);
 	else
 		estimate_from_counters(measure, run);

@@ -16,6 +16,7 @@ struct measure {
 	const char *export_paths[FORMAT_COUNT];
 
 	struct session session;
+	const char *why_only_nvidia; /* the other cards' jobs cannot be counted; or NULL */
 	struct job_totals jobs;
 	struct sensor_stats sensors;
 	struct timeline timeline;

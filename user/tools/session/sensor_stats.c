@@ -153,6 +153,9 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 			seen->driver_busy_ns += driver_percent / 100 * interval_ns;
 		if (stage != RUN_AFTER)
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
+		/* Those cards have their own check of whether any work was missed. */
+		if (snapshot->nvidia && nvidia_cards_find(snapshot->nvidia, device))
+			seen->untraced = false;
 	}
 	if (stats->timeline)
 		(stage == RUN_BEFORE ? timeline_prepare : timeline_add)(stats->timeline, report);
@@ -232,10 +235,12 @@ void sensor_stats_report(const struct sensor_stats *stats, struct run *run)
 	if (stats->series->blocks == BLOCKS_UNKNOWN)
 		stats->series->blocks = BLOCKS_NOT_SAMPLED;
 	vec_for_each(card, &run->cards) {
-		const struct card_stats *seen = find_card(stats, card->id);
+		struct card_stats *seen = find_card(stats, card->id);
 
 		if (!seen)
 			continue;
+		if (card->memory_peak_bytes)
+			seen->figures[MEMORY_PEAK] = figure_of(card->memory_peak_bytes);
 		card->name = seen->card.name;
 		card->driver = seen->card.driver;
 		card->performance_level = seen->card.performance_level;

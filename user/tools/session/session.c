@@ -105,6 +105,8 @@ void session_open(struct session *session)
 		session_fail(session, "%s", session->cli->error);
 	else if ((err = drmscope_snapshot(session->monitor, &session->report)))
 		session_fail(session, "reading the cards: %s", session_strerror(session, err));
+	else if (session->options.has_command)
+		nvidia_cards_add(&session->nvidia, session->monitor, session->report, 0);
 }
 
 void session_close(struct session *session)
@@ -115,8 +117,22 @@ void session_close(struct session *session)
 		session_wait(session, LOOP_NO_DEADLINE);
 	command_release(&session->command, false);
 	loop_close(&session->loop);
+	nvidia_cards_free(&session->nvidia);
+	demangler_free(&session->demangler);
 	free(session->credentials.groups);
 	vec_free(&session->cli->devices);
+}
+
+bool session_has_scheduler(const struct session *session)
+{
+	for_each_record(device, session->report, DRMSCOPE_SCOPE_DEVICE) {
+		const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
+
+		if (jobs && jobs->reason != DRMSCOPE_NO_SUCH_READING &&
+		    jobs->reason != DRMSCOPE_NO_CARD)
+			return true;
+	}
+	return false;
 }
 
 int session_open_watch(struct session *session)
@@ -135,6 +151,15 @@ void session_close_watch(struct session *session)
 	session->dropped_jobs = session_dropped_jobs(session);
 	drmscope_watch_close(session->watch);
 	session->watch = NULL;
+}
+
+const struct drmscope_record *session_totals(struct session *session)
+{
+	const struct drmscope_record *totals = NULL;
+
+	if (session->watch && !session_failed(session))
+		check(session, drmscope_watch_report(session->watch, &totals));
+	return session_failed(session) ? NULL : totals;
 }
 
 void session_observe(struct session *session, const struct session_observer *observer)
@@ -170,16 +195,33 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	age_ns = sub_u64(clock_ns(CLOCK_REALTIME), u64_or(session->report, DRMSCOPE_TIME, 0));
 	snapshot.time_ns = max_u64(snapshot.time_ns, sub_u64(session_now_ns(session), age_ns));
 	snapshot.report = session->report;
+	snapshot.nvidia = &session->nvidia;
+	if (session->options.has_command)
+		nvidia_cards_add(&session->nvidia, session->monitor, session->report,
+				 stage == RUN_BEFORE ? 0 : session->command.reaper);
 	for_each_observer(observer, session, snapshot)
 		observer->snapshot(observer->context, &snapshot);
 }
 
-static void deliver_job(void *context, const struct drmscope_job *job)
+static void deliver_job(void *context, const struct drmscope_job *sent)
 {
-	const struct session *session = context;
+	struct session *session = context;
+	struct drmscope_job job = *sent;
 
+	if (job.label)
+		job.label = demangle(&session->demangler, job.label, job.label_index);
 	for_each_observer(observer, session, job)
-		observer->job(observer->context, job);
+		observer->job(observer->context, &job);
+}
+
+static void deliver_range(void *context, const struct drmscope_range *sent)
+{
+	struct session *session = context;
+	struct drmscope_range range = *sent;
+
+	range.label = demangle(&session->demangler, range.label, range.label_index);
+	for_each_observer(observer, session, range)
+		observer->range(observer->context, &range);
 }
 
 static int reopen_watch(struct session *session)
@@ -293,11 +335,33 @@ void session_step(struct session *session, uint64_t deadline_ns)
 		observer->step(observer->context);
 }
 
+static void snapshot_after(struct session *session, uint64_t delay_ns, enum run_stage stage)
+{
+	uint64_t until_ns = monotonic_ns() + delay_ns;
+
+	while (monotonic_ns() < until_ns)
+		session_wait(session, until_ns);
+	session_snapshot(session, stage);
+}
+
+/* Waits for the counters of NVIDIA's cards to catch up, and sees whether they then stand still. */
+static void wait_for_nvidia(struct session *session, enum run_stage stage)
+{
+	struct nvidia_cards *cards = &session->nvidia;
+
+	if (session_failed(session) || !nvidia_cards_lag_ns(cards))
+		return;
+	snapshot_after(session, nvidia_cards_lag_ns(cards), stage);
+	nvidia_cards_mark(cards);
+	snapshot_after(session, nvidia_cards_lag_ns(cards) / 2, stage);
+	nvidia_cards_check_idle(cards);
+}
+
 static void start_command(struct session *session, char *const *argv)
 {
 	const struct launch launch = {
 		.argv = argv,
-		.envp = environ,
+		.envp = session->watch ? drmscope_watch_environment(session->watch) : environ,
 		.credentials = &session->credentials,
 		.signal_mask = &session->loop.original_mask,
 		.forwarded_signals = &session->forwarded_signals,
@@ -321,10 +385,16 @@ void session_start(struct session *session, char *const *argv)
 {
 	session->command = (struct command){ 0 };
 	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
+	/* Later runs start where the one before has waited. */
+	if (!session->has_run)
+		wait_for_nvidia(session, RUN_BEFORE);
+	session->has_run = true;
 	session_snapshot(session, RUN_BEFORE);
 	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
-	if (session->watch && !session_failed(session))
+	if (session->watch && !session_failed(session)) {
+		drmscope_watch_on_range(session->watch, deliver_range, session);
 		check(session, drmscope_watch_begin(session->watch));
+	}
 	if (!argv || session_failed(session))
 		return;
 	session_wait(session, 0);
@@ -340,12 +410,11 @@ static bool has_pending_jobs(const struct session *session)
 }
 
 /* An orphan that has never used the GPU does not count. */
-static bool has_surviving_client(const struct session *session)
+static bool has_surviving_client(struct session *session)
 {
-	const struct drmscope_record *totals;
+	const struct drmscope_record *totals =
+		session->command.exit.has_survivors ? session_totals(session) : NULL;
 
-	if (!session->command.exit.has_survivors || drmscope_watch_report(session->watch, &totals))
-		return false;
 	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
 		for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
 			if (process_is_alive(process))
@@ -384,4 +453,6 @@ void session_finish(struct session *session)
 	if (session->watch && session->command.exit.ended)
 		wait_for_last_jobs(session);
 	session_snapshot(session, RUN_END);
+	if (session->command.exit.ended)
+		wait_for_nvidia(session, RUN_AFTER);
 }

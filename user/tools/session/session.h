@@ -17,8 +17,10 @@
 #define SESSION_SESSION_H
 
 #include "common/cli.h"
+#include "common/demangle.h"
 #include "common/loop.h"
 #include "session/command.h"
+#include "session/nvidia_cards.h"
 
 #define SESSION_MAX_OBSERVERS 4
 
@@ -34,6 +36,7 @@ struct session_snapshot {
 	const struct drmscope_record *report;
 	enum run_stage stage;
 	uint64_t time_ns; /* when the counts were read, by the clock of session_now_ns() */
+	const struct nvidia_cards *nvidia; /* empty if there is no command */
 };
 
 /* Any callback may be NULL. */
@@ -41,6 +44,9 @@ struct session_observer {
 	void *context;
 	/* Gets every job on the selected cards. Those of the command are `watched`. */
 	drmscope_job_fn job;
+	/* Gets the NVTX ranges. Their labels, like the demangled ones of jobs, last until the
+	 * close. */
+	drmscope_range_fn range;
 	void (*snapshot)(void *context, const struct session_snapshot *snapshot);
 	/* Jobs may have been missed. Called only with the option `survives_gaps`. */
 	void (*gap)(void *context, const char *why);
@@ -55,14 +61,26 @@ struct session_options {
 	bool has_command;
 	bool keeps_sigusr1; /* it sets `got_sigusr1` and is not forwarded */
 	bool survives_gaps; /* a watch that expired or was detached is opened again */
+	bool no_inject, queue_times;
 };
+
+/* Rows for the options of a command that can inject. */
+/* clang-format off */
+#define INJECT_OPTIONS(options) \
+	OPT_FLAG(0, "no-inject", &(options)->no_inject, \
+		 "Load nothing into CUDA processes, and go by an NVIDIA card's own counter"), \
+	OPT_FLAG(0, "queue-times", &(options)->queue_times, \
+		 "Also measure how long CUDA kernels wait, which makes each launch slower")
+/* clang-format on */
 
 struct session {
 	struct cli *cli;
 	struct session_options options;
 	struct drmscope *monitor;
-	struct drmscope_watch *watch;	      /* NULL if jobs are not counted */
-	bool has_only_totals;		      /* the watch has no job events and no process tree */
+	struct drmscope_watch *watch; /* NULL if jobs are not counted */
+	bool has_only_totals;	      /* the watch has no job events and no process tree */
+	bool is_injected;	      /* the watch follows CUDA's jobs */
+	struct nvidia_cards nvidia;
 	const struct drmscope_record *report; /* the latest snapshot */
 	char error[1024];		      /* the first one; empty if there was none */
 	/* The caller may clear these two: */
@@ -84,6 +102,8 @@ struct session {
 	uint64_t kill_ns;      /* when the timeout sends its next signal */
 	uint64_t dropped_jobs; /* by watches that are closed */
 	int64_t clock_offset_ns;
+	struct demangler demangler;
+	bool has_run;
 };
 
 void session_init(struct session *session, struct cli *cli, const struct session_options *options);
@@ -96,6 +116,14 @@ void session_close(struct session *session);
 int session_open_watch(struct session *session);
 /* For where bpf() is denied: a watch that reads the pinned file `totals`. */
 int session_open_totals(struct session *session);
+/* Whether any selected card has a scheduler that those two could follow. */
+bool session_has_scheduler(const struct session *session);
+/*
+ * Call it after them. If there are a command and an NVIDIA card, it makes the watch follow CUDA
+ * too, or sets `nvidia.why_not_injected`. Those cards need no privilege, so it then clears the
+ * session's error, and returns that; otherwise NULL.
+ */
+const char *session_inject(struct session *session);
 void session_close_watch(struct session *session);
 void session_observe(struct session *session, const struct session_observer *observer);
 
@@ -112,6 +140,9 @@ void session_wait(struct session *session, uint64_t deadline_ns);
 void session_snapshot(struct session *session, enum run_stage stage);
 /* If the command has exited, waits for its outstanding jobs. Then takes the last snapshot. */
 void session_finish(struct session *session);
+
+/* The watch's report, or NULL if there is no watch or the session has failed. */
+const struct drmscope_record *session_totals(struct session *session);
 
 /* Sets `error`, unless it is set already. */
 void session_fail(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -57,6 +57,10 @@ static void note_changes(struct measure_result *result)
 	if (old->runs.count && old->scope != new->scope)
 		result_note(result, "the scope is %s, and the baseline's was %s",
 			    scope_names[new->scope], scope_names[old->scope]);
+	if (old->runs.count && new->runs.count && series_accuracy(old) != series_accuracy(new))
+		result_note(result, "GPU time is %s, and the baseline's was %s",
+			    run_accuracy_names[series_accuracy(new)],
+			    run_accuracy_names[series_accuracy(old)]);
 	if (differs(old->kernel, new->kernel))
 		result_note(result, "the kernel is %s, and the baseline's was %s", new->kernel,
 			    old->kernel);
@@ -132,8 +136,7 @@ const char *result_why_incomplete(struct measure_result *result, const struct se
 	if (series->scope == SCOPE_DEVICE)
 		return time->value > 0 ? NULL : "the card's counters showed no work";
 	if (!run->figures[JOBS].value && !time->value)
-		return "no GPU job was seen; if the work bypasses the scheduler, as that of ROCm and "
-		       "NVIDIA does, " USE_DEVICE_SCOPE;
+		return "no GPU job was seen; if the work bypasses the scheduler, as that of ROCm does, " USE_DEVICE_SCOPE;
 	return NULL;
 }
 

@@ -42,6 +42,8 @@ enum quantity {
 /* Where the web page shows it, besides the table of figures: */
 #define HEADLINE   (1U << 8)
 #define RUN_COLUMN (1U << 9)
+/* On NVIDIA's cards, it is measured only with --queue-times: */
+#define NEEDS_QUEUE_TIMES (1U << 10)
 
 struct quantity_info {
 	const char *name;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 
 const char *const scope_names[SCOPE_KINDS] = { "tree", "cgroup", "device" };
+const char *const run_accuracy_names[RUN_ACCURACIES] = { "exact", "upper_bound", "estimated" };
 
 void series_describe(struct series *series, char *const *argv)
 {
@@ -25,6 +26,7 @@ void series_drop_run(struct series *series)
 
 	vec_free(&run->cards);
 	vec_free(&run->processes);
+	vec_free(&run->kernels);
 	vec_free(&run->engines_ns);
 	vec_free(&run->blocks_percent);
 	vec_free(&run->throttling);
@@ -116,6 +118,15 @@ void series_clear_job_times(struct series *series)
 {
 	histogram_clear(&series->job_times);
 	histogram_clear(&series->waits);
+}
+
+enum run_accuracy series_accuracy(const struct series *series)
+{
+	enum run_accuracy worst = series->scope == SCOPE_DEVICE ? RUN_ESTIMATED : RUN_EXACT;
+
+	vec_for_each(run, &series->runs)
+		worst = max_u64(worst, run->accuracy);
+	return worst;
 }
 
 const struct run_card *series_card(const struct series *series, const char *id)

@@ -41,6 +41,7 @@ struct run_card {
 	const char *driver;
 	const char *performance_level;
 	double gpu_time_ns;
+	uint64_t memory_peak_bytes; /* of the command's CUDA allocations; 0 if unknown */
 };
 
 struct run_process {
@@ -51,14 +52,35 @@ struct run_process {
 	const char *user; /* NULL if unknown */
 	uint64_t jobs;
 	double gpu_time_ns;
+	uint64_t memory_peak_bytes; /* of its CUDA allocations; 0 if unknown */
 };
+
+/* All launches of one CUDA kernel. Their time is a sum, even where they overlap. */
+struct run_kernel {
+	const char *name; /* owned by the session */
+	uint64_t jobs;
+	double gpu_time_ns;
+};
+
+/* Of a run's GPU time, from the best to the worst. */
+enum run_accuracy {
+	RUN_EXACT,
+	RUN_UPPER_BOUND,
+	RUN_ESTIMATED,
+	RUN_ACCURACIES
+};
+
+extern const char *const run_accuracy_names[RUN_ACCURACIES];
 
 struct run {
 	struct figure figures[QUANTITY_COUNT];
 	int status; /* as a shell gives it */
 	uint64_t lost_events;
+	enum run_accuracy accuracy;
+	bool traced; /* CUPTI ran in one of its processes, which slows each launch */
 	VEC(struct run_card) cards;
-	VEC(struct run_process) processes; /* the busiest first, as in the next two */
+	VEC(struct run_process) processes; /* the busiest first, as in the next three */
+	VEC(struct run_kernel) kernels;
 	share_list engines_ns;
 	share_list blocks_percent;
 	word_list throttling; /* the causes that were seen */
@@ -107,6 +129,9 @@ void series_add_share(struct series *series, share_list *shares, const char *nam
 const char *series_join(struct series *series, const word_list *words, const char *separator);
 
 void series_clear_job_times(struct series *series);
+
+/* The worst of its runs. */
+enum run_accuracy series_accuracy(const struct series *series);
 
 /* The card of this id as the first run to use it saw it, or NULL. */
 const struct run_card *series_card(const struct series *series, const char *id);

@@ -85,15 +85,22 @@ static void judge_budget(struct measure_result *result, struct check *check)
 		check->value = floor ? check->low : check->high;
 	broken = is_beyond(check, check->value, check->limit);
 	check->verdict = broken ? VERDICT_FAIL : VERDICT_PASS;
-	if (check->kind == CHECK_NONE)
+	if (floor && !broken && (check->quantity == GPU_TIME || check->quantity == BUSY) &&
+	    series_accuracy(&result->series) == RUN_UPPER_BOUND) {
+		check->verdict = VERDICT_CANNOT_MEASURE;
+		check->reason =
+			say(result, "%s is at most %s, which does not show that it reaches %s",
+			    name, value_text(check, check->value), value_text(check, check->limit));
+	} else if (check->kind == CHECK_NONE) {
 		check->reason = say(result, "%s is %s", name, value_text(check, check->value));
-	else
+	} else {
 		check->reason = say(result, "%s is %s, %s the %s of %s", name,
 				    value_text(check, check->value),
 				    !broken ? "within" :
 				    floor   ? "below" :
 					      "above",
 				    floor ? "minimum" : "maximum", value_text(check, check->limit));
+	}
 }
 
 /* False if either side lacks the quantity, or has too few runs. */
@@ -143,12 +150,32 @@ static void advise_runs(struct measure_result *result, struct check *check)
 			    check->reason, MAX_RUNS);
 }
 
+static bool is_partly_traced(const struct measure_result *result)
+{
+	size_t traced = 0;
+
+	vec_for_each(run, &result->series.runs)
+		traced += run->traced;
+	vec_for_each(run, &result->baseline.runs)
+		traced += run->traced;
+	return traced && traced < result->series.runs.count + result->baseline.runs.count;
+}
+
 static void judge_change(struct measure_result *result, struct check *check)
 {
 	bool floor = check_is_floor(check);
 	double limit = 1 + (floor ? -1 : 1) * result->tolerance_percent / 100;
 	struct interval ratio;
 
+	if ((check->quantity == WALL_TIME || check->quantity == BUSY) && is_partly_traced(result)) {
+		check->verdict = VERDICT_CANNOT_MEASURE;
+		check->reason =
+			say(result,
+			    "%s cannot be compared, because only some of the runs were traced, "
+			    "and tracing slows CUDA; use --no-inject for both sides or for neither",
+			    quantities[check->quantity].name);
+		return;
+	}
 	if (!compare(result, check->quantity, &ratio, &check->baseline)) {
 		check->verdict = VERDICT_CANNOT_MEASURE;
 		check->reason = say(result, "%s could not be compared with the baseline's",

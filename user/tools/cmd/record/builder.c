@@ -45,7 +45,8 @@ static void observe_job(void *context, const struct drmscope_job *job)
 		.owner.pid = job->pid,
 		.track = &tracks_ring(&builder->tracks, job->device, job->ring)->trace,
 		.time_ns = job->done_ns,
-		.job = { job->queued_ns, job->started_ns, job->context, job->seqno, job->error },
+		.job = { job->queued_ns, job->started_ns, job->context, job->seqno, job->error,
+			 job->label },
 	};
 	copy_text(event->owner.name, sizeof(event->owner.name), job->name);
 	builder->jobs++;
@@ -56,13 +57,31 @@ static void observe_job(void *context, const struct drmscope_job *job)
 	}
 }
 
-static void observe_gap(void *context, const char *why)
+static void observe_range(void *context, const struct drmscope_range *range)
 {
 	struct builder *builder = context;
 
+	if (range->end_ns)
+		*event_buffer_add(&builder->buffer) = (struct trace_event){
+			.kind = EVENT_RANGE,
+			.track = &builder->tracks.ranges,
+			.time_ns = range->end_ns,
+			.job = { .started_ns = range->begin_ns, .label = range->label },
+		};
+}
+
+void builder_mark_gap(struct builder *builder, const char *why)
+{
+	if (!why)
+		return;
 	add_note(builder, session_now_ns(builder->session), "jobs may be missing", why);
 	cli_say("jobs may be missing from the trace: %s", why);
 	builder->gaps++;
+}
+
+static void observe_gap(void *context, const char *why)
+{
+	builder_mark_gap(context, why);
 }
 
 /* The viewer holds a sample until the next one, so a mean goes at the start of its interval. */
@@ -122,8 +141,12 @@ static void mark_state_changes(struct builder *builder, struct card_tracks *card
 		jobs && jobs->reason != DRMSCOPE_VALID ? jobs->detail : builder->why_no_watch;
 	bool suspended = streq(text_or(device, DRMSCOPE_STATE, ""), "suspended");
 	bool bypassed = is_true(device, DRMSCOPE_BYPASSES_SCHEDULER);
+	const struct session *session = builder->session;
 	struct event_buffer *buffer = &builder->buffer;
 
+	if (nvidia_cards_find(&session->nvidia, device) &&
+	    (session->is_injected || session->nvidia.why_not_injected))
+		why = session->nvidia.why_not_injected;
 	/* The viewer goes on drawing the last samples, so mark where they stop being true. */
 	if (suspended != card->suspended)
 		event_buffer_mark(buffer, &card->trace, time_ns,
@@ -195,6 +218,7 @@ void builder_init(struct builder *builder, struct session *session,
 	const struct session_observer observer = {
 		.context = builder,
 		.job = observe_job,
+		.range = observe_range,
 		.snapshot = observe_snapshot,
 		.gap = observe_gap,
 	};

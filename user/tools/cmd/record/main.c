@@ -63,6 +63,7 @@ int record_main(int argc, char **argv)
 			   "With --last, the most files that hangs and failures may write (20)"),
 		OPT_FLAG(0, "overwrite", &record.overwrite,
 			 "With --last, replace FILE each time instead of numbering the files"),
+		INJECT_OPTIONS(&record),
 		OPT_END
 	};
 	const struct cli_syntax syntax = {

@@ -15,7 +15,27 @@ void page_free(struct page *page)
 
 static void observe_job(void *context, const struct drmscope_job *job)
 {
-	job_totals_add(&((struct page *)context)->jobs, job);
+	struct page *page = context;
+
+	if (job->label)
+		job_totals_add_times(&page->jobs, job);
+	else
+		job_totals_add(&page->jobs, job);
+}
+
+void page_add_cuda(struct page *page, struct nvidia_cards *cards,
+		   const struct drmscope_record *totals)
+{
+	vec_for_each(card, &cards->cards) {
+		const struct drmscope_record *jobs = nvidia_card_jobs(card, totals);
+		const char *why = nvidia_card_why_upper_bound(cards, card, totals);
+
+		if (!jobs)
+			continue;
+		job_totals_add_device(&page->jobs, jobs);
+		if (why)
+			result_note(&page->result, "GPU time is an upper bound, because %s", why);
+	}
 }
 
 static void observe_snapshot(void *context, const struct session_snapshot *snapshot)

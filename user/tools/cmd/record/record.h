@@ -20,7 +20,7 @@ struct record_options {
 	uint64_t interval_ns;
 	uint64_t hang_ns;
 	size_t max_batches;
-	bool counters_only;
+	bool counters_only, no_inject, queue_times;
 	/* For the flight recorder: */
 	uint64_t last_ns; /* 0 to write everything */
 	uint64_t max_incidents;
@@ -62,7 +62,7 @@ struct card_tracks {
 struct tracks {
 	const struct drmscope *monitor;
 	struct arena arena;
-	struct trace_track notes;
+	struct trace_track notes, ranges;
 	size_t count;
 	VEC(struct card_tracks *) cards;
 	struct track *latest_ring; /* nearly always the next job's ring too */
@@ -97,6 +97,8 @@ void builder_init(struct builder *builder, struct session *session,
 		  const struct record_options *options);
 void builder_free(struct builder *builder);
 uint64_t builder_dropped_jobs(const struct builder *builder);
+/* Marks and says that jobs may be missing, unless @why is NULL. */
+void builder_mark_gap(struct builder *builder, const char *why);
 /* Marks the jobs that were dropped since the last call. */
 void builder_mark_drops(struct builder *builder);
 /* For a trace that begins in the middle of the recording: adds the cards and their states. */
@@ -145,6 +147,9 @@ struct page {
 
 /* Makes @page an observer of @session. @argv may be NULL. */
 void page_init(struct page *page, struct session *session, char *const *argv);
+/* CUDA's jobs overlap, so their sums come from the watch's @totals at the end. */
+void page_add_cuda(struct page *page, struct nvidia_cards *cards,
+		   const struct drmscope_record *totals);
 void page_free(struct page *page);
 /* Call it once. On failure it prints why. */
 bool page_save(struct page *page, const char *path, const struct builder *builder);

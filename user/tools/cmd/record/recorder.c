@@ -98,20 +98,16 @@ static void observe_step(void *context)
 }
 
 /* A card without a scheduler has no jobs to record, so it needs no privilege. */
-static void open_watch(struct session *session)
+static void follow_jobs(struct session *session)
 {
-	for_each_record(device, session->report, DRMSCOPE_SCOPE_DEVICE) {
-		const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
-		int err;
+	int err = session_has_scheduler(session) ? session_open_watch(session) : 0;
+	const char *refusal;
 
-		if (!jobs || jobs->reason == DRMSCOPE_NO_SUCH_READING ||
-		    jobs->reason == DRMSCOPE_NO_CARD)
-			continue;
-		err = session_open_watch(session);
-		if (err)
-			session_fail(session, "%s", session_strerror(session, err));
-		return;
-	}
+	if (err)
+		session_fail(session, "%s", session_strerror(session, err));
+	refusal = session_inject(session);
+	if (refusal)
+		cli_say("only the jobs of NVIDIA's cards are recorded: %s", refusal);
 }
 
 static void open_file(struct recorder *recorder)
@@ -137,7 +133,7 @@ static bool start(struct recorder *recorder)
 
 	session_open(session);
 	if (!session_failed(session) && !options->counters_only)
-		open_watch(session);
+		follow_jobs(session);
 	if (session_failed(session))
 		return false;
 	builder_init(&recorder->builder, session, options);
@@ -176,6 +172,14 @@ static void record(struct recorder *recorder)
 		session_step(session, end_ns);
 	if (!recorder->file.err)
 		session_finish(session);
+	if (session->is_injected && !session_failed(session)) {
+		const struct drmscope_record *totals = session_totals(session);
+
+		builder_mark_gap(&recorder->builder,
+				 nvidia_cards_why_incomplete(&session->nvidia, totals));
+		if (options->html_path)
+			page_add_cuda(&recorder->page, &session->nvidia, totals);
+	}
 	session_close_watch(session);
 	/* A pipe's reader may be gone for good. For a slow disk it takes another signal. */
 	if (!output_file_is_stream(options->path))
@@ -229,6 +233,8 @@ int recorder_run(struct record_options *options)
 		.has_command = options->argv,
 		.keeps_sigusr1 = options->last_ns || !options->argv,
 		.survives_gaps = true,
+		.no_inject = options->no_inject,
+		.queue_times = options->queue_times,
 	};
 	struct recorder recorder = {
 		.options = options,

@@ -10,7 +10,8 @@ void tracks_init(struct tracks *tracks, const struct drmscope *monitor)
 	*tracks = (struct tracks){
 		.monitor = monitor,
 		.notes = { .kind = TRACK_NOTES, .name = "drmscope" },
-		.count = 1,
+		.ranges = { .index = 1, .kind = TRACK_RANGES, .name = "NVTX ranges" },
+		.count = 2,
 	};
 }
 

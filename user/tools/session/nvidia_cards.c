@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: MIT
+#include "session/nvidia_cards.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/dir.h"
+#include "base/number.h"
+#include "common/message.h"
+
+/* The hardware's counter is refreshed every 100 ms, and NVML takes a sample every 200 ms. */
+#define REFRESH_NS     (100 * NS_PER_MS)
+#define COUNTER_LAG_NS (250 * NS_PER_MS)
+#define SAMPLES_LAG_NS (440 * NS_PER_MS)
+/* The counter of an idle H200 showed 0.007 % of the time. */
+#define IDLE_SHARE     0.0005
+#define LEAST_WORK_NS  (500 * NS_PER_US)
+#define MAX_TREE_DEPTH 1024
+
+#define as_time(ns) quantity_format(GPU_TIME, ns).text
+
+/* In a container, NVML may give the host's pids, which say nothing here. */
+enum user_side {
+	SIDE_UNKNOWN,
+	SIDE_COMMAND,
+	SIDE_NEIGHBOUR
+};
+
+/* A process that NVML has listed. */
+struct card_user {
+	const char *instance;
+	const char *name;
+	uint32_t pid;
+	enum user_side side;
+	unsigned int sightings;
+	bool is_listed; /* in the latest snapshot */
+};
+
+static const char *PRINTF_LIKE(2, 3) say(struct nvidia_cards *cards, const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = arena_vprintf(&cards->arena, format, args);
+	va_end(args);
+	return text;
+}
+
+void nvidia_cards_free(struct nvidia_cards *cards)
+{
+	vec_for_each(card, &cards->cards)
+		vec_free(&card->users);
+	vec_free(&cards->cards);
+	arena_free(&cards->arena);
+}
+
+static bool read_parent(uint64_t *pid)
+{
+	const char *field;
+	char stat[1024];
+
+	if (read_text_file(stat, sizeof(stat), "/proc/%" PRIu64 "/stat", *pid))
+		return false;
+	/* The name may hold anything. After it come the state and the parent. */
+	field = strrchr(stat, ')');
+	if (!field || strlen(field) < strlen(") S 1"))
+		return false;
+	field += strlen(") S ");
+	return !scan_u64(&field, 10, pid);
+}
+
+/* Some sandboxes give pid 1 for every process. */
+static enum user_side side_of(uint64_t pid, pid_t reaper)
+{
+	if (!reaper)
+		return SIDE_NEIGHBOUR;
+	for (int depth = 0; pid > 1 && depth < MAX_TREE_DEPTH && read_parent(&pid); depth++) {
+		if (pid == (uint64_t)reaper)
+			return SIDE_COMMAND;
+		if (pid <= 1)
+			return SIDE_NEIGHBOUR;
+	}
+	return SIDE_UNKNOWN;
+}
+
+static void add_user(struct nvidia_cards *cards, struct nvidia_card *card,
+		     const struct drmscope_record *process, pid_t reaper)
+{
+	const char *instance = text_or(process, DRMSCOPE_INSTANCE, "");
+	struct card_user *user = NULL;
+
+	vec_for_each(known, &card->users)
+		if (streq(known->instance, instance))
+			user = known;
+	if (!user) {
+		user = vec_add(&card->users);
+		user->instance = arena_strdup(&cards->arena, instance);
+		user->name =
+			arena_strdup(&cards->arena, text_or(process, DRMSCOPE_NAME, "unknown"));
+		user->pid = u64_or(process, DRMSCOPE_PID, 0);
+	}
+	user->sightings++;
+	user->is_listed = true;
+	if (user->side == SIDE_UNKNOWN)
+		user->side = side_of(user->pid, reaper);
+}
+
+static void add_users(struct nvidia_cards *cards, struct nvidia_card *card,
+		      const struct drmscope_record *device, pid_t reaper)
+{
+	const struct drmscope_value *count =
+		drmscope_record_get(device, DRMSCOPE_DRIVER_PROCESS_COUNT);
+
+	if (count && count->reason != DRMSCOPE_VALID && !card->is_suspended && !card->why_no_users)
+		card->why_no_users = arena_strdup(&cards->arena, count->detail);
+	vec_for_each(user, &card->users)
+		user->is_listed = false;
+	/* A process that has left the card stays in the report, with no memory. */
+	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+		if (streq(text_or(process, DRMSCOPE_KIND, ""), "process") &&
+		    !is_true(process, DRMSCOPE_EXITED) &&
+		    u64_or(process, DRMSCOPE_MEMORY_USED_BYTES, 1))
+			add_user(cards, card, process, reaper);
+}
+
+static void add_counter(struct nvidia_cards *cards, struct nvidia_card *card,
+			const struct drmscope_record *device, double interval_ns)
+{
+	const struct drmscope_value *busy = drmscope_record_get(device, DRMSCOPE_BUSY_NS);
+	uint64_t total_ns = u64_or(device, DRMSCOPE_BUSY_NS, card->total_ns);
+
+	/* Over so long an interval, the library cannot tell how many refreshes there were. */
+	if (interval_ns > 9 * REFRESH_NS)
+		card->doubt_ns += sub_u64(total_ns, card->total_ns) * (REFRESH_NS / interval_ns);
+	card->total_ns = total_ns;
+	card->is_suspended = streq(text_or(device, DRMSCOPE_STATE, ""), "suspended");
+	if (busy && busy->reason == DRMSCOPE_VALID) {
+		card->counted = figure_of(sub_u64(total_ns, card->before_ns));
+		card->is_sampled = !streq(text_or(device, DRMSCOPE_BUSY_ACCURACY, ""), "exact");
+	} else if (busy && busy->reason != card->counted.reason) {
+		card->counted =
+			(struct figure){ .reason = busy->reason,
+					 .detail = arena_strdup(&cards->arena, busy->detail) };
+	}
+}
+
+static void begin_run(struct nvidia_card *card)
+{
+	card->before_ns = card->total_ns;
+	card->counted.value = card->doubt_ns = 0;
+	card->busy_before = card->busy_after;
+	card->users.count = 0;
+	card->why_no_users = NULL;
+}
+
+struct nvidia_card *nvidia_cards_find(const struct nvidia_cards *cards,
+				      const struct drmscope_record *device)
+{
+	vec_for_each(card, &cards->cards)
+		if (streq(card->id, text_or(device, DRMSCOPE_ID, "")))
+			return card;
+	return NULL;
+}
+
+void nvidia_cards_add(struct nvidia_cards *cards, const struct drmscope *monitor,
+		      const struct drmscope_record *report, pid_t reaper)
+{
+	if (!reaper)
+		cards->began_ns = monotonic_ns();
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		struct nvidia_card *card = nvidia_cards_find(cards, device);
+		const char *id = text_or(device, DRMSCOPE_ID, "");
+
+		if (!card && !drmscope_runs_cuda(monitor, id))
+			continue;
+		if (!card) {
+			card = vec_add(&cards->cards);
+			card->id = arena_strdup(&cards->arena, id);
+		}
+		add_counter(cards, card, device, number_or_zero(report, DRMSCOPE_INTERVAL_NS));
+		if (!reaper)
+			begin_run(card);
+		add_users(cards, card, device, reaper);
+	}
+	need_memory(!cards->arena.failed);
+}
+
+uint64_t nvidia_cards_lag_ns(const struct nvidia_cards *cards)
+{
+	uint64_t lag_ns = 0;
+
+	vec_for_each(card, &cards->cards)
+		if (!card->is_suspended && (figure_is_valid(&card->counted) ||
+					    card->counted.reason == DRMSCOPE_NO_PREVIOUS_READING))
+			lag_ns =
+				max_u64(lag_ns, card->is_sampled ? SAMPLES_LAG_NS : COUNTER_LAG_NS);
+	return lag_ns;
+}
+
+void nvidia_cards_mark(struct nvidia_cards *cards)
+{
+	vec_for_each(card, &cards->cards)
+		card->marked_ns = card->total_ns;
+}
+
+/* A container's NVML may not list the processes outside it, but their work shows. */
+void nvidia_cards_check_idle(struct nvidia_cards *cards)
+{
+	vec_for_each(card, &cards->cards)
+		card->busy_after = sub_u64(card->total_ns, card->marked_ns) >= LEAST_WORK_NS;
+}
+
+const struct drmscope_record *nvidia_card_jobs(const struct nvidia_card *card,
+					       const struct drmscope_record *traced)
+{
+	for_each_record(device, traced, DRMSCOPE_SCOPE_DEVICE)
+		if (streq(text_or(device, DRMSCOPE_ID, ""), card->id))
+			return device;
+	return NULL;
+}
+
+static bool started_cuda(const struct drmscope_record *traced, uint32_t pid)
+{
+	for_each_record(process, traced, DRMSCOPE_SCOPE_PROCESS)
+		if (u64_or(process, DRMSCOPE_PID, 0) == pid)
+			return true;
+	return false;
+}
+
+static size_t count_cuda_processes(const struct drmscope_record *traced)
+{
+	size_t count = 0;
+
+	for_each_record(process, traced, DRMSCOPE_SCOPE_PROCESS)
+		count++;
+	return count;
+}
+
+/* How many of the command's processes may be listed under a pid that is not ours. */
+static size_t count_unmatched(const struct nvidia_cards *cards,
+			      const struct drmscope_record *traced)
+{
+	vec_for_each(card, &cards->cards)
+		vec_for_each(user, &card->users)
+			if (user->side == SIDE_COMMAND)
+				return 0;
+	return max_u64(count_cuda_processes(traced), 1);
+}
+
+const char *nvidia_card_why_shared(struct nvidia_cards *cards, const struct nvidia_card *card,
+				   const struct drmscope_record *traced)
+{
+	size_t strangers = 0;
+	bool outlasted = false;
+
+	vec_for_each(user, &card->users) {
+		if (user->side == SIDE_COMMAND || started_cuda(traced, user->pid))
+			continue;
+		if (user->side == SIDE_NEIGHBOUR)
+			return say(cards, "%s (pid %" PRIu32 ") also had %s open", user->name,
+				   user->pid, card->id);
+		/* One that was seen once may be the command's, which exited before it was looked
+		 * up. */
+		strangers += user->sightings > 1;
+		outlasted |= user->is_listed;
+	}
+	if (outlasted || strangers > count_unmatched(cards, traced))
+		return say(cards, "a process that is not known to be the command's had %s open",
+			   card->id);
+	if (card->busy_before || card->busy_after)
+		return say(cards, "%s was also busy while the command was not running", card->id);
+	if (card->why_no_users)
+		return say(cards, "the other users of %s are unknown: %s", card->id,
+			   card->why_no_users);
+	return NULL;
+}
+
+static double idle_ns(const struct nvidia_cards *cards)
+{
+	return IDLE_SHARE * (monotonic_ns() - cards->began_ns);
+}
+
+bool nvidia_card_worked(const struct nvidia_cards *cards, const struct nvidia_card *card)
+{
+	return figure_is_valid(&card->counted) && card->counted.value > idle_ns(cards);
+}
+
+bool nvidia_card_was_used(struct nvidia_cards *cards, const struct nvidia_card *card,
+			  const struct drmscope_record *traced)
+{
+	vec_for_each(user, &card->users)
+		if (user->side == SIDE_COMMAND || started_cuda(traced, user->pid) ||
+		    (user->side == SIDE_UNKNOWN && !user->is_listed))
+			return true;
+	return nvidia_card_jobs(card, traced) ||
+	       (nvidia_card_worked(cards, card) && !nvidia_card_why_shared(cards, card, traced));
+}
+
+/*
+ * How far the counter may be from complete records. It also sees a few milliseconds for each
+ * context that is set up, and the gaps between kernels that follow each other closely.
+ */
+static double tolerance_ns(const struct nvidia_cards *cards, const struct nvidia_card *card,
+			   const struct drmscope_record *traced)
+{
+	const struct drmscope_record *jobs = nvidia_card_jobs(card, traced);
+
+	return idle_ns(cards) + card->doubt_ns + 2e3 * number_or_zero(jobs, DRMSCOPE_JOBS) +
+	       (card->is_sampled ? 0.25 : 0.05) * number_or_zero(jobs, DRMSCOPE_BUSY_NS) +
+	       (card->is_sampled ? 210e6 : 10e6) * count_cuda_processes(traced);
+}
+
+const char *nvidia_card_why_upper_bound(struct nvidia_cards *cards, const struct nvidia_card *card,
+					const struct drmscope_record *traced)
+{
+	const char *why = nvidia_card_why_shared(cards, card, traced);
+	uint64_t compute_ns = 0;
+
+	/* The counter does not see the copy engines. */
+	drmscope_record_u64(nvidia_card_jobs(card, traced), DRMSCOPE_ENGINES_NS, "compute",
+			    &compute_ns);
+	if (!why && figure_is_valid(&card->counted) && !card->is_sampled &&
+	    compute_ns > card->counted.value + tolerance_ns(cards, card, traced))
+		return say(cards, "the counter of %s shows only %s", card->id,
+			   as_time(card->counted.value));
+	return why;
+}
+
+static const char *why_card_incomplete(struct nvidia_cards *cards, const struct nvidia_card *card,
+				       const struct drmscope_record *traced)
+{
+	double recorded_ns = number_or_zero(nvidia_card_jobs(card, traced), DRMSCOPE_BUSY_NS);
+
+	if (figure_is_valid(&card->counted) && !nvidia_card_worked(cards, card))
+		return NULL;
+	vec_for_each(user, &card->users)
+		if (user->side == SIDE_COMMAND && !started_cuda(traced, user->pid))
+			return say(cards,
+				   "%s (pid %" PRIu32 ") used %s untraced, as a Vulkan or OpenGL "
+				   "program does",
+				   user->name, user->pid, card->id);
+	if (!count_cuda_processes(traced) && nvidia_card_was_used(cards, card, traced))
+		return say(cards, "%s was used untraced, as by a Vulkan or OpenGL program",
+			   card->id);
+	if (figure_is_valid(&card->counted) && !nvidia_card_why_shared(cards, card, traced) &&
+	    card->counted.value > recorded_ns + tolerance_ns(cards, card, traced))
+		return say(cards, "the counter of %s shows %s of work, but the traced jobs only %s",
+			   card->id, as_time(card->counted.value), as_time(recorded_ns));
+	return NULL;
+}
+
+const char *nvidia_cards_why_incomplete(struct nvidia_cards *cards,
+					const struct drmscope_record *traced)
+{
+	const struct drmscope_value *jobs = drmscope_record_get(traced, DRMSCOPE_JOBS);
+	const char *why =
+		jobs ? arena_strdup(&cards->arena, jobs->detail) : cards->why_not_injected;
+
+	vec_for_each(card, &cards->cards)
+		why = why ? why : why_card_incomplete(cards, card, traced);
+	return why;
+}
