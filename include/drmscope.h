@@ -845,8 +845,11 @@ uint64_t drmscope_useful_capabilities(const struct drmscope *monitor);
  * @group:   the id of a group that may read the counts, or -1
  * @flags:   DRMSCOPE_ATTACH_REPLACE
  *
- * Return: 0; -EALREADY if it was pinned before, which is left counting; -EPROTO if pins of another
- * layout are in the way; -EEXIST if another tool's are; or another negative errno.
+ * Pins of release 0.1.0 are migrated with their totals and their group. That waits up to 10 s for
+ * the jobs that are outstanding.
+ *
+ * Return: 0; -EALREADY if it was pinned before, which is left counting; -EPROTO if pins of an
+ * unknown layout are in the way; -EEXIST if another tool's are; or another negative errno.
  */
 int drmscope_attach(const struct drmscope_options *options, int64_t group, unsigned int flags);
 

@@ -237,8 +237,8 @@ it samples registers only in short bursts, to save power.
 
 *attach* loads and pins the BPF programs, so that the kernel goes on counting
 with no process running. *detach* removes them, and no other tool's pins.
-Every other command uses the
-pinned counts if there are any.
+Every other command uses the pinned counts if there are any. After an upgrade,
+*attach* migrates the older pins with their totals and their group.
 
 *--group* _NAME_
 	Let this group's members read the counts and measure commands. They must be

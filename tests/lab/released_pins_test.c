@@ -130,4 +130,121 @@ TEST(without_bpf_they_give_their_sums_and_the_reason_for_the_rest)
 	finish(&load, SIGKILL);
 }
 
+/* Every total in a report, and when counting began. */
+static const char *totals_in_report(const char *user)
+{
+	return must("%s drmscope stat --json -n 1 -i 20ms | jq -c '[.counting_since, .lost_events,"
+		    " (.devices[] | .busy_ns, .jobs, .errors, .rings, .processes, .cgroups)]"
+		    " | del(.. | .idle_ns?, .estimated_energy_joules?)'",
+		    user);
+}
+
+static const char *histograms_in_page(void)
+{
+	return must("drmscope serve --textfile /tmp/page.prom && "
+		    "grep '^drmscope_job_.*_seconds_' /tmp/page.prom");
+}
+
+TEST(attach_keeps_every_total_and_the_group)
+{
+	const char *totals, *histograms;
+	struct result result;
+
+	lab_reset("");
+	attach_release();
+	must("chmod o+x /sys/fs/bpf; cd " PINS "; chgrp " LAB_GROUP " . *; chmod 750 . claim*;"
+	     "chmod 640 devices rings histograms processes cgroups state poll summary jobs totals;"
+	     "chmod 660 watch*");
+	must(IN_CGROUP(
+		"billed") "gpuload --name one --ring gfx --ring copy --job 3ms --count 5;"
+			  "gpuload --card 1 --name two --count 2 --fail; gpuload --kernel --count 3");
+	totals = totals_in_report("");
+	histograms = histograms_in_page();
+	EXPECT_CONTAINS(totals, "\"path\":\"/billed\"");
+	EXPECT_CONTAINS(totals, "\"copy\":15");
+	EXPECT_CONTAINS(run(AS_USER "drmscope stat -n 1 -i 20ms").err, "`drmscope attach`");
+	EXPECT_CONTAINS(run("drmscope doctor").out, "`drmscope attach`");
+	result = run(AS_USER "drmscope gate --max jobs=9 -- true");
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "`drmscope attach`");
+
+	EXPECT_CONTAINS(run("drmscope attach").err, "kept their totals");
+	EXPECT_STREQ(totals, totals_in_report(""));
+	EXPECT_STREQ(histograms, histograms_in_page());
+	EXPECT_CONTAINS(run("drmscope attach").err, "already attached");
+
+	must(IN_CGROUP("billed") AS_USER "drmscope run -- gpuload --count 4");
+	EXPECT_NUMBER(
+		14, number_at(find(device_in(lab_report(""), CARD0), "/cgroups", "path", "/billed"),
+			      "/jobs"));
+	must("drmscope detach");
+	EXPECT_NE(0, access(PINS, F_OK));
+}
+
+static void expect_tenant(const char *name, struct child *load)
+{
+	json_object *truth = parse_json(finish(load, SIGTERM).out);
+	json_object *device = device_in(lab_report(""), CARD0);
+	json_object *tenants[] = { find(device, "/processes", "name", name),
+				   find(device, "/cgroups", "path", formatted("/%s", name)) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tenants); i++) {
+		if (number_at(truth, "/jobs") != number_at(tenants[i], "/jobs") ||
+		    fabs(number_at(tenants[i], "/busy_ns") / number_at(truth, "/busy_ns") - 1) >
+			    5e-4)
+			give_up("%s should be %s", text_at(tenants[i], ""), text_at(truth, ""));
+	}
+}
+
+TEST(jobs_that_go_on_during_the_migration_count_once_and_for_their_owners)
+{
+	json_object *card, *truth, *ring;
+	struct child first, second;
+
+	lab_reset("");
+	attach_release();
+	first = start(IN_CGROUP("first") "exec gpuload --name first --job 7ms --batch 6 --count 0");
+	second = start(IN_CGROUP("second") "exec gpuload --name second --ring gfx --ring copy"
+					   " --job 5ms --period 60ms --count 0");
+	while (number_at(lab_truth(CARD0), "/rings/sdma0/jobs") < 3)
+		sleep_ms(50);
+	EXPECT_EQ(NULL, strstr(run("drmscope attach").err, "outlasted"));
+	sleep_ms(200);
+	kill(second.pid, SIGTERM);
+	expect_tenant("first", &first);
+	expect_tenant("second", &second);
+
+	card = device_in(lab_report(""), CARD0);
+	truth = lab_truth(CARD0);
+	ring = find(card, "/rings", "name", GFX);
+	EXPECT_NUMBER(number_at(truth, "/rings/" GFX "/jobs"), number_at(ring, "/jobs"));
+	EXPECT_WITHIN_PERCENT(number_at(truth, "/rings/" GFX "/busy_ns"),
+			      number_at(ring, "/busy_ns"), 0.05);
+	EXPECT_WITHIN_PERCENT(number_at(truth, "/busy_ns"), number_at(card, "/busy_ns"), 0.05);
+	EXPECT_NUMBER(sum(card, "/rings", "jobs"), number_at(card, "/jobs"));
+	EXPECT_NUMBER(sum(card, "/rings", "jobs"), sum(card, "/processes", "jobs"));
+	EXPECT_NUMBER(0, number_at(card, "/lost_events"));
+}
+
+TEST(a_job_that_outlasts_the_migration_keeps_all_its_time)
+{
+	json_object *card;
+	struct child load;
+
+	lab_reset("timeout_ms=0");
+	attach_release();
+	load = start("exec gpuload --name long --job 200s --count 1");
+	while (number_at(lab_truth(CARD0), "/busy_ns") < 1e9)
+		sleep_ms(200);
+	EXPECT_CONTAINS(run("drmscope attach").err, "outlasted");
+	finish(&load, 0);
+
+	card = device_in(lab_report(""), CARD0);
+	EXPECT_WITHIN_PERCENT(200e9, number_at(card, "/busy_ns"), 0.01);
+	EXPECT_WITHIN_PERCENT(200e9, sum(card, "/rings", "busy_ns"), 0.01);
+	EXPECT_WITHIN_PERCENT(200e9, sum(card, "/processes", "busy_ns"), 0.01);
+	EXPECT_WITHIN_PERCENT(200e9, sum(card, "/cgroups", "busy_ns"), 0.01);
+	EXPECT_NUMBER(1, number_at(card, "/jobs"));
+}
+
 TEST_HARNESS_MAIN

@@ -109,8 +109,11 @@ static bool check_pins(const struct doctor *doctor)
 	if (!err)
 		works(doctor, "pins", "counting is pinned in %s", dir);
 	else if (err == -EPROTO)
-		report(doctor, "pins", why.reason, "as root, `drmscope attach --replace`", "%s",
-		       why.detail);
+		report(doctor, "pins", why.reason,
+		       pins_layout(dir) == RELEASED_LAYOUT ?
+			       "as root, `drmscope attach`" :
+			       "as root, `drmscope attach --replace`, which discards their totals",
+		       "%s", why.detail);
 	else if (err != -ENOENT)
 		report(doctor, "pins", why.reason,
 		       "have root run `drmscope attach --group GROUP` for a group of yours", "%s",

@@ -52,9 +52,10 @@ static int claim(struct drmscope_watch *watch)
 				 "bpf() is denied here, so single jobs cannot be followed");
 	if (counter_is_copy(sched->counter))
 		return log_error(log, -EPROTO,
-				 "the pins in %s are another release's, so their jobs cannot be "
-				 "followed; have root run `drmscope attach` to upgrade them",
-				 pin_dir);
+				 "single jobs cannot be followed, since the pins in %s are %s",
+				 pin_dir,
+				 pins_layout(pin_dir) == RELEASED_LAYOUT ? RELEASED_ADVICE :
+									   "another release's");
 	err = stream_claim(&watch->stream, sched->counter);
 	if (err == -EBUSY) {
 		use_private_counter(watch);

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "jobs/drm_sched/bpf_array.h"
 #include "jobs/drm_sched/pins.h"
-#include "jobs/drm_sched/totals.h"
+#include "jobs/drm_sched/released.h"
 
 /* Under a stream of jobs every attempt may meet the end of one. */
 #define READ_ATTEMPTS 3
@@ -22,6 +22,8 @@ struct counter {
 	struct objects objects;
 	struct table tables[COUNT_MAPS];
 	struct map_copy *copy; /* what `tables` point into, if not at the maps */
+	struct released_pins
+		released; /* what fills that, if it has a `dir`; or else `totals` does */
 	char pin_dir[PATH_MAX - NAME_MAX];
 	ino_t pin_identity; /* 0 for a copy of our own */
 	int64_t clock_offset_ns;
@@ -30,23 +32,6 @@ struct counter {
 	VEC(char) polled;
 	/* Never moved, as a snapshot's counts point here while a watch reads. */
 	struct ring_counts rings[MAX_RINGS];
-};
-
-static const struct {
-	size_t entry_size;
-	size_t entries;
-} shapes[COUNT_MAPS] = {
-	[MAP_DEVICES] = { sizeof(struct device_counts), MAX_DEVICES },
-	[MAP_RINGS] = { sizeof(struct ring_counts), MAX_RINGS },
-	[MAP_HISTOGRAMS] = { sizeof(struct ring_histograms), MAX_RINGS },
-	[MAP_PROCESSES] = { sizeof(struct process_counts), PROCESS_SLOTS },
-	[MAP_CGROUPS] = { sizeof(struct cgroup_counts), CGROUP_SLOTS },
-	[MAP_STATE] = { sizeof(struct state), 1 },
-};
-
-static const enum object tenant_maps[TABLE_COUNT] = {
-	[TABLE_PROCESSES] = MAP_PROCESSES,
-	[TABLE_CGROUPS] = MAP_CGROUPS,
 };
 
 const char *counter_pin_dir(const struct counter *counter)
@@ -125,6 +110,7 @@ static void close_objects(struct counter *counter)
 	for (int map = 0; map < COUNT_MAPS; map++)
 		table_close(&counter->tables[map]);
 	objects_close(&counter->objects);
+	released_close(&counter->released);
 	map_copy_free(counter->copy);
 	counter->copy = NULL;
 }
@@ -136,7 +122,7 @@ static int open_tables(struct counter *counter, struct unavailable *why)
 
 	for (int map = 0; map < COUNT_MAPS && !err; map++)
 		err = table_open(&counter->tables[map], counter->objects.fds[map],
-				 shapes[map].entry_size, shapes[map].entries);
+				 map_shapes[map].entry_size, map_shapes[map].entries);
 	if (!err)
 		err = poll_kernel(counter, &unused);
 	if (!err)
@@ -150,7 +136,8 @@ static int open_tables(struct counter *counter, struct unavailable *why)
 static int read_copy(struct counter *counter, struct counts *counts)
 {
 	const struct map_copy *copy = counter->copy;
-	int err = totals_read(counter->pin_dir, counter->copy);
+	int err = counter->released.dir ? released_read(&counter->released, counter->copy) :
+					  totals_read(counter->pin_dir, counter->copy);
 
 	counter->header = copy->header;
 	counts->now_ns = copy->now_ns;
@@ -178,13 +165,8 @@ static int open_copy(struct counter *counter, struct unavailable *why, int maps_
 		return err;
 	}
 	for (int map = 0; map < COUNT_MAPS; map++)
-		counter->tables[map].entry_size = shapes[map].entry_size;
-	counter->tables[MAP_STATE].mapped = (const char *)&copy->state;
-	counter->tables[MAP_DEVICES].mapped = (const char *)copy->devices;
-	counter->tables[MAP_RINGS].mapped = (const char *)copy->rings;
-	counter->tables[MAP_HISTOGRAMS].mapped = (const char *)copy->histograms;
-	counter->tables[MAP_PROCESSES].mapped = (const char *)copy->processes;
-	counter->tables[MAP_CGROUPS].mapped = (const char *)copy->cgroups;
+		counter->tables[map] = (struct table){ .entry_size = map_shapes[map].entry_size,
+						       .mapped = map_copy_table(copy, map) };
 	return 0;
 }
 
@@ -196,6 +178,8 @@ static int open_pinned(struct counter *counter, struct unavailable *why)
 	err = pins_open(counter->pin_dir, &counter->objects, why);
 	if (!err)
 		return open_tables(counter, why);
+	if (err == -EPROTO && pins_layout(counter->pin_dir) == RELEASED_LAYOUT)
+		released_open(&counter->released, counter->pin_dir);
 	/* The file can be read where bpf() is denied, and whatever the layout of the maps is. */
 	return err == -ENOLINK ? err : open_copy(counter, why, err);
 }
@@ -250,6 +234,9 @@ int counter_open(const char *pin_dir, const struct log *log, struct unavailable 
 		if (pin_err)
 			log_message(log, DRMSCOPE_LOG_ADVICE, "counting privately, since %s",
 				    pins.detail);
+		else if (counter->released.dir || (counter->copy && counter->copy->sums_only))
+			log_message(log, DRMSCOPE_LOG_ADVICE, "the pins in %s are " RELEASED_ADVICE,
+				    pin_dir);
 		*opened = counter;
 		return 0;
 	}
@@ -379,7 +366,6 @@ static bool has_jobs(const struct counts *counts)
 
 int counter_read(struct counter *counter, struct counts *counts)
 {
-	const __u32 *used = counts->state.tenants_used;
 	int err;
 
 	if (counter->pin_identity && counter->pin_identity != pins_identity(counter->pin_dir))
@@ -395,10 +381,8 @@ int counter_read(struct counter *counter, struct counts *counts)
 		if (!err)
 			err = read_devices_and_rings(counter, counts);
 	}
-	counts->tenant_count[TABLE_PROCESSES] =
-		FIXED_SLOTS + min_u64(used[TABLE_PROCESSES], MAX_PROCESSES);
-	counts->tenant_count[TABLE_CGROUPS] =
-		FIXED_SLOTS + min_u64(used[TABLE_CGROUPS], MAX_CGROUPS);
+	for (enum tenant_table table = 0; table < TABLE_COUNT; table++)
+		counts->tenant_count[table] = slots_used(&counts->state, tenant_maps[table]);
 	return err;
 }
 

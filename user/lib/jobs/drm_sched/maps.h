@@ -10,6 +10,16 @@
 
 struct counter;
 
+extern const struct map_shape {
+	size_t entry_size;
+	size_t entries;
+} map_shapes[COUNT_MAPS];
+
+extern const enum object tenant_maps[TABLE_COUNT];
+
+/* How many entries at the start of @map have ever been used. */
+size_t slots_used(const struct state *state, enum object map);
+
 /* A device at the moment of a reading. Its times include the jobs that are executing. */
 struct device_totals {
 	char name[NAME_BYTES];

@@ -103,6 +103,11 @@ int pins_open(const char *dir, struct objects *objects, struct unavailable *why)
 	int layout = pins_layout(dir), err = layout < 0 ? layout : 0;
 
 	objects_init(objects);
+	if (!err && layout == RELEASED_LAYOUT) {
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED, "the pins in %s are " RELEASED_ADVICE,
+				dir);
+		return -EPROTO;
+	}
 	if (!err && layout != LAYOUT_VERSION) {
 		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
 				"the pins in %s have layout %d and this drmscope has layout %d",

@@ -8,6 +8,11 @@
 
 #include "jobs/drm_sched/loader.h"
 
+/* The layout of release 0.1.0, and what to say of pins that have it. */
+#define RELEASED_LAYOUT 1
+#define RELEASED_ADVICE \
+	"those of release 0.1.0; `drmscope attach`, run as root, upgrades them and keeps their totals"
+
 struct pin_path {
 	char text[PATH_MAX];
 };
@@ -35,8 +40,11 @@ int64_t pins_group(const char *dir);
 /* Finds the outermost directory on the way to the pins that members of @group may not enter. */
 bool pins_find_closed_dir(const char *dir, gid_t group, struct pin_path *closed);
 
+/* Loads programs for pinning, whose totals go on from those of the released pins in @dir. */
+int pins_migrate(const char *dir, struct objects *objects, const struct log *log);
+
 /* As drmscope_attach() and drmscope_detach(). */
-int pins_attach(const char *dir, int64_t group, bool replace, const struct log *log);
-int pins_detach(const char *dir, const struct log *log);
+int pins_attach(const char *path, int64_t group, bool replace, const struct log *log);
+int pins_detach(const char *path, const struct log *log);
 
 #endif

@@ -229,6 +229,9 @@ static int open_dir(struct pin_dir *dir)
 		err = finish_change(dir);
 	if (!err)
 		err = find_our_pins(dir);
+	/* The first release did not record that it had made the directory. */
+	if (!err && streq(dir->path, DRMSCOPE_PIN_DIR) && pins_layout(dir->path) == RELEASED_LAYOUT)
+		dir->is_ours = !fchmod(dir->lock_fd, S_ISVTX | 0700);
 	return err ? change_failed(dir, err) : 0;
 }
 
@@ -302,6 +305,7 @@ static int pin_new_set(const struct pin_dir *dir, const struct objects *objects)
 
 static int attach_locked(struct pin_dir *dir, bool replace)
 {
+	bool migrates = !replace && pins_layout(dir->path) == RELEASED_LAYOUT;
 	struct objects objects;
 	struct unavailable why;
 	int finished, err;
@@ -314,18 +318,24 @@ static int attach_locked(struct pin_dir *dir, bool replace)
 	objects_close(&objects);
 	if (!replace && !err)
 		return -EALREADY;
-	if (!replace && err != -ENOENT && err != -ENOLINK)
+	if (!replace && !migrates && err != -ENOENT && err != -ENOLINK)
 		return log_error(dir->log, err, "%s%s", why.detail,
 				 err == -EPROTO ? "; --replace discards them and their counts" :
 						  "");
 
-	err = objects_load(&objects, true, dir->log, &why);
-	if (err)
+	if (migrates)
+		err = pins_migrate(dir->path, &objects, dir->log);
+	else if ((err = objects_load(&objects, true, dir->log, &why)))
 		return log_error(dir->log, err, "%s", why.detail);
+	if (err)
+		return err;
 	err = pin_new_set(dir, &objects);
 	objects_close(&objects);
 	finished = finish_change(dir);
 	err = err ? err : finished;
+	if (!err && migrates)
+		log_message(dir->log, DRMSCOPE_LOG_ADVICE,
+			    "upgraded the pins of release 0.1.0, and kept their totals");
 	return err ? log_error(dir->log, err, "pinning in %s: %s", dir->path, strerror(-err)) : 0;
 }
 

@@ -81,7 +81,8 @@ static const struct ring_counts *counts_of_ring(const struct counts *counts, int
 /* Whether the ring may still be running a job that was submitted before counting began. */
 static bool may_run_older_job(const struct counts *counts, const struct ring_counts *ring)
 {
-	return !ring->running &&
+	/* Migrated totals go back further than the programs do, and have such a job's start. */
+	return counts->state.attached_ns <= counts->state.since_ns && !ring->running &&
 	       ring->busy_ns >= sub_u64(ring->last_done_ns, counts->state.since_ns);
 }
 

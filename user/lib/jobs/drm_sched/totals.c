@@ -297,6 +297,17 @@ int totals_read(const char *dir, struct map_copy *copy)
 	return err || count ? err : -EPROTO;
 }
 
+void *map_copy_table(struct map_copy *copy, enum object map)
+{
+	void *const tables[COUNT_MAPS] = {
+		[MAP_DEVICES] = copy->devices,	     [MAP_RINGS] = copy->rings,
+		[MAP_HISTOGRAMS] = copy->histograms, [MAP_PROCESSES] = copy->processes,
+		[MAP_CGROUPS] = copy->cgroups,	     [MAP_STATE] = &copy->state,
+	};
+
+	return tables[map];
+}
+
 void map_copy_free(struct map_copy *copy)
 {
 	if (!copy)

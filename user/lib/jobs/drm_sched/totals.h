@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "layout.h"
+#include "jobs/drm_sched/maps.h"
 
 /*
  * What the maps would hold, in our own memory, for pins whose maps cannot be used as they are.
@@ -25,6 +25,9 @@ struct map_copy {
 	VEC(struct executing_job) executing;
 	VEC(char *) lines; /* of `totals`, as they were last read */
 };
+
+/* The entries that stand for @map. */
+void *map_copy_table(struct map_copy *copy, enum object map);
 
 /* Accepts NULL. */
 void map_copy_free(struct map_copy *copy);
