@@ -11,7 +11,7 @@ for version in 12 13; do
 	test="$((version - 11)) the declarations agree with nvml.h and cuda.h of CUDA $version"
 	if [[ ! -d $cache/cuda-$version ]]; then
 		echo "ok $test # SKIP no micromamba has fetched NVIDIA's headers"
-	elif "${CC:-cc}" -std=gnu11 -Wall -Werror -Wno-deprecated-declarations -fsyntax-only \
+	elif "${CC:-cc}" -std=gnu11 -Wall -Werror -fsyntax-only \
 		-Iuser/lib -isystem "$cache/cuda-$version/include" tests/nvidia/abi.c; then
 		echo "ok $test"
 	else

@@ -6,6 +6,9 @@
 #include <nvml.h>
 #include <stddef.h>
 
+/* Older drivers have only the functions that newer headers deprecate. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 /* Each prototype is checked with their type in place of ours, and each such pair by itself. */
 #define NV_TYPE(ours, theirs) theirs
 #include "device/nvidia_abi.h"
