@@ -55,7 +55,7 @@ served_minute()
 {
 	local server before truth
 
-	drmscope serve --listen none --textfile "$scratch/metrics.prom" -i 1s 2>/dev/null &
+	drmscope serve --textfile "$scratch/metrics.prom" -i 1s 2>/dev/null &
 	server=$!
 	before=$(busy_seconds)
 	truth=$("$spin" 6000 2400 10000 | jq '.busy_ns / 1e9')
