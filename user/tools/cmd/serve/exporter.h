@@ -69,8 +69,6 @@ void exporter_update(struct exporter *exporter, const struct drmscope_record *re
  * took that report; with NULL, the page has no histograms.
  */
 struct prom_text exporter_page(struct exporter *exporter, const struct drmscope *monitor);
-/* Writes the totals of one metric, and marks them as exported. */
-void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric);
 
 /* tenant_series.c */
 void tenant_series_init(struct tenant_series *set, enum drmscope_scope scope,
@@ -80,6 +78,8 @@ void tenant_series_update(struct tenant_series *set, const struct drmscope_recor
 			  uint64_t now_ns);
 /* For when `counting_since` has changed. The totals of `other` and of namespaces go on. */
 void tenant_series_restart(struct tenant_series *set);
+/* Writes the totals of one metric, and marks them as exported. */
+void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric);
 void tenant_series_write(struct tenant_series *set, struct prom_page *page,
 			 const struct prom_family *info);
 

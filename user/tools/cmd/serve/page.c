@@ -65,16 +65,6 @@ static void write_values(struct prom_page *page, const struct series *series,
 	}
 }
 
-void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric)
-{
-	vec_for_each(total, &series->totals) {
-		if (total->metric == metric) {
-			prom_sample(page, series->labels, total->label, total->value);
-			total->exported = total->value;
-		}
-	}
-}
-
 static void write_devices(struct prom_page *page, struct exporter *exporter)
 {
 	const struct series_table *devices = &exporter->devices;

@@ -269,6 +269,16 @@ void tenant_series_restart(struct tenant_series *set)
 	set->restarted = true;
 }
 
+void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric)
+{
+	vec_for_each(total, &series->totals) {
+		if (total->metric == metric) {
+			prom_sample(page, series->labels, total->label, total->value);
+			total->exported = total->value;
+		}
+	}
+}
+
 void tenant_series_write(struct tenant_series *set, struct prom_page *page,
 			 const struct prom_family *info)
 {
