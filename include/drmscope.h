@@ -421,6 +421,19 @@ int drmscope_select_cgroup(struct drmscope *monitor, const char *path);
  */
 int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report);
 
+/**
+ * drmscope_skip_idle() - Check cheaply whether a snapshot would find any work.
+ * @monitor: the monitor
+ *
+ * If the latest snapshot showed no work, and since then no job has run and no process has a card
+ * open, this counts the time up to now as idle, at the power that was last read. The next report's
+ * interval then begins here. The latest report stays valid. Sensors are not read, and a card that
+ * has been added is not noticed until it has work.
+ *
+ * Return: true if it has done so; false if there may be work, or if only a snapshot can tell.
+ */
+bool drmscope_skip_idle(struct drmscope *monitor);
+
 /** drmscope_device_selected() - Whether snapshots cover the card with this index. */
 bool drmscope_device_selected(const struct drmscope *monitor, size_t index);
 

@@ -82,6 +82,33 @@ TEST(a_restart_resets_no_counter_of_the_schedulers)
 	}
 }
 
+static double device_total(const struct server *server, const char *name)
+{
+	return sample(scrape(server), name, ON_CARD0);
+}
+
+TEST(idle_cards_are_seldom_read_and_their_next_work_is_seen_in_time)
+{
+	struct server server = serve("drmscope serve");
+	double joules, watts, reads, busy, since_ns;
+
+	sleep_ms(5000);
+	joules = device_total(&server, "drmscope_energy_joules_total");
+	since_ns = monotonic_ns();
+	watts = device_total(&server, "drmscope_power_watts");
+	reads = sample(scrape(&server), "drmscope_readings_total", "");
+	sleep_ms(100000);
+	joules = device_total(&server, "drmscope_energy_joules_total") - joules;
+	EXPECT_WITHIN_PERCENT(watts * (monotonic_ns() - since_ns) / 1e9, joules, 5);
+	EXPECT_BETWEEN(3, 15, sample(scrape(&server), "drmscope_readings_total", "") - reads);
+
+	busy = device_total(&server, DEVICE_BUSY);
+	sleep_ms(20000);
+	must("gpuload --bypass --job 100ms --count 80");
+	sleep_ms(3000);
+	EXPECT_NEAR(8, device_total(&server, DEVICE_BUSY) - busy, 1.5);
+}
+
 TEST(the_units_user_reads_the_pins)
 {
 	struct server server;

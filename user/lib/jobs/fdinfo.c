@@ -77,6 +77,18 @@ static int discover(struct job_source *source, uint64_t now_ns)
 	return err;
 }
 
+static bool is_idle(struct job_source *source, uint64_t now_ns)
+{
+	bool idle = !discover(source, now_ns);
+
+	vec_for_each(card, &source->cards) {
+		const struct fdinfo_card *state = (*card)->state;
+
+		idle &= !state->found.files.count && !state->readings.count;
+	}
+	return idle;
+}
+
 /* Makes `readings` follow the open files. Both are in order of pid and descriptor. */
 static bool follow_files(struct fdinfo_card *state)
 {
@@ -356,4 +368,5 @@ const struct job_source_ops fdinfo_source = {
 	.prepare = prepare,
 	.fetch = fetch,
 	.read = read_card,
+	.is_idle = is_idle,
 };

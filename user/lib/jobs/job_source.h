@@ -82,6 +82,9 @@ struct job_source_ops {
 	void (*fetch)(struct job_card *card);
 	/* Fills in the card's usage. It is not called while a `fetch` is still running. */
 	int (*read)(struct job_card *card);
+
+	/* Whether its cards have had no user since the last snapshot. NULL means "cannot tell". */
+	bool (*is_idle)(struct job_source *source, uint64_t now_ns);
 };
 
 extern const struct job_source_ops drm_sched_source, fdinfo_source, kfd_source, nvml_source;

@@ -62,6 +62,11 @@ static int discover(struct job_source *source, uint64_t now_ns)
 	return err == -ENOMEM ? err : 0;
 }
 
+static bool is_idle(struct job_source *source, uint64_t now_ns)
+{
+	return !discover(source, now_ns) && !((const pid_list *)source->state)->count;
+}
+
 static bool prepare(struct job_card *card)
 {
 	const pid_list *pids = card->source->state;
@@ -218,4 +223,5 @@ const struct job_source_ops kfd_source = {
 	.prepare = prepare,
 	.fetch = fetch,
 	.read = read_card,
+	.is_idle = is_idle,
 };

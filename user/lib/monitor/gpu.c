@@ -92,6 +92,16 @@ static bool is_active(const struct gpu *gpu)
 	return active;
 }
 
+bool gpu_was_idle(const struct gpu *gpu)
+{
+	const struct card_figures *card = &gpu->figures;
+
+	if (!gpu->inputs.interval_ns || card->bypassed || is_active(gpu))
+		return false;
+	/* Nothing shows when work begins on a card that is not traced, unless none is measured. */
+	return card->traced ? card->busy_percent.source != NULL : !card->busy_ns.source;
+}
+
 static bool may_wake(struct gpu *gpu, uint64_t now_ns)
 {
 	if (gpu->status.power.suspended)

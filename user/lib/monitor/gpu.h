@@ -46,6 +46,9 @@ struct gpu *gpu_new(const struct card *card, struct gpu_history *history,
 		    struct job_source *sources, const struct drmscope_options *options);
 void gpu_free(struct gpu *gpu);
 
+/* Whether the latest snapshot showed no work, and its sources of jobs would notice any. */
+bool gpu_was_idle(const struct gpu *gpu);
+
 /* Decides whether the card may be read in ways that keep it awake, and asks its sources of jobs. */
 void gpu_request_jobs(struct gpu *gpu, uint64_t now_ns);
 void gpu_request_sensors(struct gpu *gpu, uint64_t now_ns);

@@ -54,6 +54,8 @@ struct card_figures {
 
 void merge_card(const struct card_inputs *in, struct card_totals *totals,
 		struct card_figures *card);
+/* Adds the energy of a time with no snapshot, so that the next interval's tenants do not get it. */
+void merge_idle_time(struct card_totals *totals, uint64_t ns);
 
 /* Sets `merged` of each listed tenant, in memory from @arena. Returns 0 or -ENOMEM. */
 int merge_tenants(const struct card_inputs *in, struct card_figures *card, struct tenants *tenants,

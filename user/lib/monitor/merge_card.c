@@ -229,6 +229,14 @@ static void merge_energy(struct merge *merge)
 	card->tenants_joules = gained;
 }
 
+void merge_idle_time(struct card_totals *totals, uint64_t ns)
+{
+	double joules = totals->watts.source ? totals->watts.real * ns / NS_PER_SEC : 0;
+
+	totals->joules.real += joules;
+	totals->counter_joules += joules;
+}
+
 void merge_card(const struct card_inputs *in, struct card_totals *totals, struct card_figures *card)
 {
 	struct merge merge = { .in = in, .totals = totals, .card = card };

@@ -213,6 +213,28 @@ int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **r
 	return monitor_snapshot(monitor, monotonic_ns, report);
 }
 
+bool drmscope_skip_idle(struct drmscope *monitor)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (!monitor->gpus.count || monitor->gpus_stale)
+		return false;
+	vec_for_each(gpu, &monitor->gpus)
+		if (!gpu_was_idle(*gpu))
+			return false;
+	for_each_source(source, monitor)
+		if (source->cards.count &&
+		    !(source->ops->is_idle && source->ops->is_idle(source, now_ns)))
+			return false;
+
+	vec_for_each(gpu, &monitor->gpus)
+		merge_idle_time(&(*gpu)->history->totals, now_ns - monitor->previous_ns);
+	for_each_source(source, monitor)
+		source->read_ns = now_ns;
+	monitor->previous_ns = now_ns;
+	return true;
+}
+
 uint64_t drmscope_histogram_limit_ns(unsigned int bucket)
 {
 	return bucket < HISTOGRAM_BUCKETS - 1 ? histogram_floor_ns(bucket + 1) : UINT64_MAX;

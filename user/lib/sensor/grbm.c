@@ -30,6 +30,8 @@
 #define BURST_NS       (50 * NS_PER_MS)
 #define BURST_PAUSE_NS (5 * NS_PER_SEC)
 #define BURST_IDLE_NS  (2 * NS_PER_SEC) /* after this long with no job, there are no bursts */
+/* After this long, the thread sleeps until a report has a job in it. */
+#define BURST_SLEEP_NS (10 * NS_PER_SEC)
 /* Most intervals have no burst, so reports use the latest bursts, until those are this old. */
 #define HISTORY_NS	(60 * NS_PER_SEC)
 #define HISTORY_SAMPLES 32
@@ -197,6 +199,9 @@ static uint64_t continuous_wait_ns(struct grbm *grbm, uint64_t idle_ns)
 /* Bursts start by the clock and not with a job, or they would favour the first part of jobs. */
 static uint64_t sparse_wait_ns(struct grbm *grbm, uint64_t idle_ns, uint64_t now_ns)
 {
+	grbm->polling = grbm->mode == GRBM_DURING_JOBS && idle_ns > BURST_SLEEP_NS;
+	if (grbm->polling)
+		return THREAD_NO_DEADLINE - now_ns;
 	if (in_burst(grbm, now_ns) && idle_ns < BURST_IDLE_NS)
 		return jitter(grbm, grbm->period_ns, 0.5);
 	if (now_ns >= grbm->burst_ns) {
@@ -267,7 +272,8 @@ struct grbm *grbm_new(const struct card *card, unsigned int rate_hz, bool sparse
 	memcpy(grbm->seed, &now_ns, sizeof(grbm->seed));
 
 	/* By this name the BPF programs know the copy jobs that opening the node causes. */
-	/* The BPF programs know this name, and book the jobs that the thread causes to the kernel. */
+	/* The BPF programs know this name, and book the jobs that the thread causes to the kernel.
+	 */
 	err = thread_start(&grbm->thread, "drmscope-grbm", run, release, grbm);
 	if (err) {
 		release(grbm);

@@ -97,7 +97,7 @@ static void read_report_figures(struct job_source *source)
 	struct drm_sched *sched = source->state;
 	const struct counts *counts = &sched->counts;
 
-	sched->interval_ns = sched->read_ns ? counts->read_ns - sched->read_ns : 0;
+	sched->interval_ns = sched->read_ns ? counts->read_ns - source->read_ns : 0;
 	source->read_ns = sched->read_ns = counts->read_ns;
 	source->since_realtime_ns = counts->state.since_realtime_ns;
 	source->lost_events = source->unplaced_lost_events = counts->state.lost_events;
@@ -229,6 +229,16 @@ int drm_sched_count_all(struct job_source *source)
 	return err ?: add_tenant_rows(source);
 }
 
+static bool is_idle(struct job_source *source, uint64_t now_ns)
+{
+	struct drm_sched *sched = source->state;
+	struct counts counts;
+
+	(void)now_ns;
+	return sched->rest_mark && !counter_read_rings(sched->counter, &counts) &&
+	       counts_rest_mark(&counts) == sched->rest_mark;
+}
+
 static struct grbm_work probe(void *context)
 {
 	struct job_card *card = context;
@@ -257,4 +267,5 @@ const struct job_source_ops drm_sched_source = {
 	.start = start,
 	.count = count,
 	.probe = probe,
+	.is_idle = is_idle,
 };

@@ -9,6 +9,9 @@
 /* The rates in the first textfile need two readings that are some time apart. */
 #define FIRST_WRITE_NS (250 * NS_PER_MS)
 
+/* While the cards are idle, they are still read this often. */
+#define IDLE_READING_NS (30 * NS_PER_SEC)
+
 /*
  * Allows one event for each interval, on average. An event may come up to @early intervals before
  * it is due, and the next one is then due that much later.
@@ -43,14 +46,11 @@ void service_free(struct service *service)
 	exporter_free(&service->exporter);
 }
 
-/* Takes a reading if the rate limit allows one. Returns false once any reading has failed. */
-static bool take_reading(struct service *service, unsigned int early)
+static void take_reading(struct service *service)
 {
 	const struct drmscope_record *report;
 	int err;
 
-	if (service->has_failed || !rate_limit_allows(&service->readings, service->now_ns, early))
-		return !service->has_failed;
 	http_drop_page(service->http);
 	err = drmscope_snapshot(service->monitor, &report);
 	if (err)
@@ -58,14 +58,28 @@ static bool take_reading(struct service *service, unsigned int early)
 	else
 		exporter_update(&service->exporter, report, service->now_ns);
 	cli_trim_heap();
+	service->read_ns = service->now_ns;
 	service->has_failed = err;
-	return !err;
+}
+
+static void read_if_due(struct service *service)
+{
+	if (service->has_failed || !rate_limit_allows(&service->readings, service->now_ns, 0))
+		return;
+	if (service->now_ns - service->read_ns >= IDLE_READING_NS ||
+	    !drmscope_skip_idle(service->monitor))
+		take_reading(service);
 }
 
 /* So that its figures are fresh, a scrape takes the next reading early. */
-static bool before_scrape(void *service)
+static bool before_scrape(void *context)
 {
-	return take_reading(service, MAX_EARLY_READINGS);
+	struct service *service = context;
+
+	if (!service->has_failed &&
+	    rate_limit_allows(&service->readings, service->now_ns, MAX_EARLY_READINGS))
+		take_reading(service);
+	return !service->has_failed;
 }
 
 static struct prom_text make_page(void *context)
@@ -110,7 +124,8 @@ uint64_t service_step(struct service *service, uint64_t now_ns)
 	}
 	if (service->http)
 		http_due_ns = http_run(service->http, now_ns);
-	if (!take_reading(service, 0))
+	read_if_due(service);
+	if (service->has_failed)
 		return 0;
 	return min_u64(http_due_ns, min_u64(service->readings.due_ns, service->writes.due_ns));
 }
@@ -129,7 +144,7 @@ bool service_run(struct service *service)
 	}
 	loop_catch_stop_signals(&loop);
 	service->now_ns = monotonic_ns();
-	take_reading(service, 0);
+	read_if_due(service);
 	if (service->textfile)
 		service->writes.due_ns = monotonic_ns() + FIRST_WRITE_NS;
 	do

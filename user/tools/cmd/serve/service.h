@@ -29,6 +29,7 @@ struct service {
 	struct rate_limit readings;
 	struct rate_limit writes;
 	uint64_t now_ns;
+	uint64_t read_ns; /* of the latest reading */
 	int textfile_err; /* of the latest write */
 	bool has_written;
 	bool has_failed;
