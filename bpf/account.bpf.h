@@ -16,8 +16,12 @@
 #include "waits.bpf.h"
 #include "watch.bpf.h"
 
-/* Counts a job as queued, unless its ring is ignored. False if the table has no room for it. */
-static __always_inline bool account_queue(__u64 key, __u64 handle, __u64 owner, __u64 now_ns)
+/*
+ * Counts a job as queued, unless its ring is ignored. False if the table has no room for it.
+ * @by_current says that the current task is the one that queued it.
+ */
+static __always_inline bool account_queue(__u64 key, __u64 handle, __u64 owner, __u64 now_ns,
+					  bool by_current)
 {
 	struct ring_counts *ring = table_at(rings, owner_of(owner).ring_slot);
 	struct job *job;
@@ -36,7 +40,7 @@ static __always_inline bool account_queue(__u64 key, __u64 handle, __u64 owner, 
 	start_waiting(job, ring, owner, !atomic_fetch_add(queued_and_running(ring), ONE_QUEUED));
 	if (unlikely(anyone_watches(now_ns)))
 		job->owner.watched_by =
-			watchers_of_current(job->owner.tenant_slots[TABLE_PROCESSES]);
+			watchers_of(job->owner.tenant_slots[TABLE_PROCESSES], by_current);
 	job_publish(job, key);
 	return true;
 }

@@ -58,8 +58,18 @@ static __always_inline __u64 generations_of(const struct tenant_counts *process,
 	return (__u64)process->generation << 16 | cgroup->generation;
 }
 
-/* Gives the cached owner, with its tenants held. False if there is none, or it is out of date. */
-static __always_inline bool context_hold(__u64 id, __u64 *owner)
+static __always_inline bool context_has_owner(__u64 id, __u64 owner)
+{
+	const struct context *context = context_at(id);
+
+	return (READ_ONCE(context->check) ^ owner ^ READ_ONCE(context->generations)) == id;
+}
+
+/*
+ * Gives the cached owner, with its tenants held. False if there is none, or it is out of date.
+ * @is_current says that @id is the current thread's.
+ */
+static __always_inline bool context_hold(__u64 id, __u64 *owner, bool is_current)
 {
 	const struct context *context = context_at(id);
 	__u64 generations = READ_ONCE(context->generations), word = READ_ONCE(context->owner);
@@ -85,7 +95,7 @@ static __always_inline bool context_hold(__u64 id, __u64 *owner)
 		return false;
 	}
 	/* A process can be renamed or moved at any time. Once for each burst of jobs is enough. */
-	if (unlikely(!process_jobs) && process->kind == TENANT_NAMED)
+	if (is_current && unlikely(!process_jobs) && process->kind == TENANT_NAMED)
 		refresh_process((struct process_counts *)process, cgroup,
 				owner_of(word).tenant_slots[TABLE_CGROUPS]);
 	return true;
@@ -100,6 +110,14 @@ __noinline __u64 owner_fixed(__u32 ring_slot, __u32 kind)
 	for (int table = 0; ring && table < TABLE_COUNT; table++)
 		owner.tenant_slots[table] = tenant_hold_fixed(table, ring->device_slot, kind);
 	return owner.word;
+}
+
+/* For a job that another task queued: the owner cached for @id, or else the unknown one. Held. */
+__noinline __u64 owner_cached(__u64 id, __u32 ring_slot)
+{
+	__u64 owner;
+
+	return context_hold(id, &owner, false) ? owner : owner_fixed(ring_slot, TENANT_UNKNOWN);
 }
 
 /* Returns the word of a job_owner that holds the current process and its cgroup. */

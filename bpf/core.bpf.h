@@ -23,7 +23,7 @@ static __always_inline void job_queued(__u64 key, __u64 handle, __u64 owner, __u
 {
 	const struct ring_counts *ring;
 
-	if (likely(account_queue(key, handle, owner, now_ns)))
+	if (likely(account_queue(key, handle, owner, now_ns, true)))
 		return;
 	ring = table_at(rings, owner_of(owner).ring_slot);
 	if (ring) {
@@ -33,19 +33,18 @@ static __always_inline void job_queued(__u64 key, __u64 handle, __u64 owner, __u
 }
 
 /*
- * Makes an entry, with an unknown owner, for a job that has none at its run or its done. @missed is
- * the number of its events that should have been seen. Returns the entry's slot or NO_SLOT.
+ * Makes an entry for a job that has none at its run or its done. @owner holds its tenants. @missed
+ * is the number of its events that should have been seen. Returns the entry's slot or NO_SLOT.
  */
-__noinline int job_adopt(__u64 key, __u64 handle, __u32 ring_slot, __u32 missed, bool at_done)
+__noinline int job_adopt(__u64 key, __u64 handle, __u64 owner, __u32 missed, bool at_done)
 {
+	__u32 ring_slot = owner_of(owner).ring_slot;
 	const struct ring_counts *ring = table_at(rings, ring_slot);
 	__u32 *refused = &timeline_at(ring_slot)->refused_jobs;
-	__u64 owner;
 
 	if (!ring)
 		return NO_SLOT;
-	owner = owner_fixed(ring_slot, TENANT_UNKNOWN);
-	if (!account_queue(key, handle, owner, bpf_ktime_get_ns()) && !at_done)
+	if (!account_queue(key, handle, owner, bpf_ktime_get_ns(), false) && !at_done)
 		return NO_SLOT;
 
 	/* A job that found the table full was counted as lost then. */

@@ -29,22 +29,36 @@ static __always_inline bool is_kernel_job(__u64 client_id, const struct ring_cou
 	       (ring->engine == ENGINE_COPY && is_register_sampler(task));
 }
 
+/* Remembers who uses the queue with @hash, for its jobs whose queue event the kernel skips. */
+static __always_inline void note_user(__u64 hash, __u64 id, __u64 owner)
+{
+	struct ring_hint *hint = hint_of(hash);
+	__u64 earlier = READ_ONCE(hint->user);
+
+	WRITE_ONCE(hint->user, !earlier || context_has_owner(earlier ^ hash, owner) ?
+				       id ^ hash :
+				       SEVERAL_OWNERS);
+}
+
 /* Returns the word of a job_owner, with its tenants held. */
 __noinline __u64 resolve_owner(__u64 id, __u64 key, __u64 s_fence, __u64 client_id)
 {
-	__u32 ring_slot = ring_of_job(key, read_word(s_fence + offsets.sched), true);
+	__u64 sched = read_word(s_fence + offsets.sched), owner;
+	__u32 ring_slot = ring_of_job(key, sched, true);
 	const struct ring_counts *ring = table_at(rings, ring_slot);
 
 	if (ring_slot == NO_SLOT)
 		return owner_fixed(NO_SLOT, TENANT_UNKNOWN);
-	return context_resolve(id, ring_slot, ring && is_kernel_job(client_id, ring));
+	owner = context_resolve(id, ring_slot, ring && is_kernel_job(client_id, ring));
+	note_user(queue_hash(key, sched), id, owner);
+	return owner;
 }
 
 static __always_inline void on_queue(struct fence_ref ref)
 {
 	__u64 key = key_of(ref), id = context_id(queue_hash(key, sched_of(ref))), owner, now_ns;
 
-	if (unlikely(!context_hold(id, &owner)))
+	if (unlikely(!context_hold(id, &owner, true)))
 		owner = resolve_owner(id, key, address_with_offsets(ref), client_id_of(ref));
 	now_ns = bpf_ktime_get_ns();
 	job_queued(key, (__u64)ref.s_fence, owner, now_ns);
@@ -68,17 +82,19 @@ static __always_inline bool should_have_seen_queue(__u64 key, __u64 sched)
 /* Returns the job's slot, with ADOPTED if it had none so far. NO_SLOT if it is not counted. */
 __noinline int find_or_adopt(__u64 key, __u64 s_fence, bool at_done)
 {
-	__u64 sched = read_word(s_fence + offsets.sched);
+	__u64 sched = read_word(s_fence + offsets.sched), hash = queue_hash(key, sched), owner;
 	__u32 slot, ring_slot, missed;
 
-	if (hint_of(queue_hash(key, sched))->word == (queue_hash(key, sched) << 16 | RING_IGNORED))
+	if (hint_of(hash)->word == (hash << 16 | RING_IGNORED))
 		return NO_SLOT;
 	slot = job_search(key);
 	if (slot != NO_SLOT)
 		return slot;
 	ring_slot = ring_of_job(key, sched, false);
 	missed = should_have_seen_queue(key, sched) ? 1 + at_done : 0;
-	return job_adopt(key, s_fence, ring_slot, missed, at_done) | ADOPTED;
+	owner = missed ? owner_cached(READ_ONCE(hint_of(hash)->user) ^ hash, ring_slot) :
+			 owner_fixed(ring_slot, TENANT_UNKNOWN);
+	return job_adopt(key, s_fence, owner, missed, at_done) | ADOPTED;
 }
 
 static __always_inline void on_run(struct fence_ref ref)

@@ -29,7 +29,11 @@ LOADER_SETS __u32 ring_rule_count;
 static struct ring_hint {
 	__u64 word;	    /* the pair's hash, with the ring's slot shifted in */
 	__u64 first_queued; /* the key of the first job that was seen queued, or 0 */
+	/* A context_id() of its only owner, XORed with the pair's hash; or 0, or SEVERAL_OWNERS. */
+	__u64 user;
 } ring_hints[HINT_SLOTS];
+
+#define SEVERAL_OWNERS 1
 
 static __always_inline bool has_prefix(const char *text, const volatile char *prefix)
 {
@@ -119,6 +123,7 @@ __noinline int ring_of_job(__u64 key, __u64 sched, bool at_queue)
 	if (slot >= NO_SLOT) {
 		slot = (__u16)ring_discover(sched, at_queue);
 		hint->first_queued = 0;
+		hint->user = 0;
 		WRITE_ONCE(hint->word, hash << 16 | slot);
 	}
 	if (at_queue && !hint->first_queued)

@@ -55,8 +55,11 @@ static long ancestry_step(__u32 depth, struct ancestry *ancestry)
 	return LOOP_ON;
 }
 
-/* The slots from whose roots the current process descends. The answer is kept in its slot. */
-__noinline int watchers_of_current(__u32 process_slot)
+/*
+ * The slots from whose roots a process descends. That can be worked out only while the process
+ * @is_current, so the answer is kept in its slot.
+ */
+__noinline int watchers_of(__u32 process_slot, bool is_current)
 {
 	struct process_counts *process = table_at(processes, process_slot);
 	struct ancestry ancestry = { .task = bpf_get_current_task() };
@@ -67,6 +70,8 @@ __noinline int watchers_of_current(__u32 process_slot)
 		return 0;
 	serial = READ_ONCE(all->serial);
 	if (process->watch_serial != serial) {
+		if (!is_current)
+			return 0;
 		bpf_loop(MAX_ANCESTORS, ancestry_step, &ancestry, 0);
 		process->watched_by = ancestry.slots;
 		order_memory();

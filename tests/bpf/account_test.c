@@ -119,16 +119,71 @@ TEST_F(card, job_from_before_counting_is_unknown_and_no_loss)
 	EXPECT_EQ(0, device_at(0)->lost_events);
 }
 
-TEST_F(card, missed_queue_is_a_loss_but_keeps_its_time)
+/* A job of 3 ms in @owner's context, whose queue event the kernel skips. */
+static void run_unqueued(struct fake_sched *ring, struct fake_task *owner, __u64 at_ns)
 {
-	struct fake_job *missed;
+	struct fake_job *missed = new_job(ring, owner);
 
+	fire_run(missed, at_ns);
+	fire_done(missed, at_ns + 3 * MS);
+}
+
+/* A job of 1 ms that @task submits to the context of @opener. */
+static void run_in_context_of(struct fake_sched *ring, struct fake_task *opener,
+			      struct fake_task *task, __u64 at_ns)
+{
+	struct fake_job *job = new_job(ring, opener);
+
+	job->owner = task;
+	fire_queue(job, at_ns);
+	fire_run(job, at_ns);
+	fire_done(job, at_ns + 1 * MS);
+}
+
+TEST_F(card, missed_queue_is_a_loss_but_keeps_its_time_and_owner)
+{
+	struct fake_task *thread = new_task(100, 10);
+
+	thread->task.group_leader = &self->alice->task;
+	strcpy(self->alice->task.comm, "alice");
 	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
-	missed = new_job(self->gfx, self->alice);
-	fire_run(missed, 2 * MS);
-	fire_done(missed, 5 * MS);
+	run_in_context_of(self->gfx, self->alice, thread, 1 * MS);
+	fire_done(submit(self->gfx, self->bob, 2 * MS), 3 * MS);
+	run_unqueued(self->gfx, self->alice, 3 * MS);
+	EXPECT_EQ(5 * MS, process_of(self->alice)->busy_ns);
+	EXPECT_EQ(5 * MS, cgroup_of(self->alice)->busy_ns);
+	EXPECT_STREQ("alice", process_of(self->alice)->name);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_queue_in_a_context_of_two_processes_is_unknown)
+{
+	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
+	run_in_context_of(self->gfx, self->alice, self->bob, 1 * MS);
+	run_unqueued(self->gfx, self->alice, 2 * MS);
+	EXPECT_EQ(1 * MS, process_of(self->bob)->busy_ns);
 	EXPECT_EQ(3 * MS, fixed_process(TENANT_UNKNOWN)->busy_ns);
 	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
+TEST_F(card, missed_queue_is_watched_as_its_owner_is_and_not_as_the_current_task)
+{
+	const struct job_event *event = (const void *)native_record;
+	struct watches *all = table_at(watches, 0);
+
+	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
+	all->until_ns = all->slots[0].expires_ns = EPOCH + 1000 * MS;
+	all->slots[0].root_pid = 100;
+	all->slots[1].root_pid = 200;
+	all->serial++;
+	native.task = &self->bob->task;
+	run_unqueued(self->gfx, self->alice, 1 * MS);
+	EXPECT_EQ(0, event->watched_by);
+	fire_done(submit(self->gfx, self->alice, 4 * MS), 5 * MS);
+	native.task = &self->bob->task;
+	run_unqueued(self->gfx, self->alice, 5 * MS);
+	EXPECT_EQ(100, event->pid);
+	EXPECT_EQ(1 << 0, event->watched_by);
 }
 
 TEST_F(card, missed_run_is_recalled_from_the_fence)
