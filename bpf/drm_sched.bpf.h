@@ -9,6 +9,8 @@
 
 /* After this long, a context's first job is unlikely to date from before the attach. */
 #define ATTACH_GRACE_NS (120 * NS_PER_SEC)
+/* A job from before the attach is at most this many ahead of the first that was seen queued. */
+#define MAX_QUEUE_LENGTH (1U << 20)
 
 /* Opening a card makes amdgpu clear page tables with copy jobs, and our sampler opens it. */
 static __always_inline bool is_register_sampler(const struct task_struct *task)
@@ -66,15 +68,17 @@ static __always_inline void on_queue(struct fence_ref ref)
 }
 
 /* Whether a job's queueing came after the attach, as that of an earlier job of its queue did. */
-static __always_inline bool should_have_seen_queue(__u64 key, __u64 sched)
+static __always_inline bool should_have_seen_queue(__u64 key, struct ring_hint *hint)
 {
-	__u64 first_queued = hint_of(queue_hash(key, sched))->first_queued;
 	const struct state *shared = table_at(state, 0);
+	__u64 first_queued = hint->first_queued;
 
-	if (first_queued >> 32 == key >> 32)
-		return (__s32)(key - first_queued) > 0;
-	return shared && (__u32)key == 1 &&
-	       bpf_ktime_get_ns() > shared->attached_ns + ATTACH_GRACE_NS;
+	if (shared && (__u32)key == 1 &&
+	    bpf_ktime_get_ns() > shared->attached_ns + ATTACH_GRACE_NS) {
+		hint->first_queued = key;
+		return true;
+	}
+	return first_queued >> 32 == key >> 32 && (__u32)(first_queued - key) > MAX_QUEUE_LENGTH;
 }
 
 #define ADOPTED (1U << 16)
@@ -91,7 +95,7 @@ __noinline int find_or_adopt(__u64 key, __u64 s_fence, bool at_done)
 	if (slot != NO_SLOT)
 		return slot;
 	ring_slot = ring_of_job(key, sched, false);
-	missed = should_have_seen_queue(key, sched) ? 1 + at_done : 0;
+	missed = should_have_seen_queue(key, hint_of(hash)) ? 1 + at_done : 0;
 	owner = missed ? owner_cached(READ_ONCE(hint_of(hash)->user) ^ hash, ring_slot) :
 			 owner_fixed(ring_slot, TENANT_UNKNOWN);
 	return job_adopt(key, s_fence, owner, missed, at_done) | ADOPTED;

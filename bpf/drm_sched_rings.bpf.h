@@ -28,7 +28,7 @@ LOADER_SETS __u32 ring_rule_count;
  */
 static struct ring_hint {
 	__u64 word;	    /* the pair's hash, with the ring's slot shifted in */
-	__u64 first_queued; /* the key of the first job that was seen queued, or 0 */
+	__u64 first_queued; /* the key of the first job known to follow the attach, or 0 */
 	/* A context_id() of its only owner, XORed with the pair's hash; or 0, or SEVERAL_OWNERS. */
 	__u64 user;
 } ring_hints[HINT_SLOTS];

@@ -186,6 +186,35 @@ TEST_F(card, missed_queue_is_watched_as_its_owner_is_and_not_as_the_current_task
 	EXPECT_EQ(1 << 0, event->watched_by);
 }
 
+TEST_F(card, missed_queues_of_the_first_jobs_of_a_context_are_each_a_loss)
+{
+	struct fake_job *job[4];
+
+	for (int i = 0; i < 4; i++) {
+		job[i] = new_job(self->gfx, self->alice);
+		job[i]->s_fence.finished.seqno = 1 + i;
+	}
+	fire_queue(job[3], 200000 * MS);
+	for (int i = 0; i < 4; i++) {
+		fire_run(job[i], (200000 + i) * MS);
+		fire_done(job[i], (200001 + i) * MS);
+	}
+	EXPECT_EQ(3, device_at(0)->lost_events);
+	EXPECT_EQ(4 * MS, process_of(self->alice)->busy_ns);
+}
+
+TEST_F(card, missed_queue_is_a_loss_after_three_billion_jobs)
+{
+	struct fake_job *missed;
+
+	fire_done(submit(self->gfx, self->alice, 0), 1 * MS);
+	missed = new_job(self->gfx, self->alice);
+	missed->s_fence.finished.seqno = 3000000000;
+	fire_run(missed, 2 * MS);
+	fire_done(missed, 3 * MS);
+	EXPECT_EQ(1, device_at(0)->lost_events);
+}
+
 TEST_F(card, missed_run_is_recalled_from_the_fence)
 {
 	struct fake_job *job = new_job(self->gfx, self->alice);
