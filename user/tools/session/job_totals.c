@@ -124,6 +124,9 @@ void job_totals_add_device(struct job_totals *totals, const struct drmscope_reco
 		add_cuda_card(totals, card, device);
 	for_each_record(row, device, DRMSCOPE_SCOPE_PROCESS)
 		add_row(totals, card, row, !has_own_totals);
+	/* Where bpf() is denied, the pins of release 0.1.0 give cgroups in place of processes. */
+	for_each_record(row, device, DRMSCOPE_SCOPE_CGROUP)
+		add_row(totals, card, row, !has_own_totals);
 }
 
 void job_totals_add_report(struct job_totals *totals, const struct drmscope_record *report)
