@@ -3,6 +3,7 @@
 #include "support/harness.h"
 
 #include "cmd/top/top.h"
+#include "model/record.h"
 
 #define SECONDS(count) ((uint64_t)((count)*1e9))
 
@@ -74,6 +75,26 @@ TEST(a_replay_plays_a_line_each_interval_and_its_last_notice_lasts_ten_seconds)
 	EXPECT_EQ(LOOP_NO_DEADLINE, tick_at(114));
 	EXPECT_STREQ("", view.notice);
 	view_free(&view);
+}
+
+static bool doubts_pid(const char *accuracy)
+{
+	struct arena arena = { 0 };
+	struct drmscope_record *process = record_new(&arena);
+	bool doubts;
+
+	record_member_u64(process, DRMSCOPE_ENGINES_NS, "compute", "vendor", 5000);
+	record_text(process, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy);
+	doubts = pid_may_be_hosts(process);
+	arena_free(&arena);
+	return doubts;
+}
+
+/* In a container, a signal to such a pid could reach an unrelated process. */
+TEST(a_share_of_a_card_s_time_does_not_show_that_a_pid_is_of_our_namespace)
+{
+	EXPECT_TRUE(doubts_pid("estimated"));
+	EXPECT_FALSE(doubts_pid("lower_bound"));
 }
 
 TEST_HARNESS_MAIN

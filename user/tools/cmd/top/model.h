@@ -137,6 +137,7 @@ void tenants_clear(struct model *model);
 /* Requests a tenant's command line, once. @reader is NULL in a replay. */
 void tenants_request_process(struct model *model, const struct tenant *tenant,
 			     struct process_reader *reader);
+bool pid_may_be_hosts(const struct drmscope_record *record);
 void tenants_take_processes(struct model *model, struct process_reader *reader);
 
 static inline bool tenant_is_live(const struct tenant *tenant)

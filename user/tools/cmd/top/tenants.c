@@ -292,9 +292,12 @@ void tenants_clear(struct model *model)
  * A process with figures from the scheduler or from fdinfo has a pid of our namespace. Without any,
  * its pid came from a vendor's library, which in a container may give the host's.
  */
-static bool pid_may_be_hosts(const struct drmscope_record *record)
+bool pid_may_be_hosts(const struct drmscope_record *record)
 {
-	return !valid_value(record, DRMSCOPE_JOBS) && !valid_value(record, DRMSCOPE_ENGINES_NS) &&
+	bool has_measured_time = valid_value(record, DRMSCOPE_ENGINES_NS) &&
+				 !streq(text_or(record, DRMSCOPE_BUSY_ACCURACY, ""), "estimated");
+
+	return !valid_value(record, DRMSCOPE_JOBS) && !has_measured_time &&
 	       !valid_value(record, DRMSCOPE_GTT_USED_BYTES);
 }
 
