@@ -301,4 +301,18 @@ TEST_F(card, the_trickle_of_an_idle_card_s_counter_is_not_work)
 	EXPECT_EQ(NS_PER_SEC, process_figure(self, 0, FIGURE_IDLE_NS).u64);
 }
 
+/* The kernel's slots are in no order of age. */
+TEST_F(card, a_process_is_listed_once_if_an_earlier_owner_of_its_pid_is_found_after_it)
+{
+	start_process(self, 10, 6);
+	add_totals(self, 10, 6, 300);
+	add_totals(self, 10, 5, 100);
+	add_gains(self, 10, 0);
+	snapshot_after(self, 1);
+
+	ASSERT_EQ(2, listed_processes(self));
+	EXPECT_EQ(300 * NS_PER_MS, process_figure(self, 0, FIGURE_BUSY_NS).u64);
+	EXPECT_EQ(MIB, process_figure(self, 0, FIGURE_VIDEO_MEMORY).u64);
+}
+
 TEST_HARNESS_MAIN

@@ -53,23 +53,25 @@ void tenants_release(struct tenants *tenants)
 	}
 }
 
-/* The newest that matches. A process whose start time is not given matches any. */
+/* The newest that matches. Without a start time any matches, and one that lives is preferred. */
 static struct tenant *find_tenant(struct tenants *tenants, const struct proc_view *view,
 				  enum tenant_table table, const struct owner *owner)
 {
 	uint64_t ticks = owner->start_ns ? pid_view_ticks(&view->pids, owner->start_ns) : 0;
-	struct tenant *tenant = *bucket_of(tenants, table, owner->id);
+	struct tenant *tenant = *bucket_of(tenants, table, owner->id), *ended = NULL;
 
 	for (; tenant; tenant = tenant->next_in_bucket) {
 		if (tenant->id != owner->id || tenant->kind != owner->kind ||
 		    tenant->outside != owner->outside)
 			continue;
-		if (!owner->start_ns || tenant->start_ns == owner->start_ns ||
-		    (!tenant->start_ns &&
-		     (tenant->start_ticks == ticks || tenant->presence == HIDDEN)))
+		if (!owner->start_ns && tenant->presence == ENDED)
+			ended = ended ?: tenant;
+		else if (!owner->start_ns || tenant->start_ns == owner->start_ns ||
+			 (!tenant->start_ns &&
+			  (tenant->start_ticks == ticks || tenant->presence == HIDDEN)))
 			return tenant;
 	}
-	return NULL;
+	return ended;
 }
 
 struct tenant *tenants_find_cgroup(struct tenants *tenants, uint64_t id)
