@@ -315,4 +315,47 @@ TEST_F(card, a_process_is_listed_once_if_an_earlier_owner_of_its_pid_is_found_af
 	EXPECT_EQ(MIB, process_figure(self, 0, FIGURE_VIDEO_MEMORY).u64);
 }
 
+/* A reader that sees the other totals fall would count the old energy again. */
+TEST_F(card, the_energy_of_a_folded_process_starts_from_zero)
+{
+	struct usage_row *row;
+
+	start_process(self, 10, 5);
+	self->figures.tenants_joules = 100;
+	add_totals(self, 10, 5, 300);
+	snapshot_after(self, 1);
+	EXPECT_NUMBER(100, process_figure(self, 0, FIGURE_ENERGY).real);
+
+	row = usage_add_process(&self->sources[COUNTED], &self->arena, 10);
+	row->type = ROW_FOLDED;
+	row->owner.start_ns = 5 * NS_PER_SEC;
+	add_gains(self, 10, 0);
+	snapshot_after(self, 1);
+	ASSERT_EQ(1, listed_processes(self));
+	EXPECT_NUMBER(0, process_figure(self, 0, FIGURE_ENERGY).real);
+}
+
+TEST_F(card, a_process_that_is_no_longer_counted_follows_proc_and_keeps_its_instance)
+{
+	const struct tenant *process;
+	const char *instance;
+
+	start_process(self, 10, 5);
+	add_totals(self, 10, 5, 300);
+	snapshot_after(self, 1);
+	instance = formatted("%s", tenant_at(self, TABLE_PROCESSES, 0)->instance);
+
+	tenants_forget_source(&self->tenants, COUNTED);
+	add_gains(self, 10, 30);
+	snapshot_after(self, 1);
+	process = tenant_at(self, TABLE_PROCESSES, 0);
+	EXPECT_STREQ("train", process->name);
+	EXPECT_STREQ("/ml", process->cgroup ? cgroup_name_path(process->cgroup->path) : "");
+
+	add_totals(self, 10, 5, 100);
+	snapshot_after(self, 1);
+	ASSERT_EQ(1, listed_processes(self));
+	EXPECT_STREQ(instance, tenant_at(self, TABLE_PROCESSES, 0)->instance);
+}
+
 TEST_HARNESS_MAIN

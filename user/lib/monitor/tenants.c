@@ -287,6 +287,11 @@ static void forget_usage(struct tenant *tenant, size_t source)
 	free(tenant->usage[source]);
 	tenant->usage[source] = NULL;
 	tenant->counted = false;
+	/* Its totals start again from zero, and its energy is one of them. */
+	tenant->joules = 0;
+	/* From now on /proc gives its name and its cgroup. */
+	if (tenant->presence == PRESENT)
+		tenant->start_ns = 0;
 }
 
 void tenants_forget_source(struct tenants *tenants, size_t source)
