@@ -358,4 +358,19 @@ TEST_F(card, a_process_that_is_no_longer_counted_follows_proc_and_keeps_its_inst
 	EXPECT_STREQ(instance, tenant_at(self, TABLE_PROCESSES, 0)->instance);
 }
 
+/* The pins of release 0.1.0 give no start time. */
+TEST_F(card, a_counted_process_without_a_start_time_ends_and_leaves_its_pid_to_another)
+{
+	add_totals(self, 10, 0, 300);
+	snapshot_after(self, 1);
+	EXPECT_EQ(ENDED, tenant_at(self, TABLE_PROCESSES, 0)->presence);
+
+	start_process(self, 10, 6);
+	add_totals(self, 10, 0, 100);
+	snapshot_after(self, 1);
+	ASSERT_EQ(2, listed_processes(self));
+	EXPECT_EQ(300 * NS_PER_MS, process_figure(self, 0, FIGURE_BUSY_NS).u64);
+	EXPECT_EQ(100 * NS_PER_MS, process_figure(self, 1, FIGURE_BUSY_NS).u64);
+}
+
 TEST_HARNESS_MAIN

@@ -219,7 +219,9 @@ static struct tenant *get_listed_process(struct tenants *tenants, const struct p
 	/* It has ended since the source saw it. */
 	if (known && (!visible || identity.start_ticks == known->start_ticks))
 		return known;
-	return add_process(tenants, view, owner, identity.start_ticks, visible);
+	/* The kernel side gives pids of our namespace, so we can test whether they still exist. */
+	return add_process(tenants, view, owner, identity.start_ticks,
+			   visible || (owner->name && !owner->outside));
 }
 
 static struct tenant *get_counted_process(struct tenants *tenants, const struct proc_view *view,
