@@ -373,4 +373,26 @@ TEST_F(card, a_counted_process_without_a_start_time_ends_and_leaves_its_pid_to_a
 	EXPECT_EQ(100 * NS_PER_MS, process_figure(self, 1, FIGURE_BUSY_NS).u64);
 }
 
+/* This sysroot has no cgroup tree, so /proc gives a cgroup's path but not its id. */
+TEST_F(card, a_cgroup_that_was_known_by_its_path_is_found_by_its_id_too)
+{
+	struct usage_row *row;
+
+	start_process(self, 10, 5);
+	add_gains(self, 10, 0);
+	snapshot_after(self, 1);
+
+	row = usage_add_row(&self->sources[COUNTED], &self->arena, TABLE_CGROUPS);
+	row->type = ROW_TOTALS;
+	row->owner = (struct owner){ .kind = TENANT_NAMED, .id = 77, .name = "/ml" };
+	add_totals(self, 11, 5, 300);
+	self->sources[COUNTED].last_row[TABLE_PROCESSES]->owner.cgroup_id = 77;
+	add_gains(self, 10, 0);
+	snapshot_after(self, 1);
+
+	ASSERT_EQ(1, self->tenants.tables[TABLE_CGROUPS].count);
+	EXPECT_TRUE(tenant_at(self, TABLE_PROCESSES, 1)->cgroup ==
+		    tenant_at(self, TABLE_CGROUPS, 0));
+}
+
 TEST_HARNESS_MAIN

@@ -13,30 +13,40 @@ static struct tenant **bucket_of(struct tenants *tenants, enum tenant_table tabl
 	return &tenants->buckets[table][id % TENANT_BUCKETS];
 }
 
-static struct tenant *add_tenant(struct tenants *tenants, enum tenant_table table,
-				 enum tenant_kind kind, uint64_t id)
+static void link_tenant(struct tenants *tenants, enum tenant_table table, struct tenant *tenant)
 {
-	struct tenant **bucket = bucket_of(tenants, table, id);
-	struct tenant *tenant = malloc(sizeof(*tenant));
+	struct tenant **bucket = bucket_of(tenants, table, tenant->id);
 
-	if (!tenant || !vec_append(&tenants->tables[table], tenant)) {
-		free(tenant);
-		return NULL;
-	}
-	*tenant = (struct tenant){
-		.next_in_bucket = *bucket, .kind = kind, .id = id, .uid = UNKNOWN_UID
-	};
+	tenant->next_in_bucket = *bucket;
 	*bucket = tenant;
-	return tenant;
 }
 
-static void free_tenant(struct tenants *tenants, enum tenant_table table, struct tenant *tenant)
+static void unlink_tenant(struct tenants *tenants, enum tenant_table table, struct tenant *tenant)
 {
 	struct tenant **link = bucket_of(tenants, table, tenant->id);
 
 	while (*link != tenant)
 		link = &(*link)->next_in_bucket;
 	*link = tenant->next_in_bucket;
+}
+
+static struct tenant *add_tenant(struct tenants *tenants, enum tenant_table table,
+				 enum tenant_kind kind, uint64_t id)
+{
+	struct tenant *tenant = malloc(sizeof(*tenant));
+
+	if (!tenant || !vec_append(&tenants->tables[table], tenant)) {
+		free(tenant);
+		return NULL;
+	}
+	*tenant = (struct tenant){ .kind = kind, .id = id, .uid = UNKNOWN_UID };
+	link_tenant(tenants, table, tenant);
+	return tenant;
+}
+
+static void free_tenant(struct tenants *tenants, enum tenant_table table, struct tenant *tenant)
+{
+	unlink_tenant(tenants, table, tenant);
 	for (size_t source = 0; source < MAX_SOURCES; source++)
 		free(tenant->usage[source]);
 	free(tenant->watched);
@@ -95,6 +105,15 @@ static struct tenant *get_cgroup(struct tenants *tenants, const struct proc_view
 			if ((*item)->path && !(id && (*item)->id) && (*item)->presence != ENDED &&
 			    streq(cgroup_name_path((*item)->path), cgroup_name_path(path)))
 				cgroup = *item;
+	/* The kernel side's rows refer to a cgroup by its id. */
+	if (cgroup && !cgroup->id && id) {
+		unlink_tenant(tenants, TABLE_CGROUPS, cgroup);
+		cgroup->id = id;
+		link_tenant(tenants, TABLE_CGROUPS, cgroup);
+		free(cgroup->path);
+		cgroup->path = path;
+		return cgroup;
+	}
 	if (cgroup || !(cgroup = add_tenant(tenants, TABLE_CGROUPS, TENANT_NAMED, id))) {
 		free(path);
 		return cgroup;
