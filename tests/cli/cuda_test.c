@@ -190,6 +190,18 @@ TEST(beside_a_neighbour_the_time_is_an_upper_bound)
 	finish(&neighbour, SIGKILL);
 }
 
+/* The counter does not see copies, and NVML never lists the process. */
+TEST(lost_records_are_not_an_exact_zero)
+{
+	json_object *run;
+
+	CARD_OR_SKIP();
+	run = measure_run("", "env -u STAND_IN_KERNELS program device 0 copies 1000 sync _exit");
+	EXPECT_STREQ("estimated", text_at(run, "/busy_accuracy"));
+	EXPECT_TRUE(is_null(run, "/jobs"));
+	EXPECT_CONTAINS(last.err, "its last records");
+}
+
 TEST(an_older_card_is_exact_too)
 {
 	json_object *run;

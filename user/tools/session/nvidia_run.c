@@ -82,8 +82,8 @@ static void use_counters(const struct run_check *check, const char *why)
 	}
 	/* A short process is never listed, so it may have used any card that had other work too. */
 	if (!used_any) {
-		if (!elsewhere || (run->cards.count &&
-				   !drmscope_record_first(check->traced, DRMSCOPE_SCOPE_PROCESS)))
+		if (run->cards.count &&
+		    !drmscope_record_first(check->traced, DRMSCOPE_SCOPE_PROCESS))
 			return;
 		obstacle = elsewhere;
 	}
