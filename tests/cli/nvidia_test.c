@@ -37,9 +37,20 @@ static const char *json_at(json_object *object, const char *pointer)
 	return json_object_to_json_string_ext(at(object, pointer), JSON_C_TO_STRING_PLAIN);
 }
 
+/* If the tests run in a pid namespace, a made-up pid shows only in the process's instance. */
+static json_object *process_of(json_object *parent, int pid)
+{
+	json_object *process;
+
+	for (int i = 0; (process = at(parent, formatted("/processes/%d", i))); i++)
+		if (strtol(text_at(process, "/instance") + 1, NULL, 10) == pid)
+			break;
+	return process;
+}
+
 static double of_process(json_object *card, int pid, const char *pointer)
 {
-	return number_at(find(card, "/processes", "pid", formatted("%d", pid)), pointer);
+	return number_at(process_of(card, pid), pointer);
 }
 
 TEST(an_h200_gives_its_recorded_answers)
@@ -185,6 +196,25 @@ TEST(without_samples_processes_share_evenly)
 	EXPECT_NUMBER(number_at(card, "/busy_ns"), sum(card, "/processes", "busy_ns"));
 }
 
+TEST(a_pid_that_the_namespace_lacks_is_outside_it)
+{
+	const char *unshare = "unshare --map-root-user --pid --fork --mount-proc";
+	json_object *card;
+
+	NVML_OR_SKIP("");
+	if (run("%s true", unshare).status)
+		SKIP(return, "this user cannot make a pid namespace");
+	setenv("STAND_IN_LOADS", "1:30 4100002:10", 1);
+	card = at(parse_json(must("%s drmscope stat --json -n 3 -i 250ms -d " H200 " | tail -n 1",
+				  unshare)),
+		  "/devices/0");
+	EXPECT_NUMBER(1, of_process(card, 1, "/pid"));
+	EXPECT_STREQ("false", text_at(process_of(card, 1), "/outside_namespace"));
+	EXPECT_TRUE(is_null(process_of(card, 4100002), "/pid"));
+	EXPECT_STREQ("true", text_at(process_of(card, 4100002), "/outside_namespace"));
+	EXPECT_NEAR(10, of_process(card, 4100002, "/busy_percent"), 0.001);
+}
+
 TEST(a_list_that_fails_is_not_an_empty_list)
 {
 	json_object *card;
@@ -211,8 +241,7 @@ TEST(lists_of_any_length_are_read_whatever_the_size_of_an_entry)
 		card = report_with(H200, "/driver_process_count");
 		EXPECT_EQ(lengths[i / 2], length_at(card, "/processes"));
 		for (int n = 0; n < lengths[i / 2]; n++)
-			EXPECT_NUMBER(4096 * (1000 - n),
-				      of_process(card, 4096 * (1000 - n), "/pid"));
+			EXPECT_NE(NULL, process_of(card, 4096 * (1000 - n)));
 	}
 }
 
@@ -257,11 +286,13 @@ TEST(mig_instances_are_partitions_with_their_processes)
 	EXPECT_CONTAINS(text_at(card, "/partitions/0/uuid"), "MIG-01010101-");
 	EXPECT_NUMBER(3 << 20, number_at(card, "/partitions/0/memory_used_bytes"));
 	EXPECT_NEAR(70, number_at(card, "/partitions/0/busy_percent"), 0.001);
-	EXPECT_NUMBER(4100001, sum(card, "/partitions/0/processes", "pid"));
+	EXPECT_EQ(1, length_at(card, "/partitions/0/processes"));
+	EXPECT_NUMBER(0, of_process(card, 4100001, "/partition"));
 	EXPECT_NUMBER(2, number_at(card, "/partitions/1/partition"));
 	EXPECT_NUMBER(5, number_at(card, "/partitions/1/gpu_instance"));
 	EXPECT_NUMBER(2 * 16896.0 * (1 << 20), number_at(card, "/partitions/1/memory_total_bytes"));
-	EXPECT_NUMBER(4100002 + 4100003, sum(card, "/partitions/1/processes", "pid"));
+	EXPECT_EQ(2, length_at(card, "/partitions/1/processes"));
+	EXPECT_NUMBER(2, of_process(card, 4100002, "/partition"));
 	EXPECT_NUMBER(2, of_process(card, 4100003, "/partition"));
 
 	/* Three of seven slices are 70 % busy, and two are 35 % busy. */

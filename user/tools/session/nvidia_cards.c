@@ -30,7 +30,7 @@ enum user_side {
 struct card_user {
 	const char *instance;
 	const char *name;
-	uint32_t pid;
+	uint32_t pid; /* 0 if it has none in our namespace */
 	enum user_side side;
 	unsigned int sightings;
 	bool is_listed; /* in the latest snapshot */
@@ -257,6 +257,9 @@ const char *nvidia_card_why_shared(struct nvidia_cards *cards, const struct nvid
 	vec_for_each(user, &card->users) {
 		if (user->side == SIDE_COMMAND || started_cuda(traced, user->pid))
 			continue;
+		if (user->side == SIDE_NEIGHBOUR && !user->pid)
+			return say(cards, "a process outside this pid namespace also had %s open",
+				   card->id);
 		if (user->side == SIDE_NEIGHBOUR)
 			return say(cards, "%s (pid %" PRIu32 ") also had %s open", user->name,
 				   user->pid, card->id);

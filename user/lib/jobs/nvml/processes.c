@@ -2,6 +2,9 @@
 /* The processes that NVML lists on a card, and the weights by which they share its time. */
 #include "jobs/nvml/source.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define SPARE_ENTRIES 16 /* for processes that start between two calls */
 #define MAX_ENTRIES   65536
 #define ATTEMPTS      3
@@ -76,12 +79,17 @@ static int add_entry(struct nvml_processes *processes, const struct nvml *nvml,
 
 	if (!process)
 		return NV_ERROR_MEMORY;
-	if (!process->listed) {
+	if (!process->pid) {
 		/* The weights do not have a new process yet. */
-		processes->asked_ns = process->pid ? processes->asked_ns : 0;
+		processes->asked_ns = 0;
+		process->is_foreign =
+			card_is_live(nvml->card) && kill(entry->pid, 0) && errno == ESRCH;
+	}
+	if (!process->listed) {
 		*process = (struct nvml_process){ .pid = entry->pid,
 						  .memory_bytes = entry->memory,
 						  .listed = true,
+						  .is_foreign = process->is_foreign,
 						  .weight = process->weight };
 	} else if ((partition & ~process->partitions) &&
 		   __builtin_add_overflow(process->memory_bytes, entry->memory,

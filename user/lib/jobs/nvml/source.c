@@ -225,6 +225,9 @@ static int read_card(struct job_card *card)
 
 		if (!row)
 			return -ENOMEM;
+		/* In a container, NVML may give the host's pids. */
+		row->owner.outside =
+			process->is_foreign && !pid_view_is_host(&card->source->env->view->pids);
 		describe_process(process, &row->usage);
 	}
 	return state->readings[state->latest].arena.failed ? -ENOMEM : 0;

@@ -24,6 +24,7 @@ struct nvml_process {
 	uint64_t partitions;
 	bool computes;
 	bool listed;
+	bool is_foreign;  /* we had no such pid when it was first listed */
 	uint64_t gone_ns; /* when a list first lacked it, or 0 */
 	double weight;
 };
