@@ -202,6 +202,18 @@ TEST(lost_records_are_not_an_exact_zero)
 	EXPECT_CONTAINS(last.err, "its last records");
 }
 
+TEST(with_the_hosts_pids_an_earlier_run_is_no_neighbour)
+{
+	json_object *result;
+
+	CARD_OR_SKIP();
+	setenv("STAND_IN_TRAPS", "host_pids slow_contexts", 1);
+	result = measure("gate", "--runs 2 --warmup 0 --max gpu_time=2s",
+			 "program sleep 500 device 0 kernels k 1 1500000 sync");
+	EXPECT_STREQ("exact", text_at(result, "/runs/0/busy_accuracy"));
+	EXPECT_STREQ("exact", text_at(result, "/runs/1/busy_accuracy"));
+}
+
 TEST(an_older_card_is_exact_too)
 {
 	json_object *run;

@@ -2,6 +2,7 @@
 /* The stand-in's figures of load: GPM, the buffers of samples, and the lists of processes. */
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "nvidia/stand_in.h"
 
@@ -16,6 +17,12 @@ struct nvmlGpmSample_st {
 	struct nvmlDevice_st device;
 	uint64_t refreshed_ns;
 };
+
+/* In a container the pids may be the host's. These are above any that Linux gives out. */
+static unsigned int shown_pid(int pid)
+{
+	return abs(pid) + (trap("host_pids") ? 1 << 22 : 0);
+}
 
 static bool is_split(nvmlDevice_t device)
 {
@@ -170,7 +177,7 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
 
 		if (percent && ++*count <= room)
 			samples[*count - 1] =
-				(nvmlProcessUtilizationSample_t){ .pid = abs(pids[i]),
+				(nvmlProcessUtilizationSample_t){ .pid = shown_pid(pids[i]),
 								  .timeStamp = EPOCH_US +
 									       to_ns / NS_PER_US,
 								  .smUtil = percent };
@@ -184,11 +191,15 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
 static nvmlReturn_t list_processes(nvmlDevice_t device, bool drawing, unsigned int *count,
 				   void *entries)
 {
+	static uint64_t users_seen;
 	size_t entry_bytes = sizeof(nvmlProcessInfo_t) + (trap("r535") ? 8 : 0);
 	unsigned int room = *count;
 	int pids[MAX_PROCESSES];
 	size_t users = list_users(device->card, pids);
 
+	/* The driver does not answer while it sets up a process's context. */
+	if (trap("slow_contexts") && is_h200(device) && raise_u64(&users_seen, users))
+		usleep(400000);
 	if (trap("lists_denied") || (is_split(device) && !device->gpu_instance))
 		return NVML_ERROR_NO_PERMISSION;
 	*count = 0;
@@ -196,7 +207,7 @@ static nvmlReturn_t list_processes(nvmlDevice_t device, bool drawing, unsigned i
 		struct {
 			nvmlProcessInfo_t info;
 			unsigned long long protected_memory;
-		} entry = { .info = { pids[i], i == 1 ? ~0ULL : 545259520, ~0U, ~0U } };
+		} entry = { .info = { shown_pid(pids[i]), i == 1 ? ~0ULL : 545259520, ~0U, ~0U } };
 
 		if (pids[i] > 0 && runs_on(device, i) && ++*count <= room)
 			memcpy((char *)entries + (*count - 1) * entry_bytes, &entry, entry_bytes);

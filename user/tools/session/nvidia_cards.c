@@ -106,6 +106,21 @@ static void add_user(struct nvidia_cards *cards, struct nvidia_card *card,
 		user->side = side_of(user->pid, reaper);
 }
 
+/*
+ * A process that has left the card stays in the report. Its memory is 0, or query_failed if the
+ * driver is late with the list. That of a listed process may be unknown.
+ */
+static bool is_on_card(const struct drmscope_record *process)
+{
+	const struct drmscope_value *memory =
+		drmscope_record_get(process, DRMSCOPE_MEMORY_USED_BYTES);
+
+	return streq(text_or(process, DRMSCOPE_KIND, ""), "process") &&
+	       !is_true(process, DRMSCOPE_EXITED) &&
+	       u64_or(process, DRMSCOPE_MEMORY_USED_BYTES,
+		      !memory || memory->reason != DRMSCOPE_QUERY_FAILED);
+}
+
 static void add_users(struct nvidia_cards *cards, struct nvidia_card *card,
 		      const struct drmscope_record *device, pid_t reaper)
 {
@@ -116,11 +131,8 @@ static void add_users(struct nvidia_cards *cards, struct nvidia_card *card,
 		card->why_no_users = arena_strdup(&cards->arena, count->detail);
 	vec_for_each(user, &card->users)
 		user->is_listed = false;
-	/* A process that has left the card stays in the report, with no memory. */
 	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
-		if (streq(text_or(process, DRMSCOPE_KIND, ""), "process") &&
-		    !is_true(process, DRMSCOPE_EXITED) &&
-		    u64_or(process, DRMSCOPE_MEMORY_USED_BYTES, 1))
+		if (is_on_card(process))
 			add_user(cards, card, process, reaper);
 }
 
