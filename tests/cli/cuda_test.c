@@ -214,6 +214,16 @@ TEST(with_the_hosts_pids_an_earlier_run_is_no_neighbour)
 	EXPECT_STREQ("exact", text_at(result, "/runs/1/busy_accuracy"));
 }
 
+TEST(with_the_hosts_pids_an_untraced_process_is_not_passed_as_a_neighbour)
+{
+	CARD_OR_SKIP();
+	setenv("STAND_IN_TRAPS", "host_pids", 1);
+	measure("gate", "--max gpu_time=700ms",
+		"sh -c '" WORK "; env -u CUDA_INJECTION64_PATH " WORK "'");
+	EXPECT_EQ(4, last.status);
+	EXPECT_CONTAINS(last.err, "but the traced jobs only");
+}
+
 TEST(an_older_card_is_exact_too)
 {
 	json_object *run;

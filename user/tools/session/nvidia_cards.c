@@ -260,10 +260,20 @@ static size_t count_unmatched(const struct nvidia_cards *cards,
 	return max_u64(count_cuda_processes(traced), 1);
 }
 
+/* One that was seen once may be the command's, which exited before it was looked up. */
+static size_t count_strangers(const struct nvidia_card *card, const struct drmscope_record *traced)
+{
+	size_t count = 0;
+
+	vec_for_each(user, &card->users)
+		count += user->side == SIDE_UNKNOWN && !user->is_listed && user->sightings > 1 &&
+			 !started_cuda(traced, user->pid);
+	return count;
+}
+
 const char *nvidia_card_why_shared(struct nvidia_cards *cards, const struct nvidia_card *card,
 				   const struct drmscope_record *traced)
 {
-	size_t strangers = 0;
 	bool outlasted = false;
 
 	vec_for_each(user, &card->users) {
@@ -275,12 +285,9 @@ const char *nvidia_card_why_shared(struct nvidia_cards *cards, const struct nvid
 		if (user->side == SIDE_NEIGHBOUR)
 			return say(cards, "%s (pid %" PRIu32 ") also had %s open", user->name,
 				   user->pid, card->id);
-		/* One that was seen once may be the command's, which exited before it was looked
-		 * up. */
-		strangers += user->sightings > 1;
 		outlasted |= user->is_listed;
 	}
-	if (outlasted || strangers > count_unmatched(cards, traced))
+	if (outlasted || count_strangers(card, traced) > count_unmatched(cards, traced))
 		return say(cards, "a process that is not known to be the command's had %s open",
 			   card->id);
 	if (card->busy_before || card->busy_after)
@@ -346,6 +353,10 @@ static const char *why_card_incomplete(struct nvidia_cards *cards, const struct 
 				       const struct drmscope_record *traced)
 {
 	double recorded_ns = number_or_zero(nvidia_card_jobs(card, traced), DRMSCOPE_BUSY_NS);
+	size_t unmatched = count_unmatched(cards, traced);
+	/* With the host's pids, a process too many may be the command's own, and untraced. */
+	bool may_be_ours = !nvidia_card_why_shared(cards, card, traced) ||
+			   (unmatched && count_strangers(card, traced) > unmatched);
 
 	if (figure_is_valid(&card->counted) && !nvidia_card_worked(cards, card))
 		return NULL;
@@ -358,7 +369,7 @@ static const char *why_card_incomplete(struct nvidia_cards *cards, const struct 
 	if (!count_cuda_processes(traced) && nvidia_card_was_used(cards, card, traced))
 		return say(cards, "%s was used untraced, as by a Vulkan or OpenGL program",
 			   card->id);
-	if (figure_is_valid(&card->counted) && !nvidia_card_why_shared(cards, card, traced) &&
+	if (figure_is_valid(&card->counted) && may_be_ours &&
 	    card->counted.value > recorded_ns + tolerance_ns(cards, card, traced))
 		return say(cards, "the counter of %s shows %s of work, but the traced jobs only %s",
 			   card->id, as_time(card->counted.value), as_time(recorded_ns));
