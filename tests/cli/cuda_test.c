@@ -224,6 +224,15 @@ TEST(with_the_hosts_pids_an_untraced_process_is_not_passed_as_a_neighbour)
 	EXPECT_CONTAINS(last.err, "but the traced jobs only");
 }
 
+TEST(a_counter_that_missed_part_of_the_run_is_not_used)
+{
+	CARD_OR_SKIP();
+	setenv("STAND_IN_TRAPS", "gpm_stops", 1);
+	measure("gate", "--no-inject --max gpu_time=1m", WORK);
+	EXPECT_EQ(4, last.status);
+	EXPECT_CONTAINS(last.err, "for part of the run");
+}
+
 TEST(an_older_card_is_exact_too)
 {
 	json_object *run;

@@ -61,6 +61,8 @@ nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int id, nvmlGpmSa
 		return NVML_ERROR_NOT_SUPPORTED;
 	sample->device = (struct nvmlDevice_st){ .card = device->card, .gpu_instance = id };
 	sample->refreshed_ns = now_ns() / REFRESH_NS * REFRESH_NS;
+	if (trap("gpm_stops") && busy_ns(device->card, 0, now_ns() - REFRESH_NS, now_ns()) > 0)
+		return NVML_ERROR_UNKNOWN;
 	return trap("gpm_fails") ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;
 }
 

@@ -137,8 +137,15 @@ static void add_users(struct nvidia_cards *cards, struct nvidia_card *card,
 }
 
 static void add_counter(struct nvidia_cards *cards, struct nvidia_card *card,
-			const struct drmscope_record *device, double interval_ns)
+			const struct drmscope_record *device, double interval_ns, bool in_run)
 {
+	/* The total leaves out the time of a failed reading, or of one that was not taken. */
+	static const struct figure interrupted = {
+		.reason = DRMSCOPE_NO_PREVIOUS_READING,
+		.detail =
+			"it failed for part of the run, or was left unread so that the card could sleep",
+	};
+	bool is_sampled = !streq(text_or(device, DRMSCOPE_BUSY_ACCURACY, ""), "exact");
 	const struct drmscope_value *busy = drmscope_record_get(device, DRMSCOPE_BUSY_NS);
 	uint64_t total_ns = u64_or(device, DRMSCOPE_BUSY_NS, card->total_ns);
 
@@ -148,8 +155,15 @@ static void add_counter(struct nvidia_cards *cards, struct nvidia_card *card,
 	card->total_ns = total_ns;
 	card->is_suspended = streq(text_or(device, DRMSCOPE_STATE, ""), "suspended");
 	if (busy && busy->reason == DRMSCOPE_VALID) {
-		card->counted = figure_of(sub_u64(total_ns, card->before_ns));
-		card->is_sampled = !streq(text_or(device, DRMSCOPE_BUSY_ACCURACY, ""), "exact");
+		bool is_unbroken =
+			figure_is_valid(&card->counted) &&
+			(card->is_suspended || (valid_value(device, DRMSCOPE_BUSY_PERCENT) &&
+						(card->is_sampled || !is_sampled)));
+
+		card->counted = in_run && !is_unbroken ?
+					interrupted :
+					figure_of(sub_u64(total_ns, card->before_ns));
+		card->is_sampled = is_sampled;
 	} else if (busy && busy->reason != card->counted.reason) {
 		card->counted =
 			(struct figure){ .reason = busy->reason,
@@ -190,7 +204,8 @@ void nvidia_cards_add(struct nvidia_cards *cards, const struct drmscope *monitor
 			card = vec_add(&cards->cards);
 			card->id = arena_strdup(&cards->arena, id);
 		}
-		add_counter(cards, card, device, number_or_zero(report, DRMSCOPE_INTERVAL_NS));
+		add_counter(cards, card, device, number_or_zero(report, DRMSCOPE_INTERVAL_NS),
+			    reaper != 0);
 		if (!reaper)
 			begin_run(card);
 		add_users(cards, card, device, reaper);
