@@ -233,6 +233,14 @@ TEST(a_counter_that_missed_part_of_the_run_is_not_used)
 	EXPECT_CONTAINS(last.err, "for part of the run");
 }
 
+TEST(the_first_run_waits_for_nvml_to_start)
+{
+	CARD_OR_SKIP();
+	setenv("STAND_IN_TRAPS", "slow_start", 1);
+	EXPECT_WITHIN_PERCENT(500e6, number_at(measure_run("--no-inject", WORK), "/gpu_time_ns"),
+			      25);
+}
+
 TEST(an_older_card_is_exact_too)
 {
 	json_object *run;

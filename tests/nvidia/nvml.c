@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "nvidia/stand_in.h"
 
@@ -68,6 +69,8 @@ const char *nvmlErrorString(nvmlReturn_t code)
 /* Only the first of several users has to wait for it. */
 nvmlReturn_t nvmlInit_v2(void)
 {
+	if (trap("slow_start"))
+		sleep(2);
 	COSTS(users++ ? GUESS(10) : 16100);
 	return NVML_SUCCESS;
 }

@@ -204,6 +204,7 @@ void nvidia_cards_add(struct nvidia_cards *cards, const struct drmscope *monitor
 			card = vec_add(&cards->cards);
 			card->id = arena_strdup(&cards->arena, id);
 		}
+		card->has_answered = valid_value(device, DRMSCOPE_SENSOR_AGE_NS);
 		add_counter(cards, card, device, number_or_zero(report, DRMSCOPE_INTERVAL_NS),
 			    reaper != 0);
 		if (!reaper)
@@ -211,6 +212,14 @@ void nvidia_cards_add(struct nvidia_cards *cards, const struct drmscope *monitor
 		add_users(cards, card, device, reaper);
 	}
 	need_memory(!cards->arena.failed);
+}
+
+bool nvidia_cards_are_starting(const struct nvidia_cards *cards)
+{
+	vec_for_each(card, &cards->cards)
+		if (!card->has_answered && !card->is_suspended)
+			return true;
+	return false;
 }
 
 uint64_t nvidia_cards_lag_ns(const struct nvidia_cards *cards)

@@ -21,7 +21,7 @@ struct nvidia_card {
 	const char *why_no_users; /* NULL if its processes could always be listed */
 	uint64_t before_ns, total_ns, marked_ns;
 	double doubt_ns; /* how wrong long intervals may have made `counted` */
-	bool is_suspended;
+	bool is_suspended, has_answered;
 };
 
 /* A zeroed one is empty. */
@@ -40,6 +40,8 @@ struct nvidia_card *nvidia_cards_find(const struct nvidia_cards *cards,
 void nvidia_cards_add(struct nvidia_cards *cards, const struct drmscope *monitor,
 		      const struct drmscope_record *report, pid_t reaper);
 
+/* Whether NVML has yet to give its first answers for some card. */
+bool nvidia_cards_are_starting(const struct nvidia_cards *cards);
 /* How long work takes to reach every counter; 0 if there is no counter to wait for. */
 uint64_t nvidia_cards_lag_ns(const struct nvidia_cards *cards);
 /* Call these two when the counters have caught up with the command, and half a lag later. */

@@ -16,6 +16,8 @@
 #define LAST_JOBS_NS (15 * NS_PER_SEC)
 /* The same while a descendant that uses the GPU is still alive. */
 #define SURVIVORS_JOBS_NS NS_PER_SEC
+/* Without persistence mode, NVML has to start the card first, which takes seconds. */
+#define NVML_START_NS (10 * NS_PER_SEC)
 
 #define for_each_observer(observer, session, callback)                                \
 	for (const struct session_observer *observer = (session)->observers;          \
@@ -344,6 +346,15 @@ static void snapshot_after(struct session *session, uint64_t delay_ns, enum run_
 	session_snapshot(session, stage);
 }
 
+static void wait_for_nvml(struct session *session)
+{
+	uint64_t until_ns = monotonic_ns() + NVML_START_NS;
+
+	while (nvidia_cards_are_starting(&session->nvidia) && !session_failed(session) &&
+	       !session->interrupted && monotonic_ns() < until_ns)
+		snapshot_after(session, POLL_PERIOD_NS, RUN_BEFORE);
+}
+
 /* Waits for the counters of NVIDIA's cards to catch up, and sees whether they then stand still. */
 static void wait_for_nvidia(struct session *session, enum run_stage stage)
 {
@@ -386,8 +397,10 @@ void session_start(struct session *session, char *const *argv)
 	session->command = (struct command){ 0 };
 	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
 	/* Later runs start where the one before has waited. */
-	if (!session->has_run)
+	if (!session->has_run) {
+		wait_for_nvml(session);
 		wait_for_nvidia(session, RUN_BEFORE);
+	}
 	session->has_run = true;
 	session_snapshot(session, RUN_BEFORE);
 	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
