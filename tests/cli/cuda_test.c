@@ -265,6 +265,10 @@ TEST(a_gate_tells_five_percent_from_none)
 		     text_at(measure("gate", options, formatted(program, 2400)), "/verdict"));
 	EXPECT_STREQ("fail",
 		     text_at(measure("gate", options, formatted(program, 2520)), "/verdict"));
+	must("jq '.runs[].busy_accuracy = \"upper_bound\"' %s >%s.shared", baseline, baseline);
+	EXPECT_STREQ("inconclusive", text_at(measure("gate", formatted("%s.shared", options),
+						     formatted(program, 2400)),
+					     "/verdict"));
 	measure("gate", formatted("%s --no-inject --compare wall_time", options),
 		formatted(program, 2400));
 	EXPECT_EQ(4, last.status);

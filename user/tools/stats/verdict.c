@@ -161,6 +161,16 @@ static bool is_partly_traced(const struct measure_result *result)
 	return traced && traced < result->series.runs.count + result->baseline.runs.count;
 }
 
+/* The comparison is of medians, so a minority of such runs does not decide it. */
+static bool is_upper_bound(const struct series *series)
+{
+	size_t count = 0;
+
+	vec_for_each(run, &series->runs)
+		count += run->accuracy == RUN_UPPER_BOUND;
+	return 2 * count > series->runs.count;
+}
+
 static void judge_change(struct measure_result *result, struct check *check)
 {
 	bool floor = check_is_floor(check);
@@ -201,6 +211,13 @@ static void judge_change(struct measure_result *result, struct check *check)
 		check->verdict = VERDICT_INCONCLUSIVE;
 		check->runs_to_settle = runs_to_settle(&ratio, limit, result->baseline.runs.count,
 						       result->series.runs.count);
+	} else if (check->quantity == GPU_TIME && is_upper_bound(&result->baseline) &&
+		   !is_upper_bound(&result->series)) {
+		check->verdict = VERDICT_INCONCLUSIVE;
+		check->reason =
+			say(result,
+			    "%s, but the baseline's is only an upper bound; save a new baseline",
+			    check->reason);
 	} else {
 		check->verdict = VERDICT_PASS;
 	}
