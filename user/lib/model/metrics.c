@@ -209,7 +209,7 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The errors that NVIDIA's driver has reported since this reader started."),
 	METRIC(DRIVER_PROCESS_COUNT, "driver_process_count", DEVICE, U64, NONE, GAUGE,
 	       "How many processes NVIDIA's driver lists on the card."),
-	METRIC(POWER_INCLUDES_CPU, "power_includes_cpu", DEVICE, BOOL, NONE, IDENTITY,
+	METRIC(POWER_INCLUDES_CPU, "power_includes_cpu", DEVICE, BOOL, NONE, GAUGE,
 	       "True on an APU, whose power and energy, its tenants' too, include the CPU's."),
 };
 

@@ -135,7 +135,7 @@ static void read_hwmon(const struct sensor_context *context, struct drmscope_rec
 	sensor_read_file(record, SOURCE, context->dir, &fan_duty, NULL);
 	if (state->is_apu) {
 		read_apu_power(context->dir, record);
-		record_u64(record, DRMSCOPE_POWER_INCLUDES_CPU, NULL, true);
+		record_u64(record, DRMSCOPE_POWER_INCLUDES_CPU, SOURCE, true);
 	}
 	for (const char *const *name = power_files; *name && !state->is_apu; name++)
 		sensor_read_file(record, SOURCE, context->dir,
