@@ -27,14 +27,16 @@ bool subtree_has(const char *top, const char *path)
 	}
 }
 
-/* Of two paths of one depth, a controller's is the job's, and systemd's that of the job's starter.
+/*
+ * The deepest path wins. At equal depth a version 1 controller's comes first, since a batch system
+ * puts its jobs there; then that of version 2; and last a named hierarchy's, such as systemd's.
  */
 static size_t rank_of(const char *controllers, const char *path)
 {
-	size_t rank = 1 + (*controllers && !after_prefix(controllers, "name="));
+	size_t rank = !*controllers ? 2 : after_prefix(controllers, "name=") ? 1 : 3;
 
 	for (; *path; path++)
-		rank += *path == '/' && path[1] && !after_prefix(path, "/..") ? 2 : 0;
+		rank += *path == '/' && path[1] && !after_prefix(path, "/..") ? 3 : 0;
 	return rank;
 }
 
