@@ -50,6 +50,9 @@ return *int* give 0 or a negative errno.
 *drmscope_snapshot*()
 	Read everything. The result is valid until the next call.
 
+*drmscope_skip_idle*()
+	Check cheaply that the cards are still idle, in place of taking a snapshot.
+
 *drmscope_record_first*(), *drmscope_record_next*(), *drmscope_record_values*(), *drmscope_record_get*()
 	Walk the tree.
 
@@ -76,6 +79,9 @@ return *int* give 0 or a negative errno.
 
 *drmscope_watch_become_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
 	Total the jobs of a tree of processes, or of cgroups.
+
+*drmscope_watch_open_totals*()
+	Open a watch that totals the jobs of cgroups, where *bpf*(2) is denied.
 
 *drmscope_runs_cuda*(), *drmscope_watch_inject*(), *drmscope_watch_environment*(), *drmscope_watch_on_range*()
 	Follow the kernels and NVTX ranges of CUDA programs too.
