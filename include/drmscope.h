@@ -11,8 +11,12 @@
  * Threads: a monitor and its watches belong to one thread at a time, which need not be the one
  * that opened it. Monitors are independent of each other. Any number of threads may read a report
  * or a device's properties at once, for as long as those are valid. The library's own threads block
- * all signals and never call back. They do not survive fork(), so a child opens its own monitor.
- * A callback must not call into the monitor or the watches on whose behalf it was called.
+ * all signals and never call the program's callbacks. They do not survive fork(), so a child opens
+ * its own monitor. A callback must not call into the monitor that called it, nor into its watches.
+ *
+ * The "pins" are the files in the BPF file system by which drmscope_attach() keeps the BPF programs
+ * and their totals in the kernel. A "watch" receives an event for each job that ends. A "family" is
+ * a metric that has several labelled values, such as the temperatures.
  */
 #ifndef DRMSCOPE_H
 #define DRMSCOPE_H
@@ -35,7 +39,7 @@ extern "C" {
 
 /*
  * Enumerations and structures grow only at the end, so be ready for values that this header lacks.
- * The caller allocates no structure but the options, which carry their size.
+ * The caller allocates only struct drmscope_options, which has a member for its size.
  */
 
 /** drmscope_version() - DRMSCOPE_VERSION of the library that is running. */
@@ -66,7 +70,7 @@ enum drmscope_scope {
 	DRMSCOPE_SCOPE_RING,
 	DRMSCOPE_SCOPE_PROCESS,
 	DRMSCOPE_SCOPE_CGROUP,
-	DRMSCOPE_SCOPE_PARTITION, /* of a device; it has a short record of each of its processes */
+	DRMSCOPE_SCOPE_PARTITION, /* a part of a device; below it are the processes that use it */
 };
 
 /* Each is named after its key in the JSON report; drmscope_metric_info() describes it. */
@@ -213,7 +217,7 @@ enum drmscope_metric_kind {
  * @unit:   their unit
  * @kind:   whether it identifies, measures or accumulates
  * @help:   one sentence on what it means
- * @family: what its labels tell apart, such as "sensor"; NULL if it has a single value
+ * @family: what its labels name, such as "sensor"; NULL if it has a single value
  */
 struct drmscope_metric_info {
 	const char *key;
@@ -233,11 +237,11 @@ int drmscope_metric_find(const char *key, enum drmscope_metric *metric);
 
 /**
  * struct drmscope_value - A figure, or the reason why there is none.
- * @next:   the record's next value; a family's members are neighbours
+ * @next:   the record's next value; a family's members are consecutive
  * @metric: what was measured
  * @reason: DRMSCOPE_VALID, or why the figure is absent
  * @label:  the member of a family; NULL for a single value, or a family that is absent or empty
- * @source: where a figure came from; NULL for one that is absent or that identifies
+ * @source: where a figure came from; NULL if it is absent, or of the kind DRMSCOPE_IDENTITY
  * @detail: a sentence on why a figure is absent; NULL for a valid one
  * @u64:    the figure, for the types U64, BOOL and TIME
  * @real:   the figure, for the type REAL
@@ -341,18 +345,18 @@ int drmscope_report_read_json(const char *text, size_t length, struct drmscope_r
 
 enum drmscope_log_level {
 	DRMSCOPE_LOG_ERROR,  /* why the current call fails */
-	DRMSCOPE_LOG_ADVICE, /* what is missing and what would give it; said once */
+	DRMSCOPE_LOG_ADVICE, /* what is missing and how to get it; each is logged once */
 	DRMSCOPE_LOG_DEBUG,
 };
 
 /* Receives one message, without a final newline, on the thread that called the library. */
 typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, const char *message);
 
-/* Never sample registers. */
+/* Never sample amdgpu's registers, which give the activity of its hardware blocks. */
 #define DRMSCOPE_NO_BLOCKS (1U << 0)
 /* Sample them in short bursts, which keep the chip out of GFXOFF for under 4 % of the time. */
 #define DRMSCOPE_SPARSE_BLOCKS (1U << 1)
-/* A seccomp filter kills callers of bpf(). drmscope_check_sources() then reports that untried. */
+/* A seccomp filter kills callers of bpf(), so drmscope_check_sources() must not try that call. */
 #define DRMSCOPE_BPF_KILLS (1U << 2)
 
 /**
@@ -389,7 +393,7 @@ struct drmscope;
  */
 int drmscope_open(const struct drmscope_options *options, struct drmscope **monitor);
 
-/** drmscope_close() - Free a monitor and all that it lent out. Accepts NULL. */
+/** drmscope_close() - Free a monitor and its latest report. Accepts NULL. */
 void drmscope_close(struct drmscope *monitor);
 
 /** drmscope_device_count() - How many cards there were when the monitor last looked. */
@@ -417,7 +421,8 @@ int drmscope_select_cgroup(struct drmscope *monitor, const char *path);
  *
  * A figure that cannot be read is no error: its value has the reason.
  *
- * Return: 0, or a negative errno such as -ENOMEM or -EMFILE. Either way the earlier report is gone.
+ * Return: 0, or a negative errno such as -ENOMEM or -EMFILE. The previous report is freed even on
+ * failure.
  */
 int drmscope_snapshot(struct drmscope *monitor, const struct drmscope_record **report);
 
@@ -450,7 +455,7 @@ enum drmscope_property_type {
 };
 
 /**
- * struct drmscope_property - Something that a card is, as opposed to what it is doing.
+ * struct drmscope_property - A fact about a card, such as its model, that is not a measurement.
  * @name:   such as "compute_units" or "firmware.smc"
  * @type:   which of the members below hold the value
  * @reason: DRMSCOPE_VALID, or why the value is unknown
@@ -475,7 +480,10 @@ struct drmscope_property {
 	size_t size;
 };
 
-/* One card, with its properties as they were at opening. It holds no node, and needs no monitor. */
+/*
+ * One card, with its properties as they were when the handle was opened. It keeps no device file
+ * open, and may outlive the monitor.
+ */
 struct drmscope_device;
 
 /**
@@ -518,8 +526,8 @@ const struct drmscope_record *drmscope_device_record(const struct drmscope_devic
  * @report: from drmscope_snapshot()
  * @metric: such as DRMSCOPE_BUSY_PERCENT, DRMSCOPE_TEMPERATURE_CELSIUS or DRMSCOPE_POWER_WATTS
  *
- * Return: never NULL, but the figure or the reason for none, also if the card has gone. It is valid
- * while both @device and @report are. For a family it is the first member.
+ * Return: the figure, or the reason why there is none. It is never NULL, even if the card has been
+ * removed, and is valid while both @device and @report are. For a family it is the first member.
  */
 const struct drmscope_value *drmscope_device_read(const struct drmscope_device *device,
 						  const struct drmscope_record *report,
@@ -528,8 +536,8 @@ const struct drmscope_value *drmscope_device_read(const struct drmscope_device *
 enum drmscope_check_status {
 	DRMSCOPE_CHECK_WORKS,
 	DRMSCOPE_CHECK_FAILS,
-	DRMSCOPE_CHECK_NOT_OFFERED, /* and nothing is wrong */
-	DRMSCOPE_CHECK_SKIPPED,	    /* the card sleeps, or this is a capture */
+	DRMSCOPE_CHECK_NOT_OFFERED, /* the card or machine lacks this source, which is no fault */
+	DRMSCOPE_CHECK_SKIPPED,	    /* the card is suspended, or the monitor reads a sysroot */
 };
 
 /**
@@ -599,23 +607,24 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @device:     the id of its card
  * @ring:       the name of its ring
  * @engine:     the kind of that ring
- * @name:       the name of its process, as untrusted bytes; with no @pid, its owner's kind
+ * @name:       the name of its process, as untrusted bytes; if @pid is 0, "kernel" or "unknown"
  * @context:    of its fence, modulo 2^32 or a higher power of two
  * @seqno:      of its fence, likewise
  * @queued_ns:  when it was submitted
- * @started_ns: when it got the ring
+ * @started_ns: when it started on the ring: after @run_ns, and after the previous job ended
  * @done_ns:    when it ended
- * @pid:        of its process, in the initial namespace; 0 if it is no process's
+ * @pid:        of its process, in the initial namespace; 0 if it belongs to no process
  * @failed:     it ended with an error
  * @watched:    it counts towards drmscope_watch_report()
  * @error:      why it failed, as a label of DRMSCOPE_ERRORS_BY_CAUSE, or NULL; a static string
- * @run_ns:     when the scheduler handed it to the driver, from @queued_ns to @started_ns
- * @label:      what an injected job ran, such as a kernel's mangled name, as untrusted bytes that
- *              last until drmscope_watch_close(); NULL for a job of the scheduler
- * @label_index: a small number that only this label has
+ * @run_ns:     when the scheduler handed it to the driver; between @queued_ns and @started_ns
+ * @label:      what a CUDA job ran, such as a kernel's mangled name, as untrusted bytes that are
+ *              valid until drmscope_watch_close(); NULL for a job of the scheduler
+ * @label_index: a small number that identifies @label within this watch
  *
- * An injected job's @ring names its stream and process, @context is CUDA's, @seqno counts the jobs,
- * @queued_ns is 0 unless it is known, and @pid is in the caller's namespace.
+ * For a CUDA job (see drmscope_watch_inject()), @ring names its stream and process, @context is the
+ * CUDA context, @seqno counts the jobs, @queued_ns is 0 unless it is known, and @pid is in the
+ * caller's namespace.
  */
 struct drmscope_job {
 	const char *device;
@@ -642,34 +651,35 @@ typedef void (*drmscope_job_fn)(void *context, const struct drmscope_job *job);
 struct drmscope_watch;
 
 /**
- * drmscope_watch_open() - Claim a stream of the jobs that end on a monitor's cards.
+ * drmscope_watch_open() - Start receiving an event for each job that ends on a monitor's cards.
  * @monitor: must outlive the watch
  * @opened:  receives the watch, to be given to drmscope_watch_close()
  *
- * Return: 0; -EBUSY if all the pinned streams are taken and the caller may not load its own;
- * -ENOTSUP if single jobs cannot be followed; or another negative errno. The log has the reason.
+ * Return: 0; -EBUSY if all the ring buffers of the pinned programs are in use and the caller may
+ * not load its own programs; -ENOTSUP if single jobs cannot be followed; or another negative errno.
+ * The log has the reason.
  */
 int drmscope_watch_open(struct drmscope *monitor, struct drmscope_watch **opened);
 
 /**
- * drmscope_watch_open_totals() - Open a watch that needs no stream, and so no bpf().
+ * drmscope_watch_open_totals() - Open a watch that only reads totals, and so needs no bpf().
  * @monitor: must outlive the watch
  * @opened:  receives the watch, to be given to drmscope_watch_close()
  *
- * It counts the cgroups that are added to it; add "/" for all of them. It has no tree, receives no
- * jobs, and its descriptor is -1.
+ * It counts the cgroups that are added to it; add "/" for all of them. It cannot follow a tree of
+ * processes, it receives no jobs, and its descriptor is -1.
  *
  * Return: 0; -ENOTSUP if the monitor has no counts; or another negative errno.
  */
 int drmscope_watch_open_totals(struct drmscope *monitor, struct drmscope_watch **opened);
 
-/** drmscope_watch_close() - Give the stream back. Accepts NULL. */
+/** drmscope_watch_close() - Free a watch, and release its ring buffer. Accepts NULL. */
 void drmscope_watch_close(struct drmscope_watch *watch);
 
 /** drmscope_watch_add_cgroup() - Also watch a subtree of cgroups; NULL is the caller's own. */
 int drmscope_watch_add_cgroup(struct drmscope_watch *watch, const char *path);
 
-/** drmscope_watch_begin() - Start from zero, with no tree. It may be called again and again. */
+/** drmscope_watch_begin() - Reset the totals, and forget the process tree. May be repeated. */
 int drmscope_watch_begin(struct drmscope_watch *watch);
 
 /**
@@ -681,7 +691,7 @@ int drmscope_watch_begin(struct drmscope_watch *watch);
  */
 int drmscope_watch_become_root(struct drmscope_watch *watch);
 
-/** drmscope_watch_fd() - A descriptor that polls as readable when jobs are piling up. */
+/** drmscope_watch_fd() - A descriptor that polls as readable when many jobs wait to be taken. */
 int drmscope_watch_fd(const struct drmscope_watch *watch);
 
 /**
@@ -692,19 +702,19 @@ int drmscope_watch_fd(const struct drmscope_watch *watch);
  *
  * Call it a few times a second, and whenever drmscope_watch_fd() is readable.
  *
- * Return: 0; -ESTALE if the counting was detached; -ETIME if the watch was left alone for so long
- * that it expired; -EBADMSG if another member of the pins' group has written to its slot; or
- * another negative errno. The totals are then incomplete.
+ * Return: 0; -ESTALE if the BPF programs were detached; -ETIME if the watch expired because it was
+ * not polled for too long; -EBADMSG if another member of the pins' group has overwritten its
+ * settings in the kernel; or another negative errno. The totals are then incomplete.
  */
 int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, void *context);
 
-/** drmscope_watch_end() - Go on counting only the jobs that were outstanding at the last poll. */
+/** drmscope_watch_end() - From now on, count only the jobs outstanding at the last poll. */
 void drmscope_watch_end(struct drmscope_watch *watch);
 
 /** drmscope_watch_pending() - How many watched jobs were outstanding at the last poll. */
 uint64_t drmscope_watch_pending(const struct drmscope_watch *watch);
 
-/** drmscope_watch_dropped() - How many jobs the stream had no room for. The totals have them. */
+/** drmscope_watch_dropped() - How many events the buffer had no room for. Totals include them. */
 uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch);
 
 /**
@@ -713,18 +723,19 @@ uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch);
  * @report: receives a record that is valid until the next call
  *
  * The report has a device, with its id and lost events, for each card that the watched processes
- * used. Each of those has the processes, and one of kind "other" with the time of all the rest.
- * Only a process of the tree says whether it has exited. Where bpf() is denied and the pins are
- * those of release 0.1.0, the watched cgroups stand in for their processes.
+ * used. Each device has a record for each watched process, and one of kind "other" with the time of
+ * all other processes. DRMSCOPE_EXITED is given only for the descendants of the process that called
+ * drmscope_watch_become_root(). Where bpf() is denied and the pins are those of release 0.1.0,
+ * there is a record for each watched cgroup instead of its processes.
  */
 int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_record **report);
 
 /**
  * struct drmscope_range - One of a CUDA program's outermost NVTX ranges.
- * @label:    its name, which is untrusted and lasts like a job's label
+ * @label:    its name, as untrusted bytes that are valid until drmscope_watch_close()
  * @label_index: as for a job
  * @name:     the name of its process, as untrusted bytes
- * @begin_ns: when it began, by the clock of jobs
+ * @begin_ns: when it began, by the same clock as the times of jobs
  * @end_ns:   when it ended, or 0 if it has only begun
  * @pid:      of its process, in the caller's namespace
  */
@@ -751,7 +762,7 @@ bool drmscope_runs_cuda(const struct drmscope *monitor, const char *id);
  * @monitor: must outlive the watch
  * @library: the absolute path of libdrmscope-inject.so
  * @flags:   DRMSCOPE_INJECT_QUEUE_TIMES
- * @watch:   an open watch; or NULL, to be replaced by a new one that follows nothing else
+ * @watch:   points to an open watch, or to NULL to receive a new one that follows only CUDA
  *
  * NVIDIA's driver shows no jobs to the kernel. They come from @library, which CUDA loads into each
  * process that is started with drmscope_watch_environment(). This needs no privilege. Such jobs
@@ -764,7 +775,7 @@ bool drmscope_runs_cuda(const struct drmscope *monitor, const char *id);
  * why.
  *
  * Return: 0; -ENOTSUP if no card runs CUDA; -EEXIST if CUDA_INJECTION64_PATH has another tool's
- * value, or the watch injects already; or -ENOMEM.
+ * value, or this was already called for the watch; or -ENOMEM.
  */
 int drmscope_watch_inject(struct drmscope *monitor, const char *library, unsigned int flags,
 			  struct drmscope_watch **watch);
@@ -778,7 +789,7 @@ int drmscope_watch_inject(struct drmscope *monitor, const char *library, unsigne
  */
 char *const *drmscope_watch_environment(const struct drmscope_watch *watch);
 
-/** drmscope_watch_on_range() - Have the polls of a watch that injects give ranges to @receive. */
+/** drmscope_watch_on_range() - Make drmscope_watch_poll() pass NVTX ranges to @receive. */
 void drmscope_watch_on_range(struct drmscope_watch *watch, drmscope_range_fn receive,
 			     void *context);
 
@@ -797,8 +808,8 @@ struct drmscope_histogram {
 /**
  * struct drmscope_ring_histograms - A ring's histograms, since the report's counting_since.
  * @device: its device's record in the latest snapshot
- * @ring:   its own
- * @index:  a small number that is the ring's own for as long as counting_since stays the same
+ * @ring:   the ring's record in that snapshot
+ * @index:  a small number that identifies the ring for as long as counting_since stays the same
  * @job:    the jobs' busy times
  * @wait:   their waits
  */
@@ -811,9 +822,9 @@ struct drmscope_ring_histograms {
 };
 
 /**
- * drmscope_histogram_limit_ns() - The least time that is too long for a bucket.
+ * drmscope_histogram_limit_ns() - The exclusive upper bound of a bucket.
  *
- * There are four buckets to each doubling. The last has no limit, and gives UINT64_MAX.
+ * There are four buckets for each power of two. The last has no limit, and gives UINT64_MAX.
  */
 uint64_t drmscope_histogram_limit_ns(unsigned int bucket);
 
@@ -835,7 +846,7 @@ int drmscope_each_histogram(const struct drmscope *monitor, drmscope_histograms_
 			    void *context);
 
 /**
- * drmscope_start_counting() - Open the pinned counts, or load a copy, before the first snapshot.
+ * drmscope_start_counting() - Open the pins, or load the BPF programs, before the first snapshot.
  *
  * This starts no thread. Capabilities belong to threads, so between this call and the first
  * snapshot is where a process can drop them for good. If there are no counts, snapshots say why.
@@ -843,7 +854,7 @@ int drmscope_each_histogram(const struct drmscope *monitor, drmscope_histograms_
 void drmscope_start_counting(struct drmscope *monitor);
 
 /**
- * drmscope_useful_capabilities() - What snapshots can use, once counting has started.
+ * drmscope_useful_capabilities() - The capabilities that snapshots use once counting has started.
  *
  * Return: a bit, 1 << CAP_..., for each capability without which some figure of the present cards
  * may be permission_denied.
@@ -853,7 +864,7 @@ uint64_t drmscope_useful_capabilities(const struct drmscope *monitor);
 #define DRMSCOPE_ATTACH_REPLACE (1U << 0) /* discard the pinned totals, but keep the group */
 
 /**
- * drmscope_attach() - Pin the counting in the kernel, where it goes on with no process.
+ * drmscope_attach() - Load and pin the BPF programs, so that they count with no process running.
  * @options: its @pin_dir and @log are used; may be NULL
  * @group:   the id of a group that may read the counts, or -1
  * @flags:   DRMSCOPE_ATTACH_REPLACE
@@ -861,12 +872,13 @@ uint64_t drmscope_useful_capabilities(const struct drmscope *monitor);
  * Pins of release 0.1.0 are migrated with their totals and their group. That waits up to 10 s for
  * the jobs that are outstanding.
  *
- * Return: 0; -EALREADY if it was pinned before, which is left counting; -EPROTO if pins of an
- * unknown layout are in the way; -EEXIST if another tool's are; or another negative errno.
+ * Return: 0; -EALREADY if they are already pinned, and keep counting; -EPROTO if the directory has
+ * pins of an unknown layout; -EEXIST if another tool's pin has one of our names; or another
+ * negative errno.
  */
 int drmscope_attach(const struct drmscope_options *options, int64_t group, unsigned int flags);
 
-/** drmscope_detach() - Remove the pinned state. Return: 0, -ENOENT if there is none, or -errno. */
+/** drmscope_detach() - Remove the pins. Return: 0, -ENOENT if there are none, or -errno. */
 int drmscope_detach(const struct drmscope_options *options);
 
 #ifdef __GNUC__

@@ -16,12 +16,14 @@ drmscope - show how busy each GPU is, who used it and who had to wait
 
 drmscope counts every job on the DRM scheduler's tracepoints, by device, ring,
 process and cgroup, and reads temperature, power, clocks and memory without
-waking a suspended card. For a figure that is not available it gives the reason,
-and never shows 0.
+waking a suspended card. If a figure is not available, it gives the reason
+instead of showing 0.
 
-Exact time needs Linux 5.17 with BTF, and either root or the counts that
-*attach* has pinned. Without them, and for work that bypasses the scheduler, it
-shows the drivers' own figures and says so.
+Counting every job needs Linux 5.17 with BTF, and either root or membership of
+the group that was given to *attach*. Without those, and for work that bypasses
+the scheduler, it shows the drivers' own figures and says so. NVIDIA's cards
+need no privilege: their busy time comes from NVML, and *run*, *gate* and
+*record* trace the kernels of a CUDA program.
 
 With no command it is *top* on a terminal, and *stat -n 1* elsewhere. A duration
 is written as 250ms, 1.5s or 2m; a bare number is seconds.
@@ -42,8 +44,8 @@ three.
 	The host's cgroup tree, to name its cgroups from inside a container.
 
 *--pin-dir* _DIR_
-	The directory of the pinned BPF maps; by default *$DRMSCOPE_PIN_DIR*, or else
-	_/sys/fs/bpf/drmscope_.
+	The directory in which *attach* pins the BPF programs and maps; by
+	default *$DRMSCOPE_PIN_DIR*, or else _/sys/fs/bpf/drmscope_.
 
 *-v*, *--verbose*
 	Print libbpf's messages while the BPF programs load.
@@ -76,8 +78,8 @@ Print a report at each interval, the first after one interval.
 	Print one JSON object for each report, or one CSV row for each device.
 
 *--processes*, *--cgroups*, *--rings*, *--partitions*
-	Also show processes, cgroups, rings or partitions. With *--csv*, print a row for each of
-	them instead of one for each device.
+	With *--csv*, print a row for each of these instead of one for each
+	device. Without it, the first two add processes or cgroups to the table.
 
 *--pid* _PID_, *--cgroup* _PATH_
 	List only this process, or this subtree of cgroups. May be repeated.
@@ -106,12 +108,12 @@ for bug reports.
 
 ## run
 
-Run a program, and report on standard error what it cost on the GPU. It takes
+Run a program, and report on standard error how much it used the GPU. It takes
 *--block-rate* too.
 
 *--scope* *tree*|*cgroup*|*device*
-	Count the program and its descendants (the default), the caller's cgroup,
-	or an estimate for the whole device.
+	Count the program and its descendants (the default), or also the
+	caller's cgroup; or estimate the time of the whole device.
 
 *--cgroup* _PATH_
 	Also count this subtree of cgroups. May be repeated.
@@ -123,8 +125,9 @@ Run a program, and report on standard error what it cost on the GPU. It takes
 	Run the program as this user.
 
 *--no-inject*
-	Load nothing into the program's CUDA processes, and go by an NVIDIA card's
-	own counter. Use it if the program runs a profiler.
+	Load nothing into the program's CUDA processes, and estimate the time
+	from an NVIDIA card's own counter. Use it if the program runs a
+	profiler.
 
 *--queue-times*
 	Also measure how long CUDA kernels wait, which makes each launch slower.
@@ -134,11 +137,12 @@ Run a program, and report on standard error what it cost on the GPU. It takes
 
 ## gate
 
-Pass or fail a program on its GPU cost. It takes the options of *run* too. The
-metrics are gpu_time, wall_time, jobs, errors, busy, wait_time, job_p50,
-job_p99, job_max, wait_p50, wait_p99, energy, power_peak, temperature_peak and
-memory_peak. Sampling the blocks raises a card's power, so it is off when the
-gate saves a baseline or checks energy or power, unless *--block-rate* is given.
+Measure a program as *run* does, and fail if a metric is outside its budget or
+has regressed. It takes the options of *run* too. The metrics are gpu_time,
+wall_time, jobs, errors, busy, wait_time, job_p50, job_p99, job_max, wait_p50,
+wait_p99, energy, power_peak, temperature_peak and memory_peak. Sampling the
+blocks raises a card's power, so it is off when the gate saves a baseline or
+checks energy or power, unless *--block-rate* is given.
 
 *--max* _METRIC_=_VALUE_, *--min* _METRIC_=_VALUE_
 	A budget, such as gpu_time=250ms or busy=80%. May be repeated.
@@ -151,8 +155,8 @@ gate saves a baseline or checks energy or power, unless *--block-rate* is given.
 	If the gate passes, store the runs as a baseline.
 
 *--baseline* _FILE_, *--baseline-command* _CMD_
-	Compare with a stored baseline, or with a shell command that is run in
-	turns with the program.
+	Compare with a stored baseline, or with a shell command that is run
+	alternately with the program.
 
 *--compare* _METRIC_,...
 	What to compare; gpu_time by default.
@@ -199,8 +203,9 @@ program, or until SIGINT. It takes *--block-rate*, *--no-inject*,
 	Call a job hung once it has run for this long; 2s by default.
 
 *--max-incidents* _COUNT_, *--overwrite*
-	With *--last*: the most files that hangs and failures may write (20); and
-	replace the file each time instead of numbering the files.
+	With *--last*, the first limits the number of files that hangs and
+	failures cause; 20 by default. The second replaces the file each time
+	instead of numbering the files.
 
 ## serve
 
@@ -235,10 +240,12 @@ it samples registers only in short bursts, to save power.
 
 ## attach, detach
 
-*attach* loads and pins the BPF programs, so that the kernel goes on counting
-with no process running. *detach* removes them, and no other tool's pins.
-Every other command uses the pinned counts if there are any. After an upgrade,
-*attach* migrates the older pins with their totals and their group.
+*attach* loads the BPF programs and pins them, that is, it creates files in the
+BPF file system that keep them in the kernel. Counting then goes on with no
+process running. *detach* removes those files, and leaves other tools' files in
+the same directory alone. Every other command uses the pinned counts if there
+are any. After an upgrade, *attach* replaces the older programs, and keeps their
+totals and their group.
 
 *--group* _NAME_
 	Let this group's members read the counts and measure commands. They must be
@@ -246,7 +253,8 @@ Every other command uses the pinned counts if there are any. After an upgrade,
 	not root's.
 
 *--replace*
-	Discard the pinned totals and count from zero. The group stays.
+	Discard the pinned totals and count from zero. The group keeps its
+	access.
 
 # EXIT STATUS
 
@@ -267,7 +275,8 @@ _/sys/fs/bpf/drmscope/_
 	*bpftool*(8) the maps.
 
 _/usr/lib/drmscope/libdrmscope-inject.so_
-	What CUDA loads into a measured program, through CUDA_INJECTION64_PATH.
+	The library that CUDA loads into a measured program, because drmscope
+	sets CUDA_INJECTION64_PATH.
 
 _/etc/default/drmscope_
 	OPTIONS for the systemd unit drmscope-serve.service.

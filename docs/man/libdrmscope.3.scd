@@ -12,12 +12,12 @@ cc prog.c $(pkg-config --cflags --libs libdrmscope)
 
 # DESCRIPTION
 
-Open a *monitor*, and take a *snapshot* whenever you want figures. A snapshot
-is a tree of *records*: the report, its devices, and their rings, processes and
-cgroups. A record is a list of *values*. A value is a figure with its source,
-or a typed reason with a message, so that an unknown figure is never 0. A rate
-covers the time between two snapshots, and in the first has the reason
-*DRMSCOPE_NO_PREVIOUS_READING*.
+Open a *monitor*, and take a *snapshot* whenever you want figures. A snapshot is
+a tree of *records*: the report, its devices, and their rings, processes and
+cgroups. A record is a list of *values*. A value is a figure with its source, or
+a typed reason with a message, so that an unknown figure is never 0. A rate
+covers the time between two snapshots, so in the first snapshot it is absent,
+with the reason *DRMSCOPE_NO_PREVIOUS_READING*.
 
 The header gives each function's arguments, errors and ownership. Those that
 return *int* give 0 or a negative errno.
@@ -25,8 +25,10 @@ return *int* give 0 or a negative errno.
 ## Monitors
 
 *drmscope_open*(), *drmscope_close*(), *drmscope_version*()
-	A monitor's life. It uses the counts that *drmscope_attach*() has pinned,
-	or loads its own, or with no privilege falls back on the drivers' figures.
+	Open and close a monitor, and get the library's version. A monitor reads
+	the BPF maps that *drmscope_attach*() has pinned in the kernel, or else
+	loads its own BPF programs. With no privilege it uses the drivers'
+	figures.
 
 *drmscope_select_device*(), *drmscope_device_selected*(), *drmscope_select_pid*(), *drmscope_select_cgroup*()
 	Limit what snapshots cover.
@@ -75,10 +77,11 @@ return *int* give 0 or a negative errno.
 ## Job events
 
 *drmscope_watch_open*(), *drmscope_watch_begin*(), *drmscope_watch_fd*(), *drmscope_watch_poll*(), *drmscope_watch_dropped*(), *drmscope_watch_close*()
-	Receive each job as it ends.
+	Open a *watch*, which receives an event for each job that ends.
 
 *drmscope_watch_become_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
-	Total the jobs of a tree of processes, or of cgroups.
+	Add up the jobs of a process and its descendants, or of a subtree of
+	cgroups.
 
 *drmscope_watch_open_totals*()
 	Open a watch that totals the jobs of cgroups, where *bpf*(2) is denied.
@@ -89,7 +92,8 @@ return *int* give 0 or a negative errno.
 ## The system
 
 *drmscope_attach*(), *drmscope_detach*()
-	Pin the counting in the kernel, and remove it.
+	Pin the BPF programs, so that they count with no process running, and
+	remove them again.
 
 *drmscope_check_sources*(), *drmscope_capture*()
 	What *drmscope doctor* and *drmscope capture* do.
@@ -101,8 +105,8 @@ one that opened it. Monitors are independent of each other. Any number of
 threads may read a report or a card's properties at once, for as long as those
 are valid.
 
-The library's own threads block all signals and never call back. They do not
-survive *fork*(2), so a child opens its own monitor.
+The library's own threads block all signals, and never call the program's
+callbacks. They do not survive *fork*(2), so a child opens its own monitor.
 
 The library never prints or exits: messages go to the callback in the options.
 While it loads its BPF programs it replaces libbpf's print callback, which is
