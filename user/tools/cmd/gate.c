@@ -4,7 +4,7 @@
 
 /* Users commit baselines, and a test suite may have thousands of processes. */
 #define KEPT_PROCESSES 10
-/* Over all the runs of one side. A kernel's name can take kilobytes. */
+/* The limit for all runs of the command together. A kernel's name can take kilobytes. */
 #define KEPT_KERNELS 1000
 
 /* The command, or the baseline command. */
@@ -40,7 +40,7 @@ static const char *why_command_failed(struct measure *measure, const struct side
 	return NULL;
 }
 
-/* Returns the run, or NULL if it has decided the verdict. */
+/* Returns the run, or NULL if it failed in a way that has set the verdict. */
 static struct run *run_once(struct gate *gate, const struct side *side, enum run_role role,
 			    size_t round)
 {
@@ -167,7 +167,7 @@ static void run_all(struct gate *gate)
 
 static bool save(const struct gate *gate)
 {
-	/* A new baseline does not include the old one. */
+	/* Leave the baseline that was compared with out of the file that is saved. */
 	struct measure_result saved = gate->measure.result;
 
 	saved.baseline = (struct series){ 0 };

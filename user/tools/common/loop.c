@@ -17,7 +17,9 @@ int loop_init(struct loop *loop)
 	sigset_t write_errors;
 	int fd;
 
-	/* A closed stdin, stdout or stderr must not lend its number to a file that we open. */
+	/*
+	 * If stdin, stdout or stderr is closed, no file that we open may get its descriptor number.
+	 */
 	do
 		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	while (fd >= 0 && fd <= STDERR_FILENO);

@@ -54,7 +54,10 @@ static void take_cards(struct series *series, struct run *run, json_object *list
 	}
 }
 
-/* The first release did not write "blocks_sampled", but its runs have blocks only if they were. */
+/*
+ * Release 0.1.0 did not write "blocks_sampled". Its runs have figures for blocks only if the blocks
+ * were sampled.
+ */
 static void take_block_sampling(struct series *series, json_object *stated, json_object *runs)
 {
 	json_object *run;
@@ -148,7 +151,7 @@ static const char *take_document(struct series *series, json_object *document)
 	return series->arena.failed ? strerror(ENOMEM) : NULL;
 }
 
-/* @text is terminated. */
+/* @text must end in a NUL. */
 static const char *parse(struct series *series, const char *text, size_t length)
 {
 	size_t start = after_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;

@@ -84,7 +84,7 @@ static void put_chart(FILE *out, const struct measure_result *result, const stru
 		plot_x_label(&plot, run_x(number - 1, runs), number_format(number).text);
 	if (isfinite(check->limit))
 		plot_rule(&plot, "limit", check->limit);
-	/* The baseline's dots are the larger, so that equal ones do not hide them. */
+	/* The baseline's dots are larger, so that a run with the same value does not hide them. */
 	put_sample(&plot, &old, "baseline", check->quantity, runs, 5.5);
 	put_sample(&plot, &new, "command", check->quantity, runs, 4);
 	plot_end(&plot);

@@ -6,7 +6,7 @@
 /* Processes are in a set-associative cache. An evicted one is described again if it returns. */
 #define OWNER_SETS 251
 #define OWNER_WAYS 4
-/* So are labels, by their address. */
+/* Labels are cached too, by their address. */
 #define LABEL_SLOTS 4093
 #define WAITS_NAME  "GPU waits"
 #define NO_END	    UINT64_MAX

@@ -69,7 +69,7 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 /* The counter of seconds that a device's percent adds up to, if it has one. */
 const struct prom_family *prom_integral_of(enum drmscope_metric metric);
 
-/* A page of metrics. A family's HELP and TYPE lines are written with its first sample. */
+/* The response to one scrape. A family's HELP and TYPE lines are written with its first sample. */
 struct prom_page {
 	struct prom_text text;
 	const struct prom_family *family;

@@ -33,7 +33,7 @@ static const struct {
 	{ DRMSCOPE_BLOCKS_PERCENT, DEVICE, "block_busy_percent" },
 	{ DRMSCOPE_ACTIVITIES_PERCENT, DEVICE | PARTITION, "activity_percent" },
 	{ DRMSCOPE_BYPASSES_SCHEDULER, DEVICE, "device_bypasses_scheduler" },
-	/* A total beside its parts would be counted twice by sum(). */
+	/* If a total were exported beside its parts, sum() would count it twice. */
 	{ DRMSCOPE_ENGINES_NS, TENANT, "busy_ns" },
 	{ DRMSCOPE_BUSY_NS, TENANT, NULL },
 };
@@ -88,7 +88,7 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 	family->scale = unit->scale;
 	family->often_absent = metric >= DRMSCOPE_JOB_P50_NS && metric <= DRMSCOPE_WAIT_MAX_NS;
 
-	/* A page needs hundreds of names, so avoid snprintf(). A test checks that all fit. */
+	/* A scrape needs hundreds of names, so avoid snprintf(). A test checks that all fit. */
 	end = stpcpy(stpcpy(family->name, "drmscope_"), prefix ? prefix : prefix_of(info, scope));
 	end = stpcpy(end, key) - strlen(unit->suffix);
 	stpcpy(stpcpy(end, unit->base), endings[family->type]);

@@ -197,7 +197,10 @@ static void count_from_watch(struct measure *measure, struct run *run)
 		if (has_survivors && session->had_jobs_at_exit)
 			run->survivor = "a process";
 	}
-	/* Only a surviving process may leave jobs behind. In a tree, we know who used the GPU. */
+	/*
+	 * Unfinished jobs are an error unless a process outlived the command. With a process tree,
+	 * it must be one that used the GPU.
+	 */
 	if (session->has_jobs_left &&
 	    !(measure->result.series.scope == SCOPE_TREE ? !!run->survivor : has_survivors))
 		session_fail(session,

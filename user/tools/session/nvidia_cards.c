@@ -19,7 +19,10 @@
 
 #define as_time(ns) quantity_format(GPU_TIME, ns).text
 
-/* In a container, NVML may give the host's pids, which say nothing here. */
+/*
+ * Whether a process belongs to the command. That may be unknown in a container, where NVML can give
+ * the host's pids.
+ */
 enum user_side {
 	SIDE_UNKNOWN,
 	SIDE_COMMAND,
@@ -240,7 +243,10 @@ void nvidia_cards_mark(struct nvidia_cards *cards)
 		card->marked_ns = card->total_ns;
 }
 
-/* A container's NVML may not list the processes outside it, but their work shows. */
+/*
+ * In a container, NVML may not list the processes outside it, but the card's counter still shows
+ * their work.
+ */
 void nvidia_cards_check_idle(struct nvidia_cards *cards)
 {
 	vec_for_each(card, &cards->cards)
@@ -284,7 +290,10 @@ static size_t count_unmatched(const struct nvidia_cards *cards,
 	return max_u64(count_cuda_processes(traced), 1);
 }
 
-/* One that was seen once may be the command's, which exited before it was looked up. */
+/*
+ * A process that was listed only once may have been the command's, and have exited before it was
+ * looked up.
+ */
 static size_t count_strangers(const struct nvidia_card *card, const struct drmscope_record *traced)
 {
 	size_t count = 0;
@@ -344,8 +353,9 @@ bool nvidia_card_was_used(struct nvidia_cards *cards, const struct nvidia_card *
 }
 
 /*
- * How far the counter may be from complete records. It also sees a few milliseconds for each
- * context that is set up, and the gaps between kernels that follow each other closely.
+ * How far the card's counter may differ from complete records. Unlike them, it includes a few
+ * milliseconds for each context that is set up, and the gaps between kernels that follow each other
+ * closely.
  */
 static double tolerance_ns(const struct nvidia_cards *cards, const struct nvidia_card *card,
 			   const struct drmscope_record *traced)

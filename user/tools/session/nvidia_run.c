@@ -46,7 +46,7 @@ static const char *why_no_counter(const struct run_check *check, const struct nv
 	return nvidia_card_why_shared(check->cards, card, check->traced);
 }
 
-/* Part of the jobs would read as all of them. */
+/* Discards the figures of incomplete records, which would be mistaken for the whole run's. */
 static void drop_jobs(const struct run_check *check, const char *why)
 {
 	struct run *run = check->run;

@@ -229,7 +229,10 @@ void reaper_main(const struct launch *launch, int socket)
 	/* A successful exec closes the pipe with nothing written. */
 	close(errors[1]);
 	(void)!read(errors[0], &info, sizeof(info));
-	/* Copies of drmscope's descriptors would hold its watch slot, and perhaps a card. */
+	/*
+	 * Close our copies of drmscope's descriptors. They would keep its watch slot claimed, and
+	 * perhaps a card open.
+	 */
 	socket = dup2(socket, STDIN_FILENO);
 	close_range(socket + 1, ~0U, 0);
 	if (!info.ended) {

@@ -153,7 +153,7 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 			seen->driver_busy_ns += driver_percent / 100 * interval_ns;
 		if (stage != RUN_AFTER)
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
-		/* Those cards have their own check of whether any work was missed. */
+		/* For NVIDIA's cards, nvidia_cards.c checks whether any work was missed. */
 		if (snapshot->nvidia && nvidia_cards_find(snapshot->nvidia, device))
 			seen->untraced = false;
 	}
@@ -186,7 +186,10 @@ void sensor_stats_estimate(const struct sensor_stats *stats, struct run *run)
 			*total = figure_is_valid(total) ? *total : *time;
 			continue;
 		}
-		/* The driver's counter misses short bursts, and ours misses unscheduled work. */
+		/*
+		 * The driver's counter misses short bursts, and ours misses work that bypasses the
+		 * scheduler.
+		 */
 		card.gpu_time_ns = round(fmin(fmax(time->value, seen->driver_busy_ns),
 					      run->figures[WALL_TIME].value));
 		*total = figure_of(total->value + card.gpu_time_ns);

@@ -191,8 +191,9 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	if (session_failed(session))
 		return;
 	/*
-	 * The call may have waited for sensors after it read the counts. The report dates them by
-	 * the wall clock, which can be set, so never go back before the start of the call.
+	 * The snapshot may have waited for sensors after it read the counts, so use the time in the
+	 * report. That is wall-clock time, which can be stepped, so limit it to the start of the
+	 * call.
 	 */
 	age_ns = sub_u64(clock_ns(CLOCK_REALTIME), u64_or(session->report, DRMSCOPE_TIME, 0));
 	snapshot.time_ns = max_u64(snapshot.time_ns, sub_u64(session_now_ns(session), age_ns));
@@ -355,7 +356,7 @@ static void wait_for_nvml(struct session *session)
 		snapshot_after(session, POLL_PERIOD_NS, RUN_BEFORE);
 }
 
-/* Waits for the counters of NVIDIA's cards to catch up, and sees whether they then stand still. */
+/* Waits for the counters of NVIDIA's cards to catch up, and checks that they then stop rising. */
 static void wait_for_nvidia(struct session *session, enum run_stage stage)
 {
 	struct nvidia_cards *cards = &session->nvidia;
@@ -396,7 +397,7 @@ void session_start(struct session *session, char *const *argv)
 {
 	session->command = (struct command){ 0 };
 	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
-	/* Later runs start where the one before has waited. */
+	/* Only the first run needs this wait. Each run ends with the same wait. */
 	if (!session->has_run) {
 		wait_for_nvml(session);
 		wait_for_nvidia(session, RUN_BEFORE);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "stats/statistics.h"
 
-/* Each doubling of the time has 256 buckets. */
+/* There are 256 buckets for each power of two. */
 #define STEP_BITS 8
 #define STEPS	  (UINT64_C(1) << STEP_BITS)
 

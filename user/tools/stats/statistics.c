@@ -25,7 +25,10 @@ struct interval spread_of(double *values, size_t count)
 	};
 }
 
-/* The number of orders that give each U is a coefficient of prod (1 - q^(m+i)) / (1 - q^i). */
+/*
+ * The number of orderings of the two samples that give each U is a coefficient of prod (1 -
+ * q^(m+i)) / (1 - q^i).
+ */
 static long exact_bound(size_t n, size_t m)
 {
 	double orders[MAX_EXACT_PAIRS / 2 + 1] = { 1 }, all = 1, tail = 0;
@@ -84,7 +87,7 @@ bool ratio_of(const double *old, size_t old_count, const double *new, size_t new
 	return true;
 }
 
-/* An interval narrows with the root of the harmonic mean of the two counts. */
+/* A confidence interval narrows with the square root of the harmonic mean of the two counts. */
 double runs_to_settle(const struct interval *ratio, double limit, size_t old_count,
 		      size_t new_count)
 {

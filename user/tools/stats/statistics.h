@@ -22,8 +22,8 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned int pe
 uint64_t histogram_count_below(const struct histogram *histogram, double ns);
 
 /*
- * Samples are compared by their ranks, which assumes nothing about the shape of the noise and is
- * little moved by a stray slow run. Each bound of an interval holds with this confidence.
+ * Samples are compared by their ranks. That assumes nothing about the distribution of the noise,
+ * and one slow run hardly affects it. Each bound of an interval holds with this confidence.
  */
 #define CONFIDENCE_PERCENT 95
 

@@ -84,7 +84,7 @@ static void observe_gap(void *context, const char *why)
 	builder_mark_gap(context, why);
 }
 
-/* The viewer holds a sample until the next one, so a mean goes at the start of its interval. */
+/* The viewer draws each sample up to the next one, so put a mean at the start of its interval. */
 static void add_samples(struct builder *builder, struct card_tracks *card,
 			const struct drmscope_record *device, const struct counter_kind *counter,
 			uint64_t time_ns)
@@ -147,7 +147,7 @@ static void mark_state_changes(struct builder *builder, struct card_tracks *card
 	if (nvidia_cards_find(&session->nvidia, device) &&
 	    (session->is_injected || session->nvidia.why_not_injected))
 		why = session->nvidia.why_not_injected;
-	/* The viewer goes on drawing the last samples, so mark where they stop being true. */
+	/* The viewer keeps drawing the last samples, so mark where they stop being valid. */
 	if (suspended != card->suspended)
 		event_buffer_mark(buffer, &card->trace, time_ns,
 				  suspended ? "suspended" : "resumed", NULL);

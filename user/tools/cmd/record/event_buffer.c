@@ -16,7 +16,7 @@ void event_buffer_free(struct event_buffer *buffer)
 	buffer->open = NULL;
 }
 
-/* The notes are kept, because they say what else the trace lacks. */
+/* Keep the marks about the recording itself, because they say what else the trace lacks. */
 static void drop(struct event_buffer *buffer, struct batch *batch)
 {
 	size_t kept = 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The way of trace events to a file. An event buffer collects them in batches. It either passes
- * those to a writer, or keeps the most recent ones for the flight recorder. A writer is a thread
- * that encodes and writes one trace, so that a slow disk delays nothing else.
+ * How trace events get to a file. An event buffer collects them in batches. It either passes those
+ * to a writer, or keeps the most recent ones for the flight recorder. A writer is a thread that
+ * encodes and writes one trace, so that a slow disk delays nothing else.
  */
 #ifndef CMD_RECORD_EVENT_BUFFER_H
 #define CMD_RECORD_EVENT_BUFFER_H
@@ -71,7 +71,7 @@ int writer_start(const struct writer_settings *settings, struct writer **started
 void writer_free(struct writer *writer);
 /* Takes ownership of @batch, unless @max_batches are waiting already. */
 bool writer_push(struct writer *writer, struct batch *batch, size_t max_batches);
-/* Gives the file its final name. A file that never gets it is removed. */
+/* Gives the file its final name. If this is never called, the file is removed. */
 void writer_commit(struct writer *writer);
 /* No more batches will come. */
 void writer_end(struct writer *writer);

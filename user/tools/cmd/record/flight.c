@@ -47,7 +47,10 @@ static void look_for_incidents(struct flight *flight)
 	flight->seen_hangs = builder->hung_jobs;
 }
 
-/* The window grows while an incident waits to be written, so that it stays inside. */
+/*
+ * The start of the period that a file would cover. While an incident waits to be written, the
+ * period is extended so that it still includes the incident.
+ */
 static uint64_t window_start_ns(const struct flight *flight)
 {
 	uint64_t last_ns = flight->options->last_ns, start_ns = sub_u64(now_ns(flight), last_ns);
@@ -130,7 +133,10 @@ void flight_step(struct flight *flight)
 	look_for_incidents(flight);
 	if (flight->cause && !flight->writer &&
 	    (flight->requested || now_ns(flight) >= flight->quiet_until_ns)) {
-		/* The file shows the jobs that are running now. A hang among them shares it. */
+		/*
+		 * Take a snapshot, so that the file shows the jobs that are running now. If one of
+		 * them has hung, that gets no file of its own.
+		 */
 		session_snapshot(builder->session, RUN_DURING);
 		look_for_incidents(flight);
 		start_file(flight);

@@ -181,7 +181,10 @@ static void record(struct recorder *recorder)
 			page_add_cuda(&recorder->page, &session->nvidia, totals);
 	}
 	session_close_watch(session);
-	/* A pipe's reader may be gone for good. For a slow disk it takes another signal. */
+	/*
+	 * Give up on a pipe, whose reader may never read again. Wait for a slow disk until another
+	 * signal comes.
+	 */
 	if (!output_file_is_stream(options->path))
 		session->interrupted = 0;
 }
@@ -238,7 +241,7 @@ int recorder_run(struct record_options *options)
 	};
 	struct recorder recorder = {
 		.options = options,
-		/* It would draw over a command's own output. */
+		/* A status line would overwrite the command's own output. */
 		.has_status_line = !options->argv && isatty(STDERR_FILENO),
 	};
 	struct session *session = &recorder.session;

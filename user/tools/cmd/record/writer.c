@@ -26,7 +26,10 @@ struct writer {
 	int64_t slept_ns;
 };
 
-/* Without the offsets of a time namespace, as jobs and system traces are timed. */
+/*
+ * Reads the clocks without the time namespace's offsets, since jobs and system traces are timed
+ * without them.
+ */
 static struct trace_clocks read_clocks(const struct writer *writer)
 {
 	struct trace_clocks clocks;
@@ -49,7 +52,7 @@ static void follow_clocks(struct writer *writer)
 	perfetto_add_clocks(writer->trace, &clocks);
 }
 
-/* For anything slow, so that the main thread never waits for the lock. */
+/* Runs a slow statement with the lock released, so that the main thread never waits for it. */
 #define UNLOCKED(writer, statement)                           \
 	do {                                                  \
 		pthread_mutex_unlock(&(writer)->thread.lock); \
@@ -156,7 +159,9 @@ static void run(void *context)
 		pthread_cond_broadcast(&writer->thread.changed);
 		err = write_batches(writer);
 	}
-	/* A truncated incident is kept, unless it would replace a complete one. */
+	/*
+	 * Keep an incident's file even if it is truncated, unless it would replace a complete one.
+	 */
 	if (writer->settings.publish_at_end &&
 	    (!err || (writer->status.jobs && !writer->settings.replace))) {
 		int publish_err = publish(writer);

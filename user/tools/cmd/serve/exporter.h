@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the exporter remembers between readings, and how it writes its page of metrics. */
+/*
+ * What the exporter remembers between readings, and how it writes its "page": the body of the
+ * response to a scrape, or the contents of the textfile.
+ */
 #ifndef CMD_SERVE_EXPORTER_H
 #define CMD_SERVE_EXPORTER_H
 
@@ -95,7 +98,10 @@ uint64_t state_file_offset_ns(const struct state_file *state, const struct drmsc
 /* histograms.c */
 void histograms_write(struct exporter *exporter, const struct drmscope *monitor,
 		      struct prom_page *page);
-/* Brings @wide up to 32-bit counts that have wrapped at most once since the last call. */
+/*
+ * Updates the 64-bit counts of @wide from 32-bit ones, which may have wrapped once since the last
+ * call.
+ */
 void histogram_widen(struct wide_histogram *wide, const struct drmscope_histogram *histogram);
 
 /* info_series.c */

@@ -28,7 +28,7 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 {
 	/*
 	 * The totals of a tenant that was evicted start again from zero. Where jobs are counted,
-	 * they tell that apart from a busy time that has only been corrected downwards.
+	 * use their number to detect that, since busy time can also fall when it is corrected.
 	 */
 	enum drmscope_metric reset_sign =
 		valid_value(gain->tenant, DRMSCOPE_JOBS) ? DRMSCOPE_JOBS : DRMSCOPE_BUSY_NS;
@@ -49,7 +49,7 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 	}
 }
 
-/* What all of a device's rings have counted of one of a tenant's counters. */
+/* The sum over a device's rings of the counter that corresponds to one of a tenant's. */
 static double ring_total(const struct drmscope_record *device, const struct total *counter)
 {
 	double sum = 0;
@@ -65,8 +65,8 @@ static double ring_total(const struct drmscope_record *device, const struct tota
 
 /*
  * When the kernel evicts a tenant, it adds the tenant's whole totals to `other`. Most of that has
- * been passed on already. So `other` gains only what the rings have counted beyond what all
- * tenants have been given.
+ * already been reported under the tenant's name. So `other` gains only the rings' totals minus what
+ * has been reported for all tenants.
  */
 static void balance_with_rings(struct gain *gain, struct series *given)
 {

@@ -3,7 +3,7 @@
 #include "cmd/serve/exporter.h"
 #include "common/message.h"
 
-/* Each bucket is one more series for each ring, so export only one for each doubling. */
+/* Each bucket is one more series for each ring, so export only one for each power of two. */
 #define MERGED_BUCKETS 4
 
 struct histogram_writer {

@@ -199,7 +199,10 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 
 	if (streq(path, "/metrics"))
 		return answer_scrape(context, connection);
-	/* One loop takes readings and answers, and it ends if a reading fails. */
+	/*
+	 * The loop that answers also takes the readings, and ends if one fails. So any answer means
+	 * that they succeed.
+	 */
 	if (streq(path, "/healthz"))
 		return reply(connection, MHD_HTTP_OK, "ok\n", NULL, NULL);
 	if (streq(path, "/"))
@@ -344,7 +347,7 @@ uint64_t http_run(struct http *http, uint64_t now_ns)
 	MHD_UNSIGNED_LONG_LONG ms;
 
 	http->now_ns = now_ns;
-	/* A client that sends a byte now and then escapes libmicrohttpd's own timeout. */
+	/* libmicrohttpd's own timeout does not catch a client that sends a byte now and then. */
 	for_each_client(client, http)
 		if (client->connection &&
 		    now_ns > client->since_ns + HTTP_REQUEST_SECONDS * NS_PER_SEC)

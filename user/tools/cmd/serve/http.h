@@ -43,7 +43,10 @@ struct http *http_start(struct http_options *options, const struct http_handler 
 void http_stop(struct http *http);
 void http_drop_page(struct http *http);
 
-/* Call http_run() when this descriptor is readable, and by the time that it last returned. */
+/*
+ * Call http_run() when this descriptor is readable, and no later than the deadline that the
+ * previous call returned.
+ */
 int http_fd(const struct http *http);
 uint64_t http_run(struct http *http, uint64_t now_ns);
 #else

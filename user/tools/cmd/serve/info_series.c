@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The series that say where a figure comes from, or why it is absent. Rings and tenants are many,
- * so one series speaks for all those of a device.
+ * The series that say where a figure comes from, or why it is absent. A device has many rings and
+ * tenants, so one series covers all of them.
  */
 #include "cmd/serve/exporter.h"
 #include "common/message.h"
@@ -71,7 +71,7 @@ static uint32_t reason_bit(const struct drmscope_value *value)
 static void collect_reasons(struct info_writer *writer, const struct drmscope_record *record)
 {
 	for_each_value(value, record) {
-		/* An absent member of a family is no reason for the whole family to be absent. */
+		/* One absent member does not make the whole family absent. */
 		if (value->reason == DRMSCOPE_VALID || value->label)
 			continue;
 		need_memory(vec_extend(&writer->reasons, value->metric + 1));
@@ -79,7 +79,10 @@ static void collect_reasons(struct info_writer *writer, const struct drmscope_re
 	}
 }
 
-/* Why a device with no record of @scope lacks @metric there. Having no tenants needs no reason. */
+/*
+ * The reason for the absence of @metric on a device that has no record of @scope. There is none if
+ * the device simply has no tenants.
+ */
 static uint32_t reason_for_no_record(const struct drmscope_record *device,
 				     enum drmscope_scope scope, enum drmscope_metric metric)
 {

@@ -161,7 +161,10 @@ int serve_main(int argc, char **argv)
 	check_options(&serve);
 	name_state_file(&serve);
 	cli_refuse_huge_pages();
-	/* glibc would raise this until pages come from the heap, which seldom shrinks. */
+	/*
+	 * Fix the threshold. glibc would raise it until responses were allocated on the heap, which
+	 * seldom shrinks.
+	 */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
 	status = cli_open_monitor(&serve.cli, &monitor);
 	if (status)

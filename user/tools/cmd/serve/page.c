@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The page of metrics. A family's samples must be adjacent, so families are the outer loop. */
+/* The response to a scrape. A family's samples must be adjacent, so families are the outer loop. */
 #include "cmd/serve/exporter.h"
 
 static void write_single(struct prom_page *page, const struct prom_family *family, double value)
@@ -133,7 +133,7 @@ struct prom_text exporter_page(struct exporter *exporter, const struct drmscope 
 			    "The process whose job is running on the ring.");
 	struct prom_page page = { 0 };
 
-	/* First, so that no page ever shows a higher total than the file has. */
+	/* Save first, so that no scrape ever gets a higher total than the file has. */
 	state_file_save(&exporter->state, exporter->options.state_file);
 	prom_reserve(&page.text, exporter->page_length + exporter->page_length / 16);
 	write_exporter(&page, exporter);

@@ -12,7 +12,7 @@ struct total {
 	enum drmscope_metric metric;
 	const char *label; /* the member of a family, or NULL; valid for ever */
 	double value;
-	double exported; /* how much of the value has been on a page */
+	double exported; /* how much of the value a scrape has returned */
 };
 
 typedef VEC(struct total) total_list;

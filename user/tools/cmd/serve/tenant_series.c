@@ -95,7 +95,10 @@ static bool has_room_for(const struct tenant_series *set, const struct gain *gai
 
 	if (!gain->has_ended)
 		return set->shown < limit;
-	/* The first report has all the kernel's ended tenants. Leave room for new ones. */
+	/*
+	 * The first report lists every ended tenant that is still in the kernel's table. Do not let
+	 * those take all the room.
+	 */
 	return gain->is_new && set->shown < (gain->is_baseline ? limit / 2 : limit);
 }
 
@@ -109,7 +112,10 @@ static struct total *add(struct series *series, const struct total *counter, dou
 
 static void add_counters(struct tenant_series *set, struct tenant *tenant, const struct gain *gain)
 {
-	/* Only totals of jobs restart with the counting. The others have been exported before. */
+	/*
+	 * A restart of counting resets only the totals that come from jobs. The other totals have
+	 * already been exported.
+	 */
 	bool is_repeated = set->restarted && !valid_value(gain->tenant, DRMSCOPE_JOBS);
 
 	vec_for_each(counter, &gain->counters) {
@@ -130,8 +136,8 @@ static void add_counters(struct tenant_series *set, struct tenant *tenant, const
 }
 
 /*
- * A number is shown only while the tenant lives. A word, such as its accuracy, and the flag
- * `bypasses_scheduler` describe its counters, and stay as long as those do.
+ * A numeric gauge is exported only until the tenant ends. A text, such as its accuracy, and the
+ * flag `bypasses_scheduler` describe its counters, so they are exported for as long as those are.
  */
 static void add_gauges(struct tenant *tenant, const struct gain *gain, bool is_first)
 {
@@ -149,7 +155,7 @@ static void add_gauges(struct tenant *tenant, const struct gain *gain, bool is_f
 		    value->reason != DRMSCOPE_VALID)
 			continue;
 		if (info->type == DRMSCOPE_TYPE_TEXT && is_first) {
-			/* An info series whose value is 0 is left off the page. */
+			/* An info series whose value is 0 is not exported. */
 			vec_for_each(word, totals)
 				if (word->metric == value->metric)
 					word->value = 0;
@@ -201,7 +207,7 @@ static void remove_numeric_gauges(total_list *totals)
 	}
 }
 
-/* Takes a tenant off the page. What it has gained since the last page goes to `other`. */
+/* Stops exporting a tenant. What it has gained since the last scrape goes to `other`. */
 static void hide(struct tenant_series *set, struct tenant *tenant)
 {
 	vec_for_each(total, &tenant->series.totals) {
@@ -216,8 +222,9 @@ static void hide(struct tenant_series *set, struct tenant *tenant)
 }
 
 /*
- * A tenant that may return keeps its totals. The kernel keeps each run of a service, so the next
- * exporter will start from their sum, and our series must have reached the same.
+ * Keep the totals of a tenant that may return. The kernel keeps the totals of each run of a
+ * service, and a restarted exporter starts from their sum. If our series were lower, that restart
+ * would look like an increase.
  */
 static void expire(struct tenant_series *set, uint64_t now_ns)
 {

@@ -255,7 +255,9 @@ void draw_engines(const struct canvas *canvas, struct area area,
 	int lists, spare = area.height - engines_height(device, area.width, false);
 	struct area right;
 
-	/* Partitions get the lines that the rest can do without, and at least half. */
+	/*
+	 * Partitions get the lines that the rings and blocks do not need, and at least half of all.
+	 */
 	spare = max_int(spare + count_partitions(device), area.height / 2);
 	draw_partitions(canvas, area_take(&area, min_int(spare, count_partitions(device))), device);
 	right = area;

@@ -133,7 +133,7 @@ static void write_record(struct page_writer *page, const char *title,
 			write_value(page, value);
 }
 
-/* This names no metric, so that a new one appears by itself. */
+/* No metric is named here, so a newly added one is shown with no change to this code. */
 static void write_figures(struct page_writer *page, const struct view *view)
 {
 	const struct tenant *tenant = table_selected(&view->table);

@@ -167,7 +167,10 @@ static void compute_rates(struct tenant *tenant, const struct drmscope_record *b
 		*percent = fmin(100, *percent + 100.0 * sub_u64(engine->u64, before_ns) / span_ns);
 		busiest = fmax(busiest, *percent);
 	}
-	/* A new tenant's totals are from this interval only if they agree with its busy share. */
+	/*
+	 * A new tenant's totals may include earlier intervals. Use them for rates only if they
+	 * agree with its busy percentage.
+	 */
 	if (!before && !(has_engines && fabs(busiest - busy) <= TOLERANCE_PERCENT))
 		return;
 	/*
@@ -202,7 +205,7 @@ static int update_tenant(struct update *update, const struct card *card,
 	read_tenant(&now, card);
 	now.key = key_of(&now, name, card);
 	tenant = find_known(update, &now);
-	/* "other" grows by the whole total of each evicted tenant, which is no rate. */
+	/* "other" grows by the whole total of each evicted tenant, so it has no rates. */
 	if (!isnan(update->span_ns) && !streq(text_or(record, DRMSCOPE_KIND, ""), "other"))
 		compute_rates(&now, tenant ? tenant->previous : NULL, update->span_ns);
 
@@ -245,7 +248,10 @@ static double span_since(const struct model *model, const struct drmscope_record
 
 	if (!previous || !(interval_ns > 0))
 		return NAN;
-	/* The interval is more exact than the times, but a file may lack reports in between. */
+	/*
+	 * Prefer the report's interval, which is more exact than its timestamp, unless the file
+	 * lacks reports in between.
+	 */
 	if (!model->boottime_ns && elapsed_ns > 1.5 * interval_ns + NS_PER_MS)
 		return elapsed_ns;
 	return interval_ns;

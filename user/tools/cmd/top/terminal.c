@@ -60,7 +60,10 @@ int terminal_check(void)
 	return terminal.keyboard ? fileno(terminal.keyboard) : -1;
 }
 
-/* It runs only during suspend(). At other times the signals are blocked, and the loop has them. */
+/*
+ * This handler runs only during suspend(). At other times the signals are blocked, and the event
+ * loop receives them.
+ */
 static void request_quit(int signal)
 {
 	must_quit = signal;
@@ -110,7 +113,7 @@ static void prepare_reset_sequence(void)
 		const char *sequence = tigetstr(capabilities[i]);
 		size_t used = strlen(terminal.reset_sequence);
 
-		/* A $ starts a padding delay, which is left out. */
+		/* In terminfo, a $ starts a padding delay, which we leave out. */
 		if (sequence)
 			snprintf(terminal.reset_sequence + used,
 				 sizeof(terminal.reset_sequence) - used, "%.*s",
