@@ -38,7 +38,10 @@ static void read_for(struct child *stat, unsigned int seconds)
 		skip_reports(stat, 1);
 }
 
-/* Over 24 s, which is long enough for all that is done only now and then. */
+/*
+ * Over 24 s, which is long enough for all that is done at a fixed period. Missing files are looked
+ * for again at the 2nd, 4th, 8th reading and so on, which allocates, so this starts after the 64th.
+ */
 static uint64_t allocations_when_settled(const char *user, const char *arguments)
 {
 	struct child stat;
@@ -51,7 +54,7 @@ static uint64_t allocations_when_settled(const char *user, const char *arguments
 		     " LD_PRELOAD=/tmp/allocations.so /tmp/drmscope stat %s",
 		     user, arguments);
 	skip_reports(&stat, 1);
-	read_for(&stat, 12);
+	read_for(&stat, 68);
 	before = allocations();
 	if (!before)
 		give_up("not even the start's allocations were counted");
