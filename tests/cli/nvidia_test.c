@@ -141,6 +141,7 @@ TEST(a_short_kernel_is_counted_whole_and_given_to_its_process)
 	EXPECT_WITHIN_PERCENT(50e6, of_process(card, pid, "/engines_ns/compute"), 2);
 	EXPECT_STREQ("true", text_at(card, "/processes/0/exited"));
 	EXPECT_STREQ("estimated", text_at(card, "/processes/0/busy_accuracy"));
+	EXPECT_STREQ("true", text_at(card, "/cgroups/0/bypasses_scheduler"));
 }
 
 TEST(an_older_card_adds_up_its_samples)

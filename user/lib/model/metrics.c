@@ -30,7 +30,7 @@ static const struct drmscope_metric_info metrics[] = {
 	       "The primary DRM node, or an NPU's accel node."),
 	METRIC(DRIVER, "driver", DEVICE, TEXT, NONE, IDENTITY, "The kernel driver."),
 	METRIC(KIND, "kind", TENANT, TEXT, NONE, IDENTITY,
-	       "One of process, cgroup, kernel, other (folded) and unknown (not seen queued)."),
+	       "One of process, cgroup, kernel, other (evicted) and unknown (not seen queued)."),
 	METRIC(PID, "pid", PROCESS, U64, NONE, IDENTITY,
 	       "The process id, in the reader's namespace."),
 	METRIC(NAME, "name", DEVICE | RING | PROCESS | PARTITION, TEXT, NONE, IDENTITY,

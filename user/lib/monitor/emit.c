@@ -138,7 +138,7 @@ static void identify_process(struct drmscope_record *record, const struct tenant
 		emit_unknown(record, DRMSCOPE_CGROUP, why);
 	else
 		emit_unknown(record, DRMSCOPE_CGROUP,
-			     process->start_ns ? "its cgroup has been folded into other" :
+			     process->start_ns ? "its cgroup was evicted from the full table" :
 						 "/proc gives no cgroup for it");
 	if (process->presence == NOT_FOLLOWED)
 		emit_unknown(record, DRMSCOPE_EXITED, "it is not of the watched tree");
@@ -228,7 +228,10 @@ void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 		identify_process(record, tenant, users);
 	else
 		identify_cgroup(record, tenant);
-	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, usage->bypasses);
+	/* Queries for chargeback find by this mark the cgroups whose time is only an estimate. */
+	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL,
+		   usage->bypasses ||
+			   (table == TABLE_CGROUPS && usage->accuracy == ACCURACY_ESTIMATED));
 	emit_time(record, usage);
 	for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
 		if (drmscope_metric_info(tenant_metrics[id])->scopes & 1U << scope)

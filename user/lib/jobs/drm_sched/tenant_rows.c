@@ -49,8 +49,9 @@ static void add_executing(const struct scan *scan, const struct job_card *card, 
 static void set_figures(const struct job_card *card, const struct tenant_counts *tenant,
 			struct usage *usage)
 {
-	static const struct unavailable folded = { DRMSCOPE_NO_SUCH_READING,
-						   "folded time belongs to no interval" };
+	static const struct unavailable folded = {
+		DRMSCOPE_NO_SUCH_READING, "the time of evicted tenants belongs to no interval"
+	};
 	static const struct unavailable not_queued = { DRMSCOPE_NO_SUCH_READING,
 						       "these jobs were not seen queued" };
 	static const struct unavailable firmware = {
