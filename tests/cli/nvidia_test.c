@@ -135,7 +135,7 @@ TEST(a_short_kernel_is_counted_whole_and_given_to_its_process)
 	json_object *card;
 	int pid;
 
-	NVML_OR_SKIP("");
+	NVML_OR_SKIP("late_samples");
 	card = after_a_short_kernel(H200, &pid);
 	EXPECT_WITHIN_PERCENT(50e6, number_at(card, "/busy_ns"), 2);
 	EXPECT_WITHIN_PERCENT(50e6, of_process(card, pid, "/engines_ns/compute"), 2);

@@ -54,13 +54,31 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
 	return NVML_SUCCESS;
 }
 
+/*
+ * With "late_samples", the refreshes come 10 ms after the second sample and whole periods from
+ * then, and every third sample is 15 ms late unless it closely follows another.
+ */
+static uint64_t last_refresh_ns(void)
+{
+	static uint64_t samples, previous_ns, phase_ns;
+
+	if (trap("late_samples")) {
+		if (++samples == 2)
+			phase_ns = (now_ns() + 10 * NS_PER_MS) % REFRESH_NS;
+		if (samples % 3 == 0 && now_ns() - previous_ns > REFRESH_NS / 2)
+			usleep(15000);
+		previous_ns = now_ns();
+	}
+	return (now_ns() - phase_ns) / REFRESH_NS * REFRESH_NS + phase_ns;
+}
+
 nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int id, nvmlGpmSample_t sample)
 {
 	note("nvmlGpmSampleGet", 125);
 	if (!is_h200(device) || is_split(device) != (id != 0))
 		return NVML_ERROR_NOT_SUPPORTED;
 	sample->device = (struct nvmlDevice_st){ .card = device->card, .gpu_instance = id };
-	sample->refreshed_ns = now_ns() / REFRESH_NS * REFRESH_NS;
+	sample->refreshed_ns = last_refresh_ns();
 	if (trap("gpm_stops") && busy_ns(device->card, 0, now_ns() - REFRESH_NS, now_ns()) > 0)
 		return NVML_ERROR_UNKNOWN;
 	return trap("gpm_fails") ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;

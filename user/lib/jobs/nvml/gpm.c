@@ -5,6 +5,9 @@
  * becomes the right time only if the samples are a whole number of periods apart, and is otherwise
  * off by up to one period's work. That is small beside an interval of seconds, and such readings
  * take their own samples. For closer readings, a thread takes one every 100 ms.
+ *
+ * A sample of the thread's that came late enough to fall after the next refresh would be off too.
+ * So the thread first finds when the refreshes happen, and then samples soon after each.
  */
 #include "jobs/nvml/gpm.h"
 
@@ -13,6 +16,8 @@
 #include "base/thread.h"
 
 #define PERIOD_NS	   (100 * NS_PER_MS)
+#define SEARCH_STEP_NS	   (10 * NS_PER_MS)
+#define AFTER_REFRESH_NS   (20 * NS_PER_MS)
 #define CLOSE_READINGS_NS  (900 * NS_PER_MS)
 #define THREAD_LINGERS_NS  (2 * NS_PER_SEC)
 #define BYTES_PER_MIB	   (1 << 20)
@@ -113,20 +118,38 @@ static void take_sample(struct gpm *gpm, uint64_t now_ns)
 	gpm->earlier_ns = now_ns;
 }
 
+/*
+ * Takes a sample, and returns whether the search for a refresh is over: there was one since the
+ * sample at @previous_ns, a moment ago, or GPM fails. Later samples are due whole periods after
+ * this one's time, which is put a little ahead to keep them clear of the refreshes.
+ */
+static bool find_refresh(struct gpm *gpm, uint64_t previous_ns, uint64_t now_ns)
+{
+	take_sample(gpm, now_ns + AFTER_REFRESH_NS);
+	return gpm->code || (gpm->earlier_ns > now_ns &&
+			     monotonic_ns() - previous_ns < SEARCH_STEP_NS + AFTER_REFRESH_NS);
+}
+
 static void sample_each_period(void *context)
 {
 	struct gpm *gpm = context;
 	uint64_t sampled_ns = 0;
+	bool found_refresh = false;
 
 	while (!gpm->thread.stopping) {
+		uint64_t step_ns = found_refresh ? PERIOD_NS : SEARCH_STEP_NS;
 		uint64_t now_ns = monotonic_ns();
 
 		sampled_ns = max_u64(sampled_ns, gpm->earlier_ns);
 		gpm->sampling = now_ns < gpm->sample_until_ns;
 		if (!gpm->sampling) {
+			found_refresh = false;
 			thread_wait(&gpm->thread, THREAD_NO_DEADLINE);
-		} else if (now_ns < sampled_ns + PERIOD_NS) {
-			thread_wait(&gpm->thread, sampled_ns + PERIOD_NS);
+		} else if (now_ns < sampled_ns + step_ns) {
+			thread_wait(&gpm->thread, sampled_ns + step_ns);
+		} else if (!found_refresh) {
+			found_refresh = find_refresh(gpm, sampled_ns, now_ns);
+			sampled_ns = now_ns;
 		} else {
 			sampled_ns = now_ns - (now_ns - sampled_ns) % PERIOD_NS;
 			take_sample(gpm, sampled_ns);
