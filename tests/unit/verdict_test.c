@@ -115,6 +115,30 @@ TEST(a_change_passes_or_fails_only_with_confidence)
 	EXPECT_CONTAINS(unsure->reason, "runs on each side would settle it");
 }
 
+static enum verdict unchanged(enum quantity quantity, enum run_accuracy old, enum run_accuracy new)
+{
+	struct measure_result *result = compared(quantity, steady, 1, 1);
+
+	vec_for_each(measured, &result->baseline.runs)
+		measured->accuracy = old;
+	vec_for_each(measured, &result->series.runs)
+		measured->accuracy = new;
+	result_judge(result);
+	return result->verdict;
+}
+
+TEST(a_comparison_passes_only_if_the_accuracy_can_show_it)
+{
+	EXPECT_EQ(VERDICT_PASS, unchanged(GPU_TIME, RUN_EXACT, RUN_UPPER_BOUND));
+	EXPECT_EQ(VERDICT_PASS, unchanged(GPU_TIME, RUN_ESTIMATED, RUN_ESTIMATED));
+	EXPECT_EQ(VERDICT_PASS, unchanged(BUSY, RUN_UPPER_BOUND, RUN_EXACT));
+	EXPECT_EQ(VERDICT_PASS, unchanged(JOBS, RUN_UPPER_BOUND, RUN_UPPER_BOUND));
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, unchanged(GPU_TIME, RUN_UPPER_BOUND, RUN_UPPER_BOUND));
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, unchanged(GPU_TIME, RUN_EXACT, RUN_ESTIMATED));
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, unchanged(GPU_TIME, RUN_ESTIMATED, RUN_EXACT));
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, unchanged(BUSY, RUN_EXACT, RUN_UPPER_BOUND));
+}
+
 TEST(less_busy_is_the_regression)
 {
 	EXPECT_EQ(VERDICT_FAIL, compared(BUSY, steady, 0.9, 1)->verdict);

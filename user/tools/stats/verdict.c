@@ -162,19 +162,37 @@ static bool is_partly_traced(const struct measure_result *result)
 }
 
 /* The comparison is of medians, so a minority of such runs does not decide it. */
-static bool is_upper_bound(const struct series *series)
+static bool is_mostly(const struct series *series, enum run_accuracy accuracy)
 {
 	size_t count = 0;
 
 	vec_for_each(run, &series->runs)
-		count += run->accuracy == RUN_UPPER_BOUND;
+		count += run->accuracy == accuracy;
 	return 2 * count > series->runs.count;
+}
+
+/* Returns why the accuracy of the two sides may hide a regression, or NULL. */
+static const char *why_no_pass(const struct measure_result *result, const struct check *check)
+{
+	const struct series *old = &result->baseline, *new = &result->series;
+	bool floor = check_is_floor(check);
+
+	if (new->scope == SCOPE_DEVICE || (check->quantity != GPU_TIME && check->quantity != BUSY &&
+					   !(quantities[check->quantity].flags & PERCENTILE)))
+		return NULL;
+	if (is_mostly(floor ? new : old, RUN_UPPER_BOUND))
+		return floor ? "the command's is only an upper bound" :
+			       "the baseline's is only an upper bound; save a new one on a card that is not shared";
+	if (is_mostly(old, RUN_ESTIMATED) != is_mostly(new, RUN_ESTIMATED))
+		return "only one side is an estimate from the card's counter, which leaves out copies";
+	return NULL;
 }
 
 static void judge_change(struct measure_result *result, struct check *check)
 {
 	bool floor = check_is_floor(check);
 	double limit = 1 + (floor ? -1 : 1) * result->tolerance_percent / 100;
+	const char *doubt = why_no_pass(result, check);
 	struct interval ratio;
 
 	if ((check->quantity == WALL_TIME || check->quantity == BUSY) && is_partly_traced(result)) {
@@ -211,13 +229,9 @@ static void judge_change(struct measure_result *result, struct check *check)
 		check->verdict = VERDICT_INCONCLUSIVE;
 		check->runs_to_settle = runs_to_settle(&ratio, limit, result->baseline.runs.count,
 						       result->series.runs.count);
-	} else if (check->quantity == GPU_TIME && is_upper_bound(&result->baseline) &&
-		   !is_upper_bound(&result->series)) {
+	} else if (doubt) {
 		check->verdict = VERDICT_INCONCLUSIVE;
-		check->reason =
-			say(result,
-			    "%s, but the baseline's is only an upper bound; save a new baseline",
-			    check->reason);
+		check->reason = say(result, "%s, but %s", check->reason, doubt);
 	} else {
 		check->verdict = VERDICT_PASS;
 	}
