@@ -358,6 +358,8 @@ typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, co
 #define DRMSCOPE_SPARSE_BLOCKS (1U << 1)
 /* A seccomp filter kills callers of bpf(), so drmscope_check_sources() must not try that call. */
 #define DRMSCOPE_BPF_KILLS (1U << 2)
+/* A command is being measured: read NVIDIA's cards whenever they are awake, which keeps them so. */
+#define DRMSCOPE_MEASURES_COMMAND (1U << 3)
 
 /**
  * struct drmscope_options - How to open a monitor. Zero means the default; strings are copied.
@@ -369,7 +371,8 @@ typedef void (*drmscope_log_fn)(void *context, enum drmscope_log_level level, co
  * @log_context:   passed to @log
  * @block_rate_hz: register samples a second while there is work; 100 by default, or 1000 within
  *                 the bursts of DRMSCOPE_SPARSE_BLOCKS
- * @flags:         DRMSCOPE_NO_BLOCKS, DRMSCOPE_SPARSE_BLOCKS and DRMSCOPE_BPF_KILLS
+ * @flags:         DRMSCOPE_NO_BLOCKS, DRMSCOPE_SPARSE_BLOCKS, DRMSCOPE_BPF_KILLS and
+ *                 DRMSCOPE_MEASURES_COMMAND
  */
 struct drmscope_options {
 	size_t size;

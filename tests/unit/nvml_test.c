@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/values.h"
+#include "monitor/gpu.h"
 #include "sensor/sensor.h"
 #include "support/nvidia.h"
 
@@ -118,6 +119,38 @@ TEST(nvlink_s_traffic_comes_from_its_counters_without_gpm)
 	record = read_after(2000);
 	EXPECT_NUMBER(1024e6, member(record, DRMSCOPE_NVLINK_BYTES_PER_SECOND, "sent"));
 	EXPECT_NUMBER(2048e6, member(record, DRMSCOPE_NVLINK_BYTES_PER_SECOND, "received"));
+}
+
+/* Whether a card that may suspend is read again right after a reading that showed no work. */
+static bool reads_idle_card(unsigned int flags, const char *runtime_status)
+{
+	static struct job_source no_sources[MAX_SOURCES];
+	static struct gpu_history history;
+	const struct drmscope_options options = { .flags = flags };
+	struct gpu *gpu;
+	bool reads;
+
+	copy_text(card.path, sizeof(card.path), scratch_dir());
+	must("cd %s && mkdir -p power && echo 0x10de >vendor && echo auto >power/control && "
+	     "echo %s >power/runtime_status",
+	     card.path, runtime_status);
+	card.traits.nvml_lists_processes = true;
+	gpu = gpu_new(&card, &history, no_sources, &options);
+	if (!gpu)
+		give_up("out of memory");
+	gpu->readings = 2;
+	gpu->woken_ns = monotonic_ns();
+	gpu_request_jobs(gpu, gpu->woken_ns);
+	reads = gpu->status.may_wake;
+	gpu_free(gpu);
+	return reads;
+}
+
+TEST(a_card_that_is_awake_is_read_throughout_a_measured_command)
+{
+	EXPECT_FALSE(reads_idle_card(0, "active"));
+	EXPECT_TRUE(reads_idle_card(DRMSCOPE_MEASURES_COMMAND, "active"));
+	EXPECT_FALSE(reads_idle_card(DRMSCOPE_MEASURES_COMMAND, "suspended"));
 }
 
 TEST_HARNESS_MAIN

@@ -33,6 +33,7 @@ struct card {
 	const struct answer_log *answer_log; /* NULL unless a capture is being taken */
 	struct driver_traits traits;
 	bool is_pci;
+	bool measures_command; /* its monitor has DRMSCOPE_MEASURES_COMMAND */
 	bool is_npu;
 	uint16_t vendor_id;
 	uint16_t device_id;

@@ -31,6 +31,7 @@ struct gpu *gpu_new(const struct card *card, struct gpu_history *history,
 		return NULL;
 	gpu->card = *card;
 	gpu->card.earlier_joules = history->totals.counter_joules = history->totals.joules.real;
+	gpu->card.measures_command = options->flags & DRMSCOPE_MEASURES_COMMAND;
 	/* The lists of ids are slow to read, and NVML's name is better. */
 	if (!card_has_api(card, API_NVML))
 		card_find_name(&gpu->card);
@@ -117,6 +118,9 @@ static bool may_wake(struct gpu *gpu, uint64_t now_ns)
 void gpu_request_jobs(struct gpu *gpu, uint64_t now_ns)
 {
 	gpu->status.power = power_read(gpu->device);
+	/* Only a reading shows when work begins on NVIDIA's cards. */
+	if (gpu->card.measures_command && gpu->card.traits.nvml_lists_processes)
+		gpu->status.power.may_sleep = false;
 	gpu->status.may_wake = may_wake(gpu, now_ns);
 	for (size_t i = 0; i < MAX_SOURCES; i++)
 		if (gpu->jobs[i])

@@ -10,7 +10,9 @@
 #define DEFAULT_BURST_RATE_HZ 1000
 #define MAX_BLOCK_RATE_HZ     100000
 
-#define KNOWN_FLAGS (DRMSCOPE_NO_BLOCKS | DRMSCOPE_SPARSE_BLOCKS | DRMSCOPE_BPF_KILLS)
+#define KNOWN_FLAGS                                                         \
+	(DRMSCOPE_NO_BLOCKS | DRMSCOPE_SPARSE_BLOCKS | DRMSCOPE_BPF_KILLS | \
+	 DRMSCOPE_MEASURES_COMMAND)
 
 static const char default_pin_dir[] = DRMSCOPE_PIN_DIR;
 

@@ -98,6 +98,8 @@ void session_open(struct session *session)
 	const char *user = session->options.user;
 	int err = catch_signals(session);
 
+	if (session->options.has_command)
+		session->cli->options.flags |= DRMSCOPE_MEASURES_COMMAND;
 	if (err)
 		session_fail(session, "catching signals: %s", strerror(-err));
 	else if (user && (err = credentials_init(&session->credentials, user)))

@@ -12,6 +12,7 @@ struct nvml_card {
 	struct nvml nvml;
 	uint64_t reload_ns;
 	bool may_sleep;
+	bool warned_of_gaps;
 	bool has_gpm;
 	struct gpm *gpm; /* of the whole card; NULL while it is not in use */
 	struct nvml_samples samples;
@@ -43,6 +44,13 @@ static bool prepare(struct job_card *card)
 	if (card->status->power.suspended) {
 		state->processes.all.count = 0;
 		state->readings[state->latest].record = NULL;
+	} else if (!card->status->may_wake && !state->warned_of_gaps) {
+		state->warned_of_gaps = true;
+		log_message(
+			card->source->env->log, DRMSCOPE_LOG_ADVICE,
+			"%s is seldom read while idle, so that it can suspend, and its busy time "
+			"may miss work; to count all of it, write \"on\" to %s/power/control",
+			card->card.id, card->card.path);
 	}
 	return card->status->may_wake && monotonic_ns() >= state->reload_ns;
 }
