@@ -70,6 +70,21 @@ TEST(energy_that_ran_ahead_never_falls_and_is_not_counted_twice)
 	EXPECT_WITHIN_PERCENT(WATTS * 30, joules_after(5000), 0.01);
 }
 
+TEST(no_run_of_a_command_gets_the_correction_of_earlier_ones)
+{
+	double joules;
+
+	NVML_OR_SKIP("power_reads_low");
+	card.measures_command = true;
+	joules = joules_after(0);
+	for (int second = 1; second <= 20; second++) {
+		double previous = joules;
+
+		joules = joules_after(1000);
+		EXPECT_WITHIN_PERCENT(0.9 * WATTS, joules - previous, 0.1);
+	}
+}
+
 TEST(close_and_distant_readings_do_not_use_the_mean_power_of_a_second)
 {
 	NVML_OR_SKIP("power_reads_low");

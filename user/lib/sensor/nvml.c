@@ -225,8 +225,10 @@ static void read_energy(struct reader *reader, uint64_t span_ns, bool slow_too,
 			struct energy_reading *energy, struct drmscope_record *record)
 {
 	const struct nvml *nvml = &reader->handle.nvml;
+	/* The counter's correction of the last 15 s would all go to one run of a command. */
+	bool corrects = slow_too && !(nvml->card->measures_command && card_is_live(nvml->card));
 	double milliwatts =
-		slow_too || reader->energy_code ? -1 : mean_milliwatts(nvml, span_ns, record);
+		corrects || reader->energy_code ? -1 : mean_milliwatts(nvml, span_ns, record);
 
 	if (milliwatts >= 0) {
 		reader->since_counter_mj += milliwatts * span_ns / NS_PER_SEC;
