@@ -141,6 +141,9 @@ static struct track_state *find_track(struct perfetto *trace, const struct trace
 {
 	const struct trace_track *card = track->card;
 
+	if (track->index < trace->tracks.count &&
+	    trace->tracks.items[track->index].group.first_uuid)
+		return &trace->tracks.items[track->index];
 	need_memory(vec_extend(&trace->tracks, max_u64(track->index, card ? card->index : 0) + 1));
 	return describe_track(trace, track,
 			      card ? describe_track(trace, card, 0)->group.first_uuid : 0);
