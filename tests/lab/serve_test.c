@@ -125,9 +125,12 @@ TEST(the_units_user_reads_the_pins)
 
 TEST(a_stuck_sensor_stalls_no_scrape)
 {
-	struct server server = serve("drmscope serve");
+	struct server server;
 	const char *page;
 
+	/* The card's power is a mean, which includes the last test's jobs for a while. */
+	sleep_ms(5000);
+	server = serve("drmscope serve");
 	put_file("/sys/module/simgpu/parameters", "sensor_delay_ms", "20000");
 	sleep_ms(5000);
 	page = scrape(&server);

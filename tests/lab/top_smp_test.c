@@ -50,7 +50,7 @@ TEST(a_process_of_another_namespace_is_not_signalled)
 
 	start("exec " LOAD " --card 1 --name outsider");
 	screen = screen_open(100, 24, "unshare --pid --fork --mount-proc drmscope top -d 1");
-	SHOWS("^ +- - .* outsider");
+	SHOWS("^ +- root .* outsider");
 	screen_press(&screen, "F9");
 	SHOWS("No signal can be sent: it is in another pid namespace");
 }
