@@ -210,7 +210,7 @@ TEST(an_apu_s_power_is_in_watts_whatever_unit_the_kernel_took)
 	put_files(new_machine(ADDRESS, "amdgpu", "1002:744C"), "hwmon/hwmon1/power1_input=17000;");
 	card = stat_device(root);
 	EXPECT_NUMBER(0.017, number_at(card, "/power_watts"));
-	EXPECT_FALSE(at(card, "/power_includes_cpu"));
+	EXPECT_TRUE(is_null(card, "/power_includes_cpu"));
 }
 
 TEST(memory_in_use_above_its_total_is_refused)
@@ -320,7 +320,7 @@ TEST(each_partition_has_its_memory_in_the_report_and_the_metrics)
 	add_partitions(1, 90402);
 	card = stat_device(root);
 	EXPECT_STREQ("GPU-00c0ffee00c0ffee", text_at(card, "/uuid"));
-	EXPECT_FALSE(at(card, "/partitions/0"));
+	EXPECT_EQ(0, length_at(card, "/partitions"));
 
 	add_partitions(3, 90402);
 	card = at(captured_devices(), "/0");

@@ -8,6 +8,15 @@
 
 #define UUID "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf"
 
+static const char *stand_in_log(void)
+{
+	const char *path = getenv("STAND_IN_LOG");
+
+	if (!path)
+		give_up("the stand-in for NVML has no log");
+	return path;
+}
+
 static json_object *report_of(const char *card)
 {
 	return at(
@@ -420,11 +429,11 @@ TEST(a_capture_holds_nvml_s_answers_but_no_uuid)
 	root = recapture(recapture(NULL));
 	EXPECT_EQ(1, run("grep -r a0a1a2a3 %s", root).status);
 
-	unlink(getenv("STAND_IN_LOG"));
+	unlink(stand_in_log());
 	stored = at(inquire("stat -n 1 -i 10ms -d " H200, root), "/devices/0");
 	info = at(inquire("info -d " H200, root), "/devices/0");
 	inquire("doctor", root);
-	EXPECT_EQ(-1, access(getenv("STAND_IN_LOG"), F_OK));
+	EXPECT_EQ(-1, access(stand_in_log(), F_OK));
 	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
 		EXPECT_NE(NULL, at(live, same[i]));
 		EXPECT_STREQ(json_at(live, same[i]), json_at(stored, same[i]));
@@ -476,7 +485,7 @@ TEST(a_capture_with_no_answers_never_starts_the_libraries)
 		     text_at(property_of(at(inquire("info", root), "/devices/0"), "numa_node"),
 			     "/reason"));
 	inquire("doctor", root);
-	EXPECT_EQ(-1, access(getenv("STAND_IN_LOG"), F_OK));
+	EXPECT_EQ(-1, access(stand_in_log(), F_OK));
 }
 
 TEST_HARNESS_MAIN

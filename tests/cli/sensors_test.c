@@ -401,7 +401,8 @@ TEST(an_intel_npu_s_load_is_its_share_of_busy_time)
 {
 	make_card("0000:00:0b.0", "intel_vpu", "8086:7D1D");
 	put_files(device, "npu_busy_time_us=1000000;npu_memory_utilization=4096;");
-	EXPECT_FALSE(record_valid(read_at(&intel_npu_sensor, 1000), DRMSCOPE_DRIVER_BUSY_PERCENT));
+	EXPECT_EQ(NULL,
+		  record_valid(read_at(&intel_npu_sensor, 1000), DRMSCOPE_DRIVER_BUSY_PERCENT));
 	put_files(device, "npu_busy_time_us=1600000;");
 	EXPECT_NUMBER(30, real_of(read_at(&intel_npu_sensor, 3000), DRMSCOPE_DRIVER_BUSY_PERCENT));
 	EXPECT_NUMBER(4096, number_at(stat_device(recapture(root)), "/memory_used_bytes"));

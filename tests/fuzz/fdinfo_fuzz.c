@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses each NUL-separated part of the input as one client's next fdinfo, and counts it. */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/util.h"
 #include "jobs/fdinfo_delta.h"

@@ -314,7 +314,7 @@ TEST(another_tools_injection_is_left_alone)
 {
 	setenv("NVTX_INJECTION64_PATH", "/opt/tool.so", 1);
 	begin(0);
-	EXPECT_STREQ("/opt/tool.so", getenv("NVTX_INJECTION64_PATH"));
+	EXPECT_STREQ("/opt/tool.so", getenv("NVTX_INJECTION64_PATH") ?: "");
 	setenv("CUDA_INJECTION64_PATH", "none", 1);
 	EXPECT_EQ(-EEXIST, injection_new(library(), 0, &injection));
 }

@@ -243,7 +243,7 @@ void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 
 static const char *path_of(const struct tenant *cgroup)
 {
-	return cgroup && cgroup->path ? cgroup_name_path(cgroup->path) : NULL;
+	return cgroup->path ? cgroup_name_path(cgroup->path) : NULL;
 }
 
 void emit_tenants(struct drmscope_record *device, const struct tenants *tenants,
@@ -257,7 +257,8 @@ void emit_tenants(struct drmscope_record *device, const struct tenants *tenants,
 
 		if (!process->listed ||
 		    !selection_has_pid(selection, process->outside ? 0 : process->id) ||
-		    !selection_has_cgroup(selection, path_of(process->cgroup)))
+		    !selection_has_cgroup(selection,
+					  process->cgroup ? path_of(process->cgroup) : NULL))
 			continue;
 		emit_tenant(device, TABLE_PROCESSES, process, process->merged, users);
 		if (process->cgroup)
