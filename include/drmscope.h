@@ -694,6 +694,18 @@ int drmscope_watch_begin(struct drmscope_watch *watch);
  */
 int drmscope_watch_become_root(struct drmscope_watch *watch);
 
+/**
+ * drmscope_watch_set_root() - Watch a running process and its descendants.
+ * @watch: the watch
+ * @pid:   the process
+ *
+ * Call it after drmscope_watch_begin(), in place of drmscope_watch_become_root(). Each process is
+ * counted from the next job that it queues.
+ *
+ * Return: 0, or -ENOTSUP if the watch has no stream or the caller is in a pid namespace.
+ */
+int drmscope_watch_set_root(struct drmscope_watch *watch, uint32_t pid);
+
 /** drmscope_watch_fd() - A descriptor that polls as readable when many jobs wait to be taken. */
 int drmscope_watch_fd(const struct drmscope_watch *watch);
 
@@ -795,6 +807,21 @@ char *const *drmscope_watch_environment(const struct drmscope_watch *watch);
 /** drmscope_watch_on_range() - Make drmscope_watch_poll() pass NVTX ranges to @receive. */
 void drmscope_watch_on_range(struct drmscope_watch *watch, drmscope_range_fn receive,
 			     void *context);
+
+/* The most bytes in the name of a phase. */
+#define DRMSCOPE_MARK_MAX 255
+
+/**
+ * drmscope_mark() - Begin a phase of the command that `drmscope run`, `gate` or `record` measures.
+ * @name: the phase's name; NULL or "" ends the current phase without beginning another
+ *
+ * The jobs that any process of the command queues from now until the next mark belong to the phase.
+ * It needs no monitor, never waits for drmscope, and may be called from any thread. Outside a
+ * measurement it does nothing.
+ *
+ * Return: 0; -ENAMETOOLONG; or another negative errno if the mark could not be stored.
+ */
+int drmscope_mark(const char *name);
 
 #define DRMSCOPE_HISTOGRAM_BUCKETS 80
 

@@ -79,7 +79,7 @@ return *int* give 0 or a negative errno.
 *drmscope_watch_open*(), *drmscope_watch_begin*(), *drmscope_watch_fd*(), *drmscope_watch_poll*(), *drmscope_watch_dropped*(), *drmscope_watch_close*()
 	Open a *watch*, which receives an event for each job that ends.
 
-*drmscope_watch_become_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
+*drmscope_watch_become_root*(), *drmscope_watch_set_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
 	Add up the jobs of a process and its descendants, or of a subtree of
 	cgroups.
 
@@ -88,6 +88,9 @@ return *int* give 0 or a negative errno.
 
 *drmscope_runs_cuda*(), *drmscope_watch_inject*(), *drmscope_watch_environment*(), *drmscope_watch_on_range*()
 	Follow the kernels and NVTX ranges of CUDA programs too.
+
+*drmscope_mark*()
+	Begin a phase of a program that *drmscope*(1) measures. It needs no monitor.
 
 ## The system
 

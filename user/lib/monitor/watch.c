@@ -214,6 +214,19 @@ int drmscope_watch_become_root(struct drmscope_watch *watch)
 	return watch->sched->stream ? stream_become_root(&watch->stream) : 0;
 }
 
+int drmscope_watch_set_root(struct drmscope_watch *watch, uint32_t pid)
+{
+	if (!watch->sched->stream)
+		return log_error(&watch->monitor->log, -ENOTSUP,
+				 "a process cannot be followed where bpf() is denied");
+	if (!pid_view_is_host(&watch->monitor->view.pids))
+		return log_error(
+			&watch->monitor->log, -ENOTSUP,
+			"a running process cannot be followed from inside a pid namespace");
+	stream_set_root(&watch->stream, pid);
+	return 0;
+}
+
 int drmscope_watch_fd(const struct drmscope_watch *watch)
 {
 	return watch->sched->stream ? stream_fd(&watch->stream) : -1;

@@ -142,6 +142,14 @@ static uint64_t all_dropped(const struct stream *stream)
 	return load(own_slot(stream)->dropped) + pump_dropped(stream->pump);
 }
 
+/* The BPF programs remember whom a process descends from until the serial changes. 0 is none. */
+static void forget_ancestries(struct stream *stream)
+{
+	do
+		stream->serial = __atomic_add_fetch(&stream->watches->serial, 1, __ATOMIC_SEQ_CST);
+	while (!stream->serial);
+}
+
 int stream_restart(struct stream *stream, const struct counter *counter)
 {
 	int err = pump_take(stream->pump, &stream->events);
@@ -151,10 +159,7 @@ int stream_restart(struct stream *stream, const struct counter *counter)
 	stream->events.count = 0;
 	store(*stream->root_pid, 0);
 	store(own_slot(stream)->root_pid, 0);
-	/* 0 marks a process for which nothing has been worked out. */
-	do
-		stream->serial = __atomic_add_fetch(&stream->watches->serial, 1, __ATOMIC_SEQ_CST);
-	while (!stream->serial);
+	forget_ancestries(stream);
 	stream->dropped = all_dropped(stream);
 	stream->since_ns = kernel_now_ns(stream);
 	set_expiry(stream, stream->since_ns + LEASE_NS);
@@ -175,6 +180,13 @@ int stream_become_root(struct stream *stream)
 	store(own_slot(stream)->root_pid, header.reader_pid);
 	store(*stream->root_pid, header.reader_pid);
 	return 0;
+}
+
+void stream_set_root(struct stream *stream, uint32_t pid)
+{
+	store(own_slot(stream)->root_pid, pid);
+	store(*stream->root_pid, pid);
+	forget_ancestries(stream);
 }
 
 /* Every member of the pins' group can write to every slot. */

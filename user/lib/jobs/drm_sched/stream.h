@@ -32,6 +32,8 @@ void stream_release(struct stream *stream);
 int stream_restart(struct stream *stream, const struct counter *counter);
 /* Async-signal-safe. */
 int stream_become_root(struct stream *stream);
+/* The same for a running process, by its pid in the initial namespace. */
+void stream_set_root(struct stream *stream, uint32_t pid);
 
 /*
  * Renews the claim, and replaces `events` with the new ones. -ETIME if it had expired, and -EBADMSG
