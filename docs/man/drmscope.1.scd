@@ -37,8 +37,9 @@ three.
 	Only this card: an index from 0, card1, renderD129, a node's path or a PCI
 	address. May be repeated.
 
-*--sysroot* _DIR_
-	Read an unpacked capture. No device is opened and no BPF is loaded.
+*--sysroot* _FILE_
+	Read a capture's .tar.gz, or a directory with _sys_ and _proc_ in it.
+	No device is opened and no BPF is loaded.
 
 *--cgroup-root* _DIR_
 	The host's cgroup tree, to name its cgroups from inside a container.
@@ -51,7 +52,7 @@ three.
 	Print libbpf's messages while the BPF programs load.
 
 *--help*, *--usage*
-	List the command's options.
+	List the command's options. *drmscope help* _COMMAND_ does the same.
 
 # COMMANDS
 
@@ -66,7 +67,8 @@ keys. It takes *--interval* and *--block-rate* as *stat* does, and honours
 
 ## stat
 
-Print a report at each interval, the first after one interval.
+Print the cards and who uses them at each interval, the first time after one
+interval. *stat* _INTERVAL_ _COUNT_ is short for *-i* and *-n*.
 
 *-i*, *--interval* _DURATION_
 	The time between reports; 1s by default.
@@ -78,8 +80,16 @@ Print a report at each interval, the first after one interval.
 	Print one JSON object for each report, or one CSV row for each device.
 
 *--processes*, *--cgroups*, *--rings*, *--partitions*
-	With *--csv*, print a row for each of these instead of one for each
-	device. Without it, the first two add processes or cgroups to the table.
+	Add every process with all its columns, the cgroups, the rings or the
+	partitions to the table. With *--csv*, print a row for each of these instead
+	of one for each device.
+
+*--blocks*, *--sensors*
+	Also show the load of a chip's blocks, or clocks, fans and the like.
+
+*--sort* _KEY_
+	Sort processes and cgroups by busy (the default), memory, time, jobs, wait,
+	others, idle, energy, pid, user or name.
 
 *--pid* _PID_, *--cgroup* _PATH_
 	List only this process, or this subtree of cgroups. May be repeated.
@@ -286,7 +296,7 @@ _/etc/default/drmscope_
 Who uses the cards?
 
 ```
-sudo drmscope stat --processes
+sudo drmscope stat -n 1
 ```
 
 Count from now on, and let the group video see it without privilege:

@@ -83,7 +83,7 @@ completes()
 completion_works()
 {
 	completes "$1" 'drmscope doc' 'drmscope doctor'
-	completes "$1" 'drmscope stat --bl' 'drmscope stat --block-rate'
+	completes "$1" 'drmscope stat --block-' 'drmscope stat --block-rate'
 	completes "$1" 'drmscope gate --baseline sav' 'drmscope gate --baseline saved.json'
 	completes "$1" 'drmscope capture -o sav' 'drmscope capture -o saved.json'
 	completes "$1" 'drmscope gate --scope=tr' 'drmscope gate --scope=tree'

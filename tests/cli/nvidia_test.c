@@ -320,8 +320,8 @@ TEST(the_table_and_csv_show_activities_faults_and_partitions)
 	const char *table;
 
 	NVML_OR_SKIP("mig faulty");
-	table = must("drmscope stat -n 2 -i 250ms -d " H200);
-	EXPECT_CONTAINS(table, "activities: sm 16.4%");
+	table = must("drmscope stat -n 2 -i 250ms --blocks -d " H200);
+	EXPECT_CONTAINS(table, "blocks: sm 16.4%");
 	EXPECT_CONTAINS(table, "XID 13 (2x), 79 (1x)");
 	EXPECT_CONTAINS(table, "row remapping needs a reset");
 	EXPECT_CONTAINS(table, "NVIDIA H200 MIG 2g");

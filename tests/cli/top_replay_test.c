@@ -288,7 +288,7 @@ TEST(trouble_is_told_in_words)
 	SHOWS("30.0% unattributed +THROTTLED: power +STUCK 7.00s: hog on gfx \\(pid 7\\)");
 	SHOWS("Busy (■)+(▒)+(·)+ 80.0%");
 	SHOWS("Power - no access");
-	SHOWS("^gfx +100% +STUCK +12 +2 1.50ms .* color block +19%");
+	SHOWS("^gfx +100% +STUCK +12 +2 ~1.5ms .* color block +19%");
 	SHOWS("STUCK hog\n +30.0% (▒)+.*\\[unattributed\\]");
 	screen_press(&screen, "5");
 	SHOWS("power_watts +permission_denied: ask root");

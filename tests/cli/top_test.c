@@ -192,7 +192,7 @@ TEST_F(machine, every_page_follows_the_size_down_to_nothing_and_back)
 		screen_press(&screen, "1");
 		SHOWS(formatted("COMMAND(.*\n){2,}q Quit"));
 	}
-	SHOWS("Processes 2 (─){186}$");
+	SHOWS("Processes 2 (─){139} \\* since .{19}  \\+ since top began$");
 }
 
 TEST_F(machine, the_terminal_is_restored_however_it_ends)

@@ -40,7 +40,7 @@ static const char *processes_as_text(bool csv)
 		"{\"pid\":8,\"uid\":4321,\"busy_percent\":30,\"busy_accuracy\":\"upper_bound\"},"
 		"{\"pid\":9,\"busy_percent\":20,\"busy_accuracy\":\"exact\"}]}]}";
 	struct drmscope_record *report;
-	table_rows rows = { 0 };
+	struct table table;
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
@@ -51,10 +51,12 @@ static const char *processes_as_text(bool csv)
 		csv_write_header(out, DRMSCOPE_SCOPE_PROCESS);
 		csv_write_report(out, report, DRMSCOPE_SCOPE_PROCESS);
 	} else {
-		table_write_report(out, report, 1U << DRMSCOPE_SCOPE_PROCESS, &rows);
+		table_init(&table, 80);
+		table.processes = true;
+		table_write_report(out, &table, report);
+		table_free(&table);
 	}
 	fclose(out);
-	vec_free(&rows);
 	drmscope_record_free(report);
 	return kept(text);
 }
@@ -63,8 +65,8 @@ TEST(the_table_names_the_user_and_marks_figures_that_are_not_exact)
 {
 	const char *table = processes_as_text(false);
 
-	EXPECT_CONTAINS(table, " 7  ana   ~40.0%  ~2.00s ");
-	EXPECT_CONTAINS(table, " 5.00ms ");
+	EXPECT_CONTAINS(table, " 7  ana   ~40.0% ");
+	EXPECT_CONTAINS(table, " 5.00ms  ~2.00s ");
 	EXPECT_CONTAINS(table, " 8  4321  <30.0% ");
 	EXPECT_CONTAINS(table, " 9  -      20.0% ");
 }

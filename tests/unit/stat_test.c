@@ -95,7 +95,7 @@ TEST_F(machine, table_lines_its_columns_up_and_explains_gaps)
 
 	ASSERT_TRUE(heading && row && strstr(row, "187.2W"));
 	EXPECT_EQ(strstr(heading, "POWER") + 5 - heading, strstr(row, "187.2W") + 6 - row);
-	EXPECT_CONTAINS(table, "power_cap_watts (no_such_reading)");
+	EXPECT_CONTAINS(table, "absent: ");
 }
 
 TEST_F(machine, hostile_label_stays_text)

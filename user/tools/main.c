@@ -18,8 +18,8 @@ static const struct command {
 	{ "gate", gate_main, "pass or fail a command on its GPU cost" },
 	{ "record", record_main, "write a Perfetto trace of every job" },
 	{ "serve", serve_main, "export metrics to Prometheus" },
-	{ "attach", attach_main, "pin the counting in the kernel, with no process left running" },
-	{ "detach", detach_main, "remove it" },
+	{ "attach", attach_main, "keep counting in the kernel, with no process left running" },
+	{ "detach", detach_main, "stop that, and discard the counts" },
 };
 
 static int print_help(void)
@@ -28,8 +28,8 @@ static int print_help(void)
 	     "Show how busy each GPU is, who used it and who had to wait.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
-	puts("\n`drmscope COMMAND --help` lists a command's options. With no command, it is `top`\n"
-	     "on a terminal and `stat -n 1` elsewhere.");
+	puts("\n`drmscope help COMMAND` lists a command's options, with examples. With no\n"
+	     "command, it is `top` on a terminal and `stat -n 1` elsewhere.");
 	return cli_flush() ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -62,6 +62,10 @@ int main(int argc, char **argv)
 	/* Only for the widths of characters: numbers and messages are the same everywhere. */
 	setlocale(LC_CTYPE, "");
 
+	if (streq(word, "help") && argc > 2 && !streq(argv[2], "help")) {
+		word = argv[1] = argv[2];
+		argv[2] = "--help";
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (streq(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);

@@ -7,6 +7,7 @@
 #include <search.h>
 #include <stdio.h>
 
+#include "base/subtree.h"
 #include "device/nvidia.h"
 #include "monitor/capture_nvidia.h"
 #include "monitor/monitor.h"
@@ -86,10 +87,18 @@ static void add_link(struct capture *capture, const char *path, const char *targ
 	add_entry(capture, (struct drmscope_capture_entry){ path, .target = target });
 }
 
+static bool leads_out_of_root(const struct capture *capture, const char *path)
+{
+	char whole[2 * PATH_MAX], real[PATH_MAX];
+
+	snprintf(whole, sizeof(whole), "%s/%s", capture->root, path);
+	return *capture->root && realpath(whole, real) && !subtree_has(capture->root, real);
+}
+
 /* Reads at most @size bytes into `text`, and ends them with a NUL. */
 static ssize_t read_file(struct capture *capture, const char *path, size_t size)
 {
-	ssize_t got = capture->err;
+	ssize_t got = leads_out_of_root(capture, path) ? -EXDEV : capture->err;
 
 	if (!got)
 		got = read_file_bytes(capture->text, size, "%s/%s", capture->root, path);

@@ -6,31 +6,27 @@
 
 typedef void (*devices_write_fn)(FILE *out, struct drmscope_device *const *devices, size_t count);
 
-void device_command_parse(struct device_command *command, const char *doc, int argc, char **argv)
+void device_command_parse(struct device_command *command, struct cli_syntax syntax, int argc,
+			  char **argv)
 {
 	const struct cli_option options[] = {
 		OPT_FLAG(0, "json", &command->json, "Print one JSON object"), OPT_END
 	};
 
 	command->json = false;
-	cli_parse(&command->cli, CLI_MONITOR,
-		  &(struct cli_syntax){ .doc = doc, .options = options }, argc, argv);
+	syntax.options = options;
+	cli_parse(&command->cli, CLI_MONITOR, &syntax, argc, argv);
 }
 
 int device_command_open(struct device_command *command, struct drmscope **monitor)
 {
 	struct cli *cli = &command->cli;
-	int err;
 
-	if (cli->devices.count)
-		return cli_open_monitor(cli, monitor);
-	err = drmscope_open(&cli->options, monitor);
-	return err ? cli_failed(cli, "looking for cards", err) : EXIT_SUCCESS;
+	return cli->devices.count ? cli_open_monitor(cli, monitor) : cli_open(cli, monitor);
 }
 
 int device_command_finish(struct device_command *command, struct drmscope *monitor, int err)
 {
-	const char *root = command->cli.options.sysroot;
 	size_t count = drmscope_device_count(monitor);
 
 	drmscope_close(monitor);
@@ -38,9 +34,7 @@ int device_command_finish(struct device_command *command, struct drmscope *monit
 		return cli_failed(&command->cli, "reading the cards", err);
 	if (cli_flush())
 		return EXIT_FAILURE;
-	if (!count)
-		cli_say("no GPU found: %s/sys/class/drm lists no card", root ? root : "");
-	return count ? EXIT_SUCCESS : EXIT_FAILURE;
+	return count ? EXIT_SUCCESS : cli_no_card(&command->cli);
 }
 
 static int show_devices(struct device_command *command, devices_write_fn write)
@@ -69,18 +63,30 @@ static int show_devices(struct device_command *command, devices_write_fn write)
 
 int list_main(int argc, char **argv)
 {
+	const struct cli_syntax syntax = {
+		.doc = "List the cards, and whether each is supported.\v"
+		       "Examples:\n"
+		       "  drmscope list                       the cards of this machine\n"
+		       "  drmscope list --sysroot bug.tar.gz  those of a capture",
+		.hidden = CLI_COUNTING_OPTIONS,
+	};
 	struct device_command command;
 
-	device_command_parse(&command, "List the cards, and whether each is supported.", argc,
-			     argv);
+	device_command_parse(&command, syntax, argc, argv);
 	return show_devices(&command, command.json ? list_write_json : list_write_text);
 }
 
 int info_main(int argc, char **argv)
 {
+	const struct cli_syntax syntax = {
+		.doc = "Print the name, type and value of each card's properties.\v"
+		       "Examples:\n"
+		       "  drmscope info -d card1              one card\n"
+		       "  drmscope info | grep firmware       every card's firmware versions",
+		.hidden = CLI_COUNTING_OPTIONS,
+	};
 	struct device_command command;
 
-	device_command_parse(&command, "Print the name, type and value of each card's properties.",
-			     argc, argv);
+	device_command_parse(&command, syntax, argc, argv);
 	return show_devices(&command, command.json ? info_write_json : info_write_text);
 }

@@ -11,7 +11,8 @@ struct device_command {
 };
 
 /* Parses the arguments of a command whose only option of its own is --json. */
-void device_command_parse(struct device_command *command, const char *doc, int argc, char **argv);
+void device_command_parse(struct device_command *command, struct cli_syntax syntax, int argc,
+			  char **argv);
 
 /* As cli_open_monitor(), but a machine with no card is not an error. */
 int device_command_open(struct device_command *command, struct drmscope **monitor);

@@ -86,12 +86,18 @@ static bool bpf_kills(void)
 
 int doctor_main(int argc, char **argv)
 {
+	const struct cli_syntax syntax = {
+		.doc = "Try each source, and say how to fix one that fails.\v"
+		       "Examples:\n"
+		       "  drmscope doctor                     what works for this user\n"
+		       "  sudo drmscope doctor -v             why the kernel refuses the BPF programs",
+		.hidden = "--cgroup-root ",
+	};
 	struct device_command command;
 	struct drmscope *monitor;
 	int status;
 
-	device_command_parse(&command, "Try each source, and say how to fix one that fails.", argc,
-			     argv);
+	device_command_parse(&command, syntax, argc, argv);
 	if (!command.cli.options.sysroot && bpf_kills())
 		command.cli.options.flags |= DRMSCOPE_BPF_KILLS;
 	status = device_command_open(&command, &monitor);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <limits.h>
+#include <signal.h>
+#include <sys/ioctl.h>
 
 #include "base/clock.h"
+#include "base/subtree.h"
 #include "common/cli.h"
 #include "common/loop.h"
+#include "common/values.h"
 #include "format/output.h"
 
+#define SORT_KEYS    "busy, memory, time, jobs, wait, others, idle, energy, pid, user or name"
 #define OUTPUT_BYTES 65536 /* so that most reports take one write */
 
 struct stat_command {
@@ -15,10 +20,9 @@ struct stat_command {
 	uint64_t count; /* 0 for no end */
 	bool json;
 	bool csv;
-	unsigned int scopes; /* a bit for each kind of row that was asked for */
 	VEC(int) pids;
 	word_list cgroups;
-	table_rows rows;
+	struct table table;
 };
 
 static void add_pid(void *context, const char *value)
@@ -29,46 +33,69 @@ static void add_pid(void *context, const char *value)
 		cli_usage_error("%s", strerror(ENOMEM));
 }
 
+static void check_options(struct stat_command *stat, const char *sort)
+{
+	struct table *table = &stat->table;
+
+	if (stat->json && stat->csv)
+		cli_usage_error("choose one of --json and --csv");
+	if (stat->csv && table->rings + table->partitions + table->processes + table->cgroups > 1)
+		cli_usage_error(
+			"CSV has one kind of row: choose one of --rings, --partitions, --processes and --cgroups");
+	if (sort && (stat->json || stat->csv))
+		cli_usage_error("--sort is for the table, not for JSON or CSV");
+	if (sort && !table_set_sort(table, sort))
+		cli_usage_error("--sort takes " SORT_KEYS ", not '%s'", sort);
+	/* --pid and --cgroup imply the section that they filter. */
+	if (!table->rings && !table->partitions && !table->processes && !table->cgroups) {
+		table->processes = stat->pids.count;
+		table->cgroups = !table->processes && stat->cgroups.count;
+	}
+}
+
 static void parse_options(struct stat_command *stat, int argc, char **argv)
 {
-	bool rings = false, partitions = false, processes = false, cgroups = false;
+	struct table *table = &stat->table;
+	const char *sort = NULL;
 	const struct cli_option options[] = {
 		OPT_DURATION('i', "interval", &stat->interval_ns, NS_PER_MS,
 			     "Time between reports (1s)"),
 		OPT_NUMBER('n', "count", "COUNT", &stat->count, 1, UINT32_MAX,
 			   "Stop after this many reports"),
-		OPT_FLAG(0, "json", &stat->json, "One JSON object a report, with every list"),
-		OPT_FLAG(0, "csv", &stat->csv,
-			 "One CSV row a device, or a ring, partition, process or cgroup"),
-		OPT_FLAG(0, "rings", &rings, "With --csv, a row for each ring"),
-		OPT_FLAG(0, "partitions", &partitions, "With --csv, a row for each partition"),
-		OPT_FLAG(0, "processes", &processes, "Show processes"),
-		OPT_FLAG(0, "cgroups", &cgroups, "Show cgroups"),
-		OPT_CALL(0, "pid", "PID", add_pid, stat, "List only this process; repeatable"),
+		OPT_TEXT(0, "sort", "KEY", &sort, "Sort by " SORT_KEYS),
+		OPT_HEADING("What to show:"),
+		OPT_FLAG(0, "processes", &table->processes, "Every process, with all its columns"),
+		OPT_FLAG(0, "cgroups", &table->cgroups, "Cgroups, containers and pods"),
+		OPT_FLAG(0, "rings", &table->rings, "Each ring, with its jobs' times and waits"),
+		OPT_FLAG(0, "partitions", &table->partitions,
+			 "Partitions such as MIG's, with all their columns"),
+		OPT_FLAG(0, "blocks", &table->blocks, "The load of each block of the chip"),
+		OPT_FLAG(0, "sensors", &table->sensors, "Clocks, fans, the power cap and more"),
+		OPT_CALL(0, "pid", "PID", add_pid, stat, "Only this process; repeatable"),
 		OPT_LIST(0, "cgroup", "PATH", &stat->cgroups,
-			 "List only this cgroup's subtree; repeatable"),
+			 "Only this cgroup's subtree; repeatable"),
+		OPT_HEADING("For programs:"),
+		OPT_FLAG(0, "json", &stat->json, "One JSON object a report, with everything"),
+		OPT_FLAG(0, "csv", &stat->csv, "One CSV row a card, or a ring, process or cgroup"),
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
-		.doc = "Print a report at each interval: busy time, rings, sensors and blocks.",
+		.usage = "[INTERVAL [COUNT]]",
+		.doc = "Print the cards and who uses them, at each interval.\v"
+		       "Examples:\n"
+		       "  drmscope stat -n 1 --sort memory    who holds the most memory\n"
+		       "  drmscope stat --rings 5             each ring's waits, every 5 s\n"
+		       "  drmscope stat --json >night.json    for a script, or `top --replay`",
 		.options = options,
+		.max_arguments = 2,
 	};
+	char **arguments = cli_parse(&stat->cli, CLI_SAMPLING, &syntax, argc, argv);
 
-	cli_parse(&stat->cli, CLI_SAMPLING, &syntax, argc, argv);
-	if (stat->json && stat->csv)
-		cli_usage_error("choose one of --json and --csv");
-	if (stat->csv && rings + partitions + processes + cgroups > 1)
-		cli_usage_error(
-			"CSV has one kind of row: choose one of --rings, --partitions, --processes and --cgroups");
-	/* --pid and --cgroup imply the section that they filter. */
-	if (!rings && !partitions && !processes && !cgroups) {
-		processes = stat->pids.count;
-		cgroups = !processes && stat->cgroups.count;
-	}
-	stat->scopes = (rings ? 1U << DRMSCOPE_SCOPE_RING : 0) |
-		       (partitions ? 1U << DRMSCOPE_SCOPE_PARTITION : 0) |
-		       (processes ? 1U << DRMSCOPE_SCOPE_PROCESS : 0) |
-		       (cgroups ? 1U << DRMSCOPE_SCOPE_CGROUP : 0);
+	if (arguments[0])
+		stat->interval_ns = option_duration_ns("interval", arguments[0], NS_PER_MS);
+	if (arguments[0] && arguments[1])
+		stat->count = option_number("count", arguments[1], 1, UINT32_MAX);
+	check_options(stat, sort);
 }
 
 static int select_tenants(const struct stat_command *stat, struct drmscope *monitor)
@@ -82,20 +109,72 @@ static int select_tenants(const struct stat_command *stat, struct drmscope *moni
 	return err;
 }
 
+/* Whether the report has a cgroup in the subtree @path or, with no @path, the process @pid. */
+static bool is_listed(const struct drmscope_record *report, int pid, const char *path)
+{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
+		for_each_record(tenant, device,
+				path ? DRMSCOPE_SCOPE_CGROUP : DRMSCOPE_SCOPE_PROCESS)
+			if (path ? subtree_has(path, text_or(tenant, DRMSCOPE_PATH, "")) :
+				   u64_or(tenant, DRMSCOPE_PID, 0) == (uint64_t)pid)
+				return true;
+	return false;
+}
+
+/* Unless the scheduler or the driver lists a card's processes, they are looked for in /proc. */
+static bool processes_are_hidden(const struct drmscope_record *report)
+{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
+		const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
+
+		if (jobs && jobs->reason != DRMSCOPE_VALID && jobs->reason != DRMSCOPE_NO_CARD &&
+		    !valid_value(device, DRMSCOPE_DRIVER_PROCESS_COUNT))
+			return access("/proc/1/fd", R_OK) != 0;
+	}
+	return false;
+}
+
+static void explain_missing_rows(const struct stat_command *stat,
+				 const struct drmscope_record *report)
+{
+	bool is_live = !stat->cli.options.sysroot;
+
+	if (is_live && !stat->json && !stat->csv && processes_are_hidden(report))
+		cli_say("other users' processes are hidden; run it as root to see them");
+	vec_for_each(pid, &stat->pids) {
+		if (is_listed(report, *pid, NULL))
+			continue;
+		if (is_live && kill(*pid, 0) && errno == ESRCH)
+			cli_say("there is no process %d; without --pid, stat lists those that use a GPU",
+				*pid);
+		else
+			cli_say("process %d has not used a GPU so far; --pid leaves out its children",
+				*pid);
+	}
+	vec_for_each(path, &stat->cgroups)
+		if (!is_listed(report, 0, *path))
+			cli_say("no cgroup in %s has used a GPU so far; `drmscope stat --cgroups` lists those that have",
+				*path);
+}
+
 static int write_report(struct stat_command *stat, const struct drmscope_record *report, bool first)
 {
-	enum drmscope_scope rows =
-		stat->scopes ? __builtin_ctz(stat->scopes) : DRMSCOPE_SCOPE_DEVICE;
+	enum drmscope_scope rows = stat->table.rings	  ? DRMSCOPE_SCOPE_RING :
+				   stat->table.partitions ? DRMSCOPE_SCOPE_PARTITION :
+				   stat->table.processes  ? DRMSCOPE_SCOPE_PROCESS :
+				   stat->table.cgroups	  ? DRMSCOPE_SCOPE_CGROUP :
+							    DRMSCOPE_SCOPE_DEVICE;
 
-	if (stat->json) {
+	if (first)
+		explain_missing_rows(stat, report);
+	if (first && stat->csv)
+		csv_write_header(stdout, rows);
+	if (stat->json)
 		drmscope_report_write_json(report, stdout); /* cli_flush() reports an error */
-	} else if (stat->csv) {
-		if (first)
-			csv_write_header(stdout, rows);
+	else if (stat->csv)
 		csv_write_report(stdout, report, rows);
-	} else {
-		return table_write_report(stdout, report, stat->scopes, &stat->rows);
-	}
+	else
+		return table_write_report(stdout, &stat->table, report);
 	return 0;
 }
 
@@ -141,9 +220,12 @@ int stat_main(int argc, char **argv)
 {
 	struct stat_command stat = { .interval_ns = NS_PER_SEC };
 	static char output[OUTPUT_BYTES];
+	struct winsize terminal = { 0 };
 	struct drmscope *monitor;
 	int status, err;
 
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+	table_init(&stat.table, max_u64(terminal.ws_col, TABLE_WIDTH));
 	parse_options(&stat, argc, argv);
 	cli_refuse_huge_pages();
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
@@ -159,6 +241,6 @@ int stat_main(int argc, char **argv)
 	loop_close(&stat.loop);
 	vec_free(&stat.pids);
 	vec_free(&stat.cgroups);
-	vec_free(&stat.rows);
+	table_free(&stat.table);
 	return status;
 }

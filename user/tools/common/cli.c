@@ -4,6 +4,9 @@
 #include <malloc.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "common/archive.h"
 
 #define MAX_BLOCK_RATE_HZ 10000
 #define TRIM_BYTES	  (128 * 1024UL)
@@ -52,27 +55,32 @@ char **cli_parse(struct cli *cli, enum cli_shared shared, const struct cli_synta
 		OPT_LIST(
 			'd', "device", "DEVICE", &cli->devices,
 			"Only this card: an index, card1, renderD129, a node's path or a PCI address; repeatable"),
-		OPT_PATH(0, "sysroot", "DIR", &library->sysroot,
-			 "Read a capture: DIR/sys and DIR/proc"),
+		OPT_PATH(0, "sysroot", "FILE", &cli->sysroot_name,
+			 "Read a capture's .tar.gz, or a directory with sys and proc in it"),
 		OPT_PATH(0, "cgroup-root", "DIR", &library->cgroup_root,
 			 "The host's cgroup tree, to name its cgroups from a container"),
 		OPT_END
 	};
-	const struct cli_option options[] = { OPT_TABLE(syntax->options),
-					      OPT_TABLE(shared >= CLI_MONITOR ? monitor : NULL),
-					      OPT_TABLE(shared >= CLI_SAMPLING ? sampling : NULL),
-					      OPT_PATH(0, "pin-dir", "DIR", &library->pin_dir,
-						       "Where the pins are (" DRMSCOPE_PIN_DIR ")"),
-					      OPT_FLAG('v', "verbose", &cli->verbose,
-						       "Show how the BPF programs load"),
-					      OPT_END };
+	const struct cli_option options[] = {
+		OPT_TABLE(syntax->options),
+		OPT_HEADING("Where the figures come from:"),
+		OPT_TABLE(shared >= CLI_MONITOR ? monitor : NULL),
+		OPT_TABLE(shared >= CLI_SAMPLING ? sampling : NULL),
+		OPT_PATH(0, "pin-dir", "DIR", &library->pin_dir,
+			 "Where `attach` keeps its BPF maps (" DRMSCOPE_PIN_DIR ")"),
+		OPT_FLAG('v', "verbose", &cli->verbose, "Show how the BPF programs load"),
+		OPT_END
+	};
 	struct cli_syntax all = *syntax;
+	char **arguments;
 
 	*cli = (struct cli){
 		.options = { .size = sizeof(*library), .log = show_message, .log_context = cli },
 	};
 	all.options = options;
-	return options_parse(&all, argc, argv);
+	arguments = options_parse(&all, argc, argv);
+	library->sysroot = cli->sysroot_name;
+	return arguments;
 }
 
 int cli_failed(struct cli *cli, const char *what, int err)
@@ -83,13 +91,33 @@ int cli_failed(struct cli *cli, const char *what, int err)
 	return EXIT_FAILURE;
 }
 
+int cli_open(struct cli *cli, struct drmscope **monitor)
+{
+	const char **sysroot = &cli->options.sysroot;
+	struct stat status;
+	int err;
+
+	if (*sysroot && !stat(*sysroot, &status) && S_ISREG(status.st_mode) &&
+	    !(*sysroot = capture_unpack(*sysroot))) {
+		snprintf(cli->error, sizeof(cli->error), "the capture cannot be used");
+		return EXIT_FAILURE;
+	}
+	err = drmscope_open(&cli->options, monitor);
+	return err ? cli_failed(cli, "looking for cards", err) : EXIT_SUCCESS;
+}
+
+int cli_no_card(struct cli *cli)
+{
+	return report_error(cli, "no GPU found: %s/sys/class/drm lists no card",
+			    cli->sysroot_name ? cli->sysroot_name : "");
+}
+
 static int select_devices(struct cli *cli, struct drmscope *monitor)
 {
 	size_t count = drmscope_device_count(monitor);
 
 	if (!count)
-		return report_error(cli, "no GPU found: %s/sys/class/drm lists no card",
-				    cli->options.sysroot ? cli->options.sysroot : "");
+		return cli_no_card(cli);
 	vec_for_each(name, &cli->devices) {
 		int err = drmscope_select_device(monitor, *name);
 
@@ -106,14 +134,13 @@ static int select_devices(struct cli *cli, struct drmscope *monitor)
 
 int cli_open_monitor(struct cli *cli, struct drmscope **monitor)
 {
-	int status, err = drmscope_open(&cli->options, monitor);
+	int status = cli_open(cli, monitor);
 
-	status = err ? cli_failed(cli, "looking for cards", err) : select_devices(cli, *monitor);
-	vec_free(&cli->devices);
-	if (status && !err) {
+	if (!status && (status = select_devices(cli, *monitor))) {
 		drmscope_close(*monitor);
 		*monitor = NULL;
 	}
+	vec_free(&cli->devices);
 	return status;
 }
 

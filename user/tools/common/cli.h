@@ -12,6 +12,7 @@
 /* What the shared options have set. */
 struct cli {
 	struct drmscope_options options;
+	const char *sysroot_name; /* as it was given; a capture's file is unpacked elsewhere */
 	word_list devices;
 	bool verbose;
 	bool keeps_errors; /* store errors without printing them, and skip the library's advice */
@@ -26,6 +27,9 @@ enum cli_shared {
 	CLI_SAMPLING, /* those, and --block-rate */
 };
 
+/* For `hidden`, in a command that counts nothing. */
+#define CLI_COUNTING_OPTIONS "--pin-dir --verbose --cgroup-root "
+
 /* As options_parse(), but it adds the @shared options, and initialises @cli from them. */
 char **cli_parse(struct cli *cli, enum cli_shared shared, const struct cli_syntax *syntax, int argc,
 		 char **argv);
@@ -33,6 +37,10 @@ char **cli_parse(struct cli *cli, enum cli_shared shared, const struct cli_synta
 /* Reports why a library call failed, unless the library already has. Returns EXIT_FAILURE. */
 int cli_failed(struct cli *cli, const char *what, int err);
 
+/* As drmscope_open(), but it first unpacks a --sysroot that is a file. Returns 0, or 1 as above. */
+int cli_open(struct cli *cli, struct drmscope **monitor);
+/* Reports that there is no card, and returns 1. */
+int cli_no_card(struct cli *cli);
 /* Opens the monitor on the chosen cards and returns 0, or reports an error and returns 1. */
 int cli_open_monitor(struct cli *cli, struct drmscope **monitor);
 

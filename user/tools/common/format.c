@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "common/format.h"
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "common/values.h"
 
@@ -34,6 +35,18 @@ static const char *format_scaled(char *buffer, double number, double step, const
 	return decimal_fixed(buffer, number, places, *units);
 }
 
+/* A ring's percentiles and maxima come from buckets that are up to 25 % wide. */
+static const char *format_rough(char *buffer, double ns, const char *const *units)
+{
+	double power = pow(10, floor(log10(ns / 3)));
+	double number = round(ns / power) * power;
+
+	for (; number >= 1000 && units[1]; units++)
+		number /= 1000;
+	snprintf(buffer, FORMAT_BYTES, "~%.9g%s", number, *units);
+	return buffer;
+}
+
 const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value *value)
 {
 	/* A unit has one symbol, or several that are each `step` times the one before. */
@@ -61,6 +74,8 @@ const char *format_short(char buffer[FORMAT_BYTES], const struct drmscope_value 
 		return format_exact(buffer, value);
 	if (unit == DRMSCOPE_UNIT_NS && !value->u64)
 		return "0";
+	if (value->metric >= DRMSCOPE_JOB_P50_NS && value->metric <= DRMSCOPE_WAIT_MAX_NS)
+		return format_rough(buffer, number, units[unit].symbols);
 	if (units[unit].step)
 		return format_scaled(buffer, number, units[unit].step, units[unit].symbols);
 	return decimal_fixed(buffer, number, units[unit].places, *units[unit].symbols);
@@ -81,6 +96,16 @@ const char *format_figure(char buffer[FORMAT_BYTES], enum drmscope_metric metric
 	if (number > 0)
 		value.u64 = number < LARGEST_FIGURE ? number + 0.5 : LARGEST_FIGURE;
 	return isnan(number) ? ABSENT : format_short(buffer, &value);
+}
+
+const char *format_local_time(char buffer[FORMAT_BYTES], uint64_t time_ns, const char *format)
+{
+	time_t seconds = time_ns / NS_PER_SEC;
+	struct tm local;
+
+	return localtime_r(&seconds, &local) && strftime(buffer, FORMAT_BYTES, format, &local) ?
+		       buffer :
+		       ABSENT;
 }
 
 const char *format_accuracy_mark(const struct drmscope_record *record)

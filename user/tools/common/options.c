@@ -9,12 +9,14 @@
 
 #define MAX_OPTIONS    64
 #define FIRST_LONG_KEY 0x100
+#define COMMON_GROUP   1
 
-/* The rows of all tables, each beside its form for argp. */
+/* The rows of all tables, each beside its form for argp. A heading has no row. */
 struct parser {
 	const struct cli_option *rows[MAX_OPTIONS];
 	struct argp_option options[MAX_OPTIONS + 1];
 	size_t count;
+	const char *hidden;
 };
 
 uint64_t option_number(const char *name, const char *text, uint64_t least, uint64_t most)
@@ -70,32 +72,54 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	/* getopt says what is wrong with an option. This keeps argp from adding two more lines. */
 	state->err_stream = NULL;
 	for (size_t i = 0; i < parser->count; i++)
-		if (parser->options[i].key == key)
+		if (parser->rows[i] && parser->options[i].key == key)
 			return set_option(parser->rows[i], value);
 	return ARGP_ERR_UNKNOWN;
 }
 
-static void add_rows(struct parser *parser, const struct cli_option *row)
+/* Returns the number of the heading's group. argp sorts by group, and then by name. */
+static int add_heading(struct parser *parser, const char *title)
+{
+	for (size_t i = 0; i < parser->count; i++)
+		if (!parser->rows[i] && streq(parser->options[i].doc, title))
+			return parser->options[i].group;
+	parser->options[parser->count] =
+		(struct argp_option){ .doc = title, .group = COMMON_GROUP + 1 + parser->count };
+	return parser->options[parser->count++].group;
+}
+
+static void add_option(struct parser *parser, const struct cli_option *row, int group)
+{
+	char word[64];
+
+	snprintf(word, sizeof(word), "--%s ", row->name);
+	parser->options[parser->count] = (struct argp_option){
+		.name = row->name,
+		.key = row->key ? row->key : FIRST_LONG_KEY + (int)parser->count,
+		.arg = row->argument,
+		.flags = parser->hidden && strstr(parser->hidden, word) ? OPTION_HIDDEN : 0,
+		.doc = row->help,
+		.group = group,
+	};
+	parser->rows[parser->count++] = row;
+}
+
+static void add_rows(struct parser *parser, const struct cli_option *row, int group)
 {
 	for (; row && row->name; row++) {
-		if (!*row->name) {
-			add_rows(parser, row->table);
-			continue;
-		}
 		assert(parser->count < MAX_OPTIONS);
-		parser->options[parser->count] = (struct argp_option){
-			.name = row->name,
-			.key = row->key ? row->key : FIRST_LONG_KEY + (int)parser->count,
-			.arg = row->argument,
-			.doc = row->help,
-		};
-		parser->rows[parser->count++] = row;
+		if (*row->name)
+			add_option(parser, row, group);
+		else if (row->help)
+			group = add_heading(parser, row->help);
+		else
+			add_rows(parser, row->table, group);
 	}
 }
 
 char **options_parse(const struct cli_syntax *syntax, int argc, char **argv)
 {
-	struct parser parser = { 0 };
+	struct parser parser = { .hidden = syntax->hidden };
 	const struct argp argp = { .options = parser.options,
 				   .parser = parse_option,
 				   .args_doc = syntax->usage,
@@ -105,7 +129,7 @@ char **options_parse(const struct cli_syntax *syntax, int argc, char **argv)
 
 	while (own < argc && !(syntax->takes_command && streq(argv[own], "--")))
 		own++;
-	add_rows(&parser, syntax->options);
+	add_rows(&parser, syntax->options, COMMON_GROUP);
 	snprintf(name, sizeof(name), "drmscope %s", command);
 	argv[0] = name;
 	if (argp_parse(&argp, own, argv, 0, &next, &parser))

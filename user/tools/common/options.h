@@ -39,6 +39,8 @@ struct cli_option {
 /* @function gets @pointer and the value. It reports a bad one with cli_usage_error(). */
 #define OPT_CALL(key, name, argument, function, pointer, help) \
 	{ key, name, argument, help, .call = (function), .context = (pointer) }
+/* In the help, the following rows of this table go below @title, with any others of that title. */
+#define OPT_HEADING(title)			{ .name = "", .help = (title) }
 /* The rows of another table, which may be NULL. */
 #define OPT_TABLE(rows)				{ .name = "", .table = (rows) }
 #define OPT_END					{ 0 }
@@ -48,6 +50,7 @@ struct cli_syntax {
 	const char *usage; /* what follows the options in the help's first line; may be NULL */
 	const char *doc;   /* any text after a \v goes below the options */
 	const struct cli_option *options;
+	const char *hidden;   /* options that are accepted but do not apply, each as "--name " */
 	size_t max_arguments; /* that are not options */
 	bool takes_command;   /* after "--" */
 };

@@ -200,3 +200,35 @@ size_t card_sensors(const struct drmscope_record *device, struct sensor_text lis
 	}
 	return next - list;
 }
+
+const char *tenant_name(char buffer[TENANT_NAME_BYTES], const struct drmscope_record *record,
+			bool with_path)
+{
+	const char *kind = text_or_null(record, DRMSCOPE_KIND),
+		   *path = text_or_null(record, DRMSCOPE_PATH);
+	const char *pod = text_or_null(record, DRMSCOPE_POD),
+		   *job = text_or_null(record, DRMSCOPE_SLURM_JOB);
+	const char *container = text_or_null(record, DRMSCOPE_CONTAINER),
+		   *id = text_or(record, DRMSCOPE_CONTAINER_ID, "");
+	const char *pod_uid = text_or_null(record, DRMSCOPE_POD_UID);
+	const char *gap = with_path ? "  " : "", *tail = with_path ? path : "";
+
+	if (kind && !streq(kind, "process") && !streq(kind, "cgroup"))
+		snprintf(buffer, TENANT_NAME_BYTES, "[%s]", kind);
+	else if (!path)
+		return text_or(record, DRMSCOPE_NAME, "");
+	else if (pod)
+		snprintf(buffer, TENANT_NAME_BYTES, "%s/%s/%s%s%s",
+			 text_or(record, DRMSCOPE_NAMESPACE, ""), pod, container ? container : "",
+			 gap, tail);
+	else if (pod_uid)
+		snprintf(buffer, TENANT_NAME_BYTES, "pod %s %.12s%s%s", pod_uid, id, gap, tail);
+	else if (container)
+		snprintf(buffer, TENANT_NAME_BYTES, "%s %s%s%s",
+			 text_or(record, DRMSCOPE_RUNTIME, ""), container, gap, tail);
+	else if (job)
+		snprintf(buffer, TENANT_NAME_BYTES, "job %s  %s", job, path);
+	else
+		return path;
+	return buffer;
+}

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What `stat` and `top` both say about a card: its name, its alerts and its sensors. */
+/* What `stat` and `top` both say about a card: its name, alerts, sensors and users. */
 #ifndef FORMAT_CARD_H
 #define FORMAT_CARD_H
 
+#include <limits.h>
+
 #include "common/format.h"
 
-#define ALERT_BYTES 160
-#define MAX_SENSORS 32
+#define ALERT_BYTES	  160
+#define MAX_SENSORS	  32
+#define TENANT_NAME_BYTES (PATH_MAX + 256)
 
 /* The most serious comes first. */
 enum alert {
@@ -44,5 +47,9 @@ double card_limit(const struct drmscope_record *device, enum drmscope_metric met
 bool card_alert(const struct drmscope_record *device, enum alert alert, char text[ALERT_BYTES]);
 /* Lists the clocks, fans and other lesser sensors, the most useful first. Returns their number. */
 size_t card_sensors(const struct drmscope_record *device, struct sensor_text list[MAX_SENSORS]);
+
+/* A process's name or a cgroup's path. A container gets its name, and @with_path its path too. */
+const char *tenant_name(char buffer[TENANT_NAME_BYTES], const struct drmscope_record *record,
+			bool with_path);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <stdarg.h>
 
 #include "base/text.h"
@@ -7,22 +8,14 @@
 #include "format/card.h"
 #include "format/output.h"
 
-#define LINE_WIDTH 100
-
 /* One line of comma-separated items about a device. It wraps with a hanging indent. */
 struct note {
 	FILE *out;
+	const struct table *table;
 	const char *device;
 	const char *topic;
 	size_t column; /* 0 until the first item */
 	size_t indent;
-};
-
-/* If one of these is absent, a note gives the reason. */
-static const enum drmscope_metric explained[] = {
-	DRMSCOPE_BUSY_PERCENT,	      DRMSCOPE_MEMORY_USED_BYTES, DRMSCOPE_MEMORY_TOTAL_BYTES,
-	DRMSCOPE_TEMPERATURE_CELSIUS, DRMSCOPE_POWER_WATTS,	  DRMSCOPE_POWER_CAP_WATTS,
-	DRMSCOPE_BLOCKS_PERCENT,
 };
 
 static void PRINTF_LIKE(2, 3) note_add(struct note *note, const char *format, ...)
@@ -42,7 +35,7 @@ static void PRINTF_LIKE(2, 3) note_add(struct note *note, const char *format, ..
 				       "%s  %s:", text_escape(device, sizeof(device), note->device),
 				       note->topic);
 		note->column = note->indent;
-	} else if (note->column + text_width(safe) + 2 >= LINE_WIDTH) {
+	} else if (note->column + text_width(safe) + 2 >= note->table->width) {
 		fprintf(note->out, ",\n%*s", (int)note->indent, "");
 		note->column = note->indent;
 	} else {
@@ -62,18 +55,17 @@ static void note_next(struct note *note, const char *topic)
 static void add_blocks(struct note *note, const struct drmscope_record *device)
 {
 	char buffer[FORMAT_BYTES];
-
-	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
-		if (block->real >= 0.05)
-			note_add(note, "%s %s", block->label, format_short(buffer, block));
-}
-
-static void add_activities(struct note *note, const struct drmscope_record *device)
-{
-	char buffer[FORMAT_BYTES];
+	const struct drmscope_value *first = drmscope_record_get(device, DRMSCOPE_BLOCKS_PERCENT);
 
 	for_each_member(activity, device, DRMSCOPE_ACTIVITIES_PERCENT)
 		note_add(note, "%s %s", activity->label, format_short(buffer, activity));
+	if (!note->column && first && first->reason != DRMSCOPE_VALID)
+		note_add(note, "%s", first->detail);
+	for_each_member(block, device, DRMSCOPE_BLOCKS_PERCENT)
+		if (block->real >= 0.05)
+			note_add(note, "%s %s", block->label, format_short(buffer, block));
+	if (!note->column)
+		note_add(note, "all idle");
 }
 
 static void add_sensors(struct note *note, const struct drmscope_record *device)
@@ -89,46 +81,56 @@ static void add_alerts(struct note *note, const struct drmscope_record *device)
 	char text[ALERT_BYTES];
 
 	for (enum alert alert = 0; alert < ALERT_COUNT; alert++)
-		if (card_alert(device, alert, text))
+		if (alert != ALERT_LOST && card_alert(device, alert, text))
 			note_add(note, "%s", text);
 }
 
+/* A sleeping card lacks them all, and its alert has said so. */
 static void add_reasons(struct note *note, const struct drmscope_record *device)
 {
+	static const enum drmscope_metric explained[] = { DRMSCOPE_BUSY_PERCENT,
+							  DRMSCOPE_MEMORY_USED_BYTES,
+							  DRMSCOPE_TEMPERATURE_CELSIUS,
+							  DRMSCOPE_POWER_WATTS };
+
 	for (size_t i = 0; i < ARRAY_SIZE(explained); i++) {
 		const struct drmscope_value *value = drmscope_record_get(device, explained[i]);
 
-		if (explained[i] == DRMSCOPE_BLOCKS_PERCENT &&
-		    valid_value(device, DRMSCOPE_ACTIVITIES_PERCENT))
-			continue;
-		if (value && value->reason != DRMSCOPE_VALID)
+		if (value && value->reason != DRMSCOPE_VALID && value->reason != DRMSCOPE_SUSPENDED)
 			note_add(note, "%s (%s)", drmscope_metric_info(value->metric)->key,
 				 drmscope_reason_name(value->reason));
 	}
 }
 
-void notes_write(FILE *out, const struct drmscope_record *report)
+void notes_write(FILE *out, struct table *table, const struct drmscope_record *report)
 {
-	static const struct {
+	const struct {
 		const char *name;
 		void (*add)(struct note *note, const struct drmscope_record *device);
+		bool wanted;
 	} topics[] = {
-		{ "sensors", add_sensors },	  { "blocks", add_blocks },
-		{ "activities", add_activities }, { "note", add_alerts },
-		{ "absent", add_reasons },
+		{ "note", add_alerts, true },
+		{ "absent", add_reasons, true },
+		{ "sensors", add_sensors, table->sensors },
+		{ "blocks", add_blocks, table->blocks },
 	};
-	char buffer[FORMAT_BYTES];
+	uint64_t total = u64_or(report, DRMSCOPE_LOST_EVENTS, 0),
+		 lost = sub_u64(total, table->lost_events);
 
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
-		struct note note = { .out = out, .device = text_or(device, DRMSCOPE_ID, "") };
+		struct note note = { .out = out,
+				     .table = table,
+				     .device = text_or(device, DRMSCOPE_ID, "") };
 
 		for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
 			note_next(&note, topics[i].name);
-			topics[i].add(&note, device);
+			if (topics[i].wanted)
+				topics[i].add(&note, device);
 		}
 		note_next(&note, NULL);
 	}
-	if (u64_or(report, DRMSCOPE_UNPLACED_LOST_EVENTS, 0))
-		fprintf(out, "%s lost events of no known card\n",
-			format_metric(buffer, report, DRMSCOPE_UNPLACED_LOST_EVENTS));
+	if (lost)
+		fprintf(out, "%" PRIu64 " %slost event%s; the jobs are nearly always recovered.\n",
+			lost, table->lost_events ? "more " : "", plural(lost));
+	table->lost_events = total;
 }

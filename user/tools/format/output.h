@@ -11,15 +11,28 @@
 void csv_write_header(FILE *out, enum drmscope_scope scope);
 void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
 
-/* table.c. A zeroed list is empty. It is reused, so that later reports allocate nothing. */
-typedef VEC(struct table_row) table_rows;
+/* table.c: with none of the flags, it shows the cards and their processes in brief. */
+#define TABLE_WIDTH 80
 
-/* @scopes has a bit for each optional section: processes and cgroups. Returns 0 or -ENOMEM. */
-int table_write_report(FILE *out, const struct drmscope_record *report, unsigned int scopes,
-		       table_rows *rows);
+struct table {
+	bool processes, cgroups, rings, partitions, blocks, sensors;
+	enum drmscope_metric sort; /* of the processes and cgroups */
+	size_t width;		   /* that brief tables and notes must fit */
 
-/* notes.c: the lines below the table of devices, such as sensors and why a figure is absent. */
-void notes_write(FILE *out, const struct drmscope_record *report);
+	/* private: */
+	uint64_t lost_events;	    /* that have been mentioned */
+	VEC(struct table_row) rows; /* kept, so that later reports allocate nothing */
+};
+
+void table_init(struct table *table, size_t width);
+void table_free(struct table *table);
+/* @key is a heading of the table of processes, in any case. False if there is none. */
+bool table_set_sort(struct table *table, const char *key);
+/* Returns 0 or -ENOMEM. */
+int table_write_report(FILE *out, struct table *table, const struct drmscope_record *report);
+
+/* notes.c: the lines below the table of devices, such as alerts and why a figure is absent. */
+void notes_write(FILE *out, struct table *table, const struct drmscope_record *report);
 
 /* list.c and info.c */
 void list_write_text(FILE *out, struct drmscope_device *const *devices, size_t count);

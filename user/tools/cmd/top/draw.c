@@ -15,18 +15,6 @@ struct hint {
 	const char *action;
 };
 
-static void put_time(struct pen *pen, const struct view *view)
-{
-	const struct drmscope_value *stamp = valid_value(view->model.report, DRMSCOPE_TIME);
-	time_t seconds = stamp ? stamp->u64 / NS_PER_SEC : 0;
-	char text[64];
-	struct tm local;
-
-	if (stamp && localtime_r(&seconds, &local) &&
-	    strftime(text, sizeof(text), view->replay ? "  %F %T %Z" : "  %T", &local))
-		pen_text(pen, STYLE_BOLD, text);
-}
-
 /* With many cards, a stuck one may not be on the screen. */
 static void put_stuck_cards(struct pen *pen, const struct model *model)
 {
@@ -52,7 +40,10 @@ static void put_title(struct pen *pen, const struct view *view)
 		for (size_t page = ARRAY_SIZE(pages); page--;)
 			pen_right(pen, page == view->page ? STYLE_BAR : STYLE_DIM, pages[page]);
 	pen_text(pen, STYLE_HEADING, "drmscope");
-	put_time(pen, view);
+	if (valid_value(view->model.report, DRMSCOPE_TIME))
+		pen_printf(pen, STYLE_BOLD, "  %s",
+			   format_local_time(buffer, u64_or(view->model.report, DRMSCOPE_TIME, 0),
+					     view->replay ? "%F %T %Z" : "%T"));
 	put_stuck_cards(pen, &view->model);
 	pen_take(pen, 2);
 	if (view->replay) {

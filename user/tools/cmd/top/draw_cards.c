@@ -58,14 +58,22 @@ static const struct {
 	[ALERT_BYPASS] = { NULL, STYLE_DIM },
 };
 
-void put_alerts(struct pen *pen, const struct drmscope_record *device)
+/* A loss is shown for a few reports, and after that only on the page of figures. */
+static bool has_alert(const struct model *model, const struct drmscope_record *device,
+		      enum alert alert, char *text)
+{
+	return (alert != ALERT_LOST || model->number - model->loss_number < LINGER_REPORTS) &&
+	       card_alert(device, alert, text);
+}
+
+void put_alerts(struct pen *pen, const struct model *model, const struct drmscope_record *device)
 {
 	char text[ALERT_BYTES];
 
 	for (enum alert alert = 0; alert < ALERT_COUNT; alert++) {
 		const char *shown;
 
-		if (!card_alert(device, alert, text))
+		if (!has_alert(model, device, alert, text))
 			continue;
 		shown = pen_measure(pen, text) + 2 <= pen_room(pen) ? text : alerts[alert].word;
 		if (!shown || pen_measure(pen, shown) + 2 > pen_room(pen))
@@ -76,12 +84,13 @@ void put_alerts(struct pen *pen, const struct drmscope_record *device)
 	}
 }
 
-static void put_worst_alert(struct pen *pen, const struct drmscope_record *device)
+static void put_worst_alert(struct pen *pen, const struct model *model,
+			    const struct drmscope_record *device)
 {
 	char text[ALERT_BYTES];
 	enum alert alert = 0;
 
-	while (alerts[alert].word && !card_alert(device, alert, text))
+	while (alerts[alert].word && !has_alert(model, device, alert, text))
 		alert++;
 	if (alerts[alert].word)
 		pen_text(pen, alerts[alert].style,
@@ -130,7 +139,7 @@ static void put_cell(struct pen *pen, const struct model *model, int index, int 
 	else if (column == CARD_FAN && isnan(figure_of(device, format->metric)))
 		put_column(pen, &columns[CARD_BUSY], figure_of(device, DRMSCOPE_FAN_PERCENT));
 	else if (column == CARD_STATUS)
-		put_worst_alert(pen, device);
+		put_worst_alert(pen, model, device);
 	else
 		put_column(pen, format, figure_of(device, format->metric));
 }

@@ -155,7 +155,7 @@ static void put_title(struct pen *pen, const struct view *view, const struct car
 	else
 		pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, 1);
 	pen_printf(pen, STYLE_HEADING, " card%s ", card->number);
-	put_alerts(pen, card->record);
+	put_alerts(pen, &view->model, card->record);
 	pen_text(pen, STYLE_BOLD, name);
 	pen_take(pen, 1);
 	if (pen_measure(pen, id) + 1 < pen_room(pen))

@@ -25,9 +25,9 @@ static const struct column all_columns[FIELD_COUNT] = {
 	[FIELD_WAIT_OTHERS] = { "OTHERS", 6, .rank = 3, .metric = DRMSCOPE_WAIT_OTHERS_NS },
 	[FIELD_JOB_RATE] = { "JOBS/s", 6, .rank = 10, .metric = DRMSCOPE_JOBS },
 	[FIELD_IDLE] = { "IDLE", 6, .rank = 12, .metric = DRMSCOPE_IDLE_NS },
-	[FIELD_ERRORS] = { "ERR", 4, .rank = 11, .metric = DRMSCOPE_ERRORS },
-	[FIELD_TIME] = { "TIME", 7, .rank = 11, .metric = DRMSCOPE_BUSY_NS },
-	[FIELD_ENERGY] = { "~ENERGY", 7, .rank = 13, .metric = DRMSCOPE_ESTIMATED_ENERGY_JOULES },
+	[FIELD_ERRORS] = { "ERR*", 4, .rank = 11, .metric = DRMSCOPE_ERRORS },
+	[FIELD_TIME] = { "TIME*", 7, .rank = 11, .metric = DRMSCOPE_BUSY_NS },
+	[FIELD_ENERGY] = { "~ENERGY+", 8, .rank = 13, .metric = DRMSCOPE_ESTIMATED_ENERGY_JOULES },
 	[FIELD_NAME] = { "COMMAND", 16, .rank = 1, .most = COLUMN_UNLIMITED, .left = true },
 };
 
@@ -195,6 +195,7 @@ static void put_caption(struct pen *pen, const struct view *view)
 {
 	const struct tenant_table *table = &view->table;
 	int count = table->rows.count;
+	char since[FORMAT_BYTES];
 
 	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, 1);
 	pen_text(pen, STYLE_HEADING,
@@ -207,6 +208,16 @@ static void put_caption(struct pen *pen, const struct view *view)
 		pen_printf(pen, STYLE_WARNING, "on card%s ", view_card(view)->number);
 	if (*table->filter)
 		pen_printf(pen, STYLE_WARNING, "matching '%s' ", table->filter);
+	if (table->fields & 1U << FIELD_ENERGY)
+		pen_right(pen, STYLE_DIM,
+			  view->replay ? " + since the recording began" : " + since top began");
+	if (table->fields & (1U << FIELD_TIME | 1U << FIELD_ERRORS)) {
+		pen_right(pen, STYLE_DIM,
+			  format_local_time(since,
+					    u64_or(view->model.report, DRMSCOPE_COUNTING_SINCE, 0),
+					    "%F %T "));
+		pen_right(pen, STYLE_DIM, " * since ");
+	}
 	put_rule(pen);
 }
 

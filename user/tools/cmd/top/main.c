@@ -16,7 +16,10 @@ int top_main(int argc, char **argv)
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
-		.doc = "Show the cards and their processes in the terminal. Press ? there for the keys.",
+		.doc = "Show the cards and their processes in the terminal. Press ? there for the keys.\v"
+		       "Examples:\n"
+		       "  sudo drmscope top -i 250ms          four reports a second\n"
+		       "  drmscope top --replay night.json    a file from `stat --json`",
 		.options = options,
 	};
 

@@ -31,6 +31,8 @@ int model_advance(struct model *model, size_t number, struct drmscope_record *re
 	    u64_or(model->report, DRMSCOPE_COUNTING_SINCE, 0))
 		model_restart(model);
 	previous = model->report;
+	if (u64_or(report, DRMSCOPE_LOST_EVENTS, 0) > u64_or(previous, DRMSCOPE_LOST_EVENTS, 0))
+		model->loss_number = number;
 	model->report = report;
 	model->number = number;
 	err = list_cards(model);

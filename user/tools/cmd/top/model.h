@@ -101,6 +101,7 @@ struct model {
 	struct drmscope_record *report;
 	size_t number;	      /* of the report, from 1; in a replay, its line */
 	uint64_t boottime_ns; /* when a live report was taken; 0 in a replay */
+	size_t loss_number;   /* of the last report in which lost_events rose, or 0 */
 	VEC(struct card) cards;
 	VEC(struct tenant) tenants; /* sorted by key */
 	struct timeline timeline;

@@ -7,7 +7,6 @@
 #include "cmd/top/model.h"
 #include "common/format.h"
 
-#define NAME_BYTES	  (PATH_MAX + 256)
 #define TOLERANCE_PERCENT 1
 
 static const char *const engines[ENGINE_COUNT] = { "graphics", "compute", "copy", "decode",
@@ -27,32 +26,6 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
 	while (*text++);
 	return hash;
-}
-
-static const char *name_of(char *buffer, const struct tenant *tenant)
-{
-	const struct drmscope_record *record = tenant->record;
-	const char *kind = text_or_null(record, DRMSCOPE_KIND);
-	const char *path = text_or(record, DRMSCOPE_PATH, "");
-	const char *pod = text_or_null(record, DRMSCOPE_POD);
-	const char *job = text_or_null(record, DRMSCOPE_SLURM_JOB);
-	const char *container = text_or(record, DRMSCOPE_CONTAINER, "");
-
-	if (kind && !streq(kind, "process") && !streq(kind, "cgroup"))
-		snprintf(buffer, NAME_BYTES, "[%s]", kind);
-	else if (tenant->scope == DRMSCOPE_SCOPE_PROCESS)
-		return text_or(record, DRMSCOPE_NAME, "");
-	else if (pod)
-		snprintf(buffer, NAME_BYTES, "%s/%s/%s  %s",
-			 text_or(record, DRMSCOPE_NAMESPACE, ""), pod, container, path);
-	else if (*container)
-		snprintf(buffer, NAME_BYTES, "%s %s  %s", text_or(record, DRMSCOPE_RUNTIME, ""),
-			 container, path);
-	else if (job)
-		snprintf(buffer, NAME_BYTES, "job %s  %s", job, path);
-	else
-		return path;
-	return buffer;
 }
 
 /*
@@ -197,8 +170,8 @@ static int update_tenant(struct update *update, const struct card *card,
 			 const struct drmscope_record *record, enum drmscope_scope scope)
 {
 	struct tenant now = { .scope = scope, .record = record, .position = update->added++ };
-	char buffer[NAME_BYTES];
-	const char *name = name_of(buffer, &now);
+	char buffer[TENANT_NAME_BYTES];
+	const char *name = tenant_name(buffer, record, true);
 	struct tenant *tenant;
 	bool active;
 

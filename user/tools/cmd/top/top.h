@@ -124,7 +124,7 @@ void draw_view(struct view *view, const struct canvas *canvas);
 int cards_height(const struct view *view, int width, int most);
 void draw_cards(struct view *view, const struct canvas *canvas, struct area area);
 /* All of a card's alerts that fit, at the right end. */
-void put_alerts(struct pen *pen, const struct drmscope_record *device);
+void put_alerts(struct pen *pen, const struct model *model, const struct drmscope_record *device);
 int panel_height(const struct drmscope_record *device, int width, int plot_height);
 void draw_panel(const struct view *view, const struct canvas *canvas, struct area area,
 		const struct card *card);
