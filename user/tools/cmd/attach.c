@@ -34,7 +34,10 @@ int attach_main(int argc, char **argv)
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
-		.doc = "Pin the counting in the kernel, where it goes on with no process running.",
+		.doc = "Pin the counting in the kernel, where it goes on with no process running.\v"
+		       "Examples:\n"
+		       "  sudo drmscope attach                  count from now on\n"
+		       "  sudo drmscope attach --group video    and let that group read the counts",
 		.options = options,
 	};
 	struct cli cli;
@@ -50,7 +53,12 @@ int attach_main(int argc, char **argv)
 
 int detach_main(int argc, char **argv)
 {
-	const struct cli_syntax syntax = { .doc = "Remove the pinned counting and its counts." };
+	const struct cli_syntax syntax = {
+		.doc = "Remove the pinned counting and its counts.\v"
+		       "Examples:\n"
+		       "  sudo drmscope detach                        the usual directory\n"
+		       "  sudo drmscope detach --pin-dir /mnt/pins    another one",
+	};
 	struct cli cli;
 	int err;
 

@@ -83,6 +83,7 @@ static void parse_options(struct gate *gate, int argc, char **argv)
 			   "Measure N runs (1; 10 to save or compare)"),
 		OPT_NUMBER(0, "warmup", "N", &gate->warmup, 0, MAX_RUNS,
 			   "Run N times before measuring"),
+		OPT_HEADING("Baselines:"),
 		OPT_TEXT(0, "save", "FILE", &gate->save_path,
 			 "If the gate passes, store the runs as a baseline"),
 		OPT_TEXT(0, "baseline", "FILE", &gate->baseline_path,
@@ -97,6 +98,7 @@ static void parse_options(struct gate *gate, int argc, char **argv)
 			 "Exit with 0 or 1, not 3, when the runs cannot tell"),
 		OPT_FLAG(0, "allow-other-card", &gate->allow_other_card,
 			 "Accept a baseline from another card"),
+		OPT_HEADING("Reports:"),
 		OPT_TEXT(0, "export-junit", "FILE", &exports[FORMAT_JUNIT], "Write JUnit XML"),
 		OPT_TEXT(0, "export-markdown", "FILE", &exports[FORMAT_MARKDOWN], "Write Markdown"),
 		OPT_TEXT(0, "export-bencher", "FILE", &exports[FORMAT_BENCHER],
@@ -105,13 +107,22 @@ static void parse_options(struct gate *gate, int argc, char **argv)
 			 "Write the input of github-action-benchmark"),
 		OPT_END
 	};
+	char doc[1024];
 	const struct cli_syntax syntax = {
-		.doc = "Pass or fail a command on its GPU cost.\v"
-		       "Exit status: 0 pass, 1 fail, 2 usage or a bad baseline, 3 inconclusive, "
-		       "4 cannot measure, 5 the command failed.",
+		.doc = doc,
 		.options = options,
 	};
 
+	snprintf(doc, sizeof(doc),
+		 "Pass or fail a command on its GPU cost.\v"
+		 "Metrics: %s.\n\n"
+		 "Exit status: 0 pass, 1 fail, 2 usage or a bad baseline, 3 inconclusive, "
+		 "4 cannot measure, 5 the command failed.\n\n"
+		 "Examples:\n"
+		 "  drmscope gate --max gpu_time=250ms -- ./benchmark\n"
+		 "  drmscope gate --save main.json -- ./benchmark\n"
+		 "  drmscope gate --baseline main.json -- ./benchmark",
+		 quantity_names().text);
 	measure_parse(&gate->measure, &syntax, argc, argv);
 }
 

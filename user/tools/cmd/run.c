@@ -34,7 +34,10 @@ static int run_command(struct measure *measure)
 int run_main(int argc, char **argv)
 {
 	const struct cli_syntax syntax = {
-		.doc = "Run a command, and report on stderr what it cost on the GPU.",
+		.doc = "Run a command, and report on stderr what it cost on the GPU.\v"
+		       "Examples:\n"
+		       "  drmscope run -- ./render scene.json\n"
+		       "  drmscope run --export-html cost.html -- python train.py",
 	};
 	struct measure measure = { 0 };
 	int status;

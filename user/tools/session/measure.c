@@ -40,10 +40,12 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 	const char **exports = measure->export_paths;
 	const struct cli_option options[] = {
 		OPT_TABLE(syntax->options),
+		OPT_HEADING("Reports:"),
 		OPT_TEXT(0, "export-json", "FILE", &exports[FORMAT_JSON],
 			 "Write the result as JSON"),
 		OPT_TEXT(0, "export-html", "FILE", &exports[FORMAT_HTML],
 			 "Write a web page with charts"),
+		OPT_HEADING("What is measured:"),
 		OPT_CALL(
 			0, "scope", "SCOPE", set_scope, measure,
 			"What to count: the command's tree, our cgroup, or an estimate for the whole device"),
@@ -58,6 +60,7 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 	struct cli_syntax all = *syntax;
 
 	all.options = options;
+	all.hidden = "--sysroot ";
 	all.usage = "-- COMMAND [ARG...]";
 	all.takes_command = measure->options.has_command = true;
 	measure->options.interval_ns = SNAPSHOT_INTERVAL_NS;

@@ -48,12 +48,14 @@ int record_main(int argc, char **argv)
 			     "Stop recording after this long"),
 		OPT_DURATION('i', "interval", &record.interval_ns, NS_PER_MS,
 			     "Time between samples of the counters (100ms)"),
+		OPT_HEADING("What is recorded:"),
 		OPT_FLAG(0, "counters-only", &record.counters_only,
 			 "Record no jobs, which needs no privilege"),
 		OPT_NUMBER(0, "buffer", "MIB", &buffer_mib, 1, 65536,
 			   "The most memory for events not yet written (64)"),
 		OPT_TEXT(0, "export-html", "FILE", &record.html_path,
 			 "At the end, also write a web page"),
+		OPT_HEADING("The flight recorder:"),
 		OPT_DURATION(0, "hang-after", &record.hang_ns, NS_PER_MS,
 			     "Report a job as hung once it has run for this long (2s)"),
 		OPT_DURATION(
@@ -69,7 +71,10 @@ int record_main(int argc, char **argv)
 	const struct cli_syntax syntax = {
 		.usage = "-o FILE [-- COMMAND [ARG...]]",
 		.doc = "Write a Perfetto trace of every job, with counter tracks: for a time, around a "
-		       "command, or until SIGINT.",
+		       "command, or until SIGINT.\v"
+		       "Examples:\n"
+		       "  sudo drmscope record -o game.pftrace -t 10s\n"
+		       "  sudo drmscope record -o hang.pftrace --last 30s",
 		.options = options,
 		.takes_command = true,
 	};

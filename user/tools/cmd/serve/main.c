@@ -40,6 +40,7 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 			"Write the metrics here for node_exporter: once, unless -i or --listen is given"),
 		OPT_DURATION('i', "interval", &service->write_interval_ns, MIN_INTERVAL_NS,
 			     "Time between writes of the textfile (15s with --listen)"),
+		OPT_HEADING("What is exported:"),
 		OPT_DURATION(0, "read-interval", &service->read_interval_ns, MIN_INTERVAL_NS,
 			     "Time between readings of the hardware (1s)"),
 		OPT_FLAG(0, "processes", &exporter->processes,
@@ -51,6 +52,7 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 			     "How long series stay after a tenant ends (5m)"),
 		OPT_PATH(0, "state-dir", "DIR", &serve->state_dir,
 			 "Where sampled busy time is saved for a restart (" DEFAULT_STATE_DIR ")"),
+		OPT_HEADING("Access:"),
 		OPT_TEXT(0, "token-file", "FILE", &http->token_file,
 			 "Require this bearer token for /metrics"),
 		OPT_TEXT(0, "tls-cert", "FILE", &http->certificate_file,
@@ -59,7 +61,10 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
-		.doc = "Export metrics to Prometheus, at /metrics or through a file.",
+		.doc = "Export metrics to Prometheus, at /metrics or through a file.\v"
+		       "Examples:\n"
+		       "  drmscope serve --listen :9867              for a scraper on any host\n"
+		       "  drmscope serve --textfile gpu.prom -i 15s  for node_exporter",
 		.options = options,
 	};
 
