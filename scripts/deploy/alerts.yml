@@ -63,10 +63,31 @@ groups:
         annotations:
           summary: Jobs stay queued on {{ $labels.ring }} of {{ $labels.device }} and get no turn.
 
+      # A cgroup whose work cannot be timed is not idle. If its work bypasses the scheduler, its time
+      # is known only where it is an estimate or a sample.
+      - alert: GpuMemoryHeldIdle
+        expr: |
+          drmscope_cgroup_memory_used_bytes >= 2^30
+            and on (instance, device, cgroup) (
+              drmscope_cgroup_busy_accuracy_info{value=~"estimated|sampled"}
+                or drmscope_cgroup_busy_accuracy_info
+                  unless on (instance, device, cgroup) drmscope_cgroup_bypasses_scheduler_info)
+            unless on (instance, device, cgroup)
+              sum by (instance, device, cgroup) (rate(drmscope_cgroup_busy_seconds_total[10m])) > 0.01
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: >-
+            {{ $labels.cgroup }} holds {{ $value | humanize1024 }}B of {{ $labels.device }},
+            and has hardly used the card for an hour.
+
+      # A preemptible kernel misses an event now and then, which changes no bill.
       - alert: GpuEventsLost
         expr: |
-          increase(drmscope_lost_events_total[15m]) > 0
-            or increase(drmscope_unplaced_lost_events_total[15m]) > 0
+          increase(drmscope_lost_events_total[15m])
+              > 10
+              > increase(drmscope_device_jobs_total[15m]) / 1000
+            or increase(drmscope_unplaced_lost_events_total[15m]) > 10
         labels: {severity: warning}
         annotations:
           summary: Some GPU jobs were not counted in full, so busy time may be too low.

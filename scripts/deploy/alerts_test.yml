@@ -110,12 +110,48 @@ tests:
           - exp_labels: {severity: warning, device: bad, ring: gfx}
             exp_annotations: {summary: Jobs stay queued on gfx of bad and get no turn.}
 
-  - name: new losses are told of, with or without a device, and old ones are not
+  - name: much memory with little work is idle, unless the work cannot be timed
+    interval: 5m
+    input_series:
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/bad"}', values: 2147483648x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/bad",value="exact"}', values: 1x15}
+      - {series: 'drmscope_cgroup_busy_seconds_total{device="d",cgroup="/bad"}', values: 0+1x15}
+      # This one has never had a job, so it has no series of busy time.
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/cuda"}', values: 1073741824x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/cuda",value="estimated"}', values: 1x15}
+      - {series: 'drmscope_cgroup_bypasses_scheduler_info{device="d",cgroup="/cuda"}', values: 1x15}
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/busy"}', values: 2147483648x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/busy",value="exact"}', values: 1x15}
+      - {series: 'drmscope_cgroup_busy_seconds_total{device="d",cgroup="/busy"}', values: 0+30x15}
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/small"}', values: 1000000x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/small",value="exact"}', values: 1x15}
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/untimed"}', values: 2147483648x15}
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/bypass"}', values: 2147483648x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/bypass",value="lower_bound"}', values: 1x15}
+      - {series: 'drmscope_cgroup_bypasses_scheduler_info{device="d",cgroup="/bypass"}', values: 1x15}
+    alert_rule_test:
+      - {eval_time: 55m, alertname: GpuMemoryHeldIdle, exp_alerts: []}
+      - eval_time: 70m
+        alertname: GpuMemoryHeldIdle
+        exp_alerts:
+          - exp_labels: {severity: info, device: d, cgroup: /bad}
+            exp_annotations: {summary: "/bad holds 2GiB of d, and has hardly used the card for an hour."}
+          - exp_labels: {severity: info, device: d, cgroup: /cuda}
+            exp_annotations: {summary: "/cuda holds 1GiB of d, and has hardly used the card for an hour."}
+
+  - name: many new losses fire, with or without a device; old ones, one, or one in a million do not
     interval: 1m
     input_series:
-      - {series: 'drmscope_lost_events_total{device="bad"}', values: 0 0 3x5}
-      - {series: 'drmscope_lost_events_total{device="good"}', values: 7x7}
-      - {series: drmscope_unplaced_lost_events_total, values: 0 0 1x5}
+      - {series: 'drmscope_lost_events_total{device="bad"}', values: 0 0 30x5}
+      - {series: 'drmscope_device_jobs_total{device="bad"}', values: 0+1000x7}
+      - {series: 'drmscope_lost_events_total{device="old"}', values: 700x7}
+      - {series: 'drmscope_device_jobs_total{device="old"}', values: 0+10x7}
+      - {series: 'drmscope_lost_events_total{device="one"}', values: 0 0 1x5}
+      - {series: 'drmscope_device_jobs_total{device="one"}', values: 0+10x7}
+      - {series: 'drmscope_lost_events_total{device="rare"}', values: 0 0 30x5}
+      - {series: 'drmscope_device_jobs_total{device="rare"}', values: 0+6000000x7}
+      - {series: drmscope_unplaced_lost_events_total, values: 0 0 30x5}
+      - {series: 'drmscope_unplaced_lost_events_total{instance="one"}', values: 0 0 1x5}
     alert_rule_test:
       - eval_time: 5m
         alertname: GpuEventsLost
