@@ -8,6 +8,8 @@
 
 #define BUSY	  "drmscope_cgroup_busy_seconds_total"
 #define NAMESPACE "drmscope_namespace_busy_seconds_total"
+#define JOB	  "drmscope_slurm_job_busy_seconds_total"
+#define USER	  "drmscope_user_busy_seconds_total"
 #define DEVICE	  "drmscope_device_busy_seconds_total"
 #define OTHER	  "cgroup=\"other\""
 #define RETENTION 300
@@ -91,6 +93,27 @@ static void service(int run, enum state state, double busy)
 		    "backup.service");
 }
 
+static struct drmscope_record *job_step(const char *job, int step, enum state state, double busy)
+{
+	struct drmscope_record *record = cgroup(formatted("/job_%s/%d", job, step), state, busy);
+
+	record_text(record, DRMSCOPE_SLURM_JOB, NULL, job);
+	return record;
+}
+
+/* @user is NULL while the name service has not answered. */
+static struct drmscope_record *process(const char *instance, int uid, const char *user, double busy)
+{
+	struct drmscope_record *record =
+		tenant(DRMSCOPE_SCOPE_PROCESS, instance, "process", "exact");
+
+	record_u64(record, DRMSCOPE_UID, NULL, uid);
+	if (user)
+		record_text(record, DRMSCOPE_USER, NULL, user);
+	set_busy(record, "any source", busy);
+	return record;
+}
+
 /* A pod on a card that is not traced. */
 static struct drmscope_record *untraced_pod(const char *path, const char *accuracy)
 {
@@ -155,13 +178,111 @@ TEST(a_tenant_stays_for_the_retention_time_and_its_namespace_longer)
 	reading(1);
 	EXPECT_TRUE(isnan(sample(page(), BUSY, "")));
 	EXPECT_EQ(0, exporter.cgroups.tenants.all.count);
-	EXPECT_EQ(0, exporter.cgroups.gains.instances.all.count);
+	EXPECT_EQ(0, exporter.cgroup_gains.instances.all.count);
 	begin();
 	reading(24 * 3600);
 	EXPECT_NUMBER(5, sample(page(), NAMESPACE, "team"));
 	begin();
 	reading(2 * 3600);
 	EXPECT_TRUE(isnan(sample(page(), NAMESPACE, "")));
+}
+
+TEST(a_job_stays_until_it_has_been_scraped_and_then_for_the_retention_time)
+{
+	start_empty();
+	job_step("7", 0, REMOVED, 2);
+	job_step("7", 1, REMOVED, 3);
+	reading(1);
+	begin();
+	reading(10ULL * RETENTION);
+	EXPECT_CONTAINS(page(), JOB "{device=\"gpu\",slurm_job=\"7\",engine=\"compute\"} 5\n");
+	begin();
+	reading(RETENTION);
+	EXPECT_NUMBER(5, sample(page(), JOB, ""));
+	begin();
+	reading(1);
+	EXPECT_TRUE(isnan(sample(page(), JOB, "")));
+	/* A later step goes on from there. From zero, it would look like an increase of 1. */
+	begin();
+	job_step("7", 2, LIVE, 6);
+	reading(3600);
+	EXPECT_NUMBER(11, sample(page(), JOB, ""));
+}
+
+TEST(jobs_from_before_the_start_take_no_room_and_those_beyond_the_limit_are_summed)
+{
+	begin();
+	for (int i = 0; i < LIMIT; i++)
+		job_step(formatted("%d", i), 0, REMOVED, 100);
+	reading(1);
+	begin();
+	for (int i = 0; i < LIMIT + 2; i++)
+		job_step(formatted("1%d", i), 0, LIVE, 1);
+	reading(1);
+	EXPECT_NUMBER(LIMIT + 2, sample(page(), JOB, ""));
+	EXPECT_NUMBER(2, sample(page(), JOB, "slurm_job=\"(other)\""));
+}
+
+TEST(all_time_goes_to_some_user_without_series_for_processes)
+{
+	start_empty();
+	record_u64(process("a", 1000, "ana", 2), DRMSCOPE_EXITED, NULL, true);
+	process("b", 1000, "ana", 3);
+	process("c", 1001, NULL, 7);
+	set_busy(tenant(DRMSCOPE_SCOPE_PROCESS, "kernel", "kernel", "exact"), "any source", 11);
+	set_busy(tenant(DRMSCOPE_SCOPE_PROCESS, "far", "process", "estimated"), "any source", 13);
+	reading(1);
+	EXPECT_CONTAINS(page(),
+			USER "{device=\"gpu\",uid=\"1000\",user=\"ana\",engine=\"compute\"} 5\n");
+	EXPECT_NUMBER(7, sample(page(), USER, "user=\"1001\""));
+	EXPECT_NUMBER(11, sample(page(), USER, "user=\"(kernel)\""));
+	EXPECT_NUMBER(13, sample(page(), USER, "user=\"(unknown)\""));
+	EXPECT_NUMBER(1, sample(page(), "drmscope_user_busy_accuracy_info",
+				"user=\"(unknown)\",value=\"estimated\""));
+	EXPECT_EQ(NULL, strstr(page(), "drmscope_process_"));
+}
+
+TEST(a_name_that_comes_late_takes_over_only_what_was_not_scraped)
+{
+	start_empty();
+	process("a", 1000, NULL, 2);
+	reading(1);
+	EXPECT_NUMBER(2, sample(page(), USER, "user=\"1000\""));
+	begin();
+	process("a", 1000, NULL, 5);
+	reading(1);
+	begin();
+	process("a", 1000, "ana", 6);
+	process("b", 1000, NULL, 10);
+	reading(1);
+	EXPECT_NUMBER(14, sample(page(), USER, "user=\"ana\""));
+	EXPECT_NUMBER(14, sample(page(), USER, ""));
+	EXPECT_NUMBER(1, sample(page(), "drmscope_user_busy_accuracy_info", "ana"));
+}
+
+TEST(memory_adds_up_to_byte_seconds_where_it_is_known)
+{
+	static const char *const kinds[] = { "cgroup", "slurm_job", "user" };
+
+	start_empty();
+	for (int seconds = 1; seconds <= 3; seconds++) {
+		begin();
+		record_u64(job_step("7", 0, LIVE, 0), DRMSCOPE_MEMORY_USED_BYTES, "fdinfo",
+			   1000ULL * seconds);
+		record_u64(process("a", 1000, "ana", 0), DRMSCOPE_MEMORY_USED_BYTES, "fdinfo",
+			   1000ULL * seconds);
+		job_step("unknown", 0, LIVE, 0);
+		process("b", 1001, "unknown", 0);
+		reading(seconds);
+	}
+	begin();
+	reading(1);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const char *name = formatted("drmscope_%s_memory_byte_seconds_total", kinds[i]);
+
+		EXPECT_NUMBER(1000 + 4000 + 9000, sample(page(), name, ""));
+		EXPECT_TRUE(isnan(sample(page(), name, "unknown")));
+	}
 }
 
 TEST(what_no_page_showed_of_a_retired_tenant_goes_to_other)
@@ -539,8 +660,8 @@ TEST(every_figure_has_a_family_of_its_own_name)
 	const char *names = " ";
 	struct prom_family family;
 
-	for_each_metric(metric) {
-		const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+	for_each_exported_metric(metric) {
+		const struct drmscope_metric_info *info = prom_metric_info(metric);
 		bool named = false;
 
 		for (enum drmscope_scope scope = 0; scope < SCOPE_COUNT; scope++) {

@@ -59,6 +59,17 @@ struct prom_family {
 		.name = family_name, .type = family_type, .help = family_help, .scale = 1 })
 
 /*
+ * A counter that no report has: a tenant's video memory multiplied by the time for which it was
+ * held. Its number comes just before those of the library's metrics.
+ */
+#define PROM_BYTE_SECONDS ((enum drmscope_metric)(-1))
+
+/* Like drmscope_metric_info() and for_each_metric(), but with PROM_BYTE_SECONDS. */
+const struct drmscope_metric_info *prom_metric_info(enum drmscope_metric metric);
+#define for_each_exported_metric(metric) \
+	for (enum drmscope_metric metric = PROM_BYTE_SECONDS; prom_metric_info(metric); metric++)
+
+/*
  * Describes the family of @metric in records of @scope. @prefix, unless NULL, replaces the scope's
  * own, such as "ring_". False if the metric is a label, does not apply, or is a sum of other
  * series.

@@ -44,12 +44,25 @@ static const char *const prefixes[] = {
 	[DRMSCOPE_SCOPE_CGROUP] = "cgroup_",  [DRMSCOPE_SCOPE_PARTITION] = "partition_",
 };
 
+const struct drmscope_metric_info *prom_metric_info(enum drmscope_metric metric)
+{
+	static const struct drmscope_metric_info byte_seconds = {
+		.key = "memory_byte_seconds",
+		.scopes = TENANT,
+		.type = DRMSCOPE_TYPE_REAL,
+		.kind = DRMSCOPE_COUNTER,
+		.help = "Video memory in use at each reading, multiplied by the time since the last.",
+	};
+
+	return metric == PROM_BYTE_SECONDS ? &byte_seconds : drmscope_metric_info(metric);
+}
+
 static const char *key_of(enum drmscope_metric metric, enum drmscope_scope scope)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
 		if (aliases[i].metric == metric && (aliases[i].scopes & 1U << scope))
 			return aliases[i].key;
-	return drmscope_metric_info(metric)->key;
+	return prom_metric_info(metric)->key;
 }
 
 /* A card's own figures need no prefix, unless its rings have the same. */
@@ -71,7 +84,7 @@ bool prom_family_of(enum drmscope_metric metric, enum drmscope_scope scope, cons
 	static const char *const endings[] = {
 		[PROM_GAUGE] = "", [PROM_COUNTER] = "_total", [PROM_INFO] = "_info"
 	};
-	const struct drmscope_metric_info *info = drmscope_metric_info(metric);
+	const struct drmscope_metric_info *info = prom_metric_info(metric);
 	const struct unit *unit = units;
 	const char *key;
 	char *end;

@@ -3,7 +3,7 @@
 
 void exporter_init(struct exporter *exporter, const struct exporter_options *options)
 {
-	*exporter = (struct exporter){ .options = *options };
+	*exporter = (struct exporter){ .options = *options, .sums.options = &exporter->options };
 	tenant_series_init(&exporter->cgroups, DRMSCOPE_SCOPE_CGROUP, &exporter->options);
 	tenant_series_init(&exporter->processes, DRMSCOPE_SCOPE_PROCESS, &exporter->options);
 	state_file_load(&exporter->state, options->state_file);
@@ -11,6 +11,9 @@ void exporter_init(struct exporter *exporter, const struct exporter_options *opt
 
 void exporter_free(struct exporter *exporter)
 {
+	gains_free(&exporter->cgroup_gains);
+	gains_free(&exporter->process_gains);
+	sum_series_free(&exporter->sums);
 	tenant_series_free(&exporter->cgroups);
 	tenant_series_free(&exporter->processes);
 	series_table_free(&exporter->devices);
@@ -36,6 +39,30 @@ static void update_device(struct exporter *exporter, const struct drmscope_recor
 	state_file_update(&exporter->state, device, exporter->counting_since);
 }
 
+static void add_gain(void *context, const struct gain *gain)
+{
+	struct exporter *exporter = context;
+
+	sum_series_add(&exporter->sums, gain);
+	if (gain->scope == DRMSCOPE_SCOPE_CGROUP)
+		tenant_series_add(&exporter->cgroups, gain);
+	else if (exporter->options.processes)
+		tenant_series_add(&exporter->processes, gain);
+}
+
+static void update_tenants(struct exporter *exporter, uint64_t now_ns)
+{
+	tenant_series_begin(&exporter->cgroups);
+	tenant_series_begin(&exporter->processes);
+	gains_update(&exporter->cgroup_gains, exporter->report, DRMSCOPE_SCOPE_CGROUP, now_ns,
+		     add_gain, exporter);
+	gains_update(&exporter->process_gains, exporter->report, DRMSCOPE_SCOPE_PROCESS, now_ns,
+		     add_gain, exporter);
+	tenant_series_expire(&exporter->cgroups, now_ns);
+	tenant_series_expire(&exporter->processes, now_ns);
+	sum_series_expire(&exporter->sums, now_ns);
+}
+
 void exporter_update(struct exporter *exporter, const struct drmscope_record *report,
 		     uint64_t now_ns)
 {
@@ -54,7 +81,5 @@ void exporter_update(struct exporter *exporter, const struct drmscope_record *re
 		device->record = NULL;
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
 		update_device(exporter, device);
-	tenant_series_update(&exporter->cgroups, report, now_ns);
-	if (exporter->options.processes)
-		tenant_series_update(&exporter->processes, report, now_ns);
+	update_tenants(exporter, now_ns);
 }

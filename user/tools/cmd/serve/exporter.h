@@ -13,7 +13,7 @@
 #define WAIT_HISTOGRAM "drmscope_job_wait_seconds"
 
 struct exporter_options {
-	uint64_t max_tenants;  /* that have series of their own; and the limit on namespaces */
+	uint64_t max_tenants;  /* that have series of their own; also limits each kind of sum */
 	uint64_t retention_ns; /* how long those series stay after a tenant's end */
 	bool processes;
 	const char *state_file;
@@ -23,13 +23,21 @@ struct exporter_options {
 struct tenant_series {
 	const struct exporter_options *options;
 	enum drmscope_scope scope;
-	struct gains gains;
 	struct series_table tenants;
 	struct series_table others; /* one for each device */
-	struct series_table namespaces;
-	size_t shown;	/* tenants that have series of their own */
-	size_t hidden;	/* active tenants for which there is no room */
-	bool restarted; /* the counting has started again since our first reading */
+	size_t shown;		    /* tenants that have series of their own */
+	size_t hidden;		    /* active tenants for which there is no room */
+	bool restarted;		    /* the counting has started again since our first reading */
+	struct prom_text labels;
+};
+
+/* Namespaces, Slurm jobs and users. */
+#define SUM_KIND_COUNT 3
+
+struct sum_series {
+	const struct exporter_options *options;
+	struct series_table sums[SUM_KIND_COUNT];
+	size_t shown[SUM_KIND_COUNT];
 	struct prom_text labels;
 };
 
@@ -53,8 +61,11 @@ struct exporter {
 	uint64_t readings;
 	size_t page_length;	     /* of the latest page, to size the next */
 	struct series_table devices; /* their totals are percents summed into time */
+	struct gains cgroup_gains;
+	struct gains process_gains;
 	struct tenant_series cgroups;
 	struct tenant_series processes;
+	struct sum_series sums;
 	struct state_file state;
 	histogram_list histograms; /* two for each ring: its jobs, then its waits */
 	struct prom_text labels;   /* scratch space */
@@ -77,14 +88,23 @@ struct prom_text exporter_page(struct exporter *exporter, const struct drmscope 
 void tenant_series_init(struct tenant_series *set, enum drmscope_scope scope,
 			const struct exporter_options *options);
 void tenant_series_free(struct tenant_series *set);
-void tenant_series_update(struct tenant_series *set, const struct drmscope_record *report,
-			  uint64_t now_ns);
-/* For when `counting_since` has changed. The totals of `other` and of namespaces go on. */
+/* For each report: begin, add the gain of each of its tenants, and expire. */
+void tenant_series_begin(struct tenant_series *set);
+void tenant_series_add(struct tenant_series *set, const struct gain *gain);
+void tenant_series_expire(struct tenant_series *set, uint64_t now_ns);
+/* For when `counting_since` has changed. The totals of `other` go on. */
 void tenant_series_restart(struct tenant_series *set);
 /* Writes the totals of one metric, and marks them as exported. */
-void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric);
+void totals_write(struct prom_page *page, struct series *series, const char *labels,
+		  enum drmscope_metric metric);
 void tenant_series_write(struct tenant_series *set, struct prom_page *page,
 			 const struct prom_family *info);
+
+/* sum_series.c. For each report: add the gain of each of its tenants, and expire. */
+void sum_series_add(struct sum_series *set, const struct gain *gain);
+void sum_series_expire(struct sum_series *set, uint64_t now_ns);
+void sum_series_write(struct sum_series *set, struct prom_page *page);
+void sum_series_free(struct sum_series *set);
 
 /* state_file.c. A file that is missing or damaged is ignored. */
 void state_file_load(struct state_file *state, const char *path);

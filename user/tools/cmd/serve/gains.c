@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/serve/gains.h"
 
+#include "format/prometheus.h"
+
 #define KEY_PART_BYTES 256
 
 /* In the order in which they are visited. */
@@ -94,7 +96,7 @@ static void measure(struct gains *gains, const struct drmscope_record *device,
 	copy_text(stpcpy(strchr(key, '\0'), " "), KEY_PART_BYTES,
 		  text_or(tenant, DRMSCOPE_INSTANCE, ""));
 	instance = series_get(&gains->instances, key, sizeof(*instance));
-	instance->seen.active_ns = gains->now_ns;
+	instance->seen.active_ns = gain->now_ns;
 	instance->has_ended = state == TENANT_ENDED;
 
 	gain->device = device;
@@ -107,6 +109,11 @@ static void measure(struct gains *gains, const struct drmscope_record *device,
 	/* Time that was not counted job by job is in no ring's total. */
 	if (valid_value(tenant, DRMSCOPE_JOBS))
 		balance_with_rings(gain, series_get(&gains->devices, id, sizeof(struct series)));
+	/* The memory that it holds now counts for all the time since the previous report. */
+	if (valid_value(tenant, DRMSCOPE_MEMORY_USED_BYTES))
+		total_get(&gain->counters, PROM_BYTE_SECONDS, NULL)->value =
+			number_or_zero(tenant, DRMSCOPE_MEMORY_USED_BYTES) *
+			gains->interval_seconds;
 }
 
 static void forget_unlisted(struct gains *gains)
@@ -115,7 +122,7 @@ static void forget_unlisted(struct gains *gains)
 
 	for (size_t i = gains->instances.all.count; i--;) {
 		const struct instance *instance = gains->instances.all.items[i];
-		uint64_t unlisted_ns = gains->now_ns - instance->seen.active_ns;
+		uint64_t unlisted_ns = gains->gain.now_ns - instance->seen.active_ns;
 
 		if (unlisted_ns && (instance->has_ended || unlisted_ns > REMEMBER_NS ||
 				    ++remembered > MAX_REMEMBERED))
@@ -133,7 +140,9 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 	if (gains->gain.is_baseline)
 		gains_free(gains);
 	gains->counting_since = counting_since;
-	gains->now_ns = now_ns;
+	gains->interval_seconds = number_or_zero(report, DRMSCOPE_INTERVAL_NS) / NS_PER_SEC;
+	gains->gain.scope = scope;
+	gains->gain.now_ns = now_ns;
 	for (enum tenant_state state = TENANT_LIVE; state <= TENANT_OTHER; state++) {
 		for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 			for_each_record(tenant, device, scope) {

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "cmd/serve/series_table.h"
 
-/* For how long a tenant that may return is remembered. The chargeback query looks back one day. */
+/* For how long a tenant that may return is remembered. The recording rules look back longer. */
 #define REMEMBER_NS (25 * 3600 * NS_PER_SEC)
 /* How many such tenants are remembered. */
 #define MAX_REMEMBERED 2048
@@ -18,6 +18,8 @@
 struct gain {
 	const struct drmscope_record *device;
 	const struct drmscope_record *tenant;
+	enum drmscope_scope scope;
+	uint64_t now_ns;
 	total_list counters; /* the growth of each counter that the tenant has; never negative */
 	bool is_new;	     /* this instance was not known before */
 	bool has_ended;	     /* the process has exited, or the cgroup has been removed */
@@ -30,7 +32,7 @@ struct gains {
 	struct series_table instances;
 	struct series_table devices; /* the time and jobs that have been passed on, by device */
 	uint64_t counting_since;
-	uint64_t now_ns;
+	double interval_seconds;
 	struct gain gain;
 };
 

@@ -92,7 +92,7 @@ static void write_devices(struct prom_page *page, struct exporter *exporter)
 		prom_begin(page, prom_integral_of(metric));
 		series_for_each(struct series, device, devices)
 			if (device->record)
-				totals_write(page, device, metric);
+				totals_write(page, device, device->labels, metric);
 	}
 }
 
@@ -149,6 +149,7 @@ struct prom_text exporter_page(struct exporter *exporter, const struct drmscope 
 	tenant_series_write(
 		&exporter->processes, &page,
 		PROM_FAMILY("drmscope_process_info", PROM_INFO, "Each process's user and cgroup."));
+	sum_series_write(&exporter->sums, &page);
 	info_series_write(exporter, &page);
 	exporter->page_length = page.text.length;
 	return page.text;

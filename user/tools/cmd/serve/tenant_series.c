@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a tenant gains goes to its own series, or to `other` if there is no room for those. A pod's
- * gain goes to its namespace as well. Instances with the same labels, such as the runs of a
- * service, share one series.
+ * What a tenant gains goes to its own series, or to `other` if there is no room for those.
+ * Instances with the same labels, such as the runs of a service, share one series.
  */
 #include "cmd/serve/exporter.h"
 #include "common/message.h"
 
-/* The name of a Kubernetes namespace cannot contain a parenthesis. */
-#define UNKNOWN_NAMESPACE "(unknown)"
-#define OTHER_NAMESPACES  "(other)"
-
 struct tenant {
 	struct series series;
-	struct series *other;	  /* of its device */
-	struct series *namespace; /* NULL unless it is a pod */
-	bool shown;		  /* it has series of its own */
-	bool listed;		  /* in the latest report */
-	bool has_ended;		  /* all its instances had, when it was last listed */
-	bool has_user;		  /* in its info series */
+	struct series *other; /* of its device */
+	bool shown;	      /* it has series of its own */
+	bool listed;	      /* in the latest report */
+	bool has_ended;	      /* all its instances had, when it was last listed */
+	bool has_user;	      /* in its info series */
 	bool is_service;
 };
 
@@ -30,10 +24,8 @@ void tenant_series_init(struct tenant_series *set, enum drmscope_scope scope,
 
 void tenant_series_free(struct tenant_series *set)
 {
-	gains_free(&set->gains);
 	series_table_free(&set->tenants);
 	series_table_free(&set->others);
-	series_table_free(&set->namespaces);
 	prom_free(&set->labels);
 }
 
@@ -42,20 +34,6 @@ static struct series *other_of(struct tenant_series *set, const struct drmscope_
 	prom_device_labels(&set->labels, device,
 			   set->scope == DRMSCOPE_SCOPE_CGROUP ? "cgroup" : "name", "other");
 	return series_get(&set->others, set->labels.bytes, sizeof(struct series));
-}
-
-static struct series *namespace_of(struct tenant_series *set, const struct gain *gain)
-{
-	const char *name = text_or_null(gain->tenant, DRMSCOPE_NAMESPACE);
-
-	if (!name && !valid_value(gain->tenant, DRMSCOPE_POD_UID))
-		return NULL;
-	prom_device_labels(&set->labels, gain->device, "namespace",
-			   name ? name : UNKNOWN_NAMESPACE);
-	if (set->namespaces.all.count >= set->options->max_tenants &&
-	    !series_find(&set->namespaces, set->labels.bytes))
-		prom_device_labels(&set->labels, gain->device, "namespace", OTHER_NAMESPACES);
-	return series_get(&set->namespaces, set->labels.bytes, sizeof(struct series));
 }
 
 /* Whether it may run again under the same name. systemd-run makes up a new name each time. */
@@ -82,9 +60,8 @@ static struct tenant *tenant_of(struct tenant_series *set, const struct gain *ga
 	}
 	if (!tenant->other) {
 		tenant->other = other_of(set, gain->device);
-		tenant->namespace = namespace_of(set, gain);
 		tenant->is_service = is_service(gain->tenant);
-		tenant->series.active_ns = set->gains.now_ns;
+		tenant->series.active_ns = gain->now_ns;
 	}
 	return tenant;
 }
@@ -119,8 +96,6 @@ static void add_counters(struct tenant_series *set, struct tenant *tenant, const
 	bool is_repeated = set->restarted && !valid_value(gain->tenant, DRMSCOPE_JOBS);
 
 	vec_for_each(counter, &gain->counters) {
-		if (tenant->namespace)
-			add(tenant->namespace, counter, gain->is_baseline ? 0 : counter->value);
 		if (gain->is_baseline) {
 			/* An earlier exporter may have exported it, so it never goes to `other`. */
 			double baseline = is_repeated ? 0 : counter->value;
@@ -131,7 +106,7 @@ static void add_counters(struct tenant_series *set, struct tenant *tenant, const
 			    counter->value);
 		}
 		if (counter->value)
-			tenant->series.active_ns = set->gains.now_ns;
+			tenant->series.active_ns = gain->now_ns;
 	}
 }
 
@@ -170,9 +145,8 @@ static void add_gauges(struct tenant *tenant, const struct gain *gain, bool is_f
 	}
 }
 
-static void add_gain(void *context, const struct gain *gain)
+void tenant_series_add(struct tenant_series *set, const struct gain *gain)
 {
-	struct tenant_series *set = context;
 	struct tenant *tenant;
 
 	if (gain->is_other) {
@@ -187,7 +161,7 @@ static void add_gain(void *context, const struct gain *gain)
 		set->shown++;
 	}
 	if (!gain->has_ended)
-		tenant->series.active_ns = set->gains.now_ns;
+		tenant->series.active_ns = gain->now_ns;
 	add_counters(set, tenant, gain);
 	add_gauges(tenant, gain, !tenant->listed);
 	/* Live instances come first. */
@@ -199,8 +173,7 @@ static void add_gain(void *context, const struct gain *gain)
 static void remove_numeric_gauges(total_list *totals)
 {
 	for (size_t i = totals->count; i--;) {
-		const struct drmscope_metric_info *info =
-			drmscope_metric_info(totals->items[i].metric);
+		const struct drmscope_metric_info *info = prom_metric_info(totals->items[i].metric);
 
 		if (info->kind == DRMSCOPE_GAUGE && info->type != DRMSCOPE_TYPE_TEXT)
 			vec_remove(totals, i);
@@ -211,7 +184,7 @@ static void remove_numeric_gauges(total_list *totals)
 static void hide(struct tenant_series *set, struct tenant *tenant)
 {
 	vec_for_each(total, &tenant->series.totals) {
-		if (drmscope_metric_info(total->metric)->kind != DRMSCOPE_COUNTER ||
+		if (prom_metric_info(total->metric)->kind != DRMSCOPE_COUNTER ||
 		    total->value <= total->exported)
 			continue;
 		add(tenant->other, total, total->value - total->exported);
@@ -226,7 +199,7 @@ static void hide(struct tenant_series *set, struct tenant *tenant)
  * service, and a restarted exporter starts from their sum. If our series were lower, that restart
  * would look like an increase.
  */
-static void expire(struct tenant_series *set, uint64_t now_ns)
+void tenant_series_expire(struct tenant_series *set, uint64_t now_ns)
 {
 	size_t services = 0, idle = 0;
 
@@ -235,8 +208,6 @@ static void expire(struct tenant_series *set, uint64_t now_ns)
 		struct tenant *tenant = set->tenants.all.items[i];
 		uint64_t inactive_ns = now_ns - tenant->series.active_ns;
 
-		if (tenant->namespace)
-			tenant->namespace->active_ns = now_ns;
 		set->hidden += !tenant->shown && !inactive_ns;
 		if (tenant->shown && inactive_ns > set->options->retention_ns)
 			hide(set, tenant);
@@ -247,24 +218,15 @@ static void expire(struct tenant_series *set, uint64_t now_ns)
 						 ++idle > MAX_REMEMBERED)
 			series_remove(&set->tenants, i);
 	}
-	for (size_t i = set->namespaces.all.count; i--;) {
-		const struct series *namespace = set->namespaces.all.items[i];
-
-		if (now_ns - namespace->active_ns > REMEMBER_NS)
-			series_remove(&set->namespaces, i);
-	}
 }
 
-void tenant_series_update(struct tenant_series *set, const struct drmscope_record *report,
-			  uint64_t now_ns)
+void tenant_series_begin(struct tenant_series *set)
 {
 	series_for_each(struct tenant, tenant, &set->tenants) {
 		if (tenant->listed)
 			remove_numeric_gauges(&tenant->series.totals);
 		tenant->listed = false;
 	}
-	gains_update(&set->gains, report, set->scope, now_ns, add_gain, set);
-	expire(set, now_ns);
 }
 
 void tenant_series_restart(struct tenant_series *set)
@@ -276,11 +238,12 @@ void tenant_series_restart(struct tenant_series *set)
 	set->restarted = true;
 }
 
-void totals_write(struct prom_page *page, struct series *series, enum drmscope_metric metric)
+void totals_write(struct prom_page *page, struct series *series, const char *labels,
+		  enum drmscope_metric metric)
 {
 	vec_for_each(total, &series->totals) {
 		if (total->metric == metric) {
-			prom_sample(page, series->labels, total->label, total->value);
+			prom_sample(page, labels, total->label, total->value);
 			total->exported = total->value;
 		}
 	}
@@ -295,19 +258,14 @@ void tenant_series_write(struct tenant_series *set, struct prom_page *page,
 	series_for_each(struct tenant, tenant, &set->tenants)
 		if (tenant->shown)
 			prom_sample(page, tenant->series.info, NULL, 1);
-	for_each_metric(metric) {
+	for_each_exported_metric(metric) {
 		if (!prom_family_of(metric, set->scope, NULL, &family))
 			continue;
 		prom_begin(page, &family);
 		series_for_each(struct tenant, tenant, &set->tenants)
 			if (tenant->shown)
-				totals_write(page, &tenant->series, metric);
+				totals_write(page, &tenant->series, tenant->series.labels, metric);
 		series_for_each(struct series, other, &set->others)
-			totals_write(page, other, metric);
-
-		prom_family_of(metric, set->scope, "namespace_", &family);
-		prom_begin(page, &family);
-		series_for_each(struct series, namespace, &set->namespaces)
-			totals_write(page, namespace, metric);
+			totals_write(page, other, other->labels, metric);
 	}
 }
