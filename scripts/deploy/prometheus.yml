@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 rule_files:
   - alerts.yml
+  - rules.yml
 
 scrape_configs:
   - job_name: drmscope

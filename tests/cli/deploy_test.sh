@@ -52,7 +52,7 @@ units_are_hardened()
 # Debian builds Prometheus without the discovery of Kubernetes, so that part is taken out.
 configuration_is_valid()
 {
-	cp scripts/deploy/alerts.yml "$scratch" &&
+	cp scripts/deploy/{alerts,rules}.yml "$scratch" &&
 		yq 'del(.scrape_configs[].kubernetes_sd_configs)' scripts/deploy/prometheus.yml \
 			>"$scratch/prometheus.yml" &&
 		promtool check config "$scratch/prometheus.yml"
@@ -102,6 +102,8 @@ pages_are_clean()
 check "the scrape configuration and the rules are valid" configuration_is_valid
 check "each alert fires when it should, and only then" \
 	promtool test rules scripts/deploy/alerts_test.yml
+check "the recording rules bill each job once, in full" \
+	promtool test rules scripts/deploy/rules_test.yml
 check "node_exporter takes the textfile" node_exporter_takes_the_textfile
 if command -v systemd-analyze >/dev/null; then
 	check "the units are valid" units_are_valid

@@ -8,8 +8,36 @@
 #define ON_CARD0 "{device=\"" CARD0 "\"}"
 #define PODS	 6
 
-/* The chargeback query goes in steps of a minute, so it is asked for a time after the next. */
-#define STEP_S 61
+/* Each job is shorter than the 10 s between scrapes, and its cgroup is removed as it ends. */
+static const struct {
+	const char *id;
+	const char *user; /* Debian has both */
+	int seconds;
+} slurm_jobs[] = { { "101", "daemon", 2 }, { "102", "nobody", 5 } };
+
+/* Returns the job's true busy time in seconds. */
+static double run_slurm_job(size_t job)
+{
+	const char *path = cgroup_create(formatted(
+		"/system.slice/slurmstepd.scope/job_%s/step_0/user/task_0", slurm_jobs[job].id));
+	const char *figures;
+
+	cgroup_enter(path);
+	figures = must("exec setpriv --reuid %s gpuload --vram 1G --job 100ms --count %d",
+		       slurm_jobs[job].user, 10 * slurm_jobs[job].seconds);
+	cgroup_enter("/");
+	cgroup_delete(path);
+	return number_at(parse_json(figures), "/busy_ns") / 1e9;
+}
+
+/* One row of the result of a query in the manual. */
+static double billed(int port, int query, const char *label, const char *value, time_t when)
+{
+	return promql_sum(port,
+			  formatted("%s and on (%s) label_replace(vector(1), '%s', '%s', '', '')",
+				    documented_query(query), label, label, value),
+			  when);
+}
 
 static double run_tenants(void)
 {
@@ -67,7 +95,7 @@ TEST(promql_agrees_with_the_true_counts)
 	struct server server;
 	struct result lint;
 	json_object *truth;
-	double pods, jobs;
+	double pods, jobs, busy[ARRAY_SIZE(slurm_jobs)];
 	int port, queries;
 	time_t end;
 
@@ -77,7 +105,9 @@ TEST(promql_agrees_with_the_true_counts)
 	server = serve("drmscope serve --processes");
 	port = start_prometheus(server.port, "10s");
 	pods = run_tenants();
-	sleep_ms(25000);
+	for (size_t job = 0; job < ARRAY_SIZE(slurm_jobs); job++)
+		busy[job] = run_slurm_job(job);
+	sleep_ms(75000);  /* for a scrape, and then an evaluation of the rules */
 	end = time(NULL); /* the guest's clock leaps while Prometheus is paged in */
 
 	truth = lab_truth(CARD0);
@@ -102,14 +132,22 @@ TEST(promql_agrees_with_the_true_counts)
 			"drmscope_job_duration_seconds_bucket{le=\"0.016777216\"} - ignoring(le) "
 			"drmscope_job_duration_seconds_bucket{le=\"0.008388608\"}",
 			end));
-	EXPECT_WITHIN_PERCENT(pods, promql_sum(port, documented_query(0), end + STEP_S), 1);
+	EXPECT_WITHIN_PERCENT(pods, promql_sum(port, documented_query(0), end), 1);
+	for (size_t job = 0; job < ARRAY_SIZE(slurm_jobs); job++) {
+		const char *user = slurm_jobs[job].user;
+
+		EXPECT_WITHIN_PERCENT(busy[job], billed(port, 1, "user", user, end), 1);
+		EXPECT_WITHIN_PERCENT(busy[job],
+				      billed(port, 2, "slurm_job", slurm_jobs[job].id, end), 1);
+		/* Memory is read once a second, and a scrape can take a reading early. */
+		EXPECT_NEAR(busy[job], billed(port, 3, "user", user, end) * 3600, 2);
+	}
 	EXPECT_STREQ("/victim.service",
-		     text_at(promql(port, documented_query(3), end), "/0/metric/cgroup"));
+		     text_at(promql(port, documented_query(6), end), "/0/metric/cgroup"));
 
 	for (queries = 0; documented_query(queries); queries++)
-		expect_series(_metadata, port, documented_query(queries),
-			      queries ? end : end + STEP_S);
-	EXPECT_LE(6, queries);
+		expect_series(_metadata, port, documented_query(queries), end);
+	EXPECT_LE(9, queries);
 	check_dashboard(_metadata, port, end);
 
 	/* Two names that read the same once they are escaped share a series. */

@@ -75,12 +75,12 @@ static void measure_chargeback(void)
 				       "--job 100ms --period 200ms --count 25 --linger 100ms");
 		pod_delete(teams[team], pod);
 	}
-	sleep_ms(35000);
+	sleep_ms(95000); /* for a scrape, and then an evaluation of the rules */
 	for (size_t team = 0; team < ARRAY_SIZE(teams); team++) {
 		const char *query = formatted(
 			"%s and on (namespace) label_replace(vector(1), 'namespace', '%s', '', '')",
 			documented_query(0), teams[team]);
-		double error = fabs(promql_sum(port, query, time(NULL) + 61) / truth[team] - 1);
+		double error = fabs(promql_sum(port, query, time(NULL)) / truth[team] - 1);
 
 		worst = error <= worst ? worst : error; /* which keeps a NaN */
 		if (isnan(worst))

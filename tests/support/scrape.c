@@ -130,11 +130,13 @@ int start_prometheus(int target, const char *interval)
 	int port;
 
 	put_file(dir, "prometheus.yml",
-		 formatted("scrape_configs:\n"
+		 formatted("rule_files: [rules.yml]\n"
+			   "scrape_configs:\n"
 			   "  - job_name: drmscope\n"
 			   "    scrape_interval: %s\n"
 			   "    static_configs: [{targets: ['127.0.0.1:%d']}]\n",
 			   interval, target));
+	must("cp scripts/deploy/rules.yml %s", dir);
 	child = start("exec prometheus --config.file %s/prometheus.yml --storage.tsdb.path %s/data "
 		      "--web.listen-address 127.0.0.1:0",
 		      dir, dir);

@@ -34,7 +34,10 @@ const char *scrape(const struct server *server);
 double sample(const char *page, const char *name, const char *labels);
 int count_series(const char *page);
 
-/* Starts a Prometheus that scrapes @target, and waits until it has. Returns its port. */
+/*
+ * Starts a Prometheus with our recording rules that scrapes @target, and waits until it has.
+ * Returns its port.
+ */
 int start_prometheus(int target, const char *interval);
 /* The result of a query, which must be valid, as of @when. */
 json_object *promql(int port, const char *query, time_t when);
