@@ -15,6 +15,7 @@ static const char *sysroot(void)
 	const char *root = scratch_dir(), *device = add_card(root, 0, CARD, "amdgpu", "1002:73BF");
 
 	put_file(device, "gpu_busy_percent", "25\n");
+	put_file(device, "unique_id", "0123456789abcdef\n");
 	put_file(device, "hwmon/hwmon0/name", "amdgpu\n");
 	put_file(device, "hwmon/hwmon0/temp1_input", "61500\n");
 	put_file(device, "hwmon/hwmon0/temp1_label", "edge\n");
@@ -37,6 +38,7 @@ TEST(figures_have_base_units_and_absent_ones_a_reason)
 				     "\",sensor=\"edge\"} 61.5\n");
 	EXPECT_NUMBER(0.25, sample(answer.body, "drmscope_driver_busy_ratio", CARD));
 	EXPECT_NUMBER(1, sample(answer.body, "drmscope_device_info", "driver=\"amdgpu\""));
+	EXPECT_CONTAINS(answer.body, ",uuid=\"GPU-0123456789abcdef\"");
 	EXPECT_NUMBER(1, sample(answer.body, "drmscope_source_info",
 				"metric=\"drmscope_temperature_celsius\",source=\"hwmon\""));
 	EXPECT_TRUE(isnan(sample(answer.body, "drmscope_power_watts", "")));
