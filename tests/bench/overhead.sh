@@ -106,8 +106,8 @@ figure "  by program, with the kernel's timing of each" "$(bpftool -j prog show 
 
 beside_ftrace "  with two tenants" $(($(instructions_per_job two_tenants) - untraced_two)) \
 	$ftrace_two 0.6
-gpuload --job 1us --processes "${TENANTS:-100000}" --churn
-beside_ftrace "  with two, after ${TENANTS:-100000} others" \
+gpuload --job 1us --processes 100000 --churn
+beside_ftrace "  with two, after 100,000 others" \
 	$(($(instructions_per_job two_tenants) - untraced_two)) $ftrace_two 0.6
 drmscope detach
 

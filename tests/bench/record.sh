@@ -7,7 +7,7 @@ set -eu
 . tests/bench/measure.bash
 in_lab "${KERNELS:-6.12}" --icount
 
-few=5000 many=55000 flood=150000 storm=${STORM:-9000}
+few=5000 many=55000 flood=150000 storm=9000
 
 # The CPU's time that was not idle. An instruction takes a nanosecond.
 instructions()
