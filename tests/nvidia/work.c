@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the stand-in's cards are made to do, as the environment says. */
+#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "nvidia/stand_in.h"
 
@@ -84,6 +85,15 @@ static struct kernel *read_kernels(int card, size_t *count)
 	return kernels;
 }
 
+/* A zombie has closed the card too. */
+static bool has_exited(int pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return access(path, F_OK) && errno == ENOENT;
+}
+
 size_t list_users(int card, int pids[MAX_PROCESSES])
 {
 	double percents[MAX_PROCESSES];
@@ -99,7 +109,8 @@ size_t list_users(int card, int pids[MAX_PROCESSES])
 		while (known < users && abs(pids[known]) != kernels[i].pid)
 			known++;
 		if (known == users)
-			pids[users++] = kill(kernels[i].pid, 0) ? -kernels[i].pid : kernels[i].pid;
+			pids[users++] =
+				has_exited(kernels[i].pid) ? -kernels[i].pid : kernels[i].pid;
 	}
 	free(kernels);
 	return users;
