@@ -11,7 +11,8 @@
 static int ask_for_processes(const struct card *card, struct arena *arena,
 			     void (*visit)(void *context, uint32_t pid), void *context)
 {
-	const struct job_env env = { .arena = arena };
+	const struct proc_view view = { .root = "" };
+	const struct job_env env = { .arena = arena, .view = &view };
 	struct job_source source;
 	int err = job_source_init(&source, &nvml_source, &env);
 	struct job_card *jobs = err ? NULL : job_card_new(&source, card, NULL);
