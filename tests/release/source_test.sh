@@ -27,6 +27,7 @@ stages_and_uninstalls()
 	diff - <(cd "$stage" && find . ! -type d | LC_ALL=C sort) <<-EOF
 		./usr/bin/drmscope
 		./usr/include/drmscope.h
+		./usr/lib/drmscope/libdrmscope-inject.so
 		./usr/lib/systemd/system/drmscope-attach.service
 		./usr/lib/systemd/system/drmscope-serve.service
 		./usr/lib/sysusers.d/drmscope.conf
