@@ -134,7 +134,7 @@ static void fetch(struct job_card *card)
 	struct kfd_card *state = card->state;
 	uint64_t now_ns = monotonic_ns();
 
-	if (!state->topology.count || now_ns - state->topology_ns > TOPOLOGY_LASTS_NS) {
+	if (!state->topology_ns || now_ns - state->topology_ns > TOPOLOGY_LASTS_NS) {
 		topology_read(&card->card, &state->topology);
 		state->topology_ns = now_ns;
 	}
