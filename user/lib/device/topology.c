@@ -83,6 +83,18 @@ void topology_read(const struct card *card, struct topology *topology)
 	}
 }
 
+void topology_update(const struct card *card, struct topology *topology)
+{
+	uint64_t generation = topology->generation;
+
+	read_u64_file(&generation, "%s/" TOPOLOGY_DIR "/../generation_id", card->root);
+	if (topology->is_read && generation == topology->generation)
+		return;
+	topology_read(card, topology);
+	topology->is_read = true;
+	topology->generation = generation;
+}
+
 uint64_t topology_sum(const struct topology *topology, size_t offset)
 {
 	uint64_t total = 0, value;

@@ -28,6 +28,8 @@ struct topology_node {
 };
 
 struct topology {
+	bool is_read;
+	uint64_t generation; /* KFD raises it whenever a node comes or goes */
 	size_t count;
 	struct topology_node nodes[MAX_PARTITIONS];
 };
@@ -37,6 +39,9 @@ bool amd_has_partitions(uint64_t target);
 
 /* Gives no nodes for a card that KFD does not list. */
 void topology_read(const struct card *card, struct topology *topology);
+/* Reads @topology if it is zeroed or the nodes have changed, as when a card is partitioned again.
+ */
+void topology_update(const struct card *card, struct topology *topology);
 
 /* The sum over the nodes of the member at @offset, or TOPOLOGY_UNKNOWN if any lacks it. */
 uint64_t topology_sum(const struct topology *topology, size_t offset);

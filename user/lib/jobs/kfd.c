@@ -13,9 +13,6 @@
 #define SOURCE	 "kfd"
 #define PROC_DIR "/sys/class/kfd/kfd/proc"
 
-/* KFD adds a card a moment after DRM does, and renumbers one that is partitioned again. */
-#define TOPOLOGY_LASTS_NS (5 * NS_PER_SEC)
-
 enum kfd_file {
 	FILE_VRAM,
 	FILE_SDMA,
@@ -46,7 +43,6 @@ struct kfd_process {
 struct kfd_card {
 	VEC(struct kfd_process) processes;
 	struct topology topology;
-	uint64_t topology_ns;
 	bool suspended;
 	bool out_of_memory;
 	struct unavailable failure;
@@ -132,12 +128,8 @@ static bool uses_card(const struct kfd_process *process)
 static void fetch(struct job_card *card)
 {
 	struct kfd_card *state = card->state;
-	uint64_t now_ns = monotonic_ns();
 
-	if (!state->topology_ns || now_ns - state->topology_ns > TOPOLOGY_LASTS_NS) {
-		topology_read(&card->card, &state->topology);
-		state->topology_ns = now_ns;
-	}
+	topology_update(&card->card, &state->topology);
 	vec_for_each(process, &state->processes) {
 		process->has_queues =
 			each_entry(is_queue_of_card, process, "%s" PROC_DIR "/%u/queues",

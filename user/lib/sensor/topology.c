@@ -6,32 +6,22 @@
 
 #define SOURCE "kfd"
 
-struct nodes {
-	struct topology topology;
-	uint64_t generation; /* KFD raises it whenever a card is partitioned again */
-};
-
-static void follow_nodes(const struct sensor_context *context, struct nodes *nodes)
+static void follow_nodes(const struct sensor_context *context, struct topology *topology)
 {
 	const struct card *card = context->card;
-	struct topology *topology = &nodes->topology;
-	uint64_t generation = nodes->generation;
 
-	if (topology->count && amd_has_partitions(topology->nodes[0].target))
-		read_u64_file(&nodes->generation, "%s/" TOPOLOGY_DIR "/../generation_id",
-			      card->root);
-	if (generation != nodes->generation || !card_is_live(card) ||
-	    (context->rescan && !topology->count))
+	if (!card_is_live(card) || (context->rescan && !topology->count))
 		topology_read(card, topology);
+	else if (topology->count && amd_has_partitions(topology->nodes[0].target))
+		topology_update(card, topology);
 }
 
 static void read_nodes(const struct sensor_context *context, struct drmscope_record *record)
 {
-	struct nodes *nodes = context->state;
-	struct topology *topology = &nodes->topology;
+	struct topology *topology = context->state;
 	bool partitioned;
 
-	follow_nodes(context, nodes);
+	follow_nodes(context, topology);
 	/* A container may be shown just one of the partitions. */
 	partitioned = topology->count > 1 || (topology->count && topology->nodes[0].partition);
 	if (!partitioned && context->card->node[0])
@@ -67,7 +57,7 @@ static bool has_drm_node(const struct card *card)
 const struct sensor topology_sensor = {
 	.name = "kfd_memory",
 	.class = SENSOR_PASSIVE,
-	.state_size = sizeof(struct nodes),
+	.state_size = sizeof(struct topology),
 	.apis = API_AMDGPU,
 	.serves = is_known_only_to_kfd,
 	.read = read_nodes,
@@ -76,7 +66,7 @@ const struct sensor topology_sensor = {
 /* It has no name, because most cards have no partitions and doctor need not say so. */
 const struct sensor partitions_sensor = {
 	.class = SENSOR_PASSIVE,
-	.state_size = sizeof(struct nodes),
+	.state_size = sizeof(struct topology),
 	.apis = API_AMDGPU,
 	.serves = has_drm_node,
 	.read = read_nodes,
