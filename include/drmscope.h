@@ -178,6 +178,8 @@ enum drmscope_metric {
 	DRMSCOPE_XID_ERRORS,
 	DRMSCOPE_DRIVER_PROCESS_COUNT,
 	DRMSCOPE_POWER_INCLUDES_CPU,
+	DRMSCOPE_HAS_CARD_OPEN,
+	DRMSCOPE_FIRST_JOB_AGE_NS,
 };
 
 /* Which member of a value holds the figure. */

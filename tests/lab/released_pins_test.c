@@ -135,7 +135,7 @@ static const char *totals_in_report(const char *user)
 {
 	return must("%s drmscope stat --json -n 1 -i 20ms | jq -c '[.counting_since, .lost_events,"
 		    " (.devices[] | .busy_ns, .jobs, .errors, .rings, .processes, .cgroups)]"
-		    " | del(.. | .idle_ns?, .estimated_energy_joules?)'",
+		    " | del(.. | .idle_ns?, .first_job_age_ns?, .estimated_energy_joules?)'",
 		    user);
 }
 

@@ -17,7 +17,7 @@ static const char *counts_in_report(void)
 	return must(
 		"drmscope stat --json -n 1 -i 20ms | jq -c '[.counting_since, .lost_events, (.devices[]"
 		" | .busy_ns, .jobs, .errors, .sources.busy_percent, .rings, .processes, .cgroups)]"
-		" | del(.. | .idle_ns?, .estimated_energy_joules?)'");
+		" | del(.. | .idle_ns?, .first_job_age_ns?, .estimated_energy_joules?)'");
 }
 
 static const char *histograms_in_page(void)

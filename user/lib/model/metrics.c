@@ -211,6 +211,10 @@ static const struct drmscope_metric_info metrics[] = {
 	       "How many processes NVIDIA's driver lists on the card."),
 	METRIC(POWER_INCLUDES_CPU, "power_includes_cpu", DEVICE, BOOL, NONE, GAUGE,
 	       "True on an APU, whose power and energy, its tenants' too, include the CPU's."),
+	METRIC(HAS_CARD_OPEN, "has_card_open", PROCESS, BOOL, NONE, IDENTITY,
+	       "Whether the process is known to have the card open."),
+	METRIC(FIRST_JOB_AGE_NS, "first_job_age_ns", TENANT, U64, NS, GAUGE,
+	       "The time since its first job was queued; for a cgroup, any listed process's."),
 };
 
 const struct drmscope_metric_info *drmscope_metric_info(enum drmscope_metric metric)

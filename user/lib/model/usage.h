@@ -49,6 +49,7 @@ enum figure_id {
 	FIGURE_VIDEO_MEMORY,
 	FIGURE_SYSTEM_MEMORY,
 	FIGURE_IDLE_NS,
+	FIGURE_FIRST_JOB_AGE_NS,
 	FIGURE_COPY_NS,
 	FIGURE_COMPUTE_UNITS,
 	FIGURE_COUNT
@@ -73,6 +74,7 @@ struct usage {
 	uint64_t engines_ns[ENGINE_COUNT];
 	const struct unavailable *no_engines; /* why only the sum of those is known, or NULL */
 	uint64_t last_work_ns;		      /* by our monotonic clock; 0 if none has been seen */
+	uint64_t first_work_ns;		      /* likewise; only from a source that counts jobs */
 	uint64_t gained_ns;		      /* busy time in the interval, over all engines */
 	double percents[SOURCE_ENGINES];      /* each engine's busy share of the interval */
 

@@ -12,6 +12,7 @@ static const enum drmscope_metric tenant_metrics[FIGURE_COUNT] = {
 	[FIGURE_VIDEO_MEMORY] = DRMSCOPE_MEMORY_USED_BYTES,
 	[FIGURE_SYSTEM_MEMORY] = DRMSCOPE_GTT_USED_BYTES,
 	[FIGURE_IDLE_NS] = DRMSCOPE_IDLE_NS,
+	[FIGURE_FIRST_JOB_AGE_NS] = DRMSCOPE_FIRST_JOB_AGE_NS,
 	[FIGURE_COPY_NS] = DRMSCOPE_COPY_NS,
 	[FIGURE_COMPUTE_UNITS] = DRMSCOPE_COMPUTE_UNITS_OCCUPIED,
 };
@@ -239,6 +240,8 @@ void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 	record_text(record, DRMSCOPE_INSTANCE, NULL, tenant->instance);
 	if (table == TABLE_PROCESSES && usage->partitions)
 		emit_partitions(device, record, usage->partitions);
+	if (table == TABLE_PROCESSES)
+		record_u64(record, DRMSCOPE_HAS_CARD_OPEN, NULL, usage->listed);
 }
 
 static const char *path_of(const struct tenant *cgroup)

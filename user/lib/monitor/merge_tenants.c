@@ -119,6 +119,9 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 					      figure_from(in->sources[i], row, tenant, id), id);
 		}
 		merged->partitions |= row ? row->partitions : 0;
+		merged->listed |= row && row->listed && tenant->presence != ENDED;
+		if (row && row->first_work_ns)
+			merged->first_work_ns = row->first_work_ns;
 		merged->bypasses |= row && row_bypasses(card, row, merged);
 	}
 	merge_add_share(card, &tenant->share, merged);
@@ -126,6 +129,9 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 		figures[FIGURE_IDLE_NS] =
 			figure_u64(figures[FIGURE_BUSY_NS].source ?: "clock",
 				   merged->working ? 0 : sub_u64(in->now_ns, merged->last_work_ns));
+	if (merged->first_work_ns)
+		figures[FIGURE_FIRST_JOB_AGE_NS] =
+			figure_u64("clock", sub_u64(in->now_ns, merged->first_work_ns));
 	if (merged->bypasses && !tenant->share.has_total)
 		mark_bypassing(merged);
 	if (figures[FIGURE_BUSY_NS].why)
@@ -141,6 +147,9 @@ static void add_to_cgroup(const struct tenant *process)
 {
 	struct usage *sum = process->cgroup ? process->cgroup->merged : NULL;
 
+	if (sum && process->merged->first_work_ns)
+		sum->first_work_ns =
+			min_u64(sum->first_work_ns ?: UINT64_MAX, process->merged->first_work_ns);
 	if (!sum || process->presence == ENDED)
 		return;
 	sum->bypasses |= process->merged->bypasses;

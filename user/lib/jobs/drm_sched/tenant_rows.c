@@ -75,11 +75,16 @@ static void set_figures(const struct job_card *card, const struct tenant_counts 
 			figure_absent(&not_queued);
 }
 
+/* In a time namespace our clock differs from the kernel's. */
+static uint64_t our_time_ns(const struct scan *scan, uint64_t kernel_ns)
+{
+	return kernel_ns + (scan->sched->counts.read_ns - scan->sched->counts.now_ns);
+}
+
 static struct usage_row *add_totals(const struct scan *scan, struct job_card *card, size_t slot,
 				    const struct tenant_counts *tenant)
 {
 	struct usage_row *row = usage_add_row(&card->usage, scan->env->arena, scan->table);
-	const struct counts *counts = &scan->sched->counts;
 	const struct drm_sched_card *state = card->state;
 	struct usage *usage;
 
@@ -91,10 +96,9 @@ static struct usage_row *add_totals(const struct scan *scan, struct job_card *ca
 	usage->accuracy = ACCURACY_EXACT;
 	usage->working = tenant->outstanding;
 	usage->outstanding = tenant->outstanding;
-	usage->no_engines = counts->sums_only ? &needs_new_pins : NULL;
-	/* In a time namespace our clock differs from the kernel's. */
+	usage->no_engines = scan->sched->counts.sums_only ? &needs_new_pins : NULL;
 	if (tenant->last_done_ns)
-		usage->last_work_ns = tenant->last_done_ns + (counts->read_ns - counts->now_ns);
+		usage->last_work_ns = our_time_ns(scan, tenant->last_done_ns);
 	memcpy(usage->engines_ns, tenant->engines_ns, sizeof(usage->engines_ns));
 	add_executing(scan, card, slot, usage->engines_ns);
 	for (int engine = 0; engine < ENGINE_COUNT; engine++)
@@ -211,6 +215,8 @@ static int visit_slot(size_t slot, const struct tenant_counts *live, void *conte
 	} else if (entry.tenant.kind == TENANT_NAMED) {
 		row->type = same_owner ? ROW_RESUMED : ROW_TOTALS;
 		set_owner(scan, &entry, &row->owner);
+		if (scan->table == TABLE_PROCESSES && entry.process.first_queued_ns)
+			row->usage.first_work_ns = our_time_ns(scan, entry.process.first_queued_ns);
 	}
 	*seen = (struct seen_slot){
 		.id = row ? row->owner.id : 0,
