@@ -110,9 +110,12 @@ const char *format_local_time(char buffer[FORMAT_BYTES], uint64_t time_ns, const
 
 const char *format_accuracy_mark(const struct drmscope_record *record)
 {
-	const char *accuracy = text_or(record, DRMSCOPE_BUSY_ACCURACY, "exact");
+	return accuracy_mark(text_or_null(record, DRMSCOPE_BUSY_ACCURACY));
+}
 
-	if (streq(accuracy, "exact"))
+const char *accuracy_mark(const char *accuracy)
+{
+	if (!accuracy || streq(accuracy, "exact"))
 		return "";
 	if (streq(accuracy, "upper_bound"))
 		return "<";

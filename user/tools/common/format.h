@@ -30,5 +30,7 @@ static inline const char *plural(uint64_t count)
 
 /* The prefix for a record's busy figures: "" if exact, "<" or ">" for a bound, otherwise "~". */
 const char *format_accuracy_mark(const struct drmscope_record *record);
+/* The same for a value of `busy_accuracy`, or NULL. */
+const char *accuracy_mark(const char *accuracy);
 
 #endif

@@ -52,6 +52,23 @@ static void cell_flush(struct csv_cell *cell, FILE *out, char end)
 	cell->length = 0;
 }
 
+/* A spreadsheet would run a name that starts like a formula. */
+static void cell_guard(struct csv_cell *cell, const char *name)
+{
+	if (*name && strchr("=+-@", *name))
+		cell_add(cell, "'");
+}
+
+void csv_write_name(FILE *out, const char *name)
+{
+	struct csv_cell cell;
+
+	cell.length = 0;
+	cell_guard(&cell, name);
+	cell_add(&cell, name);
+	cell_flush(&cell, out, ',');
+}
+
 static void write_metric(FILE *out, struct csv_cell *cell, const struct drmscope_record *record,
 			 enum drmscope_metric metric)
 {
@@ -61,9 +78,8 @@ static void write_metric(FILE *out, struct csv_cell *cell, const struct drmscope
 	for (; value && value->metric == metric; value = value->next) {
 		if (value->reason != DRMSCOPE_VALID)
 			continue;
-		/* A spreadsheet would run a name that starts like a formula. */
-		if (value->text && value->text[0] && strchr("=+-@", value->text[0]))
-			cell_add(cell, "'");
+		if (value->text)
+			cell_guard(cell, value->text);
 		if (value->label)
 			cell_add_pair(cell, value->label, NULL, format_exact(buffer, value));
 		else if (!drmscope_metric_info(metric)->family)

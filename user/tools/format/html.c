@@ -33,18 +33,20 @@ static void put_command(FILE *out, const struct series *series)
 	}
 }
 
-static void put_head(FILE *out, const struct measure_result *result, const char *subcommand)
+void html_begin(FILE *out, const char *title)
 {
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"" POLICY "\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	      "<link rel=\"icon\" href=\"data:,\">\n<title>",
 	      out);
-	if (result->verdict)
-		fprintf(out, "%s: ", verdict_names[result->verdict]);
-	fprintf(out, "drmscope %s", subcommand);
-	html_wrap(out, " ", result_title(result).text, "</title>\n");
-	fprintf(out, "<style>\n%s</style>\n</head>\n", html_style);
+	html_wrap(out, "", title, "</title>\n");
+	fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n", html_style);
+}
+
+void html_end(FILE *out)
+{
+	fputs("</main>\n<footer>drmscope " DRMSCOPE_VERSION "</footer>\n</body>\n</html>\n", out);
 }
 
 static void put_fact(FILE *out, const char *label, const char *text)
@@ -106,9 +108,12 @@ static void put_notes(FILE *out, const struct measure_result *result)
 void result_write_html(FILE *out, const struct measure_result *result)
 {
 	const char *subcommand = result->is_recording ? "record" : result->verdict ? "gate" : "run";
+	char title[2 * sizeof(struct short_text)];
 
-	put_head(out, result, subcommand);
-	fputs("<body>\n", out);
+	snprintf(title, sizeof(title), "%s%sdrmscope %s %s",
+		 result->verdict ? verdict_names[result->verdict] : "", result->verdict ? ": " : "",
+		 subcommand, result_title(result).text);
+	html_begin(out, title);
 	put_header(out, result, subcommand);
 	fputs("<main>\n", out);
 	if (result->verdict)
@@ -117,5 +122,5 @@ void result_write_html(FILE *out, const struct measure_result *result)
 		put_notes(out, result);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		sections[i](out, result);
-	fputs("</main>\n<footer>drmscope " DRMSCOPE_VERSION "</footer>\n</body>\n</html>\n", out);
+	html_end(out);
 }

@@ -7,6 +7,10 @@
 
 extern const char html_style[];
 
+/* All that comes before the header, and all from the end of <main> on. */
+void html_begin(FILE *out, const char *title);
+void html_end(FILE *out);
+
 /* Each writes a section, or nothing if the result has nothing for it. */
 void html_write_checks(FILE *out, const struct measure_result *result);
 void html_write_headlines(FILE *out, const struct measure_result *result);

@@ -10,6 +10,8 @@
 /* csv.c: a row for each record of @scope, with a column for each metric of that scope. */
 void csv_write_header(FILE *out, enum drmscope_scope scope);
 void csv_write_report(FILE *out, const struct drmscope_record *report, enum drmscope_scope scope);
+/* One cell with an untrusted name, and a comma. */
+void csv_write_name(FILE *out, const char *name);
 
 /* table.c: with none of the flags, it shows the cards and their processes in brief. */
 #define TABLE_WIDTH 80
