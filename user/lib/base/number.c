@@ -77,6 +77,7 @@ static uint64_t unit_ns(const char *name)
 		{ "m", 60 * NS_PER_SEC },
 		{ "min", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC },
+		{ "d", 86400 * NS_PER_SEC },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)

@@ -10,7 +10,7 @@ int scan_u64(const char **text, unsigned int base, uint64_t *value);
 /* The whole of @text: decimal, or hexadecimal after "0x". */
 int parse_u64(const char *text, uint64_t *value);
 int parse_i64(const char *text, int64_t *value);
-/* "250ms", "1.5s", "2m" and so on, from ns to h. A bare number is seconds. */
+/* "250ms", "1.5s", "2m" and so on, from ns to d. A bare number is seconds. */
 int parse_duration_ns(const char *text, uint64_t *ns);
 
 #endif
