@@ -25,6 +25,7 @@ package_table()
 		build	libjson-c-dev		json-c-devel
 		build	libarchive-dev		libarchive-devel
 		build	libmicrohttpd-dev	libmicrohttpd-devel
+		build	libsqlite3-dev		sqlite-devel
 		build	libncurses-dev		ncurses-devel
 		build	libprotobuf-c-dev	protobuf-c-devel
 		build	protobuf-c-compiler	protobuf-c-compiler
@@ -37,6 +38,7 @@ package_table()
 		check	bsdutils		util-linux
 		check	procps			procps-ng
 		check	systemd			systemd
+		check	sqlite3			sqlite
 		check	curl			curl
 		check	openssl			openssl
 		check	jq			jq
