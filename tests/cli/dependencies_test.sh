@@ -10,7 +10,7 @@ set -euo pipefail
 small_sysroot "$scratch/root"
 # The dynamic loader stops at the first file of the right name, so these hide the real libraries.
 mkdir "$scratch/lib"
-touch "$scratch"/lib/{libarchive.so.13,libmicrohttpd.so.12}
+touch "$scratch"/lib/{libarchive.so.13,libmicrohttpd.so.12,libsqlite3.so.0}
 
 without_libraries()
 {
@@ -40,7 +40,7 @@ capture_names_libarchive()
 	[[ ! -e $scratch/capture.tar.gz ]]
 }
 
-the_rest_needs_neither()
+the_rest_needs_none()
 {
 	grep -F 37.0% <(without_libraries stat -n 1 -i 1ms)
 	without_libraries serve --textfile "$scratch/gpu.prom"
@@ -51,4 +51,6 @@ check "ldd prints at most 16 lines" links_few_libraries
 check "capture names libarchive if it cannot be loaded" capture_names_libarchive
 check "serve names libmicrohttpd if it cannot be loaded" \
 	fails_naming libmicrohttpd serve --listen 127.0.0.1:0
-check "stat and serve --textfile need neither" the_rest_needs_neither
+check "serve --history names libsqlite3 if it cannot be loaded" \
+	fails_naming libsqlite3 serve --listen none --history "$scratch/history.db"
+check "stat and serve --textfile need none of them" the_rest_needs_none

@@ -52,7 +52,7 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 }
 
 /* The sum over a device's rings of the counter that corresponds to one of a tenant's. */
-static double ring_total(const struct drmscope_record *device, const struct total *counter)
+double gains_ring_total(const struct drmscope_record *device, const struct total *counter)
 {
 	double sum = 0;
 
@@ -78,7 +78,7 @@ static void balance_with_rings(struct gain *gain, struct series *given)
 		if (gain->is_other && counter->value && !gain->is_baseline)
 			counter->value =
 				fmin(counter->value,
-				     fmax(ring_total(gain->device, counter) - sum->value, 0));
+				     fmax(gains_ring_total(gain->device, counter) - sum->value, 0));
 		sum->value += counter->value;
 	}
 }

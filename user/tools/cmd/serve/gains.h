@@ -45,4 +45,7 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 		  void (*visit)(void *context, const struct gain *gain), void *context);
 void gains_free(struct gains *gains);
 
+/* What all of a device's rings have counted of one of a tenant's counters. */
+double gains_ring_total(const struct drmscope_record *device, const struct total *counter);
+
 #endif

@@ -3,17 +3,20 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "cmd/serve/service.h"
 #include "common/cli.h"
+#include "common/file.h"
 
 #define DEFAULT_ADDRESS	     "127.0.0.1:9867"
 #define DEFAULT_STATE_DIR    "/run/drmscope"
 #define DEFAULT_WRITE_NS     (15 * NS_PER_SEC)
 #define DEFAULT_RETAIN_NS    (300 * NS_PER_SEC)
 #define DEFAULT_MAX_TENANTS  1024
+#define DEFAULT_HISTORY_MB   1000
 #define MIN_INTERVAL_NS	     (10 * NS_PER_MS)
 #define MAX_READ_INTERVAL_NS (30 * NS_PER_SEC)
 #define MMAP_THRESHOLD_BYTES (128 * 1024)
@@ -23,6 +26,8 @@ struct serve_command {
 	struct service_options service;
 	struct http_options http;
 	const char *listen;
+	const char *history;
+	uint64_t keep_ns, history_mb;
 	const char *state_dir;
 	char state_file[PATH_MAX];
 };
@@ -34,7 +39,13 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 	struct http_options *http = &serve->http;
 	const struct cli_option options[] = {
 		OPT_TEXT(0, "listen", "ADDR:PORT", &serve->listen,
-			 "Where to listen (" DEFAULT_ADDRESS ")"),
+			 "Where to listen, or none (" DEFAULT_ADDRESS ")"),
+		OPT_PATH(0, "history", "FILE", &serve->history,
+			 "Also record who uses the cards, for `drmscope usage`"),
+		OPT_DURATION(0, "keep", &serve->keep_ns, NS_PER_SEC,
+			     "Remove older history, such as 400d"),
+		OPT_NUMBER(0, "history-size", "MB", &serve->history_mb, 1, 1000000000,
+			   "The limit on the history's size (1000)"),
 		OPT_PATH(
 			0, "textfile", "FILE", &service->textfile,
 			"Write the metrics here for node_exporter: once, unless -i or --listen is given"),
@@ -61,10 +72,11 @@ static void parse_options(struct serve_command *serve, int argc, char **argv)
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
-		.doc = "Export metrics to Prometheus, at /metrics or through a file.\v"
+		.doc = "Export metrics to Prometheus, at /metrics or through a file, and record their history.\v"
 		       "Examples:\n"
 		       "  drmscope serve --listen :9867              for a scraper on any host\n"
-		       "  drmscope serve --textfile gpu.prom -i 15s  for node_exporter",
+		       "  drmscope serve --textfile gpu.prom -i 15s  for node_exporter\n"
+		       "  drmscope serve --history gpu.db            also for `drmscope usage`",
 		.options = options,
 	};
 
@@ -78,7 +90,7 @@ static void name_state_file(struct serve_command *serve)
 {
 	char name[NAME_MAX / 2];
 
-	copy_text(name, sizeof(name), serve->listen ? serve->listen : serve->service.textfile);
+	copy_text(name, sizeof(name), serve->listen ?: serve->service.textfile ?: "none");
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = '-';
 	if (snprintf(serve->state_file, sizeof(serve->state_file), "%s/serve-%s.state",
@@ -93,6 +105,15 @@ static void check_options(struct serve_command *serve)
 
 	if (!service->textfile && !serve->listen)
 		serve->listen = DEFAULT_ADDRESS;
+	if (serve->listen && streq(serve->listen, "none"))
+		serve->listen = NULL;
+	if (!serve->listen && !service->textfile && !serve->history)
+		cli_usage_error("with --listen none, give --history or --textfile");
+	if (!serve->history && (serve->keep_ns || serve->history_mb))
+		cli_usage_error("--keep and --history-size are for --history");
+	if (serve->history && service->textfile &&
+	    output_file_is_same(serve->history, service->textfile))
+		cli_usage_error("--textfile would overwrite the history");
 	if (serve->listen && !address_parse(serve->listen, &serve->http.address))
 		cli_usage_error(
 			"--listen takes a numeric address and a port, such as " DEFAULT_ADDRESS
@@ -110,7 +131,7 @@ static void check_options(struct serve_command *serve)
 	if (!serve->listen && (serve->http.token_file || serve->http.key_file))
 		cli_usage_error("a token and TLS are for --listen, not for --textfile");
 
-	if (service->textfile && serve->listen && !service->write_interval_ns)
+	if (service->textfile && (serve->listen || serve->history) && !service->write_interval_ns)
 		service->write_interval_ns = DEFAULT_WRITE_NS;
 	if (service->write_interval_ns)
 		service->read_interval_ns =
@@ -123,8 +144,25 @@ static bool is_in_other_users_directory(const char *path)
 	char copy[PATH_MAX];
 	struct stat status;
 
+	if (!path)
+		return false;
 	copy_text(copy, sizeof(copy), path);
 	return !stat(dirname(copy), &status) && status.st_uid != geteuid();
+}
+
+/* A history that fails must not take the metrics with it. */
+static bool open_history(const struct serve_command *serve, struct service *service)
+{
+	const struct store_limits limits = {
+		.keep_ns = serve->keep_ns,
+		.max_bytes = (serve->history_mb ?: DEFAULT_HISTORY_MB) * 1000000,
+	};
+
+	if (streq(serve->history, HISTORY_DEFAULT_FILE))
+		mkdir(HISTORY_DEFAULT_DIR, 0750);
+	signal(SIGXFSZ, SIG_IGN);
+	return history_recorder_open(&service->history, serve->history, &limits) || serve->listen ||
+	       service->textfile;
 }
 
 static int run_service(struct serve_command *serve, struct service *service)
@@ -136,10 +174,13 @@ static int run_service(struct serve_command *serve, struct service *service)
 	/* Clients wait in the socket's queue until the loop runs, after privileges are dropped. */
 	if (serve->listen && !service_listen(service, &serve->http))
 		return EXIT_FAILURE;
+	if (serve->history && !open_history(serve, service))
+		return EXIT_FAILURE;
 	drmscope_start_counting(service->monitor);
 	cli_trim_heap();
 	capabilities = drmscope_useful_capabilities(service->monitor);
-	if (service->textfile && is_in_other_users_directory(service->textfile))
+	if (is_in_other_users_directory(service->textfile) ||
+	    is_in_other_users_directory(serve->history))
 		capabilities |= CAP_TO_MASK(CAP_DAC_OVERRIDE);
 	err = privileges_drop(capabilities);
 	if (err)
@@ -176,6 +217,8 @@ int serve_main(int argc, char **argv)
 		return status;
 	service_init(&service, monitor, &serve.service);
 	status = run_service(&serve, &service);
+	if (!history_recorder_close(&service.history))
+		status = EXIT_FAILURE;
 	service_free(&service);
 	drmscope_close(monitor);
 	return status;

@@ -55,7 +55,10 @@ static void take_reading(struct service *service)
 	err = drmscope_snapshot(service->monitor, &report);
 	if (err)
 		cli_say("taking a snapshot: %s", strerror(-err));
-	else
+	if (!err && service->history.path)
+		history_recorder_update(&service->history, report,
+					clock_ns(CLOCK_REALTIME) - monotonic_ns());
+	if (!err && (service->http || service->textfile))
 		exporter_update(&service->exporter, report, service->now_ns);
 	cli_trim_heap();
 	service->read_ns = service->now_ns;
@@ -67,6 +70,7 @@ static void read_if_due(struct service *service)
 	if (service->has_failed || !rate_limit_allows(&service->readings, service->now_ns, 0))
 		return;
 	if (service->now_ns - service->read_ns >= IDLE_READING_NS ||
+	    history_recorder_wants_report(&service->history, clock_ns(CLOCK_REALTIME)) ||
 	    !drmscope_skip_idle(service->monitor))
 		take_reading(service);
 }
@@ -150,6 +154,11 @@ bool service_run(struct service *service)
 	do
 		due_ns = service_step(service, monotonic_ns());
 	while (due_ns && !loop_wait(&loop, &http, 1, due_ns));
+	/* The history ends with all that was counted up to now. */
+	if (service->history.path && !service->has_failed) {
+		service->now_ns = monotonic_ns();
+		take_reading(service);
+	}
 	loop_close(&loop);
 	return !service->has_failed;
 }

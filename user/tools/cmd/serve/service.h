@@ -5,6 +5,7 @@
 
 #include "cmd/serve/exporter.h"
 #include "cmd/serve/http.h"
+#include "cmd/serve/recorder.h"
 
 /* How many readings the scrapes may take ahead of their time. */
 #define MAX_EARLY_READINGS 3
@@ -24,6 +25,7 @@ struct rate_limit {
 struct service {
 	struct drmscope *monitor;
 	struct exporter exporter;
+	struct history_recorder history;
 	struct http *http; /* NULL unless it listens */
 	const char *textfile;
 	struct rate_limit readings;
