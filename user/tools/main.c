@@ -17,7 +17,8 @@ static const struct command {
 	{ "run", run_main, "run a command and report its GPU cost" },
 	{ "gate", gate_main, "pass or fail a command on its GPU cost" },
 	{ "record", record_main, "write a Perfetto trace of every job" },
-	{ "serve", serve_main, "export metrics to Prometheus" },
+	{ "serve", serve_main, "export metrics to Prometheus, and record their history" },
+	{ "usage", usage_main, "show who used the GPUs in a period" },
 	{ "attach", attach_main, "keep counting in the kernel, with no process left running" },
 	{ "detach", detach_main, "stop that, and discard the counts" },
 };

@@ -60,6 +60,7 @@ int run_main(int argc, char **argv);
 int gate_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
+int usage_main(int argc, char **argv);
 int attach_main(int argc, char **argv);
 int detach_main(int argc, char **argv);
 
