@@ -64,6 +64,17 @@ static struct screen replay(const char *text)
 			file_of(text)));
 }
 
+TEST(it_goes_to_a_time)
+{
+	struct screen screen = replay(formatted("%sbad\n%s", reports(1, 44), reports(46, 90)));
+
+	SHOWS("line 1 of 90");
+	screen_press(&screen, ": 00:01 Enter");
+	SHOWS("00:01:00 UTC.*line 60 of 90");
+	screen_press(&screen, ": 00:00:45 Enter");
+	SHOWS("00:00:46 UTC");
+}
+
 TEST(it_steps_jumps_and_plays)
 {
 	struct screen screen = replay(reports(1, 90));

@@ -64,7 +64,7 @@ TEST(a_replay_plays_a_line_each_interval_and_its_last_notice_lasts_ten_seconds)
 
 	put_file(dir, "night", formatted("%s%s%s", line, line, line));
 	view_init(&view, formatted("%s/night", dir), SECONDS(2), SECONDS(100));
-	ASSERT_EQ(0, replay_open(view.origin, &view.model, &view.replay));
+	ASSERT_EQ(0, replay_open(view.origin, false, &view.model, &view.replay));
 	EXPECT_EQ(SECONDS(102), tick_at(100));
 	tick_at(101);
 	EXPECT_EQ(2, view.model.number);

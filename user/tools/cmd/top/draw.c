@@ -49,7 +49,8 @@ static void put_title(struct pen *pen, const struct view *view)
 	if (view->replay) {
 		pen_text(pen, STYLE_WARNING | STYLE_REVERSE,
 			 view->paused ? " REPLAY " : " PLAYING ");
-		pen_printf(pen, STYLE_PLAIN, " line %zu of %zu", view->model.number,
+		pen_printf(pen, STYLE_PLAIN, " %s %zu of %zu",
+			   replay_is_history(view->replay) ? "step" : "line", view->model.number,
 			   replay_lines(view->replay));
 		if (replay_bad_lines(view->replay))
 			pen_printf(pen, STYLE_WARNING, ", %zu skipped",
@@ -86,7 +87,7 @@ static void put_hints(struct pen *pen, const struct view *view)
 		{ "q", "Quit" },       { "?", "Help" },	       { "Left/Right", "Step" },
 		{ "p", "Play" },       { "g/G", "Start/End" }, { "Tab", "Card" },
 		{ "c", "Cgroups" },    { "s", "Sort" },	       { "/", "Filter" },
-		{ "{/}", "60 lines" }, { ":", "Go to line" },  { 0 },
+		{ "{/}", "60 steps" }, { ":", "Go to" },       { 0 },
 	};
 	static const struct hint text[] = {
 		{ "q", "Back" }, { "Up/Down", "Scroll" }, { "Tab", "Card" }, { 0 }

@@ -25,7 +25,7 @@ static const char *const help[][2] = {
 	{ "/  F4", "filter by name, command line, user or pid; Esc clears it" },
 	{ "x  F9", "send the process a signal, after asking" },
 	{ "p  Space", "pause, or play a replay;  d: set the interval" },
-	{ "Left Right", "replay: a line;  { }: 60;  g G: start, end;  ':': go to a line" },
+	{ "Left Right", "replay: a step;  { }: 60;  g G: ends;  ':': to a line or time" },
 	{ "q  F10  Esc", "go back, or quit;  Ctrl-L: redraw" },
 	{ "Symbols" },
 	{ "-", "no figure, which is not 0; page 5 says why" },

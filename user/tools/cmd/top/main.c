@@ -2,17 +2,24 @@
 #include "base/clock.h"
 #include "cmd/top/top.h"
 #include "common/cli.h"
+#include "history/store.h"
 
 int top_main(int argc, char **argv)
 {
 	/* Static, because a snapshot that is stuck in a driver can log after this returns. */
 	static struct cli cli;
-	uint64_t interval_ns = NS_PER_SEC;
-	const char *replay = NULL;
+	struct top_options top = { .interval_ns = NS_PER_SEC };
+	const char *replay = NULL, *history = NULL, *problem;
+	uint64_t time_ns;
 	const struct cli_option options[] = {
-		OPT_DURATION('i', "interval", &interval_ns, NS_PER_MS, "Time between reports (1s)"),
+		OPT_DURATION('i', "interval", &top.interval_ns, NS_PER_MS,
+			     "Time between reports (1s)"),
 		OPT_PATH(0, "replay", "FILE", &replay,
 			 "Step through the saved output of `stat --json`"),
+		OPT_PATH(0, "history", "FILE", &history,
+			 "Step through the file of `serve --history`"),
+		OPT_TEXT(0, "at", "TIME", &top.time,
+			 "Open either of those at a time, such as 02:10"),
 		OPT_END
 	};
 	const struct cli_syntax syntax = {
@@ -24,16 +31,24 @@ int top_main(int argc, char **argv)
 	};
 
 	cli_parse(&cli, CLI_SAMPLING, &syntax, argc, argv);
-	if (replay && (cli.options.sysroot || cli.devices.count))
-		cli_usage_error("--replay cannot be combined with --%s",
+	if (replay && history)
+		cli_usage_error("--replay cannot be combined with --history");
+	if (top.time && !replay && !history)
+		history = HISTORY_DEFAULT_FILE;
+	if (top.time && (problem = calendar_parse(top.time, clock_ns(CLOCK_REALTIME), 0, &time_ns)))
+		cli_usage_error("--at takes a time, not '%s': %s", top.time, problem);
+	if ((replay || history) && (cli.options.sysroot || cli.devices.count))
+		cli_usage_error("--%s cannot be combined with --%s", replay ? "replay" : "history",
 				cli.options.sysroot ? "sysroot" : "device");
+	top.origin = replay ?: history ?: cli.options.sysroot;
+	top.is_history = history;
 	cli_refuse_huge_pages();
 #ifdef HAVE_NCURSESW
 	struct drmscope *monitor = NULL;
 
-	if (!replay && cli_open_monitor(&cli, &monitor))
+	if (!replay && !history && cli_open_monitor(&cli, &monitor))
 		return EXIT_FAILURE;
-	return top_run(monitor, replay ? replay : cli.options.sysroot, interval_ns);
+	return top_run(monitor, &top);
 #else
 	cli_say("top needs ncursesw, which this build lacks; `drmscope stat` prints reports");
 	return EXIT_FAILURE;

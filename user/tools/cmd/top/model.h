@@ -159,17 +159,20 @@ int snapshots_fd(const struct snapshots *snapshots);
 /* Waits for the requested snapshot and advances @model to it. Returns 0 or -errno. */
 int snapshots_take(struct snapshots *snapshots, struct model *model);
 
-/* replay.c: steps through a file of `stat --json`. A function that fails prints why. */
+/* replay.c: steps through saved reports, or a history. A function that fails prints why. */
 
 struct replay;
 
-/* Puts the first report into @model. Both that and @path must outlive the replay. */
-int replay_open(const char *path, struct model *model, struct replay **opened);
+/* Puts the first report, or a history's last, into @model. That and @path must outlive it. */
+int replay_open(const char *path, bool is_history, struct model *model, struct replay **opened);
 void replay_close(struct replay *replay);
+bool replay_is_history(const struct replay *replay);
 size_t replay_lines(const struct replay *replay);
 size_t replay_bad_lines(const struct replay *replay);
 /* Moves by a number of lines, and further if it lands on a bad one. It stops at either end. */
 int replay_move(struct replay *replay, long lines);
+/* Finds the first report from a time on, or else the last. Returns NULL, or why it has not. */
+const char *replay_find_time(struct replay *replay, const char *text, size_t *line, bool *is_near);
 /* Between keys, the replay fills the plots and then checks the remaining lines. */
 bool replay_is_scanning(const struct replay *replay);
 /* Does a few milliseconds of that. Sets *@changed if the screen needs drawing again. */

@@ -111,7 +111,9 @@ static void go_to_line(struct view *view)
 	uint64_t line;
 
 	view->paused = true;
-	if (parse_u64(view->input, &line) || !line || line > last)
+	if (parse_u64(view->input, &line))
+		view_go_to_time(view, view->input);
+	else if (!line || line > last)
 		view_notice(view, "The lines are 1 to %zu, not '%s'.", last, view->input);
 	else if (line != view->model.number)
 		view_move_replay(view, (long)line - (long)view->model.number);
@@ -157,7 +159,7 @@ void prompt_draw(const struct view *view, struct pen *pen)
 	static const char *const questions[] = {
 		[PROMPT_FILTER] = " Filter by name, user or pid: ",
 		[PROMPT_INTERVAL] = " Interval, such as 250ms or 2s: ",
-		[PROMPT_LINE] = " Go to line: ",
+		[PROMPT_LINE] = " Go to line or time: ",
 	};
 	const struct signal_target *target = &view->target;
 

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* Only the offset of each line is kept in memory, and a line is parsed again when it is needed. */
+/*
+ * Only the offset of each line is kept in memory, and a line is parsed again when it is needed.
+ * The steps of a history are numbered like lines.
+ */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "cmd/top/model.h"
 #include "common/message.h"
+#include "history/reports.h"
 
 #define MAX_REPORTED_LINES 20
 #define SCAN_BYTES	   (256 << 10) /* parsed by one call of replay_scan() */
 #define LINE_COST_BYTES	   256	       /* added for each line, however short */
+#define STEP_COST_BYTES	   (8 << 10)
 #define BYTE_ORDER_MARK	   "\xef\xbb\xbf"
 #define WHITE_SPACE	   " \t\r\n"
 
@@ -28,7 +34,8 @@ struct replay {
 	const char *path;
 	int fd;
 	struct model *model;
-	VEC(struct line) lines; /* by number from 1; item 0 has the offset 0 */
+	struct history_reports history; /* has no steps if the file has lines */
+	VEC(struct line) lines;		/* by number from 1; item 0 has the offset 0 */
 	VEC(char) text;
 	struct drmscope_record *loaded; /* the last line that was parsed */
 	size_t parsed_bytes;
@@ -48,6 +55,11 @@ static int fail(const struct replay *replay, int err)
 size_t replay_lines(const struct replay *replay)
 {
 	return replay->lines.count - 1;
+}
+
+bool replay_is_history(const struct replay *replay)
+{
+	return replay->history.steps.count;
 }
 
 size_t replay_bad_lines(const struct replay *replay)
@@ -154,6 +166,17 @@ static int parse_line(struct replay *replay, size_t number, char *message, size_
 	return drmscope_report_read_json(text, end - text, &replay->loaded, message, size);
 }
 
+static int load_step(struct replay *replay, size_t number, bool with_tenants)
+{
+	drmscope_record_free(replay->loaded);
+	replay->loaded = history_reports_read(&replay->history, number - 1, with_tenants);
+	replay->parsed_bytes += STEP_COST_BYTES;
+	if (replay->loaded)
+		return 1;
+	cli_say("cannot read %s: %s", replay->path, replay->history.db.error);
+	return -EIO;
+}
+
 /* Parses a line into `loaded`. Returns 1, 0 if the line is not a report, or an error. */
 static int load(struct replay *replay, size_t number)
 {
@@ -163,6 +186,8 @@ static int load(struct replay *replay, size_t number)
 
 	if (line->state == LINE_SKIPPED)
 		return 0;
+	if (replay_is_history(replay))
+		return load_step(replay, number, true);
 	err = parse_line(replay, number, message, sizeof(message));
 	if (err == -EBADMSG) {
 		report_bad_line(replay, number, message);
@@ -235,6 +260,43 @@ int replay_move(struct replay *replay, long lines)
 	return lines == 1 ? show(replay, target) : jump(replay, target);
 }
 
+/* The time of the first report from line @number on; UINT64_MAX if there is none. */
+static uint64_t time_from(struct replay *replay, size_t number)
+{
+	if (replay_is_history(replay))
+		return replay->history.steps.items[number - 1].until_ns - 1;
+	if (find_report(replay, &number, replay_lines(replay) + 1, 1) <= 0)
+		return UINT64_MAX;
+	return u64_or(replay->loaded, DRMSCOPE_TIME, 0);
+}
+
+const char *replay_find_time(struct replay *replay, const char *text, size_t *line, bool *is_near)
+{
+	uint64_t now_ns = clock_ns(CLOCK_REALTIME), ns, found_ns, interval_ns;
+	size_t low = 1, high = replay_lines(replay);
+	const char *problem;
+
+	/* A time of day is the last such time in the file. */
+	if (find_report(replay, &high, 0, -1) > 0 && isdigit((unsigned char)*text))
+		now_ns = u64_or(replay->loaded, DRMSCOPE_TIME, 0);
+	problem = calendar_parse(text, now_ns, 0, &ns);
+	while (!problem && low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (time_from(replay, middle) < ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*line = low;
+	if (problem || find_report(replay, line, replay_lines(replay) + 1, 1) <= 0)
+		return problem ?: "the file cannot be read there";
+	found_ns = u64_or(replay->loaded, DRMSCOPE_TIME, 0);
+	interval_ns = u64_or(replay->loaded, DRMSCOPE_INTERVAL_NS, 0);
+	*is_near = distance_ns(found_ns, ns) <= max_u64(interval_ns, NS_PER_MINUTE);
+	return NULL;
+}
+
 /* The latest line that the plots lack, or 0. */
 static size_t unplotted_line(const struct replay *replay)
 {
@@ -270,7 +332,8 @@ int replay_scan(struct replay *replay, bool *changed)
 
 		if (!number) {
 			err = check_line(replay, ++replay->checked);
-		} else if ((err = load(replay, number)) > 0) {
+		} else if ((err = replay_is_history(replay) ? load_step(replay, number, false) :
+							      load(replay, number)) > 0) {
 			err = timeline_put(&replay->model->timeline, number, replay->loaded);
 			err = err ? fail(replay, err) : 0;
 			*changed = true;
@@ -308,7 +371,29 @@ static int open_file(struct replay *replay)
 	return -ESPIPE;
 }
 
-int replay_open(const char *path, struct model *model, struct replay **opened)
+static int open_lines(struct replay *replay)
+{
+	int err;
+
+	if ((err = open_file(replay)) || (err = check_encoding(replay)) ||
+	    (err = find_lines(replay)) || (err = show_first_report(replay)))
+		return err;
+	return check_line(replay, replay_lines(replay));
+}
+
+static int open_history(struct replay *replay)
+{
+	if (!history_reports_open(&replay->history, replay->path)) {
+		cli_say("cannot read %s: %s", replay->path, replay->history.db.error);
+		return -EIO;
+	}
+	replay->checked = replay->history.steps.count;
+	if (!vec_extend(&replay->lines, replay->checked + 1))
+		return fail(replay, -ENOMEM);
+	return jump(replay, replay->checked);
+}
+
+int replay_open(const char *path, bool is_history, struct model *model, struct replay **opened)
 {
 	struct replay *replay = calloc(1, sizeof(*replay));
 	int err;
@@ -319,9 +404,9 @@ int replay_open(const char *path, struct model *model, struct replay **opened)
 	}
 	replay->path = path;
 	replay->model = model;
-	if ((err = open_file(replay)) || (err = check_encoding(replay)) ||
-	    (err = find_lines(replay)) || (err = show_first_report(replay)) ||
-	    (err = check_line(replay, replay_lines(replay)))) {
+	replay->fd = -1;
+	err = is_history ? open_history(replay) : open_lines(replay);
+	if (err) {
 		replay_close(replay);
 		return err;
 	}
@@ -334,6 +419,8 @@ void replay_close(struct replay *replay)
 	if (!replay)
 		return;
 	close_fd(&replay->fd);
+	if (replay->history.db.path)
+		history_reports_close(&replay->history);
 	drmscope_record_free(replay->loaded);
 	vec_free(&replay->text);
 	vec_free(&replay->lines);

@@ -83,13 +83,14 @@ static void run_loop(struct view *view, struct loop *loop, int keys_fd)
 	}
 }
 
-int top_run(struct drmscope *monitor, const char *origin, uint64_t interval_ns)
+int top_run(struct drmscope *monitor, const struct top_options *options)
 {
+	const char *origin = options->origin;
 	int keys_fd = -1;
 	struct view view;
 	struct loop loop;
 
-	view_init(&view, origin, interval_ns, monotonic_ns());
+	view_init(&view, origin, options->interval_ns, monotonic_ns());
 	view_check(&view, "catching signals", loop_init(&loop));
 	messages_hold();
 	view.paused = !monitor;
@@ -97,7 +98,9 @@ int top_run(struct drmscope *monitor, const char *origin, uint64_t interval_ns)
 		view_check(&view, "starting", snapshots_open(monitor, &view.snapshots));
 		view_check(&view, "starting", process_reader_open(origin, &view.processes));
 	} else if (!view.error) {
-		view.error = replay_open(origin, &view.model, &view.replay);
+		view.error = replay_open(origin, options->is_history, &view.model, &view.replay);
+		if (!view.error && options->time)
+			view_go_to_time(&view, options->time);
 	}
 	if (!view.error && (keys_fd = terminal_check()) < 0)
 		view.error = -ENOTTY;

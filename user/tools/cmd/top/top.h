@@ -87,8 +87,15 @@ static inline const struct card *view_card(const struct view *view)
 							      NULL;
 }
 
+struct top_options {
+	const char *origin; /* as in the view */
+	bool is_history;
+	const char *time; /* at which a replay starts, or NULL */
+	uint64_t interval_ns;
+};
+
 /* top.c: runs until the user quits, and returns the exit status. A replay has no @monitor. */
-int top_run(struct drmscope *monitor, const char *origin, uint64_t interval_ns);
+int top_run(struct drmscope *monitor, const struct top_options *options);
 
 /* view.c */
 void view_init(struct view *view, const char *origin, uint64_t interval_ns, uint64_t now_ns);
@@ -99,6 +106,7 @@ void view_notice(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
 void view_select_card(struct view *view, int index);
 void view_set_interval(struct view *view, uint64_t interval_ns);
 void view_move_replay(struct view *view, long lines);
+void view_go_to_time(struct view *view, const char *text);
 void view_take_snapshot(struct view *view);
 /* Does what is due at `now_ns`. Returns when to call it next. */
 uint64_t view_tick(struct view *view);

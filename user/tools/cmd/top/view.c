@@ -88,6 +88,20 @@ void view_move_replay(struct view *view, long lines)
 	view_notice(view, "This is the %s report.", lines > 0 ? "last" : "first");
 }
 
+void view_go_to_time(struct view *view, const char *text)
+{
+	bool is_near;
+	size_t line;
+	const char *problem = replay_find_time(view->replay, text, &line, &is_near);
+
+	if (problem)
+		view_notice(view, "'%s' is no line or time: %s.", text, problem);
+	else if (line != view->model.number)
+		view_move_replay(view, (long)line - (long)view->model.number);
+	if (!problem && !is_near)
+		view_notice(view, "Nothing was recorded at %s.", text);
+}
+
 void view_take_snapshot(struct view *view)
 {
 	view_check(view, "taking a snapshot", snapshots_take(view->snapshots, &view->model));
