@@ -65,6 +65,12 @@ keys. It takes *--interval* and *--block-rate* as *stat* does, and honours
 *--replay* _FILE_
 	Step through the saved output of *stat --json*.
 
+*--history* _FILE_
+	Step through the file of *serve --history*.
+
+*--at* _TIME_
+	Open either of those at this time, such as 02:10.
+
 ## stat
 
 Print the cards and who uses them at each interval, the first time after one
@@ -223,7 +229,13 @@ Export metrics to Prometheus. It takes *--block-rate* too; without that option
 it samples registers only in short bursts, to save power.
 
 *--listen* _ADDR_:_PORT_
-	Where to answer /metrics and /healthz; 127.0.0.1:9867 by default.
+	Where to answer /metrics and /healthz; 127.0.0.1:9867 by default, or _none_.
+
+*--history* _FILE_
+	Also record what each process and cgroup uses, in this SQLite file.
+
+*--keep* _DURATION_, *--history-size* _MB_
+	Remove from it what is older, and limit its size (1000).
 
 *--textfile* _FILE_
 	Write the metrics there for node_exporter: once, unless *--interval* or
@@ -247,6 +259,31 @@ it samples registers only in short bursts, to save power.
 
 *--tls-cert* _FILE_, *--tls-key* _FILE_, *--token-file* _FILE_
 	Serve HTTPS with this PEM chain and key. Require this bearer token.
+
+## usage
+
+Show who used the GPUs in a period, from the history that *serve* keeps.
+
+*--history* _FILE_
+	The file; _/var/lib/drmscope/history.db_ by default. Repeat it to sum the
+	files of several hosts.
+
+*--since* _TIME_, *--until* _TIME_
+	The period; all of the history by default. A _TIME_ is 2026-01-05,
+	"2026-01-05 21:00", 21:00, yesterday, -12h or RFC 3339.
+
+*--by* _KEY_,...
+	A row for each user (the default), process, cgroup, unit, job, pod,
+	namespace, device or host.
+
+*--idle*
+	List those who held a card and used it for under 5 % of that time.
+
+*--user* _USER_, *--job* _ID_, *--pod* _NAME_, *-d* _DEVICE_
+	Count only these. *--job* without *--by* prints a report on that Slurm job.
+
+*--json*, *--csv*, *--export-html* _FILE_
+	Print that in place of the table. Also write a web page with a chart.
 
 ## attach, detach
 
