@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "jobs/drm_sched/rules.h"
 #include "support/lab.h"
+#include "support/scrape.h"
 
 #define IN_CGROUP(path) \
 	"mkdir -p /sys/fs/cgroup/" path "; echo $$ >/sys/fs/cgroup/" path "/cgroup.procs; "
@@ -179,6 +180,32 @@ TEST(attach_keeps_every_total_and_the_group)
 			      "/jobs"));
 	must("drmscope detach");
 	EXPECT_NE(0, access(PINS, F_OK));
+}
+
+TEST(a_history_has_each_job_once_across_a_restart_and_the_migration)
+{
+	static const char command[] = "drmscope serve --history /tmp/upgrade.db";
+	struct server server;
+	struct child load;
+	double jobs = 9;
+
+	lab_reset("");
+	attach_release();
+	server = serve(command);
+	load = start("exec gpuload --job 2ms --period 1s --count 0");
+	must("gpuload --count 2; sleep 130");
+	finish(&server.child, SIGKILL);
+	must("gpuload --count 3");
+	server = serve(command);
+	must("sleep 130; drmscope attach; gpuload --count 4; sleep 5");
+	jobs += number_at(parse_json(finish(&load, SIGTERM).out), "/jobs");
+	finish(&server.child, SIGTERM);
+	for (const char *const *key = (const char *[]){ "process", "cgroup", NULL }; *key; key++) {
+		json_object *usage = parse_json(
+			must("drmscope usage --json --history /tmp/upgrade.db --by %s", *key));
+
+		EXPECT_NUMBER(jobs, sum(usage, "/rows", "jobs"));
+	}
 }
 
 static void expect_tenant(const char *name, struct child *load)
