@@ -71,6 +71,7 @@ static uint64_t unit_ns(const char *name)
 	} units[] = {
 		{ "ns", 1 },
 		{ "us", NS_PER_US },
+		{ "µs", NS_PER_US },
 		{ "ms", NS_PER_MS },
 		{ "s", NS_PER_SEC },
 		{ "", NS_PER_SEC },
@@ -98,7 +99,7 @@ int parse_duration_ns(const char *text, uint64_t *ns)
 		fraction = ++text;
 		text += strspn(text, "0123456789");
 	}
-	unit = unit_ns(text);
+	unit = unit_ns(*text == ' ' && text[1] ? text + 1 : text);
 	if (!unit || (err && digit_value(*fraction) > 9))
 		return -EINVAL;
 	/* Half the range is left over, so that a duration can be added to a time. */
