@@ -36,6 +36,7 @@ int json_parse(const char *text, size_t length, json_object **root, char *proble
 	enum json_tokener_error error;
 	json_tokener *tokener;
 	size_t start = 0, end;
+	bool lacks_memory;
 
 	*root = NULL;
 	pthread_once(&json_c_once, load);
@@ -48,10 +49,17 @@ int json_parse(const char *text, size_t length, json_object **root, char *proble
 		snprintf(problem, size, "%s", strerror(ENOMEM));
 		return -ENOMEM;
 	}
+	errno = 0;
 	*root = json_c.json_tokener_parse_ex(tokener, text, min_u64(length, INT_MAX));
+	/* json-c before 0.17 has no error of its own for this. */
+	lacks_memory = !*root && errno == ENOMEM;
 	error = json_c.json_tokener_get_error(tokener);
 	end = json_c.json_tokener_get_parse_end(tokener);
 	json_c.json_tokener_free(tokener);
+	if (lacks_memory) {
+		snprintf(problem, size, "%s", strerror(ENOMEM));
+		return -ENOMEM;
+	}
 
 	while (start < length && text[start] && strchr(" \t\r\n", text[start]))
 		start++;
