@@ -63,7 +63,7 @@ static void try_many(const struct noise *noise, int regression_percent)
 
 		fill(&result.baseline, noise, 1);
 		fill(&result.series, noise, 1 + regression_percent / 100.0);
-		result_add_check(&result, GPU_TIME, CHECK_BASELINE, NAN);
+		result_add_check(&result, GPU_TIME, NULL, CHECK_BASELINE, NAN);
 		result_judge(&result);
 		verdicts[result.verdict]++;
 		bare_fails += first_run_ns(&result.series) / first_run_ns(&result.baseline) >

@@ -104,6 +104,7 @@ TEST_F(lab, percentiles_errors_and_sensors_are_reported)
 	EXPECT_NEAR(220, number_at(seen, "/power_peak_watts"), 10);
 	EXPECT_NEAR(70, number_at(seen, "/temperature_peak_celsius"), 2);
 	EXPECT_NUMBER(1 << 30, number_at(seen, "/memory_peak_bytes"));
+	EXPECT_NUMBER(1 << 30, number_at(seen, "/process_memory_peak_bytes"));
 	EXPECT_BETWEEN(20, 220,
 		       1e9 * number_at(seen, "/energy_joules") / number_at(seen, "/wall_time_ns"));
 	EXPECT_TRUE(number_at(seen, "/blocks_percent/graphics_pipe") > 0);
@@ -167,7 +168,7 @@ TEST_F(lab, a_page_has_the_cards_own_counts)
 	EXPECT_CONTAINS(page, "<title>warm-up 1</title>");
 }
 
-TEST_F(lab, a_daemon_is_named_and_not_waited_for)
+TEST_F(lab, a_daemon_that_stays_is_named)
 {
 	struct result result = run(RUN "-- sh -c 'setsid " LOAD
 				       "--name daemon --count 0 >/dev/null 2>&1 & sleep 5'");
@@ -179,6 +180,121 @@ TEST_F(lab, a_daemon_is_named_and_not_waited_for)
 	must(RUN "-- " LOAD "--count 20");
 	EXPECT_NUMBER(20, number_at(first_run(), "/jobs"));
 	EXPECT_TRUE(number_at(first_run(), "/others_gpu_time_ns") > 0);
+}
+
+TEST_F(lab, a_late_daemon_is_counted_or_voids_the_run)
+{
+	struct result result =
+		run(GATE "--max gpu_time=150ms -- sh -c '" LOAD "--job 20ms; (sleep .5; " LOAD
+			 "--job 500ms) >/dev/null 2>&1 &'");
+
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
+	EXPECT_WITHIN_PERCENT(520e6, number_at(first_run(), "/gpu_time_ns"), 0.5);
+	result = run(GATE "--max gpu_time=1h -- sh -c '" LOAD "; " LOAD
+			  "--name idler --linger 99s >/dev/null 2>&1 &'");
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "idler outlived the command and still has a card open");
+}
+
+TEST_F(lab, failed_jobs_fail_and_a_neighbours_reset_voids_the_run)
+{
+	struct result result;
+
+	EXPECT_EQ(1, run(GATE "--runs 3 --save /tmp/out/base -- " LOAD "--count 5 --fail").status);
+	EXPECT_NE(0, access("/tmp/out/base", F_OK));
+	must(GATE "--max errors=5 -- " LOAD "--count 5 --fail");
+	result = run(GATE "--max gpu_time=1h -- " LOAD "--hang");
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
+
+	must("mkfifo /tmp/out/go");
+	start("read x </tmp/out/go; exec " LOAD "--hang");
+	result = run(GATE "--max gpu_time=1h --max errors=9 -- sh -c 'echo >/tmp/out/go; exec " LOAD
+			  "--job 20ms --count 5 --period 300ms'");
+	EXPECT_EQ(4, result.status) TH_LOG("%s", result.err);
+}
+
+TEST_F(lab, phases_have_the_jobs_that_were_queued_in_them)
+{
+	const char *script = "-- sh -c 'drmscope mark warmup; " LOAD
+			     "--job 100ms --count 2 --batch 2 --no-wait --linger 1ms;"
+			     "unshare --time --monotonic 9999 --fork drmscope mark shadows; " LOAD
+			     "--job 2ms --count 10;" AS_USER "drmscope mark upload; " LOAD
+			     "--ring copy --count 5'";
+	json_object *seen;
+
+	must(RUN "%s", script);
+	seen = first_run();
+	ASSERT_EQ(3, length_at(seen, "/phases"));
+	EXPECT_NUMBER(2, number_at(seen, "/phases/0/jobs"));
+	EXPECT_WITHIN_PERCENT(20e6, number_at(seen, "/phases/1/gpu_time_ns"), 1);
+	EXPECT_WITHIN_PERCENT(5e6, number_at(seen, "/phases/2/engines_ns/copy"), 1);
+	must(GATE
+	     "--skip warmup --max gpu_time=26ms --max job_max=3ms --min jobs=15 --max jobs@shadows=10 %s",
+	     script);
+	EXPECT_EQ(1, run(GATE "--max gpu_time@shadows=19ms %s", script).status);
+	EXPECT_EQ(4, run(GATE "--max gpu_time@lighting=1s -- " LOAD).status);
+}
+
+TEST_F(lab, busy_is_one_engines_and_any_busy_the_union)
+{
+	must(RUN "-- sh -c '" LOAD "--job 300ms; " LOAD "--job 300ms --ring copy --ring compute'");
+	EXPECT_WITHIN_PERCENT(2 * number_at(first_run(), "/busy_percent"),
+			      number_at(first_run(), "/any_busy_percent"), 2);
+}
+
+TEST_F(lab, a_neighbours_memory_is_not_the_commands)
+{
+	const char *load = "-- " LOAD "--vram 100M --job 10ms --count 50";
+	struct result result;
+
+	start("exec " LOAD "--name hoarder --vram 10G --linger 999s");
+	must(GATE "--max process_memory_peak=2GiB %s", load);
+	EXPECT_NUMBER(100 << 20, number_at(first_run(), "/process_memory_peak_bytes"));
+	result = run(GATE "--max memory_peak=2GiB %s", load);
+	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "hoarder held 10GiB");
+}
+
+TEST_F(lab, a_brief_allocation_never_passes_as_none)
+{
+	EXPECT_NE(
+		0,
+		run(GATE "--max memory_peak=2GiB -- " LOAD "--vram 8G --job 5ms --count 4").status);
+}
+
+TEST_F(lab, a_running_process_is_measured_without_its_neighbour)
+{
+	struct child target = start("exec " LOAD "--name target --job 2ms --period 10ms --count 0");
+
+	start(NEIGHBOUR);
+	must(RUN "--pid %d -t 1s", target.pid);
+	ASSERT_EQ(1, length_at(first_run(), "/processes"));
+	EXPECT_STREQ("target", text_at(first_run(), "/processes/0/name"));
+	EXPECT_NEAR(20, number_at(first_run(), "/busy_percent"), 2);
+	/* With no time, until it exits. */
+	must("(sleep 8; " LOAD "--count 7) & " RUN "--pid $!");
+	EXPECT_NUMBER(7, number_at(first_run(), "/jobs"));
+	/* Where jobs cannot be followed, the snapshots still have the process. */
+	deny_bpf();
+	must(RUN "--pid %d -t 2s", target.pid);
+	EXPECT_STREQ("estimated", text_at(first_run(), "/busy_accuracy"));
+	EXPECT_NEAR(20, number_at(first_run(), "/busy_percent"), 3);
+}
+
+TEST_F(lab, a_cgroup_is_found_by_any_name_and_must_exist)
+{
+	struct result result = run(GATE "--cgroup /jbo --max gpu_time=1s -- " LOAD);
+
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "/jbo did not exist");
+	must("mkfifo /tmp/out/go /tmp/out/done");
+	start("%s read x </tmp/out/go; " LOAD "--job 300ms; echo >/tmp/out/done",
+	      in_cgroup("wörk"));
+	deny_bpf();
+	result = run("%s" GATE "--cgroup /wörk --max gpu_time=150ms -- sh -c '" LOAD
+		     "; echo >/tmp/out/go; read x </tmp/out/done'",
+		     in_cgroup("ci/own"));
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
 }
 
 TEST_F(lab, runs_at_once_do_not_mix_and_need_no_privilege)
@@ -294,13 +410,21 @@ TEST_F(lab, without_bpf_busy_is_the_busiest_engines_and_the_last_job_is_awaited)
 	EXPECT_NUMBER(1, number_at(first_run(), "/jobs"));
 }
 
-TEST_F(lab, work_that_bypasses_the_scheduler_takes_scope_device)
+TEST_F(lab, work_that_bypasses_the_scheduler_is_estimated_or_refused)
 {
-	struct result result =
-		run(GATE "--max gpu_time=1h -- " LOAD "--card 1 --bypass --job 10ms --count 30");
+	const char *gate = GATE "--max gpu_time=100ms -- sh -c '" LOAD "--card 1; " LOAD
+				"--card 1 --bypass --job 50ms --count 40'";
+	struct result result = run("%s", gate);
+	struct child rival;
 
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
+	EXPECT_CONTAINS(result.err, "GPU time is an estimate");
+	EXPECT_WITHIN_PERCENT(2e9, number_at(first_run(), "/gpu_time_ns"), 10);
+	rival = start("exec " LOAD "--card 1 --bypass --job 1ms --period 100ms --count 0");
+	result = run("%s", gate);
 	EXPECT_EQ(4, result.status);
 	EXPECT_CONTAINS(result.err, "--scope device");
+	finish(&rival, SIGTERM);
 	sleep_ms(600);
 	result = run(RUN "-d 1 --scope device -- " LOAD
 			 "--card 1 --bypass --job 10ms --period 20ms --count 200");
@@ -370,7 +494,8 @@ TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)
 	EXPECT_STREQ(saved, must("cat /tmp/out/base"));
 
 	must("echo 400000000 >/tmp/clock");
-	result = run(GATE "--baseline /tmp/out/base --runs 4 -- %s 100us", load);
+	must(GATE "--baseline /tmp/out/base --runs 4 -- %s 77us", load);
+	result = run(GATE "--baseline /tmp/out/base --runs 4 -- %s 110us", load);
 	EXPECT_EQ(3, result.status) TH_LOG("%s", result.err);
 	must("umount " CLOCK_FILE);
 
@@ -382,6 +507,25 @@ TEST_F(lab, a_baseline_catches_a_regression_and_survives_it)
 	     load);
 }
 
+TEST_F(lab, the_first_gate_creates_its_baseline_and_accept_replaces_it)
+{
+	const char *gate =
+		GATE "--runs 3 --compare jobs --baseline /tmp/out/base --save /tmp/out/base";
+	struct result result = run("%s -- " LOAD, gate);
+	const char *saved;
+
+	ASSERT_EQ(0, result.status) TH_LOG("%s", result.err);
+	EXPECT_CONTAINS(result.err, "saved 3 runs to /tmp/out/base");
+	saved = must("cat /tmp/out/base");
+	result = run("%s -- " LOAD "--count 2", gate);
+	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "--accept saves");
+	EXPECT_EQ(1, run("%s --accept --max jobs=1 -- " LOAD "--count 2", gate).status);
+	EXPECT_STREQ(saved, must("cat /tmp/out/base"));
+	EXPECT_CONTAINS(must("%s --accept -- " LOAD "--count 2 2>&1", gate), "; accepted");
+	EXPECT_NUMBER(2, number_at(read_json("/tmp/out/base"), "/runs/0/jobs"));
+}
+
 TEST_F(lab, a_baseline_command_takes_turns_with_the_new_one)
 {
 	struct result result =
@@ -391,6 +535,18 @@ TEST_F(lab, a_baseline_command_takes_turns_with_the_new_one)
 	EXPECT_EQ(1, result.status);
 	EXPECT_STREQ("old\nnew\nold\nnew\nold\nnew\n", result.out);
 	EXPECT_EQ(3, length_at(read_json(RESULT), "/baseline/runs"));
+}
+
+TEST_F(lab, a_cgroup_of_version_1_is_refused)
+{
+	struct result result = run(
+		"mkdir -p /tmp/v1 && mount -t cgroup -o none,name=job none /tmp/v1 && mkdir /tmp/v1/job && "
+		"sh -c 'echo $$ >/tmp/v1/job/cgroup.procs; exec " GATE
+		"--scope cgroup --max jobs=1 -- " LOAD "'; "
+		"status=$?; rmdir /tmp/v1/job; sleep 1; umount /tmp/v1; exit $status");
+
+	EXPECT_EQ(4, result.status);
+	EXPECT_CONTAINS(result.err, "cgroup v1");
 }
 
 TEST_F(lab, detaching_under_a_gate_is_no_pass)

@@ -235,6 +235,89 @@ TEST_F(card, without_tracing_the_other_scope_is_named)
 	EXPECT_EQ(4, run("drmscope gate --max jobs=1 --sysroot %s -- true", scratch_dir()).status);
 }
 
+static json_object *result_of(const char *dir)
+{
+	return parse_json(must("tr -d '\\n' <%s/out", dir));
+}
+
+TEST_F(card, marks_divide_the_wall_time_and_do_nothing_outside)
+{
+	json_object *seen;
+
+	must("cd %s && %s --export-json out -- sh -c 'drmscope mark a; sleep .2; drmscope mark \"b\377\"; drmscope mark \"\"; echo $DRMSCOPE_MARK_FILES >file'",
+	     self->dir, self->run);
+	seen = at(result_of(self->dir), "/runs/0");
+	ASSERT_EQ(2, length_at(seen, "/phases"));
+	EXPECT_STREQ("a", text_at(seen, "/phases/0/name"));
+	EXPECT_STREQ("b\xef\xbf\xbd", text_at(seen, "/phases/1/name"));
+	EXPECT_BETWEEN(200e6, number_at(seen, "/wall_time_ns"),
+		       number_at(seen, "/phases/0/wall_time_ns"));
+	EXPECT_TRUE(is_null(seen, "/phases/0/gpu_time_ns"));
+
+	EXPECT_STREQ("", must("drmscope mark a 2>&1"));
+	must("f=$(cat %s/file) && test ! -e ${f%%/*} && DRMSCOPE_MARK_FILES=$f drmscope mark late",
+	     self->dir);
+	EXPECT_EQ(2, run("drmscope mark").status);
+	EXPECT_EQ(2, run("%s -- drmscope mark %0256d", self->run, 0).status);
+}
+
+TEST_F(card, a_mark_reaches_each_measurement_that_it_is_inside)
+{
+	must("cd %s && %s --export-json out -- %s -- drmscope mark inner", self->dir, self->run,
+	     self->run);
+	EXPECT_STREQ("inner", text_at(result_of(self->dir), "/runs/0/phases/0/name"));
+}
+
+TEST_F(card, survivors_are_awaited_and_those_that_stay_are_named)
+{
+	struct result result =
+		run("cd %s && %s --wait-survivors 1h -- sh -c '(sleep .3; : >late) &'", self->dir,
+		    self->run);
+
+	EXPECT_EQ(0, access(formatted("%s/late", self->dir), F_OK));
+	EXPECT_EQ(NULL, strstr(result.err, "outlived"));
+	result = run(
+		"cd %s && %s --wait-survivors 0 -- sh -c 'sleep 999 >/dev/null 2>&1 & echo $! >pid'; kill $(cat pid)",
+		self->dir, self->run);
+	EXPECT_CONTAINS(result.err, "outlived the command; any GPU work");
+}
+
+TEST_F(card, several_runs_give_a_mean_and_stop_at_a_failure)
+{
+	const char *spin = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done";
+	struct result result =
+		run("cd %s && %s --runs 3 --warmup 1 --export-json out -- sh -c 'echo; %s'",
+		    self->dir, self->run, spin);
+	json_object *seen = result_of(self->dir);
+	double sum = 0;
+
+	EXPECT_EQ(4, count_lines(result.out));
+	EXPECT_CONTAINS(result.err, "of 3 runs");
+	ASSERT_EQ(3, length_at(seen, "/runs"));
+	for (int i = 0; i < 3; i++) {
+		double wall_ns = number_at(seen, formatted("/runs/%d/wall_time_ns", i));
+
+		sum += wall_ns;
+		EXPECT_BETWEEN(1e6, 1.1 * wall_ns,
+			       number_at(seen, formatted("/runs/%d/cpu_time_ns", i)));
+	}
+	EXPECT_NEAR(sum / 3, number_at(seen, "/summary/wall_time_ns/mean"), 2);
+	result = run("%s --runs 3 -- sh -c 'echo; exit 7'", self->run);
+	EXPECT_EQ(7, result.status);
+	EXPECT_EQ(1, count_lines(result.out));
+}
+
+TEST_F(card, a_running_process_is_followed_until_the_time_is_up)
+{
+	struct child sleeper = start("exec sleep 999");
+
+	EXPECT_CONTAINS(must("%s --pid %d -t '50 ms' 2>&1", self->run, sleeper.pid),
+			"GPU cost of pid");
+	EXPECT_EQ(2, run("%s --pid %d -- true", self->run, sleeper.pid).status);
+	finish(&sleeper, SIGKILL);
+	EXPECT_CONTAINS(run("%s --pid %d", self->run, sleeper.pid).err, "no such process");
+}
+
 TEST_F(card, bad_arguments_get_one_line_before_anything_runs)
 {
 	static const char *const cases[][2] = {
@@ -242,6 +325,14 @@ TEST_F(card, bad_arguments_get_one_line_before_anything_runs)
 		{ "--max speed=3", "the metrics are gpu_time, wall_time," },
 		{ "--max gpu_time=250", "ns, us," },
 		{ "--min busy", "(%)" },
+		{ "--min busy=180%", "never above 100%" },
+		{ "--max gpu_time.warp=1s", "the engines are graphics," },
+		{ "--max jobs.copy=1", "only gpu_time" },
+		{ "--max jobs@=1", "the name of a phase" },
+		{ "--max jobs@a=1 --skip a", "that phase is skipped" },
+		{ "--max jobs=1 --accept", "needs --baseline or --save" },
+		{ "--max jobs=1 --tolerance speed=3", "no metric 'speed'" },
+		{ "--max jobs=1 --export-json out --export-junit ./out", "two reports" },
 		{ "--max jobs=1 echo", "put -- before" },
 		{ "--max jobs=1 --tolerance -1", "percentage" },
 		{ "--max jobs=1 --compare jobs", "needs --baseline" },

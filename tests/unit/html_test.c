@@ -126,8 +126,8 @@ static const char *failed_gate(void)
 	series_add_word(&result->baseline, &result->baseline.command, HOSTILE);
 	result_note(result, "%s", HOSTILE);
 	add_runs(result);
-	result_add_check(result, JOBS, CHECK_MIN, 30);
-	result_add_check(result, GPU_TIME, CHECK_BASELINE, NAN);
+	result_add_check(result, JOBS, NULL, CHECK_MIN, 30);
+	result_add_check(result, GPU_TIME, NULL, CHECK_BASELINE, NAN);
 	result_judge(result);
 	if (!result_save(page_in(dir), FORMAT_HTML, result))
 		give_up("cannot write the page");

@@ -17,7 +17,8 @@ static struct measure_result *sample(bool with_error)
 	for (int i = 0; i < 3; i++) {
 		struct run *old = vec_push(&result->baseline.runs);
 		struct run *new = vec_push(&result->series.runs);
-		const struct run_card card = { "0000:03:00.0", "Radeon", "amdgpu", "auto", 1, 0 };
+		const struct run_card card = { "0000:03:00.0", "Radeon", "amdgpu", "auto",
+					       .gpu_time_ns = 1 };
 
 		if (!old || !new || !vec_append(&new->cards, card))
 			give_up("out of memory");
@@ -25,10 +26,10 @@ static struct measure_result *sample(bool with_error)
 		new->figures[GPU_TIME] = figure_of(110e6 + i * 1e6);
 		new->figures[BUSY] = figure_of(90);
 	}
-	result_add_check(result, GPU_TIME, CHECK_BASELINE, NAN);
-	result_add_check(result, BUSY, CHECK_MIN, 80);
+	result_add_check(result, GPU_TIME, NULL, CHECK_BASELINE, NAN);
+	result_add_check(result, BUSY, NULL, CHECK_MIN, 80);
 	if (with_error)
-		result_add_check(result, ENERGY, CHECK_MAX, 1);
+		result_add_check(result, ENERGY, NULL, CHECK_MAX, 1);
 	result_judge(result);
 	return result;
 }
@@ -97,7 +98,9 @@ TEST(markdown_has_a_row_for_each_check_and_no_foreign_markup)
 
 	EXPECT_CONTAINS(text, "| `gpu_time` | 111ms | at most 103ms | 110ms to 112ms | 100ms | "
 			      "+11.00% (+10.00% to +12.00%) | **fail** |\n");
-	EXPECT_CONTAINS(text, "| `busy` | 90% | at least 80% | 90% to 90% | - | - | **pass** |\n");
+	EXPECT_CONTAINS(
+		text,
+		"| `busy` | 90% (of the busiest engine) | at least 80% | 90% | - | - | **pass** |\n");
 	EXPECT_EQ(NULL, strpbrk(strstr(text, "- Command"), "<>|`*\033\xff"));
 }
 
@@ -215,7 +218,7 @@ TEST(comparing_energy_across_block_sampling_gets_a_note)
 		ASSERT_STREQ("", fault_in(formatted("{\"schema\": 1, %s}", cases[i].baseline),
 					  &result->baseline));
 		result->series.blocks = BLOCKS_NOT_SAMPLED;
-		result_add_check(result, cases[i].compared, CHECK_BASELINE, NAN);
+		result_add_check(result, cases[i].compared, NULL, CHECK_BASELINE, NAN);
 		result_note_conditions(result);
 		ASSERT_EQ(cases[i].note != NULL, result->notes.count) TH_LOG("case %zu", i);
 		if (cases[i].note)
@@ -249,6 +252,30 @@ TEST(a_bad_baseline_is_refused_with_its_cause)
 		EXPECT_CONTAINS(fault_in(formatted("%.*s", length, whole), new_series()),
 				"cut off");
 	EXPECT_CONTAINS(baseline_read("/dev/zero", new_series()), "larger than 16 MiB");
+}
+
+TEST(a_small_file_of_many_values_is_refused_before_it_is_parsed)
+{
+	const char *dir = scratch_dir();
+	const char *fill =
+		"{ printf '{\"schema\":1,\"runs\":[{\"gpu_time_ns\":1}],\"x\":['; yes %s | head -%d | tr -d '\\n'; echo '0]}'; } >%s/base";
+
+	must(fill, "{},", 5000000, dir);
+	EXPECT_CONTAINS(baseline_read(formatted("%s/base", dir), new_series()),
+			"over 100000 objects");
+	must(fill, "0,", 5000000, dir);
+	EXPECT_CONTAINS(baseline_read(formatted("%s/base", dir), new_series()),
+			"over 1000000 values");
+}
+
+TEST(markdown_makes_no_link_of_an_argument)
+{
+	struct measure_result *result = sample(false);
+	const char *text;
+
+	result_note(result, "https://example.org/x WWW.example.org");
+	text = must("cat %s", exported(FORMAT_MARKDOWN, result));
+	EXPECT_CONTAINS(text, "https&#58;//example.org/x WWW&#46;example.org");
 }
 
 TEST(a_file_is_replaced_through_its_link_and_keeps_its_mode)

@@ -32,7 +32,7 @@ static struct measure_result *compared(enum quantity quantity, const double *val
 	fill(&result->series, quantity, values, change);
 	fill(&result->baseline, CLOCK_MEAN, steady, 2e7);
 	fill(&result->series, CLOCK_MEAN, steady, 2e7 * clock);
-	result_add_check(result, quantity, CHECK_BASELINE, NAN);
+	result_add_check(result, quantity, NULL, CHECK_BASELINE, NAN);
 	result_judge(result);
 	return result;
 }
@@ -42,7 +42,7 @@ static enum verdict budget(enum quantity quantity, enum check_kind kind, double 
 	struct measure_result *result = new_result();
 
 	fill(&result->series, quantity, noisy, 1);
-	result_add_check(result, quantity, kind, limit);
+	result_add_check(result, quantity, NULL, kind, limit);
 	result_judge(result);
 	return result->verdict;
 }
@@ -89,13 +89,16 @@ TEST(percentiles_are_close_at_any_scale)
 /* Published one-sided critical values of U at 5 %. */
 TEST(bounds_agree_with_the_tables_of_u)
 {
-	EXPECT_EQ(-1, pairs_beyond_bound(2, 4));
-	EXPECT_EQ(0, pairs_beyond_bound(3, 3));
-	EXPECT_EQ(4, pairs_beyond_bound(5, 5));
-	EXPECT_EQ(11, pairs_beyond_bound(10, 5));
-	EXPECT_EQ(27, pairs_beyond_bound(10, 10));
-	EXPECT_EQ(138, pairs_beyond_bound(20, 20));
-	EXPECT_NEAR(628, pairs_beyond_bound(40, 40), 1);
+	EXPECT_EQ(-1, pairs_beyond_bound(2, 4, 1));
+	EXPECT_EQ(0, pairs_beyond_bound(3, 3, 1));
+	EXPECT_EQ(4, pairs_beyond_bound(5, 5, 1));
+	EXPECT_EQ(11, pairs_beyond_bound(10, 5, 1));
+	EXPECT_EQ(27, pairs_beyond_bound(10, 10, 1));
+	EXPECT_EQ(138, pairs_beyond_bound(20, 20, 1));
+	EXPECT_NEAR(628, pairs_beyond_bound(40, 40, 1), 1);
+	/* At 1 %. */
+	EXPECT_EQ(19, pairs_beyond_bound(10, 10, 5));
+	EXPECT_NEAR(557, pairs_beyond_bound(40, 40, 5), 1);
 	EXPECT_EQ(3, fewest_runs(0));
 	EXPECT_EQ(2, fewest_runs(10));
 	EXPECT_EQ(19, fewest_runs(1));
@@ -152,7 +155,7 @@ TEST(anything_is_worse_than_a_baseline_of_zero)
 	EXPECT_EQ(VERDICT_PASS, compared(ERRORS, (double[10]){ 0 }, 1, 1)->verdict);
 	fill(&result->baseline, ERRORS, steady, 0);
 	fill(&result->series, ERRORS, steady, 1);
-	result_add_check(result, ERRORS, CHECK_BASELINE, NAN);
+	result_add_check(result, ERRORS, NULL, CHECK_BASELINE, NAN);
 	result_judge(result);
 	EXPECT_EQ(VERDICT_FAIL, result->verdict);
 }
@@ -165,6 +168,88 @@ TEST(another_clock_leaves_a_comparison_of_times_open)
 	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 1, 1.02)->verdict);
 	EXPECT_EQ(VERDICT_FAIL, compared(GPU_TIME, steady, 1.1, 1.1)->verdict);
 	EXPECT_EQ(VERDICT_FAIL, compared(JOBS, steady, 1.1, 0.9)->verdict);
+}
+
+TEST(faster_at_a_lower_clock_passes)
+{
+	EXPECT_EQ(VERDICT_PASS, compared(GPU_TIME, steady, 0.77, 0.67)->verdict);
+	/* A lower clock by itself saves energy, and raises the busy share. */
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, compared(ENERGY, steady, 0.77, 0.67)->verdict);
+	EXPECT_EQ(VERDICT_INCONCLUSIVE, compared(BUSY, steady, 1.2, 0.67)->verdict);
+}
+
+TEST(zero_against_zero_passes_despite_a_stray_run)
+{
+	EXPECT_EQ(VERDICT_PASS,
+		  compared(MEMORY_PEAK, (double[10]){ 0, 0, 1e9, 0, 1e9 }, 1, 1)->verdict);
+	EXPECT_EQ(VERDICT_PASS, compared(WAIT_TIME, (double[10]){ 0 }, 1, 1.5)->verdict);
+}
+
+TEST(far_less_time_than_the_baseline_gets_a_note)
+{
+	const struct measure_result *result = compared(GPU_TIME, steady, 0.001, 1);
+
+	EXPECT_EQ(VERDICT_PASS, result->verdict);
+	ASSERT_EQ(1, result->notes.count);
+	EXPECT_CONTAINS(result->notes.items[0],
+			"99.9% less than the baseline's, so work may have been skipped");
+	EXPECT_EQ(0, compared(GPU_TIME, steady, 0.5, 1)->notes.count);
+}
+
+/* Runs of 20 phases, each with a deviation of @noise. The first takes @first_scale as long. */
+static void fill_phases(struct series *series, int runs, double noise, double first_scale)
+{
+	for (int i = 0; i < runs; i++) {
+		struct run *run = vec_add(&series->runs);
+
+		for (int n = 0; n < 20; n++) {
+			struct run *phase = vec_add(&run->phases);
+			double normal = sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
+			double ns = 1e7 * exp(noise * normal) * (n ? 1 : first_scale);
+
+			phase->phase = series_printf(series, "p%d", n);
+			phase->figures[GPU_TIME] = figure_of(ns);
+			run->figures[GPU_TIME] = figure_of(run->figures[GPU_TIME].value + ns);
+		}
+	}
+}
+
+static int failed_trials(int trials, int runs, double noise, double first_scale)
+{
+	int failed = 0;
+
+	srand48(1);
+	while (trials--) {
+		struct measure_result result = { .tolerance_percent = 3 };
+
+		fill_phases(&result.baseline, runs, noise, 1);
+		fill_phases(&result.series, runs, noise, first_scale);
+		result_add_check(&result, GPU_TIME, NULL, CHECK_BASELINE, NAN);
+		result_judge(&result);
+		failed += result.verdict == VERDICT_FAIL;
+		result_free(&result);
+	}
+	return failed;
+}
+
+/* At this noise, 20 tests that each have 95 % confidence fail about a third of the trials. */
+TEST(twenty_unchanged_phases_seldom_fail_and_one_that_regressed_does)
+{
+	int failed = failed_trials(1000, 10, 0.2, 1);
+
+	EXPECT_LE(failed, 50);
+	TH_LOG("%d of 1000 unchanged trials failed", failed);
+	EXPECT_EQ(50, failed_trials(50, 10, 0.02, 1.25));
+}
+
+/* Three runs on each side have 20 orderings, which is too few for ranks to share the risk out. */
+TEST(with_three_runs_a_phase_still_fails_only_if_it_clearly_regressed)
+{
+	int failed = failed_trials(1000, 3, 0.2, 1);
+
+	EXPECT_LE(failed, 50);
+	TH_LOG("%d of 1000 unchanged trials failed", failed);
+	EXPECT_EQ(50, failed_trials(50, 3, 0.01, 1.5));
 }
 
 TEST(a_budget_holds_the_median_or_every_run)
@@ -183,11 +268,12 @@ TEST(nothing_is_concluded_from_an_absent_figure_or_lost_events)
 
 	fill(&result->series, GPU_TIME, steady, 1);
 	run = &result->series.runs.items[3];
-	EXPECT_EQ(NULL, result_why_incomplete(result, &result->series, run));
+	EXPECT_EQ(NULL, run_why_incomplete(&result->series.arena, &result->series, run));
 	run->lost_events = 2;
-	EXPECT_CONTAINS(result_why_incomplete(result, &result->series, run), "lost");
+	EXPECT_CONTAINS(run_why_incomplete(&result->series.arena, &result->series, run), "lost");
+	run->lost_events = 0;
 	run->figures[GPU_TIME] = (struct figure){ .detail = "the sensor fell off" };
-	result_add_check(result, GPU_TIME, CHECK_MAX, 1e9);
+	result_add_check(result, GPU_TIME, NULL, CHECK_MAX, 1e9);
 	result_judge(result);
 	EXPECT_EQ(VERDICT_CANNOT_MEASURE, result->verdict);
 	EXPECT_CONTAINS(result->reason, "the sensor fell off");

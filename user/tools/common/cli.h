@@ -58,6 +58,8 @@ int doctor_main(int argc, char **argv);
 int capture_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int gate_main(int argc, char **argv);
+int compare_main(int argc, char **argv);
+int mark_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int usage_main(int argc, char **argv);

@@ -3,12 +3,22 @@
 #include <errno.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/json_reader.h"
 #include "format/result.h"
 
 #define MAX_MIB	  16
 #define MAX_BYTES ((size_t)MAX_MIB << 20)
-#define UTF8_BOM  "\xef\xbb\xbf"
+/* json-c takes about 800 bytes for each object, and 100 for any other value. */
+#define MAX_OBJECTS	 100000
+#define MAX_VALUES	 1000000
+#define MAX_SAVED_PHASES (4 * MAX_PHASES)
+#define MAX_ENGINES	 64
+#define MAX_CARDS	 64
+#define UTF8_BOM	 "\xef\xbb\xbf"
+
+#define QUOTED(text)	#text
+#define TEXT_OF(number) QUOTED(number)
 
 #define for_each_item(item, list)                                                                \
 	for (size_t index_ = 0; index_ < json_array_length(list) &&                              \
@@ -49,7 +59,7 @@ static void take_cards(struct series *series, struct run *run, json_object *list
 			.gpu_time_ns = number_at(device, "gpu_time_ns", NAN),
 		};
 
-		if (card.id)
+		if (card.id && run->cards.count < MAX_CARDS)
 			*vec_add(&run->cards) = card;
 	}
 }
@@ -77,31 +87,108 @@ static void take_block_sampling(struct series *series, json_object *stated, json
 	}
 }
 
-static const char *take_run(struct series *series, json_object *object)
+static void take_shares(struct series *series, share_list *shares, json_object *object)
 {
-	struct run *run = vec_add(&series->runs);
-	size_t number = series->runs.count;
+	double value;
 
-	if (!json_c.json_object_is_type(object, json_type_object))
-		return series_printf(series, "run %zu is not an object", number);
+	json_for_each(entry, object)
+		if (shares->count < MAX_ENGINES && json_as_real(lh_entry_v(entry), &value))
+			series_add_share(series, shares, lh_entry_k(entry), value);
+}
+
+static void take_processes_and_kernels(struct series *series, struct run *run, json_object *object)
+{
+	json_object *item;
+
+	for_each_item(item, json_get(object, "processes")) {
+		struct run_process *process = vec_add(&run->processes);
+
+		copy_text(process->name, sizeof(process->name),
+			  json_as_text(json_get(item, "name")) ?: "unknown");
+		process->device = text_at(series, item, "device");
+		process->user = text_at(series, item, "user");
+		process->uid = number_at(item, "uid", NAN);
+		process->gpu_time_ns = number_at(item, "gpu_time_ns", 0);
+		json_as_u64(json_get(item, "pid"), &process->pid);
+		process->jobs = number_at(item, "jobs", NAN);
+		json_as_u64(json_get(item, "memory_peak_bytes"), &process->memory_peak_bytes);
+	}
+	for_each_item(item, json_get(object, "kernels")) {
+		struct run_kernel *kernel = vec_add(&run->kernels);
+
+		kernel->name = text_at(series, item, "name") ?: "unknown";
+		kernel->gpu_time_ns = number_at(item, "gpu_time_ns", 0);
+		json_as_u64(json_get(item, "jobs"), &kernel->jobs);
+	}
+	take_shares(series, &run->names_ns, json_get(object, "process_names_ns"));
+}
+
+/* Of a run or of a phase, in the latest run of @series. */
+static const char *take_figures(struct series *series, struct run *run, json_object *object)
+{
+	size_t number = series->runs.count;
+	json_object *item;
+
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
 		const char *key = quantities[quantity].key;
 		double figure = number_at(object, key, NAN);
 
+		run->figures[quantity].detail =
+			text_at(series, json_get(json_get(object, "unavailable"), key), "detail");
 		if (!json_get(object, key))
 			continue;
 		if (isnan(figure) || (figure < 0 && quantity != TEMPERATURE_PEAK))
 			return series_printf(series, "%s of run %zu must be a number from 0 up",
 					     key, number);
-		if (quantity == GPU_TIME && !figure)
-			return series_printf(series, "run %zu has no GPU time to compare with",
-					     number);
 		run->figures[quantity] = figure_of(figure);
+		for_each_item(item, json_get(object, "sampled"))
+			run->figures[quantity].sampled |= streq(json_as_text(item) ?: "", key);
 	}
-	if (number_at(object, "exit_status", 0))
-		return series_printf(series, "the command failed in run %zu", number);
-	if (number_at(object, "lost_events", 0))
-		return series_printf(series, "events were lost in run %zu", number);
+	take_shares(series, &run->engines_ns, json_get(object, "engines_ns"));
+	return NULL;
+}
+
+static const char *take_phases(struct series *series, struct run *run, json_object *list,
+			       bool skipped)
+{
+	json_object *item;
+
+	if (json_array_length(list) > MAX_SAVED_PHASES)
+		return series_printf(series, "run %zu has over %d phases", series->runs.count,
+				     MAX_SAVED_PHASES);
+	for_each_item(item, list) {
+		const char *name = text_at(series, item, "name"), *error;
+		struct run *phase;
+
+		if (!name)
+			return series_printf(series, "a phase of run %zu has no name",
+					     series->runs.count);
+		phase = vec_add(&run->phases);
+		phase->phase = name;
+		phase->skipped = skipped;
+		error = take_figures(series, phase, item);
+		if (error)
+			return error;
+	}
+	return NULL;
+}
+
+static const char *take_run(struct series *series, json_object *object)
+{
+	struct run *run = vec_add(&series->runs);
+	const char *error;
+
+	if (!json_c.json_object_is_type(object, json_type_object))
+		return series_printf(series, "run %zu is not an object", series->runs.count);
+	error = take_figures(series, run, object);
+	error = error ?: take_phases(series, run, json_get(object, "phases"), false);
+	error = error ?: take_phases(series, run, json_get(object, "skipped_phases"), true);
+	if (error)
+		return error;
+	run->status = fmin(fabs(number_at(object, "exit_status", 0)), INT16_MAX);
+	json_as_u64(json_get(object, "lost_events"), &run->lost_events);
+	run->uncounted = text_at(series, object, "incomplete");
+	take_processes_and_kernels(series, run, object);
 	run->traced = json_c.json_object_get_boolean(json_get(object, "traced"));
 	for (enum run_accuracy known = 0; known < RUN_ACCURACIES; known++)
 		if (streq(json_as_text(json_get(object, "busy_accuracy")) ?: "",
@@ -109,6 +196,7 @@ static const char *take_run(struct series *series, json_object *object)
 			run->accuracy = known;
 	take_cards(series, run, json_get(object, "devices"));
 	take_words(series, &run->throttling, json_get(object, "throttling"));
+	run->throttling.count = min_u64(run->throttling.count, MAX_THROTTLING);
 	return NULL;
 }
 
@@ -121,9 +209,38 @@ static const char *take_scope(struct series *series, const char *name)
 	return series_printf(series, "its scope '%.20s' is none of tree, cgroup and device", name);
 }
 
-static const char *take_document(struct series *series, json_object *document)
+/* Returns NULL and sets @verdict to VERDICT_NONE, unless the measurement failed. */
+static const char *why_failed(struct series *series, enum verdict *verdict)
 {
-	const char *verdict = text_at(series, document, "verdict");
+	for (size_t i = 0; i < series->runs.count; i++) {
+		const struct run *run = &series->runs.items[i];
+		const char *why = run_why_incomplete(&series->arena, series, run);
+
+		*verdict = run->status ? VERDICT_COMMAND_FAILED : VERDICT_CANNOT_MEASURE;
+		if (run->status)
+			return series_printf(series, "the command failed in run %zu", i + 1);
+		if (why)
+			return series_printf(series, "run %zu was not counted in full: %s", i + 1,
+					     why);
+	}
+	*verdict = VERDICT_NONE;
+	return NULL;
+}
+
+/* As decimal_time() writes it. 0 for anything else. */
+static uint64_t time_in(const char *text)
+{
+	struct tm time = { 0 };
+
+	if (!text || !strptime(text, "%Y-%m-%dT%H:%M:%S", &time) || time.tm_year < 70)
+		return 0;
+	return timegm(&time) * NS_PER_SEC;
+}
+
+static const char *take_document(struct series *series, json_object *document,
+				 enum verdict *verdict)
+{
+	const char *stated = text_at(series, document, "verdict") ?: "";
 	json_object *runs = json_get(document, "runs"), *run;
 	double schema = number_at(document, "schema", NAN);
 	const char *error;
@@ -137,22 +254,62 @@ static const char *take_document(struct series *series, json_object *document)
 	error = take_scope(series, text_at(series, document, "scope"));
 	if (error)
 		return error;
-	if (verdict && (streq(verdict, verdict_names[VERDICT_CANNOT_MEASURE]) ||
-			streq(verdict, verdict_names[VERDICT_COMMAND_FAILED])))
-		return series_printf(series, "its verdict is %s", verdict);
+	series->kernel = text_at(series, document, "kernel");
+	series->time_ns = time_in(text_at(series, document, "time"));
+	take_words(series, &series->command, json_get(document, "command"));
+	for (enum verdict failure = VERDICT_CANNOT_MEASURE; failure < VERDICT_COUNT; failure++) {
+		if (streq(stated, verdict_names[failure])) {
+			*verdict = failure;
+			return series_printf(series, "its verdict is %s", stated);
+		}
+	}
+	if (json_array_length(json_get(document, "skip")) > MAX_PHASES)
+		return series_printf(series, "it skips over %d phases", MAX_PHASES);
 	if (!json_array_length(runs) || json_array_length(runs) > MAX_RUNS)
 		return series_printf(series, "\"runs\" must be a list of 1 to %d runs", MAX_RUNS);
-	series->kernel = text_at(series, document, "kernel");
 	take_block_sampling(series, json_get(document, "blocks_sampled"), runs);
-	take_words(series, &series->command, json_get(document, "command"));
+	take_words(series, &series->skipped, json_get(document, "skip"));
 	for_each_item(run, runs)
 		if ((error = take_run(series, run)))
 			return error;
-	return series->arena.failed ? strerror(ENOMEM) : NULL;
+	need_memory(!series->arena.failed);
+	return why_failed(series, verdict);
+}
+
+/* A small file can hold so many values that json-c would take gigabytes for them. */
+static const char *why_too_large(const char *text, size_t length)
+{
+	size_t objects = 0, values = 0;
+
+	if (length > MAX_BYTES)
+		return "it is larger than " TEXT_OF(MAX_MIB) " MiB";
+	/* Strings are not skipped: json-c accepts comments, and a quote in one would mislead us. */
+	for (size_t i = 0; i < length; i++) {
+		objects += text[i] == '{' || text[i] == '[';
+		values += text[i] == ',';
+	}
+	if (objects > MAX_OBJECTS)
+		return "it has over " TEXT_OF(MAX_OBJECTS) " objects and lists";
+	return values > MAX_VALUES ? "it has over " TEXT_OF(MAX_VALUES) " values" : NULL;
+}
+
+const char *baseline_why_too_large(const struct measure_result *result)
+{
+	const char *why;
+	size_t length;
+	char *text;
+	FILE *out = need_memory(open_memstream(&text, &length));
+
+	result_write_json(out, result);
+	need_memory(!fclose(out));
+	why = why_too_large(text, length);
+	free(text);
+	return why;
 }
 
 /* @text must end in a NUL. */
-static const char *parse(struct series *series, const char *text, size_t length)
+static const char *parse(struct series *series, const char *text, size_t length,
+			 enum verdict *verdict)
 {
 	size_t start = after_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	json_object *document;
@@ -165,29 +322,35 @@ static const char *parse(struct series *series, const char *text, size_t length)
 		return "it is empty";
 	if (json_parse(text + start, length - start, &document, problem, sizeof(problem)))
 		return arena_strdup(&series->arena, problem);
-	error = take_document(series, document);
+	error = take_document(series, document, verdict);
 	json_c.json_object_put(document);
 	return error;
 }
 
-const char *baseline_read(const char *path, struct series *series)
+const char *result_read(const char *path, struct series *series, enum verdict *verdict)
 {
 	FILE *file = fopen(path, "re");
 	const char *error;
 	size_t length;
 	char *text;
 
+	*verdict = VERDICT_NONE;
 	if (!file)
 		return strerror(errno);
 	text = need_memory(calloc(1, MAX_BYTES + 1));
 	length = fread(text, 1, MAX_BYTES + 1, file);
 	if (ferror(file))
 		error = strerror(errno);
-	else if (length > MAX_BYTES)
-		error = series_printf(series, "it is larger than %d MiB", MAX_MIB);
 	else
-		error = parse(series, text, length);
+		error = why_too_large(text, length) ?: parse(series, text, length, verdict);
 	free(text);
 	fclose(file);
 	return error;
+}
+
+const char *baseline_read(const char *path, struct series *series)
+{
+	enum verdict verdict;
+
+	return result_read(path, series, &verdict);
 }

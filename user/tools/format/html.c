@@ -15,8 +15,9 @@ static const char *const scopes[SCOPE_KINDS] = {
 };
 
 static const result_writer sections[] = {
-	html_write_headlines, html_write_checks,  html_write_timeline, html_write_histograms,
-	html_write_processes, html_write_kernels, html_write_figures,  html_write_runs,
+	html_write_headlines, html_write_checks,     html_write_changes,   html_write_phases,
+	html_write_timeline,  html_write_histograms, html_write_processes, html_write_kernels,
+	html_write_figures,   html_write_runs,
 };
 
 /* The quotes show where an argument begins and ends. */
@@ -112,7 +113,7 @@ void result_write_html(FILE *out, const struct measure_result *result)
 
 	snprintf(title, sizeof(title), "%s%sdrmscope %s %s",
 		 result->verdict ? verdict_names[result->verdict] : "", result->verdict ? ": " : "",
-		 subcommand, result_title(result).text);
+		 subcommand, series_title(&result->series).text);
 	html_begin(out, title);
 	put_header(out, result, subcommand);
 	fputs("<main>\n", out);

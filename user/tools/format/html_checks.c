@@ -13,9 +13,10 @@ static void put_row(FILE *out, const struct check *check)
 	const struct interval *change = &check->change_percent;
 	const char *verdict = verdict_names[check->verdict];
 
-	html_wrap(out, "<tr><td><code>", quantities[check->quantity].name, "</code></td>");
+	html_wrap(out, "<tr><td><code>", check->metric, "</code>");
+	fprintf(out, "<small>%s</small></td>", check->remark);
 	fprintf(out, "<td class=\"words\"><span class=\"badge %s\">%s</span></td>", verdict,
-		verdict);
+		check_verdict_text(check));
 	html_cell(out, check->quantity, check->value);
 	fputs("<td>", out);
 	if (!isnan(check->limit))
@@ -72,8 +73,8 @@ static void put_chart(FILE *out, const struct measure_result *result, const stru
 	size_t runs, step;
 	struct plot plot;
 
-	series_sample(&result->baseline, check->quantity, &old);
-	series_sample(&result->series, check->quantity, &new);
+	series_sample_part(&result->baseline, check->quantity, &check->part, &old);
+	series_sample_part(&result->series, check->quantity, &check->part, &new);
 	if (!new.count)
 		return;
 	runs = max_u64(old.count, new.count);
@@ -103,7 +104,8 @@ static void put_charts(FILE *out, const struct measure_result *result)
 	fputs("</p>\n<div class=\"charts\">\n", out);
 	for (enum verdict verdict = result->verdict; verdict; verdict--)
 		vec_for_each(check, &result->checks)
-			if (check->verdict == verdict)
+			if (check->verdict == verdict &&
+			    (!check->part.optional || verdict == VERDICT_FAIL))
 				put_chart(out, result, check);
 	fputs("</div>\n", out);
 }

@@ -13,6 +13,8 @@ void html_end(FILE *out);
 
 /* Each writes a section, or nothing if the result has nothing for it. */
 void html_write_checks(FILE *out, const struct measure_result *result);
+void html_write_changes(FILE *out, const struct measure_result *result);
+void html_write_phases(FILE *out, const struct measure_result *result);
 void html_write_headlines(FILE *out, const struct measure_result *result);
 void html_write_timeline(FILE *out, const struct measure_result *result);
 void html_write_histograms(FILE *out, const struct measure_result *result);

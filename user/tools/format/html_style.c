@@ -53,6 +53,7 @@ const char html_style[] =
 	".aside{margin-left:8px}\n"
 	".legend{margin-top:18px}\n"
 	".words{text-align:left}\n"
+	"td.name{white-space:normal}\n"
 	"td .absent{white-space:normal;overflow-wrap:normal}\n"
 	".share{width:120px;height:8px;margin-left:8px;fill:currentColor}\n"
 	".share .whole{fill:var(--rule)}\n"

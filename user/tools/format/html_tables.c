@@ -21,7 +21,8 @@ void html_write_headlines(FILE *out, const struct measure_result *result)
 		series_sample(series, quantity, &sample);
 		if (sample.why_absent)
 			continue;
-		fprintf(out, "<div><dt>%s%s</dt><dd>", quantities[quantity].name,
+		fprintf(out, "<div><dt>%s%s%s</dt><dd>", quantities[quantity].name,
+			sample_remark(series, quantity, &sample),
 			series->runs.count > 1 ? ", median" : "");
 		html_figure(out, quantity, sample.spread.middle);
 		fputs("</dd></div>\n", out);
@@ -36,8 +37,9 @@ static void put_quantity(FILE *out, const struct measure_result *result, enum qu
 
 	series_sample(&result->series, quantity, &new);
 	series_sample(&result->baseline, quantity, &old);
-	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s</small></td>",
-		quantities[quantity].key, quantities[quantity].name, quantities[quantity].help);
+	fprintf(out, "<tr id=\"%s\"><td><code>%s</code> <small class=\"aside\">%s%s</small></td>",
+		quantities[quantity].key, quantities[quantity].name, quantities[quantity].help,
+		new.sampled ? " (sampled)" : "");
 	if (new.why_absent) {
 		fprintf(out, "<td colspan=\"%d\">", 1 + 2 * several + compared);
 		html_unavailable(out, new.why_absent);
@@ -67,6 +69,53 @@ void html_write_figures(FILE *out, const struct measure_result *result)
 		result->baseline.runs.count ? "<th>Baseline</th>" : "");
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		put_quantity(out, result, quantity);
+	fputs("</table></div>\n</section>\n", out);
+}
+
+void html_write_changes(FILE *out, const struct measure_result *result)
+{
+	size_t shown = result_shown_changes(result);
+
+	if (!shown)
+		return;
+	fputs("<section id=\"changes\">\n<h2>What grew</h2>\n<div class=\"wide\"><table>\n"
+	      "<thead><tr><th>Part</th><th>Baseline</th><th>Now</th><th>Growth</th></tr></thead>\n",
+	      out);
+	for (const struct change *change = result->changes.items; shown--; change++) {
+		fprintf(out, "<tr><td class=\"name\"><small>%s</small> ", change->kind);
+		html_wrap(out, "<bdi>", change->name, "</bdi></td>");
+		html_cell(out, GPU_TIME, change->baseline_ns);
+		html_cell(out, GPU_TIME, change->value_ns);
+		fprintf(out, "<td>%s</td></tr>\n", change_growth(change).text);
+	}
+	fputs("</table></div>\n</section>\n", out);
+}
+
+void html_write_phases(FILE *out, const struct measure_result *result)
+{
+	static const enum quantity columns[] = { GPU_TIME, WALL_TIME, JOBS, ANY_BUSY, JOB_P99 };
+	const struct series *series = &result->series;
+
+	if (!series->runs.count || !series->runs.items->phases.count)
+		return;
+	fprintf(out,
+		"<section id=\"phases\">\n<h2>Phases%s</h2>\n<div class=\"wide\"><table>\n<thead><tr><th>Phase</th>",
+		series->runs.count > 1 ? ", medians" : "");
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		fprintf(out, "<th>%s</th>", quantities[columns[i]].name);
+	fputs("</tr></thead>\n", out);
+	vec_for_each(phase, &series->runs.items->phases) {
+		const struct run_part part = { .phase = phase->phase, .optional = true };
+		struct sample sample;
+
+		html_wrap(out, "<tr><td class=\"name\"><bdi>", phase->phase,
+			  phase->skipped ? "</bdi> <small>skipped</small></td>" : "</bdi></td>");
+		for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+			series_sample_part(series, columns[i], &part, &sample);
+			html_cell(out, columns[i], sample.spread.middle);
+		}
+		fputs("</tr>\n", out);
+	}
 	fputs("</table></div>\n</section>\n", out);
 }
 
@@ -114,9 +163,9 @@ void html_write_processes(FILE *out, const struct measure_result *result)
 
 		put_process(out, process, false, total_ns);
 		other.gpu_time_ns -= process->gpu_time_ns;
-		other.jobs = sub_u64(other.jobs, process->jobs);
+		other.jobs -= process->jobs;
 	}
-	if (other.jobs)
+	if (other.jobs > 0)
 		put_process(out, &other, true, total_ns);
 	fputs("</table></div>\n</section>\n", out);
 }

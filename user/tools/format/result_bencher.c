@@ -21,13 +21,13 @@ static void put_measure(struct json_writer *json, const char *name, double value
 	json_close(json, '}');
 }
 
-/* The first check that is the same as @check in its quantity and, if @by_kind, its kind. */
+/* The first check that is the same as @check in its metric and, if @by_kind, its kind. */
 static const struct check *first_like(const struct measure_result *result,
 				      const struct check *check, bool by_kind)
 {
 	const struct check *first = result->checks.items;
 
-	while (first->quantity != check->quantity || (by_kind && first->kind != check->kind))
+	while (!streq(first->metric, check->metric) || (by_kind && first->kind != check->kind))
 		first++;
 	return first;
 }
@@ -35,15 +35,14 @@ static const struct check *first_like(const struct measure_result *result,
 static void put_check(struct json_writer *json, const struct measure_result *result,
 		      const struct check *check)
 {
-	const char *quantity = quantities[check->quantity].name;
-	char name[64];
+	char name[1024];
 
 	if (check == first_like(result, check, false))
-		put_measure(json, quantity, check->value, fmin(check->low, check->value),
+		put_measure(json, check->metric, check->value, fmin(check->low, check->value),
 			    fmax(check->high, check->value));
 	if (check->kind == CHECK_NONE || check != first_like(result, check, true))
 		return;
-	snprintf(name, sizeof(name), "%s_%s_limit", quantity, check_kind_names[check->kind]);
+	snprintf(name, sizeof(name), "%s_%s_limit", check->metric, check_kind_names[check->kind]);
 	put_measure(json, name, check->limit, NAN, NAN);
 }
 
@@ -52,7 +51,7 @@ void result_write_bencher(FILE *out, const struct measure_result *result)
 	struct json_writer json = { .out = out };
 
 	json_open(&json, '{');
-	json_put_open(&json, result_title(result).text, '{');
+	json_put_open(&json, result_name(result).text, '{');
 	vec_for_each(check, &result->checks)
 		put_check(&json, result, check);
 	put_measure(&json, "verdict", verdict_statuses[result->verdict], NAN, NAN);

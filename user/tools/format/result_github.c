@@ -19,12 +19,15 @@ static void PRINTF_LIKE(3, 4)
 static void put_entry(struct json_writer *json, const struct measure_result *result,
 		      const struct check *check)
 {
-	/* In this format smaller is always better, so `busy` is written as `idle`. */
+	/* In this format smaller is always better, so a busy share is written as the idle share. */
 	bool idle = quantities[check->quantity].flags & MORE_IS_BETTER;
+	const char *name = quantities[check->quantity].name;
+	const char *part = check->metric + strlen(name);
 
+	if (idle)
+		name = check->quantity == BUSY ? "idle" : "all_idle";
 	json_open(json, '{');
-	put_text(json, "name", "%s: %s", result_title(result).text,
-		 idle ? "idle" : quantities[check->quantity].name);
+	put_text(json, "name", "%s: %s%s", result_name(result).text, name, part);
 	put_text(json, "unit", "%s", quantity_unit(check->quantity));
 	json_put_number(json, "value", idle ? 100 - check->value : check->value);
 	put_text(json, "range", "%s to %s",
@@ -38,26 +41,33 @@ static void put_entry(struct json_writer *json, const struct measure_result *res
 static void put_verdict(struct json_writer *json, const struct measure_result *result)
 {
 	json_open(json, '{');
-	put_text(json, "name", "%s: verdict", result_title(result).text);
+	put_text(json, "name", "%s: verdict", result_name(result).text);
 	put_text(json, "unit", "status");
 	json_put_number(json, "value", verdict_statuses[result->verdict]);
 	put_text(json, "extra", "%s: %s", verdict_names[result->verdict], result->reason);
 	json_close(json, '}');
 }
 
-void result_write_github(FILE *out, const struct measure_result *result)
+/* Of the checks of the same metric that have a value, the first with the worst verdict. */
+static const struct check *worst_like(const struct measure_result *result, const struct check *like)
 {
-	const struct check *worst[QUANTITY_COUNT] = { 0 };
-	struct json_writer json = { .out = out };
+	const struct check *worst = NULL;
 
 	vec_for_each(check, &result->checks)
-		if (isfinite(check->value) &&
-		    (!worst[check->quantity] || check->verdict > worst[check->quantity]->verdict))
-			worst[check->quantity] = check;
+		if (isfinite(check->value) && streq(check->metric, like->metric) &&
+		    (!worst || check->verdict > worst->verdict))
+			worst = check;
+	return worst;
+}
+
+void result_write_github(FILE *out, const struct measure_result *result)
+{
+	struct json_writer json = { .out = out };
+
 	json_open(&json, '[');
-	for (int i = 0; i < QUANTITY_COUNT; i++)
-		if (worst[i])
-			put_entry(&json, result, worst[i]);
+	vec_for_each(check, &result->checks)
+		if (check == worst_like(result, check))
+			put_entry(&json, result, check);
 	if (result->verdict == VERDICT_CANNOT_MEASURE || result->verdict == VERDICT_COMMAND_FAILED)
 		put_verdict(&json, result);
 	json_close(&json, ']');

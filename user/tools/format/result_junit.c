@@ -39,11 +39,25 @@ static enum element element_of(const struct measure_result *result, const struct
 	case VERDICT_PASS:
 		return ELEMENT_NONE;
 	case VERDICT_INCONCLUSIVE:
-		return result->inconclusive_fails ? ELEMENT_FAILURE : ELEMENT_SKIPPED;
+		return result->inconclusive_fails && !check->part.optional ? ELEMENT_FAILURE :
+									     ELEMENT_SKIPPED;
 	case VERDICT_FAIL:
 		return ELEMENT_FAILURE;
 	default:
 		return ELEMENT_ERROR;
+	}
+}
+
+static void put_changes(FILE *out, const struct measure_result *result, const struct check *check)
+{
+	for (size_t i = 0; check->kind == CHECK_BASELINE && i < result_shown_changes(result); i++) {
+		const struct change *change = &result->changes.items[i];
+
+		fprintf(out, "\n%s ", change->kind);
+		html_wrap(out, "", change->name, ": ");
+		fprintf(out, "%s to %s, %s", quantity_format(GPU_TIME, change->baseline_ns).text,
+			quantity_format(GPU_TIME, change->value_ns).text,
+			change_growth(change).text);
 	}
 }
 
@@ -53,7 +67,7 @@ static void put_case(FILE *out, const struct measure_result *result, const struc
 
 	fputs("    <testcase", out);
 	put_attribute(out, "name", check_name(check).text);
-	put_attribute(out, "classname", result_title(result).text);
+	put_attribute(out, "classname", result_name(result).text);
 	fputs(">\n      <properties>\n", out);
 	put_property(out, "verdict", verdict_names[check->verdict]);
 	put_property(out, "unit", quantity_unit(check->quantity));
@@ -67,9 +81,13 @@ static void put_case(FILE *out, const struct measure_result *result, const struc
 		fprintf(out, "      <%s", element);
 		put_attribute(out, "message", check->reason);
 		put_attribute(out, "type", verdict_names[check->verdict]);
-		fputs("/>\n", out);
+		putc('>', out);
+		put_changes(out, result, check);
+		fprintf(out, "</%s>\n", element);
 	}
 	html_wrap(out, "      <system-out>", check->reason, "");
+	if (!element && !check->part.optional)
+		put_changes(out, result, check);
 	vec_for_each(note, &result->notes)
 		html_wrap(out, "\nnote: ", *note, "");
 	fputs("</system-out>\n    </testcase>\n", out);

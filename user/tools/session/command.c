@@ -72,12 +72,27 @@ void command_receive(struct command *command)
 		fail(command, ECHILD);
 }
 
-void command_release(struct command *command, bool kill_survivors)
+void command_find_survivors(struct command *command, bool kill)
+{
+	const char request = kill ? KILL_SURVIVORS : WATCH_SURVIVORS;
+
+	send(command->fd, &request, 1, MSG_NOSIGNAL);
+	command_receive_survivors(command);
+}
+
+void command_receive_survivors(struct command *command)
+{
+	char answer = NONE_SURVIVES;
+
+	if (TEMP_FAILURE_RETRY(read(command->fd, &answer, 1)) <= 0)
+		fail(command, ECHILD);
+	command->has_survivors = answer == SOME_SURVIVE;
+}
+
+void command_release(struct command *command)
 {
 	if (!command->reaper)
 		return;
-	if (kill_survivors)
-		send(command->fd, "", 1, MSG_NOSIGNAL);
 	close_fd(&command->fd);
 	waitpid(command->reaper, NULL, 0);
 	command->reaper = 0;

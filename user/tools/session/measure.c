@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "session/measure.h"
 
-#include "base/clock.h"
+#include "base/subtree.h"
 #include "common/file.h"
 #include "session/nvidia_run.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
+#define NO_MARKS     "marks cannot be received without a file in /dev/shm: %s"
 
 #define SNAPSHOT_INTERVAL_NS (100 * NS_PER_MS)
 /* A driver's busy counter is an average over up to this much of the past. */
 #define COUNTER_LAG_NS NS_PER_SEC
+/* Short work shows in that counter after up to this long. */
+#define COUNTER_DELAY_NS (300 * NS_PER_MS)
+
+/* The limit for all runs of the command together. A kernel's name can take kilobytes. */
+#define KEPT_KERNELS 1000
 
 static void set_scope(void *context, const char *name)
 {
@@ -31,8 +37,16 @@ static void add_cgroup(void *context, const char *name)
 	/* An empty path, as from an unset variable, would count the whole machine. */
 	if (!*name)
 		cli_usage_error("--cgroup takes a path, not an empty string");
-	if (!vec_append((word_list *)context, below ? below : name))
-		cli_usage_error("%s", strerror(ENOMEM));
+	*vec_add((word_list *)context) = below ? below : name;
+}
+
+void measure_skip(void *context, const char *phase)
+{
+	struct series *series = context;
+
+	if (!*phase)
+		cli_usage_error("--skip takes the name of a phase, not an empty string");
+	series_add_new_word(series, &series->skipped, name_as_saved(&series->arena, phase));
 }
 
 void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int argc, char **argv)
@@ -40,6 +54,12 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 	const char **exports = measure->export_paths;
 	const struct cli_option options[] = {
 		OPT_TABLE(syntax->options),
+		OPT_NUMBER(0, "runs", "N", &measure->runs, 1, MAX_RUNS,
+			   "Measure N runs (1; 10 for a gate that saves or compares)"),
+		OPT_NUMBER(0, "warmup", "N", &measure->warmup, 0, MAX_RUNS,
+			   "Run N times before measuring"),
+		OPT_CALL(0, "skip", "PHASE", measure_skip, &measure->result.series,
+			 "Leave this phase out of every figure; repeatable"),
 		OPT_HEADING("Reports:"),
 		OPT_TEXT(0, "export-json", "FILE", &exports[FORMAT_JSON],
 			 "Write the result as JSON"),
@@ -54,6 +74,8 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 		OPT_TEXT(0, "user", "NAME", &measure->options.user, "Run the command as this user"),
 		OPT_DURATION(0, "timeout", &measure->options.timeout_ns, NS_PER_MS,
 			     "Kill a run that takes longer"),
+		OPT_DURATION(0, "wait-survivors", &measure->options.survivors_ns, 0,
+			     "How long to go on counting processes that outlive the command (2s)"),
 		INJECT_OPTIONS(&measure->options),
 		OPT_END
 	};
@@ -61,13 +83,15 @@ void measure_parse(struct measure *measure, const struct cli_syntax *syntax, int
 
 	all.options = options;
 	all.hidden = "--sysroot ";
-	all.usage = "-- COMMAND [ARG...]";
-	all.takes_command = measure->options.has_command = true;
+	all.usage = all.usage ?: "-- COMMAND [ARG...]";
+	all.takes_command = true;
+	measure->options.survivors_ns = DEFAULT_SURVIVORS_NS;
 	measure->options.interval_ns = SNAPSHOT_INTERVAL_NS;
 	measure->argv = cli_parse(&measure->cli, CLI_SAMPLING, &all, argc, argv);
 	if (exports[FORMAT_HTML])
 		measure->result.timeline = &measure->timeline;
-	if (!measure->argv || !measure->argv[0])
+	measure->options.has_command = !measure->options.pid;
+	if (measure->options.has_command && (!measure->argv || !measure->argv[0]))
 		cli_usage_error("%s needs a command: drmscope %s [OPTION...] -- COMMAND", argv[0],
 				argv[0]);
 	if (measure->result.series.scope == SCOPE_DEVICE && measure->cgroups.count)
@@ -112,19 +136,49 @@ static void open_watch(struct measure *measure)
 			return;
 		err = 0;
 	}
-	if (!err && measure->result.series.scope == SCOPE_CGROUP)
+	if (!err && measure->result.series.scope == SCOPE_CGROUP) {
+		if (own_cgroup_is_v1())
+			session_fail(
+				session,
+				"our own cgroup cannot be measured, because it is one of cgroup v1; %s",
+				session->has_only_totals ? "allow bpf(), or use --scope device" :
+							   "--scope tree works here");
 		err = drmscope_watch_add_cgroup(session->watch, NULL);
-	for (size_t i = 0; i < measure->cgroups.count && !err; i++)
-		err = drmscope_watch_add_cgroup(session->watch, measure->cgroups.items[i]);
+		if (!subtree_of_self(measure->own_cgroup, sizeof(measure->own_cgroup)))
+			*vec_add(&session->members.cgroups) = measure->own_cgroup;
+	}
+	vec_for_each(path, &measure->cgroups)
+		err = err ?: drmscope_watch_add_cgroup(session->watch, *path);
 	if (err)
 		session_fail(session, "%s", session_strerror(session, err));
+}
+
+/* Without a watch, the snapshots still have the drivers' figures for a running process. */
+static void try_watch_for_pid(struct measure *measure)
+{
+	struct session *session = &measure->session;
+	int err;
+
+	if (!session_has_scheduler(session))
+		return;
+	err = session_open_watch(session) ?:
+		      drmscope_watch_set_root(session->watch, session->options.pid);
+	if (!err)
+		return;
+	result_note(&measure->result, "jobs cannot be counted: %s", session_strerror(session, err));
+	session_close_watch(session);
 }
 
 static void follow_jobs(struct measure *measure)
 {
 	struct session *session = &measure->session;
 
-	if (!session->nvidia.cards.count || session_has_scheduler(session))
+	vec_for_each(path, &measure->cgroups)
+		*vec_add(&session->members.cgroups) = *vec_add(&measure->unseen_cgroups) = *path;
+	if (session->options.pid && measure->result.series.scope == SCOPE_TREE &&
+	    !measure->cgroups.count)
+		try_watch_for_pid(measure);
+	else if (!session->nvidia.cards.count || session_has_scheduler(session))
 		open_watch(measure);
 	measure->why_only_nvidia = session_inject(session);
 	if (measure->why_only_nvidia)
@@ -134,20 +188,38 @@ static void follow_jobs(struct measure *measure)
 
 static void observe_job(void *context, const struct drmscope_job *job)
 {
-	if (job->watched)
-		job_totals_add_times(&((struct measure *)context)->jobs, job);
+	run_totals_add_job(&((struct measure *)context)->totals, job);
 }
 
 static void observe_snapshot(void *context, const struct session_snapshot *snapshot)
 {
-	sensor_stats_add(&((struct measure *)context)->sensors, snapshot);
+	struct measure *measure = context;
+	word_list *unseen = &measure->unseen_cgroups;
+
+	sensor_stats_add(&measure->totals.sensors, snapshot);
+	for (size_t i = unseen->count; i--;)
+		if (cgroup_exists(unseen->items[i], measure->cli.options.cgroup_root,
+				  snapshot->report))
+			vec_remove(unseen, i);
 }
 
 void measure_open(struct measure *measure)
 {
 	struct session *session = &measure->session;
+	bool names_phases;
 
+	vec_for_each(check, &measure->result.checks)
+		if (check->part.phase)
+			*vec_add(&session->phases.named) = check->part.phase;
+	session->phases.skipped = measure->result.series.skipped;
+	names_phases = session->phases.named.count || session->phases.skipped.count;
+	/* A CUDA kernel belongs to the phase in which it was launched. */
+	session->options.queue_times |= names_phases;
 	session_open(session);
+	if (session->marks_err && names_phases)
+		session_fail(session, NO_MARKS, strerror(-session->marks_err));
+	else if (session->marks_err)
+		result_note(&measure->result, NO_MARKS, strerror(-session->marks_err));
 	if (!session_failed(session) && measure->result.series.scope != SCOPE_DEVICE)
 		follow_jobs(measure);
 	session_observe(session, &(struct session_observer){ .context = measure,
@@ -158,113 +230,124 @@ void measure_open(struct measure *measure)
 void measure_close(struct measure *measure)
 {
 	session_close(&measure->session);
+	vec_free(&measure->session.phases.named);
+	vec_free(&measure->session.members.cgroups);
+	vec_free(&measure->unseen_cgroups);
 	vec_free(&measure->cgroups);
 	timeline_free(&measure->timeline);
 	result_free(&measure->result);
 }
 
-static void estimate_from_counters(struct measure *measure, struct run *run)
+static void wait_for_counters(struct measure *measure, uint64_t least_ns)
 {
 	struct session *session = &measure->session;
-	uint64_t until_ns = monotonic_ns() + COUNTER_LAG_NS - SNAPSHOT_INTERVAL_NS;
+	uint64_t began_ns = monotonic_ns();
 
-	while (!session_failed(session) && sensor_stats_lags(&measure->sensors) &&
-	       monotonic_ns() < until_ns) {
+	while (!session_failed(session) &&
+	       (monotonic_ns() - began_ns < least_ns ||
+		sensor_stats_lags(&measure->totals.sensors)) &&
+	       monotonic_ns() - began_ns < COUNTER_LAG_NS - SNAPSHOT_INTERVAL_NS) {
 		session_wait(session, monotonic_ns() + SNAPSHOT_INTERVAL_NS);
 		session_snapshot(session, RUN_AFTER);
 	}
-	sensor_stats_estimate(&measure->sensors, run);
-	nvidia_count_devices(&session->nvidia, measure->jobs.series, run);
+}
+
+static void estimate_from_counters(struct measure *measure, struct series *series, struct run *run)
+{
+	wait_for_counters(measure, 0);
+	sensor_stats_estimate(&measure->totals.sensors, run);
+	nvidia_count_devices(&measure->session.nvidia, series, run);
 	run->accuracy = RUN_ESTIMATED;
 }
 
-static void count_from_watch(struct measure *measure, struct run *run)
+/*
+ * So far `survivor` is any living process that has used a card. /proc shows who still has one open,
+ * which is what counts. Where /proc cannot be read, and for CUDA, the first answer stays.
+ */
+static void check_survivors(struct measure *measure, struct series *series, struct run *run)
 {
 	struct session *session = &measure->session;
-	bool has_survivors = session->command.exit.has_survivors;
-	const struct drmscope_record *totals = session_totals(session);
+	const struct survivors *survivors = &session->survivors;
+	bool has_hidden_jobs =
+		survivors->are_hidden && session->has_only_totals && session->had_jobs_at_exit;
 
-	job_totals_add_report(&measure->jobs, totals);
-	job_totals_finish(&measure->jobs, session->watch && drmscope_watch_dropped(session->watch));
-	nvidia_check_run(&session->nvidia, totals,
-			 measure->result.series.scope == SCOPE_CGROUP || measure->cgroups.count,
-			 measure->jobs.series, run, &measure->result);
+	if (survivors->with_card[0] || has_hidden_jobs)
+		run->survivor = arena_strdup(
+			&series->arena, has_hidden_jobs ? survivors->any : survivors->with_card);
+	else if (!survivors->any[0] || (!survivors->are_hidden && !run->traced))
+		run->survivor = NULL;
+	if (survivors->any[0] && !run->survivor)
+		result_note(
+			&measure->result,
+			"%s outlived the command; any GPU work that it starts later is not counted",
+			survivors->any);
+	if (session->has_jobs_left && !run->survivor)
+		session_fail(session,
+			     "the measurement is incomplete: the command's last jobs did not end");
+}
+
+static void count_from_watch(struct measure *measure, struct series *series, struct run *run)
+{
+	struct session *session = &measure->session;
+	const struct drmscope_record *report = session_totals(session);
+
+	run_totals_add_report(&measure->totals, report, !session->has_only_totals,
+			      session->watch && drmscope_watch_dropped(session->watch));
+	nvidia_check_run(&session->nvidia, report,
+			 series->scope == SCOPE_CGROUP || measure->cgroups.count, series, run,
+			 &measure->result);
 	if (measure->why_only_nvidia && !run->cards.count &&
 	    figure_is_valid(&run->figures[GPU_TIME]))
 		run_set_unavailable(
 			run, SUM_OF_JOBS, DRMSCOPE_NO_SUCH_READING,
 			"the command used none of NVIDIA's cards, and the others are not measured");
-	if (session->has_only_totals) {
-		run_set_unavailable(run, PERCENTILE, DRMSCOPE_PERMISSION_DENIED,
-				    "single jobs cannot be followed without bpf()");
-		if (has_survivors && session->had_jobs_at_exit)
-			run->survivor = "a process";
-	}
-	/*
-	 * Unfinished jobs are an error unless a process outlived the command. With a process tree,
-	 * it must be one that used the GPU.
-	 */
-	if (session->has_jobs_left &&
-	    !(measure->result.series.scope == SCOPE_TREE ? !!run->survivor : has_survivors))
-		session_fail(session,
-			     "the measurement is incomplete: the command's last jobs did not end");
+	if (measure->unseen_cgroups.count)
+		run->missing_cgroup = measure->unseen_cgroups.items[0];
+	if (bypass_needs_counters(&measure->totals.sensors))
+		wait_for_counters(measure, COUNTER_DELAY_NS);
 }
 
-/* ROCm's memory management goes through the scheduler, but its kernels do not. */
-static bool has_only_copies(const struct run *run)
-{
-	return run->engines_ns.count == 1 && streq(run->engines_ns.items[0].name, "copy");
-}
-
-/* As for a process in `stat`, this is the share of the busiest engine. */
-static void set_busy(struct run *run)
-{
-	double busy_ns = 0;
-
-	vec_for_each(card, &run->cards)
-		busy_ns = fmax(busy_ns, card->gpu_time_ns);
-	/* A card's time is summed over engines, and an engine's over cards. */
-	if (run->engines_ns.count)
-		busy_ns = fmin(busy_ns, run->engines_ns.items[0].value);
-	run->figures[BUSY] = run->figures[GPU_TIME];
-	run->figures[BUSY].value = fmin(100 * busy_ns / run->figures[WALL_TIME].value, 100);
-}
-
-static void set_figures(struct measure *measure, struct run *run)
+static void set_figures(struct measure *measure, struct series *series, struct run *run)
 {
 	const struct exit_info *exit = &measure->session.command.exit;
 
 	run->status = exit->status;
 	run->figures[WALL_TIME] = figure_of(exit->wall_ns);
-	if (measure->result.series.scope != SCOPE_DEVICE)
-		count_from_watch(measure, run);
+	run->figures[CPU_TIME] = figure_of(exit->cpu_ns);
+	if (series->scope != SCOPE_DEVICE)
+		count_from_watch(measure, series, run);
 	else
-		estimate_from_counters(measure, run);
-	sensor_stats_report(&measure->sensors, run);
-	if (run->bypass && (!run->cards.count || has_only_copies(run)))
-		run->figures[GPU_TIME] = (struct figure){
-			.detail = "the work bypasses the scheduler; --scope device estimates it",
-		};
-	set_busy(run);
+		estimate_from_counters(measure, series, run);
+	check_survivors(measure, series, run);
+	run_totals_finish(&measure->totals, &measure->result);
+	run->kernels.count = min_u64(run->kernels.count, KEPT_KERNELS / measure->runs);
 }
 
-struct run *measure_run(struct measure *measure, char *const *argv, struct series *series)
+struct run *measure_run(struct measure *measure, char *const *argv, struct series *series,
+			enum run_role role, size_t number)
 {
+	off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct session *session = &measure->session;
 	struct run *run = vec_add(&series->runs);
 
-	job_totals_init(&measure->jobs, series, run);
-	sensor_stats_init(&measure->sensors, series,
-			  measure->result.timeline ? &measure->timeline : NULL);
+	run_totals_init(&measure->totals, series, run, &session->phases,
+			series->scope == SCOPE_DEVICE ? NULL : &session->members);
+	measure->totals.sensors.has_no_watch = !session->watch || measure->why_only_nvidia;
+	measure->totals.sensors.follows_pid = session->options.pid;
+	measure->totals.sensors.timeline = measure->result.timeline ? &measure->timeline : NULL;
 	session_start(session, argv);
-	while (command_is_running(&session->command))
+	while (session_is_running(session))
 		session_step(session, LOOP_NO_DEADLINE);
 	session_finish(session);
 	if (session->command.exit.ended && !session_failed(session))
-		set_figures(measure, run);
-	command_release(&session->command, session->timed_out);
-	job_totals_free(&measure->jobs);
-	sensor_stats_free(&measure->sensors);
+		set_figures(measure, series, run);
+	command_release(&session->command);
+	run_totals_free(&measure->totals);
+	timeline_end_run(&measure->timeline, role, number);
+	/* Each run gets the same input, if that is a file. */
+	if (input_at >= 0 &&
+	    (role == ROLE_WARMUP || role == ROLE_BASELINE || number < measure->runs))
+		lseek(STDIN_FILENO, input_at, SEEK_SET);
 
 	need_memory(!series->arena.failed);
 	if (session->command.exit.ended && !session_failed(session))
@@ -273,12 +356,24 @@ struct run *measure_run(struct measure *measure, char *const *argv, struct serie
 	return NULL;
 }
 
+void measure_drop_run(struct series *series)
+{
+	series_drop_run(series);
+	series_clear_job_times(series);
+}
+
 bool measure_can_export(const struct measure *measure)
 {
+	const char *const *paths = measure->export_paths;
 	bool can = true;
 
-	for (enum result_format format = 0; format < FORMAT_COUNT && can; format++)
-		can = output_file_can_write(measure->export_paths[format]);
+	for (enum result_format format = 0; format < FORMAT_COUNT && can; format++) {
+		for (enum result_format other = 0; paths[format] && other < format; other++)
+			if (paths[other] && output_file_is_same(paths[format], paths[other]))
+				cli_usage_error("two reports would be written to %s",
+						paths[format]);
+		can = output_file_can_write(paths[format]);
+	}
 	return can;
 }
 

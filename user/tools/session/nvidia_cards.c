@@ -4,37 +4,25 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/dir.h"
-#include "base/number.h"
-#include "common/message.h"
+#include "session/members.h"
 
 /* The hardware's counter is refreshed every 100 ms, and NVML takes a sample every 200 ms. */
 #define REFRESH_NS     (100 * NS_PER_MS)
 #define COUNTER_LAG_NS (250 * NS_PER_MS)
 #define SAMPLES_LAG_NS (440 * NS_PER_MS)
 /* The counter of an idle H200 showed 0.007 % of the time. */
-#define IDLE_SHARE     0.0005
-#define LEAST_WORK_NS  (500 * NS_PER_US)
-#define MAX_TREE_DEPTH 1024
+#define IDLE_SHARE    0.0005
+#define LEAST_WORK_NS (500 * NS_PER_US)
 
 #define as_time(ns) quantity_format(GPU_TIME, ns).text
-
-/*
- * Whether a process belongs to the command. That may be unknown in a container, where NVML can give
- * the host's pids.
- */
-enum user_side {
-	SIDE_UNKNOWN,
-	SIDE_COMMAND,
-	SIDE_NEIGHBOUR
-};
 
 /* A process that NVML has listed. */
 struct card_user {
 	const char *instance;
 	const char *name;
 	uint32_t pid; /* 0 if it has none in our namespace */
-	enum user_side side;
+	enum process_side
+		side; /* may be unknown in a container, where NVML can give the host's pids */
 	unsigned int sightings;
 	bool is_listed; /* in the latest snapshot */
 };
@@ -58,35 +46,6 @@ void nvidia_cards_free(struct nvidia_cards *cards)
 	arena_free(&cards->arena);
 }
 
-static bool read_parent(uint64_t *pid)
-{
-	const char *field;
-	char stat[1024];
-
-	if (read_text_file(stat, sizeof(stat), "/proc/%" PRIu64 "/stat", *pid))
-		return false;
-	/* The name may hold anything. After it come the state and the parent. */
-	field = strrchr(stat, ')');
-	if (!field || strlen(field) < strlen(") S 1"))
-		return false;
-	field += strlen(") S ");
-	return !scan_u64(&field, 10, pid);
-}
-
-/* Some sandboxes give pid 1 for every process. */
-static enum user_side side_of(uint64_t pid, pid_t reaper)
-{
-	if (!reaper)
-		return SIDE_NEIGHBOUR;
-	for (int depth = 0; pid > 1 && depth < MAX_TREE_DEPTH && read_parent(&pid); depth++) {
-		if (pid == (uint64_t)reaper)
-			return SIDE_COMMAND;
-		if (pid <= 1)
-			return SIDE_NEIGHBOUR;
-	}
-	return SIDE_UNKNOWN;
-}
-
 static void add_user(struct nvidia_cards *cards, struct nvidia_card *card,
 		     const struct drmscope_record *process, pid_t reaper)
 {
@@ -106,7 +65,7 @@ static void add_user(struct nvidia_cards *cards, struct nvidia_card *card,
 	user->sightings++;
 	user->is_listed = true;
 	if (user->side == SIDE_UNKNOWN)
-		user->side = side_of(user->pid, reaper);
+		user->side = side_of_pid(user->pid, reaper);
 }
 
 /*

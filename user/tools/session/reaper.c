@@ -6,7 +6,10 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -170,8 +173,8 @@ static int wait_for_exit(pid_t command, pid_t *decoy)
 	return STATUS_OWN_FAILURE;
 }
 
-/* Sends @signal, which may be 0, to each living child. Returns their number. */
-static int signal_children(int signal)
+/* Returns the number of living children. */
+static int kill_children(void)
 {
 	int fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC), count = 0;
 	char list[4096] = "";
@@ -185,25 +188,69 @@ static int signal_children(int signal)
 
 		/* This also skips the pids of a /proc that belongs to another namespace. */
 		if (!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid)
-			count += !kill(pid, signal);
+			count += !kill(pid, SIGKILL);
 	}
 	return count;
+}
+
+/* Returns whether any child is left. */
+static bool reap(void)
+{
+	pid_t pid;
+
+	while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+		;
+	return !pid;
 }
 
 /* The reaper inherits the children of each process that it kills, so this reaches them all. */
 static void kill_tree(void)
 {
-	do {
-		while (waitpid(-1, NULL, WNOHANG) > 0)
-			;
-	} while (signal_children(SIGKILL) && wait(NULL) > 0);
+	while (reap() && kill_children())
+		wait(NULL);
+}
+
+/* Any living descendant has an ancestor among our children. Returns when @socket is closed. */
+static void report_survivors(int socket)
+{
+	struct pollfd fds[] = { { .fd = socket, .events = POLLIN }, { .events = POLLIN } };
+	char message = SOME_SURVIVE;
+	sigset_t child_exits;
+
+	sigemptyset(&child_exits);
+	sigaddset(&child_exits, SIGCHLD);
+	fds[1].fd = signalfd(-1, &child_exits, 0);
+	if (reap())
+		(void)!write(socket, &message, 1);
+	while (reap() && !fds[0].revents) {
+		poll(fds, ARRAY_SIZE(fds), -1);
+		take_pending(&child_exits, NULL);
+	}
+	message = NONE_SURVIVES;
+	(void)!write(socket, &message, 1);
+	(void)!read(socket, &message, 1);
+}
+
+static uint64_t cpu_ns_in(const struct rusage *usage)
+{
+	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * NS_PER_SEC +
+	       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * NS_PER_US;
+}
+
+/* The command is a zombie, and only the system call gives the usage of one without reaping it. */
+static uint64_t cpu_ns_of_tree(pid_t command)
+{
+	struct rusage of_command = { 0 }, of_orphans = { 0 };
+
+	syscall(SYS_waitid, P_PID, command, NULL, WEXITED | WNOWAIT | WNOHANG, &of_command);
+	getrusage(RUSAGE_CHILDREN, &of_orphans);
+	return cpu_ns_in(&of_command) + cpu_ns_in(&of_orphans);
 }
 
 void reaper_main(const struct launch *launch, int socket)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	struct exit_info info = { 0 };
-	uint64_t started_ns;
 	int err, errors[2];
 	sigset_t all;
 	pid_t decoy;
@@ -215,7 +262,7 @@ void reaper_main(const struct launch *launch, int socket)
 	if (err || prctl(PR_SET_CHILD_SUBREAPER, 1))
 		fail(socket, err ? -err : errno, 0);
 	decoy = start_decoy(launch->forwarded_signals);
-	started_ns = monotonic_ns();
+	info.started_ns = monotonic_ns();
 	info.pid = pipe2(errors, O_CLOEXEC) ? -1 : fork();
 	if (info.pid < 0)
 		fail(socket, errno, 0);
@@ -240,14 +287,16 @@ void reaper_main(const struct launch *launch, int socket)
 		info.status = wait_for_exit(info.pid, &decoy);
 		info.ended = true;
 	}
-	info.wall_ns = monotonic_ns() - started_ns;
+	info.wall_ns = monotonic_ns() - info.started_ns;
+	info.cpu_ns = cpu_ns_of_tree(info.pid);
 	stop_decoy(decoy);
-	info.has_survivors = signal_children(0);
 	send_info(socket, &info);
 
-	if (read(socket, &byte, 1) == 1)
-		kill_tree();
-	/* After a failed exec the pid is 0, and this reaps the only child. */
-	waitpid(info.pid, NULL, 0);
+	if (read(socket, &byte, 1) == 1) {
+		if (byte == KILL_SURVIVORS)
+			kill_tree();
+		report_survivors(socket);
+	}
+	reap();
 	_exit(0);
 }

@@ -3,21 +3,7 @@
 #include "session/figures.h"
 
 #define SHADER_CLOCK "graphics"
-
-struct card_stats {
-	struct run_card card;
-	struct figure figures[QUANTITY_COUNT]; /* the peaks, CLOCK_MEAN and GPU_TIME */
-	double joules_before;
-	double covered_ns;
-	double driver_busy_ns;
-	double clock_weight, weighted_hz;
-	share_list blocks_ns;
-	word_list throttling;
-	bool idle_before, busy_now;
-	bool blocks_sampled;
-	bool bypassed; /* it had work that the scheduler cannot see */
-	bool untraced; /* it was busy, but its jobs are not counted */
-};
+#define ALL_PHASES   SIZE_MAX
 
 void sensor_stats_init(struct sensor_stats *stats, struct series *series, struct timeline *timeline)
 {
@@ -29,11 +15,12 @@ void sensor_stats_free(struct sensor_stats *stats)
 	vec_for_each(seen, &stats->cards) {
 		vec_free(&seen->blocks_ns);
 		vec_free(&seen->throttling);
+		vec_free(&seen->phases);
 	}
 	vec_free(&stats->cards);
 }
 
-static struct card_stats *find_card(const struct sensor_stats *stats, const char *id)
+struct card_stats *sensor_stats_card(const struct sensor_stats *stats, const char *id)
 {
 	vec_for_each(seen, &stats->cards)
 		if (streq(seen->card.id, id))
@@ -62,26 +49,158 @@ static const struct drmscope_value *valid_or_keep_reason(struct sensor_stats *st
 	return NULL;
 }
 
-/* The energy counter only rises, so its peak is its last reading. */
-static void add_peaks(struct sensor_stats *stats, struct card_stats *seen,
-		      const struct drmscope_record *device)
+static struct figure *figures_of(struct card_stats *seen, size_t phase)
 {
-	for_each_quantity(quantity, SUM_OF_PEAKS | HIGHEST_PEAK) {
-		struct figure *peak = &seen->figures[quantity];
-		const struct drmscope_value *value = valid_or_keep_reason(
-			stats, peak, drmscope_record_get(device, quantities[quantity].metric));
-		double before = quantity == ENERGY ? seen->joules_before : 0;
+	need_memory(vec_extend(&seen->phases, phase + 1));
+	return seen->phases.items[phase].figures;
+}
 
-		if (value && (!figure_is_valid(peak) || number_in(value) - before > peak->value))
-			*peak = figure_of(number_in(value) - before);
+static void raise_peak(struct figure *peak, double value)
+{
+	*peak = figure_of(figure_is_valid(peak) ? fmax(peak->value, value) : value);
+	peak->sampled = true;
+}
+
+/* The interval's energy is shared among the phases in proportion to their time in it. */
+static void add_energy(struct sensor_stats *stats, struct card_stats *seen,
+		       const struct drmscope_record *device)
+{
+	const struct drmscope_value *value = drmscope_record_get(device, DRMSCOPE_ENERGY_JOULES);
+	size_t count = stats->phases ? stats->phases->phases.count : 1;
+	double gain = number_in(value) - seen->joules, interval_ns = 0;
+
+	for (size_t i = 0; stats->phases && i < count; i++)
+		interval_ns += stats->phases->phases.items[i].recent_ns;
+	for (size_t i = 0; i < count; i++) {
+		double share = interval_ns ?
+				       stats->phases->phases.items[i].recent_ns / interval_ns :
+				       i == NO_PHASE;
+		struct figure *energy = &figures_of(seen, i)[ENERGY];
+
+		if (share && valid_or_keep_reason(stats, energy, value)) {
+			*energy = figure_of(energy->value + share * fmax(gain, 0));
+			energy->sampled = i != NO_PHASE;
+		}
 	}
+	seen->joules = fmax(seen->joules, number_in(value));
+}
+
+static void add_work(struct card_stats *seen, const struct drmscope_record *process,
+		     enum process_side side, double interval_ns)
+{
+	double percent = number_or(process, DRMSCOPE_BUSY_PERCENT, NAN);
+
+	if (side == SIDE_COMMAND && percent > 0)
+		seen->command_ns += percent / 100 * interval_ns;
+	/* A process whose time cannot be read may have worked. */
+	seen->worked_for[side] |=
+		isnan(percent) ? number_or(process, DRMSCOPE_BUSY_NS, 1) > 0 : percent > 0;
+}
+
+/* If its files cannot be read, a job that is running shows that too. */
+static bool has_card_open(const struct drmscope_record *process)
+{
+	return !is_true(process, DRMSCOPE_EXITED) &&
+	       (is_true(process, DRMSCOPE_HAS_CARD_OPEN) || !u64_or(process, DRMSCOPE_IDLE_NS, 1));
+}
+
+/* Returns whether the command has the card open, and adds the memory that it holds to @bytes. */
+static bool add_process(struct sensor_stats *stats, struct card_stats *seen,
+			const struct drmscope_record *process,
+			const struct session_snapshot *snapshot, double *bytes)
+{
+	bool bypasses = is_true(process, DRMSCOPE_BYPASSES_SCHEDULER);
+	bool exited = is_true(process, DRMSCOPE_EXITED);
+	double held = number_or(process, DRMSCOPE_MEMORY_USED_BYTES, NAN);
+	enum process_side side;
+
+	if (!streq(text_or(process, DRMSCOPE_KIND, ""), "process") ||
+	    (exited && !bypasses && !number_or_zero(process, DRMSCOPE_BUSY_PERCENT)))
+		return false;
+	if (exited && snapshot->stage == RUN_BEFORE)
+		members_exclude(stats->members, process);
+	side = members_side(stats->members, process);
+	if (exited && side == SIDE_NEIGHBOUR)
+		seen->bypassed_earlier |= bypasses;
+	else
+		seen->bypassed_by[side] |= bypasses;
+	if (snapshot->stage != RUN_BEFORE)
+		add_work(seen, process, side,
+			 number_or_zero(snapshot->report, DRMSCOPE_INTERVAL_NS));
+	if (side == SIDE_NEIGHBOUR && held > seen->neighbour_bytes) {
+		const char *name = text_or(process, DRMSCOPE_NAME, "unknown");
+
+		if (!seen->largest_neighbour || !streq(seen->largest_neighbour, name))
+			seen->largest_neighbour = arena_strdup(&stats->series->arena, name);
+		seen->neighbour_bytes = held;
+	}
+	if (side != SIDE_COMMAND || !has_card_open(process))
+		return false;
+	if (!isnan(held))
+		*bytes = isnan(*bytes) ? held : *bytes + held;
+	return true;
+}
+
+static void add_peaks(struct sensor_stats *stats, struct card_stats *seen,
+		      const struct drmscope_record *device, const struct session_snapshot *snapshot)
+{
+	struct figure *figures =
+		figures_of(seen, stats->phases ? stats->phases->current : NO_PHASE);
+	bool is_open = !stats->members;
+	double own_bytes = NAN;
+
+	for_each_record(process, stats->members ? device : NULL, DRMSCOPE_SCOPE_PROCESS)
+		is_open |= add_process(stats, seen, process, snapshot, &own_bytes);
+	if (snapshot->stage == RUN_BEFORE)
+		return;
+	for_each_quantity(quantity, SUM_OF_PEAKS | HIGHEST_PEAK) {
+		const struct drmscope_value *value =
+			drmscope_record_get(device, quantities[quantity].metric);
+
+		if (quantity != ENERGY && quantity != PROCESS_MEMORY_PEAK &&
+		    valid_or_keep_reason(stats, &figures[quantity], value) &&
+		    (is_open || !(quantities[quantity].flags & WHILE_OPEN)))
+			raise_peak(&figures[quantity], number_in(value));
+	}
+	if (!isnan(own_bytes)) {
+		raise_peak(&figures[PROCESS_MEMORY_PEAK], own_bytes);
+		/* The card and its processes are not read at the same instant. */
+		if (figure_is_valid(&figures[MEMORY_PEAK]))
+			raise_peak(&figures[MEMORY_PEAK], own_bytes);
+	} else if (is_open && !figure_is_valid(&figures[PROCESS_MEMORY_PEAK])) {
+		figures[PROCESS_MEMORY_PEAK].detail =
+			stats->members ? "the memory of the command's processes could not be read" :
+					 "every process is counted together";
+	}
+}
+
+static struct error_counts count_errors(const struct drmscope_record *device)
+{
+	struct error_counts total = { 0 };
+
+	for_each_record(ring, device, DRMSCOPE_SCOPE_RING)
+		for_each_member(cause, ring, DRMSCOPE_ERRORS_BY_CAUSE)
+			total.timeouts += streq(cause->label, "timeout") ? cause->u64 : 0;
+	for_each_member(code, device, DRMSCOPE_XID_ERRORS)
+		total.xids += code->u64;
+	return total;
+}
+
+/* A reading that fails has no counts, so the highest are kept. */
+static void add_errors(struct card_stats *seen, const struct drmscope_record *device)
+{
+	const struct error_counts now = count_errors(device), before = seen->errors_before;
+
+	seen->errors.timeouts =
+		max_u64(seen->errors.timeouts, sub_u64(now.timeouts, before.timeouts));
+	seen->errors.xids = max_u64(seen->errors.xids, sub_u64(now.xids, before.xids));
 }
 
 /* Each reading is weighted by the busy time, since the clock of an idle card is irrelevant. */
 static void add_clock(struct sensor_stats *stats, struct card_stats *seen,
 		      const struct drmscope_record *device, double busy_ns)
 {
-	struct figure *mean = &seen->figures[CLOCK_MEAN];
+	struct figure *mean = &seen->clock_hz;
 
 	valid_or_keep_reason(stats, mean, drmscope_record_get(device, DRMSCOPE_CLOCKS_HERTZ));
 	for_each_member(clock, device, DRMSCOPE_CLOCKS_HERTZ) {
@@ -109,15 +228,15 @@ static void add_interval(struct sensor_stats *stats, struct card_stats *seen,
 			 const struct drmscope_record *device, double interval_ns, bool last)
 {
 	double busy_ns = number_or_zero(device, DRMSCOPE_BUSY_PERCENT) / 100 * interval_ns;
-	struct figure *time = &seen->figures[GPU_TIME];
+	struct figure *time = &seen->busy_ns;
 
 	if (valid_or_keep_reason(stats, time, drmscope_record_get(device, DRMSCOPE_BUSY_NS)))
 		*time = figure_of(time->value + busy_ns);
 	seen->covered_ns += interval_ns;
 	seen->bypassed |= number_or_zero(device, DRMSCOPE_BYPASSES_SCHEDULER) > 0;
-	seen->untraced |= busy_ns > 0 && !valid_value(device, DRMSCOPE_JOBS);
+	seen->untraced |= stats->has_no_watch || !valid_value(device, DRMSCOPE_JOBS);
 	seen->blocks_sampled |= u64_or(device, DRMSCOPE_BLOCK_SAMPLES, 0) > 0;
-	add_peaks(stats, seen, device);
+	add_energy(stats, seen, device);
 	add_throttling(stats, seen, device);
 	/* After the last job the clock may have dropped already. */
 	if (!last || !seen->clock_weight)
@@ -134,7 +253,8 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 	double interval_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS);
 
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
-		struct card_stats *seen = find_card(stats, text_or_null(device, DRMSCOPE_ID));
+		struct card_stats *seen =
+			sensor_stats_card(stats, text_or_null(device, DRMSCOPE_ID));
 		double driver_percent = number_or_zero(device, DRMSCOPE_DRIVER_BUSY_PERCENT);
 
 		if (!seen)
@@ -143,14 +263,21 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 		keep_text(stats, &seen->card.name, device, DRMSCOPE_NAME);
 		keep_text(stats, &seen->card.driver, device, DRMSCOPE_DRIVER);
 		seen->busy_now = driver_percent > 0;
+		if (stage != RUN_AFTER)
+			add_peaks(stats, seen, device, snapshot);
 		if (stage == RUN_BEFORE) {
-			seen->joules_before = number_or_zero(device, DRMSCOPE_ENERGY_JOULES);
+			seen->joules = number_or_zero(device, DRMSCOPE_ENERGY_JOULES);
+			seen->errors_before = count_errors(device);
 			seen->idle_before = !seen->busy_now;
 			continue;
 		}
 		keep_text(stats, &seen->card.performance_level, device, DRMSCOPE_PERFORMANCE_LEVEL);
-		if (stage != RUN_AFTER || seen->idle_before)
-			seen->driver_busy_ns += driver_percent / 100 * interval_ns;
+		add_errors(seen, device);
+		if ((stage != RUN_AFTER || seen->idle_before) &&
+		    valid_or_keep_reason(stats, &seen->driver_busy_ns,
+					 drmscope_record_get(device, DRMSCOPE_DRIVER_BUSY_PERCENT)))
+			seen->driver_busy_ns = figure_of(seen->driver_busy_ns.value +
+							 driver_percent / 100 * interval_ns);
 		if (stage != RUN_AFTER)
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
 		/* For NVIDIA's cards, nvidia_cards.c checks whether any work was missed. */
@@ -179,7 +306,7 @@ void sensor_stats_estimate(const struct sensor_stats *stats, struct run *run)
 		(struct figure){ .detail = "a card's own counters do not tell users apart" };
 	*total = (struct figure){ 0 };
 	vec_for_each(seen, &stats->cards) {
-		const struct figure *time = &seen->figures[GPU_TIME];
+		const struct figure *time = &seen->busy_ns;
 		struct run_card card = seen->card;
 
 		if (!figure_is_valid(time)) {
@@ -190,7 +317,7 @@ void sensor_stats_estimate(const struct sensor_stats *stats, struct run *run)
 		 * The driver's counter misses short bursts, and ours misses work that bypasses the
 		 * scheduler.
 		 */
-		card.gpu_time_ns = round(fmin(fmax(time->value, seen->driver_busy_ns),
+		card.gpu_time_ns = round(fmin(fmax(time->value, seen->driver_busy_ns.value),
 					      run->figures[WALL_TIME].value));
 		*total = figure_of(total->value + card.gpu_time_ns);
 		if (card.gpu_time_ns > 0)
@@ -198,33 +325,73 @@ void sensor_stats_estimate(const struct sensor_stats *stats, struct run *run)
 	}
 }
 
-/* If one card has no reading the total is unavailable, since it could be too low. */
-static void add_card_peaks(struct run *run, const struct card_stats *seen, bool first)
+/* The figure of a card in one phase, or with ALL_PHASES in all those that are not skipped. */
+static struct figure card_figure(const struct sensor_stats *stats, const struct card_stats *seen,
+				 enum quantity quantity, size_t phase)
 {
-	for_each_quantity(quantity, SUM_OF_PEAKS | HIGHEST_PEAK) {
-		const struct figure *peak = &seen->figures[quantity];
-		struct figure *total = &run->figures[quantity];
+	struct figure total = { 0 };
 
-		if (first || !figure_is_valid(peak))
-			*total = *peak;
-		else if (figure_is_valid(total) && quantities[quantity].flags & SUM_OF_PEAKS)
-			total->value += peak->value;
-		else if (figure_is_valid(total))
-			total->value = fmax(total->value, peak->value);
+	for (size_t i = 0; i < seen->phases.count; i++) {
+		const struct figure *part = &seen->phases.items[i].figures[quantity];
+
+		if (phase == ALL_PHASES ? stats->phases && stats->phases->phases.items[i].skipped :
+					  i != phase)
+			continue;
+		if (!figure_is_valid(&total) && (figure_is_valid(part) || part->detail))
+			total = *part;
+		else if (figure_is_valid(part))
+			total.value = quantity == ENERGY ? total.value + part->value :
+							   fmax(total.value, part->value);
+	}
+	if (quantity == ENERGY && phase == ALL_PHASES)
+		total.sampled = false;
+	if (!figure_is_valid(&total) && !total.detail)
+		total.detail = quantities[quantity].flags & WHILE_OPEN ?
+				       "no reading fell while the command had the card open" :
+			       phase == ALL_PHASES ? NULL :
+						     "no reading fell in the phase";
+	return total;
+}
+
+/* If one card has no reading the total is unavailable, since it could be too low. */
+static void add_card_peaks(const struct sensor_stats *stats, const struct run_card *card,
+			   size_t phase, bool first, struct figure *figures)
+{
+	const struct card_stats *seen = sensor_stats_card(stats, card->id);
+
+	for_each_quantity(quantity, SUM_OF_PEAKS | HIGHEST_PEAK) {
+		struct figure peak = card_figure(stats, seen, quantity, phase),
+			      *total = &figures[quantity];
+
+		/* CUPTI records each allocation, but only the peak of the whole run is kept. */
+		if (card->memory_peak_bytes && phase == ALL_PHASES &&
+		    !stats->series->skipped.count) {
+			if (quantity == PROCESS_MEMORY_PEAK)
+				peak = figure_of(card->memory_peak_bytes);
+			else if (quantity == MEMORY_PEAK)
+				raise_peak(&peak, card->memory_peak_bytes);
+		}
+		if (first || !figure_is_valid(&peak)) {
+			*total = peak;
+		} else if (figure_is_valid(total)) {
+			total->value = quantities[quantity].flags & SUM_OF_PEAKS ?
+					       total->value + peak.value :
+					       fmax(total->value, peak.value);
+			total->sampled |= peak.sampled;
+		}
 	}
 }
 
-static void find_bypass(const struct sensor_stats *stats, struct run *run)
+void sensor_stats_report_phase(const struct sensor_stats *stats, const struct run *run,
+			       size_t index, struct run *phase)
 {
-	vec_for_each(seen, &stats->cards) {
-		bool may_be_used = !run->cards.count;
+	bool first = true;
 
-		vec_for_each(card, &run->cards)
-			may_be_used |= streq(card->id, seen->card.id);
-		/* In a container the snapshots may lack jobs that the watch does count. */
-		if (may_be_used &&
-		    (seen->bypassed || (seen->untraced && stats->series->scope == SCOPE_TREE)))
-			run->bypass = seen->card.id;
+	vec_for_each(card, &run->cards) {
+		if (sensor_stats_card(stats, card->id)) {
+			add_card_peaks(stats, card, index, first, phase->figures);
+			first = false;
+		}
 	}
 }
 
@@ -234,20 +401,18 @@ void sensor_stats_report(const struct sensor_stats *stats, struct run *run)
 	double busiest_ns = 0;
 
 	run_set_unavailable(run, SUM_OF_PEAKS | HIGHEST_PEAK, DRMSCOPE_NO_SUCH_READING,
-			    "the command used no card");
+			    "the command was not seen to use a card");
+	sensor_stats_report_phase(stats, run, ALL_PHASES, run);
 	if (stats->series->blocks == BLOCKS_UNKNOWN)
 		stats->series->blocks = BLOCKS_NOT_SAMPLED;
 	vec_for_each(card, &run->cards) {
-		struct card_stats *seen = find_card(stats, card->id);
+		const struct card_stats *seen = sensor_stats_card(stats, card->id);
 
 		if (!seen)
 			continue;
-		if (card->memory_peak_bytes)
-			seen->figures[MEMORY_PEAK] = figure_of(card->memory_peak_bytes);
 		card->name = seen->card.name;
 		card->driver = seen->card.driver;
 		card->performance_level = seen->card.performance_level;
-		add_card_peaks(run, seen, !busiest);
 		vec_for_each(cause, &seen->throttling)
 			series_add_new_word(stats->series, &run->throttling, *cause);
 		if (seen->blocks_sampled)
@@ -257,11 +422,9 @@ void sensor_stats_report(const struct sensor_stats *stats, struct run *run)
 			busiest_ns = card->gpu_time_ns;
 		}
 	}
-	if (stats->series->scope != SCOPE_DEVICE)
-		find_bypass(stats, run);
 	if (!busiest)
 		return;
-	run->figures[CLOCK_MEAN] = busiest->figures[CLOCK_MEAN];
+	run->figures[CLOCK_MEAN] = busiest->clock_hz;
 	vec_for_each(block, &busiest->blocks_ns)
 		series_add_share(stats->series, &run->blocks_percent, block->name,
 				 round(1000 * block->value / busiest->covered_ns) / 10);

@@ -3,8 +3,8 @@
 
 #include <assert.h>
 #include <stdarg.h>
+#include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "common/values.h"
 
 /* The longest and, under a flood of jobs, the shortest time between two polls of the watch. */
@@ -14,7 +14,7 @@
 #define GRACE_NS (2 * NS_PER_SEC)
 /* How long to wait for jobs after the command's exit. It exceeds the scheduler's job timeout. */
 #define LAST_JOBS_NS (15 * NS_PER_SEC)
-/* The same while a descendant that uses the GPU is still alive. */
+/* The same while a descendant that has a card open is still alive. */
 #define SURVIVORS_JOBS_NS NS_PER_SEC
 /* Without persistence mode, NVML has to start the card first, which takes seconds. */
 #define NVML_START_NS (10 * NS_PER_SEC)
@@ -34,6 +34,7 @@ void session_init(struct session *session, struct cli *cli, const struct session
 		.cli = cli,
 		.options = *options,
 		.loop.signal_fd = -1,
+		.pid_fd = -1,
 		.clock_offset_ns = time_namespace_offset_ns("monotonic"),
 	};
 	cli->keeps_errors = true;
@@ -98,8 +99,11 @@ void session_open(struct session *session)
 	const char *user = session->options.user;
 	int err = catch_signals(session);
 
-	if (session->options.has_command)
+	phase_log_begin(&session->phases, session_now_ns(session));
+	if (session->options.has_command) {
 		session->cli->options.flags |= DRMSCOPE_MEASURES_COMMAND;
+		session->marks_err = mark_file_open(&session->marks);
+	}
 	if (err)
 		session_fail(session, "catching signals: %s", strerror(-err));
 	else if (user && (err = credentials_init(&session->credentials, user)))
@@ -119,7 +123,11 @@ void session_close(struct session *session)
 	drmscope_close(session->monitor);
 	while (command_is_running(&session->command))
 		session_wait(session, LOOP_NO_DEADLINE);
-	command_release(&session->command, false);
+	command_release(&session->command);
+	close_fd(&session->pid_fd);
+	mark_file_close(&session->marks);
+	phase_log_free(&session->phases);
+	members_clear(&session->members);
 	loop_close(&session->loop);
 	nvidia_cards_free(&session->nvidia);
 	demangler_free(&session->demangler);
@@ -183,6 +191,32 @@ uint64_t session_dropped_jobs(const struct session *session)
 	       (session->watch ? drmscope_watch_dropped(session->watch) : 0);
 }
 
+static void end_marked_phase(struct session *session, uint64_t time_ns)
+{
+	session->marked.end_ns = max_u64(time_ns, session->marked.begin_ns);
+	for_each_observer(observer, session, range)
+		if (session->marked.label && *session->marked.label)
+			observer->range(observer->context, &session->marked);
+	session->marked.label = NULL;
+}
+
+static void read_marks(struct session *session)
+{
+	struct mark_record mark;
+
+	session->marks_read_ns = session_now_ns(session);
+	while (mark_file_read(&session->marks, &mark)) {
+		size_t phase = phase_log_add_mark(&session->phases, mark.time_ns, mark.name);
+
+		end_marked_phase(session, mark.time_ns);
+		session->marked.label = session->phases.phases.items[phase].name;
+		session->marked.begin_ns = mark.time_ns;
+		/* A command that marks without a pause must not keep us here. */
+		if (mark.time_ns > session->marks_read_ns)
+			break;
+	}
+}
+
 void session_snapshot(struct session *session, enum run_stage stage)
 {
 	struct session_snapshot snapshot = { .stage = stage, .time_ns = session_now_ns(session) };
@@ -201,6 +235,8 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	snapshot.time_ns = max_u64(snapshot.time_ns, sub_u64(session_now_ns(session), age_ns));
 	snapshot.report = session->report;
 	snapshot.nvidia = &session->nvidia;
+	read_marks(session);
+	phase_log_advance(&session->phases, snapshot.time_ns);
 	if (session->options.has_command)
 		nvidia_cards_add(&session->nvidia, session->monitor, session->report,
 				 stage == RUN_BEFORE ? 0 : session->command.reaper);
@@ -213,6 +249,9 @@ static void deliver_job(void *context, const struct drmscope_job *sent)
 	struct session *session = context;
 	struct drmscope_job job = *sent;
 
+	/* A job's mark was stored before the job started, so an older job needs no new read. */
+	if (job.started_ns >= session->marks_read_ns)
+		read_marks(session);
 	if (job.label)
 		job.label = demangle(&session->demangler, job.label, job.label_index);
 	for_each_observer(observer, session, job)
@@ -225,6 +264,7 @@ static void deliver_range(void *context, const struct drmscope_range *sent)
 	struct drmscope_range range = *sent;
 
 	range.label = demangle(&session->demangler, range.label, range.label_index);
+	phase_log_add_range(&session->phases, &range);
 	for_each_observer(observer, session, range)
 		observer->range(observer->context, &range);
 }
@@ -288,23 +328,57 @@ static void receive_exit(struct session *session)
 		exit->status = STATUS_SIGNAL + SIGTERM;
 }
 
+bool session_is_running(const struct session *session)
+{
+	return command_is_running(&session->command) || session->pid_fd >= 0;
+}
+
+static uint64_t cpu_ns_of(pid_t pid)
+{
+	struct timespec used = { 0 };
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
+}
+
+static void follow_process(struct session *session, bool has_exited)
+{
+	struct exit_info *exit = &session->command.exit;
+
+	/* Its CPU time can no longer be read once its parent has reaped it. */
+	exit->cpu_ns = max_u64(exit->cpu_ns, sub_u64(cpu_ns_of(exit->pid), session->cpu_before_ns));
+	exit->wall_ns = monotonic_ns() - exit->started_ns;
+	exit->ended = has_exited || session->interrupted || session_failed(session) ||
+		      monotonic_ns() >= session->kill_ns;
+	if (exit->ended)
+		close_fd(&session->pid_fd);
+}
+
 /* Returns whether @fd, which may be -1, is readable. */
 static bool wait_for(struct session *session, int fd, uint64_t deadline_ns)
 {
-	bool running = command_is_running(&session->command);
+	struct command *command = &session->command;
+	bool running = command_is_running(command);
 	struct pollfd fds[] = {
 		{ .fd = fd, .events = POLLIN },
-		{ .fd = running ? session->command.fd : -1, .events = POLLIN },
+		{ .fd = running || command->has_survivors ? command->fd : -1, .events = POLLIN },
+		{ .fd = session->pid_fd, .events = POLLIN },
 	};
 	int signal;
 
-	if (running)
+	if (session_is_running(session))
 		deadline_ns = min_u64(deadline_ns, session->kill_ns);
 	for (; (signal = loop_wait(&session->loop, fds, ARRAY_SIZE(fds), deadline_ns));
 	     deadline_ns = 0)
 		handle_signal(session, signal);
-	if (fds[1].revents)
+	if (fds[1].revents && running)
 		receive_exit(session);
+	else if (fds[1].revents)
+		command_receive_survivors(command);
+	if (session->pid_fd >= 0)
+		follow_process(session, fds[2].revents);
 	enforce_timeout(session);
 	return fds[0].revents;
 }
@@ -317,7 +391,7 @@ void session_wait(struct session *session, uint64_t deadline_ns)
 void session_step(struct session *session, uint64_t deadline_ns)
 {
 	struct timer *timer = &session->snapshot_timer;
-	bool was_running = command_is_running(&session->command), has_many_jobs;
+	bool was_running = session_is_running(session), has_many_jobs;
 
 	if (session_failed(session)) {
 		session_wait(session, deadline_ns);
@@ -328,7 +402,7 @@ void session_step(struct session *session, uint64_t deadline_ns)
 				 deadline_ns);
 	poll_jobs(session);
 	/* A snapshot can be slow, and must not delay session_finish(). */
-	if (was_running && !command_is_running(&session->command))
+	if (was_running && !session_is_running(session))
 		return;
 	if (monotonic_ns() >= timer->due_ns) {
 		session_snapshot(session, RUN_DURING);
@@ -382,10 +456,9 @@ static void start_command(struct session *session, char *const *argv)
 		.watch = session->has_only_totals ? NULL : session->watch,
 	};
 	const struct exit_info *exit = &session->command.exit;
-	uint64_t timeout_ns = session->options.timeout_ns;
 
-	session->kill_ns = timeout_ns ? monotonic_ns() + timeout_ns : LOOP_NO_DEADLINE;
 	command_start(&session->command, &launch);
+	session->members.root = session->command.reaper;
 	if (exit->setup_error == EPERM && session->options.user)
 		session_fail(session, "only root can run a command as %s", session->options.user);
 	else if (exit->setup_error)
@@ -395,9 +468,38 @@ static void start_command(struct session *session, char *const *argv)
 		session_fail(session, "cannot run %s: %s", argv[0], strerror(exit->exec_error));
 }
 
+static const char *why_no_pidfd(int error)
+{
+	if (error == EINVAL || error == ENOENT)
+		return "that is a thread, not a process";
+	return error == ESRCH ? "there is no such process" : strerror(error);
+}
+
+static void start_following(struct session *session, pid_t pid)
+{
+	int err;
+
+	session->pid_fd = syscall(SYS_pidfd_open, pid, 0);
+	if (session->pid_fd < 0) {
+		session_fail(session, "--pid %d: %s", pid, why_no_pidfd(errno));
+		return;
+	}
+	err = session->watch ? drmscope_watch_set_root(session->watch, pid) : 0;
+	if (err)
+		session_fail(session, "--pid %d: %s", pid, session_strerror(session, err));
+	session->cpu_before_ns = cpu_ns_of(pid);
+	session->command.exit = (struct exit_info){ .pid = pid, .started_ns = monotonic_ns() };
+	follow_process(session, false);
+}
+
 void session_start(struct session *session, char *const *argv)
 {
+	uint64_t timeout_ns = session->options.timeout_ns;
+
 	session->command = (struct command){ 0 };
+	session->survivors = (struct survivors){ 0 };
+	members_clear(&session->members);
+	session->members.root = session->options.pid;
 	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
 	/* Only the first run needs this wait. Each run ends with the same wait. */
 	if (!session->has_run) {
@@ -406,11 +508,15 @@ void session_start(struct session *session, char *const *argv)
 	}
 	session->has_run = true;
 	session_snapshot(session, RUN_BEFORE);
+	phase_log_begin(&session->phases, session->phases.now_ns);
 	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
 	if (session->watch && !session_failed(session)) {
 		drmscope_watch_on_range(session->watch, deliver_range, session);
 		check(session, drmscope_watch_begin(session->watch));
 	}
+	session->kill_ns = timeout_ns ? monotonic_ns() + timeout_ns : LOOP_NO_DEADLINE;
+	if (session->options.pid && !session_failed(session))
+		start_following(session, session->options.pid);
 	if (!argv || session_failed(session))
 		return;
 	session_wait(session, 0);
@@ -425,17 +531,19 @@ static bool has_pending_jobs(const struct session *session)
 	return !session_failed(session) && session->watch && drmscope_watch_pending(session->watch);
 }
 
-/* An orphan that has never used the GPU does not count. */
-static bool has_surviving_client(struct session *session)
+/* The work of descendants that outlive the command counts like its own. */
+static void wait_for_survivors(struct session *session)
 {
-	const struct drmscope_record *totals =
-		session->command.exit.has_survivors ? session_totals(session) : NULL;
+	uint64_t until_ns = monotonic_ns() + session->options.survivors_ns;
+	struct command *command = &session->command;
 
-	for_each_record(device, totals, DRMSCOPE_SCOPE_DEVICE)
-		for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
-			if (process_is_alive(process))
-				return true;
-	return false;
+	command_find_survivors(command, session->timed_out);
+	while (command->has_survivors && !session->interrupted && !session_failed(session) &&
+	       monotonic_ns() < until_ns)
+		session_step(session, until_ns);
+	check(session, -command->exit.setup_error);
+	if (command->has_survivors)
+		survivors_find(&session->survivors, command->reaper);
 }
 
 /* A signal ends the wait, but not the earlier signal that ended the command. */
@@ -451,7 +559,7 @@ static void wait_for_last_jobs(struct session *session)
 		uint64_t waited_ns = monotonic_ns() - began_ns;
 
 		if (waited_ns >= LAST_JOBS_NS ||
-		    (waited_ns >= SURVIVORS_JOBS_NS && has_surviving_client(session)))
+		    (waited_ns >= SURVIVORS_JOBS_NS && session->survivors.with_card[0]))
 			break;
 		session_step(session, monotonic_ns() + POLL_GAP_NS +
 					      min_u64(waited_ns / 16, 20 * POLL_GAP_NS));
@@ -465,10 +573,18 @@ static void wait_for_last_jobs(struct session *session)
 
 void session_finish(struct session *session)
 {
+	const struct exit_info *exit = &session->command.exit;
+
+	if (exit->ended)
+		phase_log_end(&session->phases,
+			      exit->started_ns + exit->wall_ns - session->clock_offset_ns);
+	if (exit->ended && session->command.reaper && !exit->setup_error)
+		wait_for_survivors(session);
 	poll_jobs(session);
 	if (session->watch && session->command.exit.ended)
 		wait_for_last_jobs(session);
 	session_snapshot(session, RUN_END);
+	end_marked_phase(session, session_now_ns(session));
 	if (session->command.exit.ended)
 		wait_for_nvidia(session, RUN_AFTER);
 }

@@ -6,7 +6,7 @@
  *	session_init(), session_open(), session_open_watch(), session_observe()
  *	for each run:
  *		session_start()
- *		while (command_is_running(&session.command))
+ *		while (session_is_running())
  *			session_step()
  *		session_finish()
  *	session_close()
@@ -16,13 +16,17 @@
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
+#include "base/clock.h"
 #include "common/cli.h"
 #include "common/demangle.h"
 #include "common/loop.h"
 #include "session/command.h"
+#include "session/members.h"
 #include "session/nvidia_cards.h"
+#include "session/phases.h"
 
 #define SESSION_MAX_OBSERVERS 4
+#define DEFAULT_SURVIVORS_NS  (2 * NS_PER_SEC)
 
 /* When a snapshot was taken, relative to the run. */
 enum run_stage {
@@ -44,8 +48,10 @@ struct session_observer {
 	void *context;
 	/* Gets every job on the selected cards. Those of the command are `watched`. */
 	drmscope_job_fn job;
-	/* Gets the NVTX ranges. Their labels, like the demangled ones of jobs, last until the
-	 * close. */
+	/*
+	 * Gets the NVTX ranges, and each marked phase as a range of pid 0 when it has ended. Their
+	 * labels, like the demangled ones of jobs, last until the close.
+	 */
 	drmscope_range_fn range;
 	void (*snapshot)(void *context, const struct session_snapshot *snapshot);
 	/* Jobs may have been missed. Called only with the option `survives_gaps`. */
@@ -55,9 +61,12 @@ struct session_observer {
 };
 
 struct session_options {
-	uint64_t interval_ns; /* between snapshots */
-	uint64_t timeout_ns;  /* of each run; 0 for none */
-	const char *user;     /* to run the command as; may be NULL */
+	uint64_t interval_ns;  /* between snapshots */
+	uint64_t timeout_ns;   /* of each run; 0 for none */
+	uint64_t survivors_ns; /* how long to go on counting processes that outlive the command */
+	/* If not 0, a running process to follow in place of a command, for up to `timeout_ns`. */
+	uint64_t pid;
+	const char *user; /* to run the command as; may be NULL */
 	bool has_command;
 	bool keeps_sigusr1; /* it sets `got_sigusr1` and is not forwarded */
 	bool survives_gaps; /* a watch that expired or was detached is opened again */
@@ -82,12 +91,16 @@ struct session {
 	bool is_injected;	      /* the watch follows CUDA's jobs */
 	struct nvidia_cards nvidia;
 	const struct drmscope_record *report; /* the latest snapshot */
-	char error[1024];		      /* the first one; empty if there was none */
+	int marks_err;	  /* a negative errno if the command cannot send marks */
+	char error[1024]; /* the first one; empty if there was none */
 	/* The caller may clear these two: */
 	int interrupted; /* the last signal that asked us to stop, or 0 */
 	bool got_sigusr1;
 	/* Of the current run: */
-	struct command command;
+	struct command command; /* with the option `pid`, only its `exit` is set */
+	struct phase_log phases;
+	struct members members;
+	struct survivors survivors; /* set by session_finish() */
 	bool timed_out;
 	bool had_jobs_at_exit; /* watched jobs were outstanding when the command exited */
 	bool has_jobs_left;    /* and session_finish() gave up waiting for them */
@@ -95,6 +108,11 @@ struct session {
 	/* private: */
 	struct loop loop;
 	struct timer snapshot_timer;
+	struct mark_file marks;
+	uint64_t marks_read_ns;
+	struct drmscope_range marked; /* the phase of the latest mark */
+	uint64_t cpu_before_ns;
+	int pid_fd; /* of the option `pid`, while that process is followed; else -1 */
 	sigset_t forwarded_signals;
 	struct credentials credentials;
 	struct session_observer observers[SESSION_MAX_OBSERVERS];
@@ -132,13 +150,15 @@ void session_observe(struct session *session, const struct session_observer *obs
  * stop, the command is not started and gets the status of a death by that signal.
  */
 void session_start(struct session *session, char *const *argv);
+/* Whether the command runs, or the process of the option `pid` is still to be followed. */
+bool session_is_running(const struct session *session);
 /* Sleeps until there is work or the monotonic @deadline_ns, reads the jobs and takes a snapshot. */
 void session_step(struct session *session, uint64_t deadline_ns);
 /* Sleeps likewise, but only handles signals and the command's exit. */
 void session_wait(struct session *session, uint64_t deadline_ns);
 /* Takes a snapshot outside the regular interval. */
 void session_snapshot(struct session *session, enum run_stage stage);
-/* If the command has exited, waits for its outstanding jobs. Then takes the last snapshot. */
+/* If the command has exited, waits for its survivors and its jobs. Then takes the last snapshot. */
 void session_finish(struct session *session);
 
 /* The watch's report, or NULL if there is no watch or the session has failed. */

@@ -2,6 +2,7 @@
 /* The conditions that invalidate a measurement, and those that only get a note. */
 #include <inttypes.h>
 
+#include "common/format.h"
 #include "stats/verdict.h"
 
 /* Of the wall time. A desktop's compositor stays below it. */
@@ -39,7 +40,8 @@ static void note_interference(struct measure_result *result, const struct series
 		others_ns += run->figures[OTHERS_GPU_TIME].value;
 		wall_ns += run->figures[WALL_TIME].value;
 		vec_for_each(cause, &run->throttling)
-			series_add_new_word(&result->series, &causes, *cause);
+			if (causes.count < MAX_THROTTLING)
+				series_add_new_word(&result->series, &causes, *cause);
 	}
 	if (causes.count)
 		result_note(result, "the card was throttled %s: %s", when,
@@ -97,10 +99,23 @@ static void note_block_sampling(struct measure_result *result)
 				how[old], how[new]);
 }
 
+static void note_missing_phases(struct measure_result *result)
+{
+	word_list missing = { 0 };
+
+	if (!result->baseline.runs.count || !result->series.runs.count)
+		return;
+	vec_for_each(phase, &result->baseline.runs.items->phases)
+		if (!series_has_phase(&result->series, phase->phase))
+			*vec_add(&missing) = phase->phase;
+	if (missing.count)
+		result_note(result, "phases of the baseline were not seen, and so not compared: %s",
+			    series_join(&result->series, &missing, ", "));
+	vec_free(&missing);
+}
+
 void result_note_conditions(struct measure_result *result)
 {
-	const char *survivor = NULL;
-
 	if (result->series.scope == SCOPE_DEVICE)
 		result_note(result,
 			    "GPU time is an estimate for the whole device, whoever used it");
@@ -108,36 +123,65 @@ void result_note_conditions(struct measure_result *result)
 	note_interference(result, &result->baseline, "while the baseline ran");
 	note_changes(result);
 	note_block_sampling(result);
-	vec_for_each(run, &result->series.runs) {
-		survivor = survivor ? survivor : run->survivor;
-		if (run->bypass)
+	note_missing_phases(result);
+	vec_for_each(run, &result->baseline.runs)
+		if (run->figures[ERRORS].value)
 			result_note(result,
-				    "work on %s bypasses the scheduler and is not counted; %s",
-				    run->bypass, USE_DEVICE_SCOPE);
-	}
-	if (survivor)
-		result_note(
-			result,
-			"%s outlived the command and was still using the GPU; its later jobs are not counted",
-			survivor);
+				    "jobs of the baseline failed, so its figures may be wrong");
+	if (result->series.skipped.count)
+		result_note(result, "left out of every figure: %s",
+			    series_join(&result->series, &result->series.skipped, ", "));
 }
 
-const char *result_why_incomplete(struct measure_result *result, const struct series *series,
-				  const struct run *run)
+static const char *PRINTF_LIKE(2, 3) say(struct arena *texts, const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = arena_vprintf(texts, format, args);
+	va_end(args);
+	return text;
+}
+
+const char *run_why_incomplete(struct arena *texts, const struct series *series,
+			       const struct run *run)
 {
 	const struct figure *time = &run->figures[GPU_TIME];
-	struct series *texts = &result->series;
 
+	if (run->uncounted)
+		return run->uncounted;
 	if (run->lost_events)
-		return series_printf(texts, "%" PRIu64 " events of the card were lost during a run",
-				     run->lost_events);
+		return say(texts, "%" PRIu64 " event%s of the card %s lost during a run",
+			   run->lost_events, plural(run->lost_events),
+			   run->lost_events == 1 ? "was" : "were");
+	if (run->others_resets)
+		return "the card was reset because another process's job hung, and a reset drops other jobs too";
+	if (run->xid_errors)
+		return "NVIDIA's driver reported an Xid error on the card, so kernels may have been cut short";
+	if (run->survivor)
+		return say(
+			texts,
+			"%s outlived the command and still has a card open, so its later work is not counted; --wait-survivors waits longer",
+			run->survivor);
+	if (run->missing_cgroup)
+		return say(texts, "the cgroup %s did not exist at any time in the cgroup v2 tree",
+			   run->missing_cgroup);
+	vec_for_each(name, &series->skipped)
+		if (!run_phase(run, *name))
+			return say(texts, "the phase '%s', which is to be skipped, was never seen",
+				   *name);
+	/* A file need only have the figures that are compared. The others have no detail. */
 	if (!figure_is_valid(time))
-		return series_printf(texts, "gpu_time cannot be read: %s", figure_detail(time));
+		return time->detail ? say(texts, "gpu_time cannot be read: %s", time->detail) :
+				      NULL;
 	if (series->scope == SCOPE_DEVICE)
 		return time->value > 0 ? NULL : "the card's counters showed no work";
-	if (!run->figures[JOBS].value && !time->value)
-		return "no GPU job was seen; if the work bypasses the scheduler, as that of ROCm does, " USE_DEVICE_SCOPE;
-	return NULL;
+	if (run->figures[JOBS].value || time->value)
+		return NULL;
+	return series->skipped.count ?
+		       "no GPU job was seen outside the skipped phases" :
+		       "no GPU job was seen; if the work bypasses the scheduler, " USE_DEVICE_SCOPE;
 }
 
 bool cards_are_alike(const struct run_card *a, const struct run_card *b)

@@ -8,9 +8,11 @@
 enum quantity {
 	GPU_TIME,
 	WALL_TIME,
+	CPU_TIME,
 	JOBS,
 	ERRORS,
 	BUSY,
+	ANY_BUSY,
 	WAIT_TIME,
 	JOB_P50,
 	JOB_P99,
@@ -21,6 +23,7 @@ enum quantity {
 	POWER_PEAK,
 	TEMPERATURE_PEAK,
 	MEMORY_PEAK,
+	PROCESS_MEMORY_PEAK,
 	/* These describe the conditions, and cannot be gated. */
 	OTHERS_GPU_TIME,
 	CLOCK_MEAN,
@@ -44,6 +47,8 @@ enum quantity {
 #define RUN_COLUMN (1U << 9)
 /* On NVIDIA's cards, it is measured only with --queue-times: */
 #define NEEDS_QUEUE_TIMES (1U << 10)
+/* Only the readings taken while the command had the card open count: */
+#define WHILE_OPEN (1U << 11)
 
 struct quantity_info {
 	const char *name;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "stats/series.h"
 
-#include <math.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 const char *const scope_names[SCOPE_KINDS] = { "tree", "cgroup", "device" };
 const char *const run_accuracy_names[RUN_ACCURACIES] = { "exact", "upper_bound", "estimated" };
@@ -20,10 +20,12 @@ void series_describe(struct series *series, char *const *argv)
 		series->kernel = arena_strdup(&series->arena, system.release);
 }
 
-void series_drop_run(struct series *series)
+void run_free(struct run *run)
 {
-	struct run *run = &series->runs.items[--series->runs.count];
-
+	vec_for_each(phase, &run->phases)
+		run_free(phase);
+	vec_free(&run->phases);
+	vec_free(&run->names_ns);
 	vec_free(&run->cards);
 	vec_free(&run->processes);
 	vec_free(&run->kernels);
@@ -32,12 +34,18 @@ void series_drop_run(struct series *series)
 	vec_free(&run->throttling);
 }
 
+void series_drop_run(struct series *series)
+{
+	run_free(&series->runs.items[--series->runs.count]);
+}
+
 void series_free(struct series *series)
 {
 	while (series->runs.count)
 		series_drop_run(series);
 	vec_free(&series->runs);
 	vec_free(&series->command);
+	vec_free(&series->skipped);
 	series_clear_job_times(series);
 	arena_free(&series->arena);
 }
@@ -58,12 +66,42 @@ void series_add_word(struct series *series, word_list *words, const char *word)
 	*vec_add(words) = arena_strdup(&series->arena, word);
 }
 
-void series_add_new_word(struct series *series, word_list *words, const char *word)
+bool words_have(const word_list *words, const char *word)
 {
 	vec_for_each(old, words)
 		if (streq(*old, word))
-			return;
-	series_add_word(series, words, word);
+			return true;
+	return false;
+}
+
+void series_add_new_word(struct series *series, word_list *words, const char *word)
+{
+	if (!words_have(words, word))
+		series_add_word(series, words, word);
+}
+
+const char *name_as_saved(struct arena *arena, const char *name)
+{
+	static const char replacement[] = "\xef\xbf\xbd";
+	char *copy = need_memory(arena_alloc(arena, strlen(replacement) * strlen(name) + 1)),
+	     *end = copy;
+
+	while (*name) {
+		uint32_t code;
+		size_t length = utf8_decode(name, &code);
+
+		end = length ? mempcpy(end, name, length) : stpcpy(end, replacement);
+		name += max_u64(length, 1);
+	}
+	return copy;
+}
+
+double share_named(const share_list *shares, const char *name)
+{
+	vec_for_each(share, shares)
+		if (streq(share->name, name))
+			return share->value;
+	return 0;
 }
 
 void series_add_share(struct series *series, share_list *shares, const char *name, double value)
@@ -136,22 +174,6 @@ const struct run_card *series_card(const struct series *series, const char *id)
 			if (streq(card->id, id))
 				return card;
 	return NULL;
-}
-
-void series_sample(const struct series *series, enum quantity quantity, struct sample *sample)
-{
-	double sorted[MAX_RUNS];
-
-	sample->why_absent = series->runs.count ? NULL : "there is no run";
-	for (size_t i = 0; i < series->runs.count && !sample->why_absent; i++) {
-		const struct figure *figure = &series->runs.items[i].figures[quantity];
-
-		sample->why_absent = figure_is_valid(figure) ? NULL : figure_detail(figure);
-		sorted[i] = sample->values[i] = figure->value;
-	}
-	sample->count = sample->why_absent ? 0 : series->runs.count;
-	sample->spread = sample->count ? spread_of(sorted, sample->count) :
-					 (struct interval){ NAN, NAN, NAN };
 }
 
 const char *figure_detail(const struct figure *figure)

@@ -8,6 +8,8 @@
 #include "stats/statistics.h"
 
 #define MAX_RUNS	   1000
+#define MAX_THROTTLING	   32  /* causes that are listed */
+#define MAX_PHASES	   256 /* of a run, besides those that the options name */
 #define STATUS_UNKNOWN	   (-1)
 #define PROCESS_NAME_BYTES 80
 
@@ -24,6 +26,7 @@ struct figure {
 	enum drmscope_reason reason;
 	double value;
 	const char *detail; /* why it is absent; may be NULL */
+	bool sampled;	    /* it rests on periodic readings, and may have missed a brief peak */
 };
 
 /* One of several named amounts, such as an engine's time. */
@@ -41,6 +44,7 @@ struct run_card {
 	const char *driver;
 	const char *performance_level;
 	double gpu_time_ns;
+	double others_ns;	    /* the time of the jobs of other processes */
 	uint64_t memory_peak_bytes; /* of the command's CUDA allocations; 0 if unknown */
 };
 
@@ -50,9 +54,10 @@ struct run_process {
 	uint64_t pid;	  /* 0 if it is outside our namespace */
 	double uid;	  /* NaN if unknown */
 	const char *user; /* NULL if unknown */
-	uint64_t jobs;
+	double jobs;	  /* NaN if unknown */
 	double gpu_time_ns;
 	uint64_t memory_peak_bytes; /* of its CUDA allocations; 0 if unknown */
+	bool bypasses;		    /* it had queues that bypass the scheduler */
 };
 
 /* All launches of one CUDA kernel. Their time is a sum, even where they overlap. */
@@ -72,7 +77,11 @@ enum run_accuracy {
 
 extern const char *const run_accuracy_names[RUN_ACCURACIES];
 
+/* A run, or one phase of it. A phase has only its name, figures, engines and cards. */
 struct run {
+	const char *phase;	/* NULL for a whole run */
+	bool skipped;		/* this phase is left out of its run's figures */
+	VEC(struct run) phases; /* in the order of their first marks */
 	struct figure figures[QUANTITY_COUNT];
 	int status; /* as a shell gives it */
 	uint64_t lost_events;
@@ -84,8 +93,14 @@ struct run {
 	share_list engines_ns;
 	share_list blocks_percent;
 	word_list throttling; /* the causes that were seen */
-	const char *survivor; /* a process that had used the GPU and outlived the command */
-	const char *bypass;   /* a card whose work the scheduler did not see */
+	share_list names_ns;  /* the processes' time by their names; may be empty */
+	double any_busy_ns;
+	/* Signs of work that was not counted, for run_why_incomplete(): */
+	uint64_t others_resets;	    /* of its cards, after jobs of other processes hung */
+	uint64_t xid_errors;	    /* that NVIDIA's driver reported on its cards */
+	const char *survivor;	    /* a process that outlived the command and had a card open */
+	const char *missing_cgroup; /* one that was to be counted, and never existed */
+	const char *uncounted;	    /* describes any other sign */
 };
 
 /* Whether the GRBM registers were read. That raises the power of a card. */
@@ -101,6 +116,7 @@ struct series {
 	word_list command;
 	enum scope scope;
 	enum block_sampling blocks;
+	word_list skipped; /* the phases that are left out of every run */
 	const char *kernel;
 	uint64_t time_ns; /* since 1970 */
 	VEC(struct run) runs;
@@ -111,6 +127,7 @@ struct series {
 /* Sets the command, which may be NULL, and the current time and kernel version. */
 void series_describe(struct series *series, char *const *argv);
 void series_free(struct series *series);
+void run_free(struct run *run);
 /* Removes the last run, of which there must be one. */
 void series_drop_run(struct series *series);
 /* Finds or adds a card of @run. */
@@ -119,13 +136,29 @@ struct run_card *series_add_card(struct series *series, struct run *run, const c
 void run_set_unavailable(struct run *run, unsigned int flags, enum drmscope_reason reason,
 			 const char *detail);
 
+/* NULL if the run did not have that phase. */
+struct run *run_phase(const struct run *run, const char *name);
+/* Whether any of its runs had that phase. */
+bool series_has_phase(const struct series *series, const char *name);
+/* Takes the jobs and the wall time of @phase out of the sums of @run, and marks it as skipped. */
+void run_subtract_phase(struct run *run, struct run *phase);
+/* Leaves a phase out of runs that are complete. Figures that are not sums become unavailable. */
+void series_skip_phase(struct series *series, const char *name);
+/* Sets `busy` and `any_busy` from the other figures. */
+void run_set_busy(struct run *run);
+
 const char *series_printf(struct series *series, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A copy of @name as it reads back from JSON: each byte that is not UTF-8 becomes U+FFFD. */
+const char *name_as_saved(struct arena *arena, const char *name);
+bool words_have(const word_list *words, const char *word);
 /* Appends a copy of @word. */
 void series_add_word(struct series *series, word_list *words, const char *word);
 /* The same, unless it is there already. */
 void series_add_new_word(struct series *series, word_list *words, const char *word);
 /* Adds @value to the share of that name, keeping the largest first. */
 void series_add_share(struct series *series, share_list *shares, const char *name, double value);
+/* 0 if there is no such share. */
+double share_named(const share_list *shares, const char *name);
 const char *series_join(struct series *series, const word_list *words, const char *separator);
 
 void series_clear_job_times(struct series *series);
@@ -139,12 +172,27 @@ const struct run_card *series_card(const struct series *series, const char *id);
 /* One figure of each run of a series. */
 struct sample {
 	const char *why_absent; /* if any run lacks the figure; the count is then 0 */
+	bool sampled;		/* as for a figure */
 	size_t count;
 	double values[MAX_RUNS];
+	struct moments moments;
 	struct interval spread; /* the least, the median and the greatest; or NaN */
 };
 
 void series_sample(const struct series *series, enum quantity quantity, struct sample *sample);
+
+/* The part of a run that a metric such as gpu_time.copy@upload is about. */
+struct run_part {
+	const char *engine; /* NULL for all */
+	const char *phase;  /* NULL for the whole run */
+	bool optional;	    /* a run without the phase has sums of 0, rather than none */
+};
+
+void series_sample_part(const struct series *series, enum quantity quantity,
+			const struct run_part *part, struct sample *sample);
+/* What a reader must be told beside the figure, such as " (sampled)"; or "". */
+const char *sample_remark(const struct series *series, enum quantity quantity,
+			  const struct sample *sample);
 
 static inline struct figure figure_of(double value)
 {

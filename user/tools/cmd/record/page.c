@@ -67,10 +67,13 @@ void page_init(struct page *page, struct session *session, char *const *argv)
 							     .snapshot = observe_snapshot });
 }
 
-/* Every card is part of a recording, whether or not it had work. */
+/*
+ * Every card is part of a recording, whether or not it had work. The cards' own busy times also
+ * have the work that no job shows.
+ */
 static void add_cards(struct page *page, struct run *run)
 {
-	struct figure *busy = &run->figures[BUSY];
+	struct figure *busy = &run->figures[ANY_BUSY];
 
 	*busy = (struct figure){ .detail = "no card's busy time could be read" };
 	vec_for_each(card, &page->timeline.cards) {
@@ -90,13 +93,16 @@ bool page_save(struct page *page, const char *path, const struct builder *builde
 	const char *why_no_jobs = builder->why_no_watch;
 	struct measure_result *result = &page->result;
 	struct run *run = page->jobs.run;
+	const char *bypassed = NULL;
 	bool has_jobs = run->figures[JOBS].value > 0;
 
-	job_totals_finish(&page->jobs, false);
-	add_cards(page, run);
+	job_totals_finish(&page->jobs);
 	run->status = STATUS_UNKNOWN;
 	run->figures[WALL_TIME] = figure_of(page->timeline.length_ns);
-	run->figures[OTHERS_GPU_TIME] =
+	vec_for_each(card, &page->sensors.cards)
+		if (card->bypassed || (card->untraced && card->busy_ns.value))
+			bypassed = card->card.id;
+	run->figures[CPU_TIME] = run->figures[OTHERS_GPU_TIME] =
 		(struct figure){ .detail = "a recording counts every process" };
 	if (!figure_is_valid(&page->tracing))
 		why_no_jobs = figure_detail(&page->tracing);
@@ -105,18 +111,22 @@ bool page_save(struct page *page, const char *path, const struct builder *builde
 	if (builder->lost_events)
 		result_note(result, "the kernel lost events, so jobs may be missing");
 	if (dropped_jobs)
-		result_note(result, "%" PRIu64 " jobs were dropped, and only busy includes them",
+		result_note(result,
+			    "%" PRIu64 " jobs were dropped, and only any_busy includes them",
 			    dropped_jobs);
 	if (why_no_jobs && !has_jobs) {
 		run_set_unavailable(run, SUM_OF_JOBS | PERCENTILE, DRMSCOPE_NO_SUCH_READING,
 				    why_no_jobs);
-	} else if (run->bypass) {
-		result_note(result, "work on %s bypasses the scheduler, and only busy includes it",
-			    run->bypass);
+	} else if (bypassed) {
+		result_note(result,
+			    "work on %s bypasses the scheduler, and only any_busy includes it",
+			    bypassed);
 		if (!has_jobs)
 			run->figures[GPU_TIME] =
 				(struct figure){ .detail = "the work bypasses the scheduler" };
 	}
+	run_set_busy(run);
+	add_cards(page, run);
 	if (page->jobs.has_forgotten)
 		result_note(result,
 			    "there were too many processes to keep all apart, so some early jobs "

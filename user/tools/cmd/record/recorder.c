@@ -233,6 +233,7 @@ int recorder_run(struct record_options *options)
 {
 	const struct session_options session_options = {
 		.interval_ns = options->interval_ns,
+		.survivors_ns = DEFAULT_SURVIVORS_NS,
 		.has_command = options->argv,
 		.keeps_sigusr1 = options->last_ns || !options->argv,
 		.survives_gaps = true,

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "cmd/gate_options.h"
+#include "cmd/gate/gate.h"
 #include "common/values.h"
 
 /* Users commit baselines, and a test suite may have thousands of processes. */
 #define KEPT_PROCESSES 10
-/* The limit for all runs of the command together. A kernel's name can take kilobytes. */
-#define KEPT_KERNELS 1000
 
 /* The command, or the baseline command. */
 struct side {
@@ -45,14 +43,9 @@ static struct run *run_once(struct gate *gate, const struct side *side, enum run
 			    size_t round)
 {
 	struct measure *measure = &gate->measure;
-	off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	struct run *run = measure_run(measure, side->argv, side->series);
+	struct run *run = measure_run(measure, side->argv, side->series, role, round + 1);
 	const char *failure = why_command_failed(measure, side);
 
-	timeline_end_run(&measure->timeline, role, round + 1);
-	/* Each run gets the same input, if that is a file. */
-	if (input_at >= 0)
-		lseek(STDIN_FILENO, input_at, SEEK_SET);
 	if (failure)
 		result_abort(&measure->result, VERDICT_COMMAND_FAILED, failure);
 	else if (!run)
@@ -64,9 +57,8 @@ static bool warm_up(struct gate *gate, const struct side *side, size_t round)
 {
 	if (!run_once(gate, side, ROLE_WARMUP, round))
 		return false;
-	series_drop_run(side->series);
-	series_clear_job_times(side->series);
-	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, (size_t)gate->warmup);
+	measure_drop_run(side->series);
+	cli_say("%s, warm-up %zu of %zu", side->name, round + 1, (size_t)gate->measure.warmup);
 	return true;
 }
 
@@ -74,22 +66,15 @@ static bool measure_side(struct gate *gate, const struct side *side, size_t roun
 {
 	struct measure_result *result = &gate->measure.result;
 	struct run *run = run_once(gate, side, side->role, round);
-	const char *why;
 
 	if (!run)
 		return false;
 	run->processes.count = min_u64(run->processes.count, KEPT_PROCESSES);
-	run->kernels.count = min_u64(run->kernels.count, KEPT_KERNELS / gate->runs);
-	why = result_why_incomplete(result, side->series, run);
-	if (why) {
-		result_abort(result, VERDICT_CANNOT_MEASURE,
-			     series_printf(&result->series, "the %s, run %zu: %s", side->name,
-					   round + 1, why));
+	if (!result_require_complete_runs(result))
 		return false;
-	}
-	if (gate->runs > 1)
+	if (gate->measure.runs > 1)
 		cli_say("%s, run %zu of %zu: gpu_time %s, wall_time %s", side->name, round + 1,
-			(size_t)gate->runs,
+			(size_t)gate->measure.runs,
 			quantity_format(GPU_TIME, run->figures[GPU_TIME].value).text,
 			quantity_format(WALL_TIME, run->figures[WALL_TIME].value).text);
 	return true;
@@ -122,16 +107,6 @@ static const char *find_missing_card(struct measure *measure)
 	return NULL;
 }
 
-/* @difference may be NULL. */
-static bool accept_cards(struct gate *gate, const char *difference)
-{
-	if (difference && gate->allow_other_card)
-		result_note(&gate->measure.result, "%s", difference);
-	else if (difference)
-		cli_say("%s; --allow-other-card compares them anyway", difference);
-	return !difference || gate->allow_other_card;
-}
-
 /* Sets the verdict, unless the baseline is refused. */
 static void run_all(struct gate *gate)
 {
@@ -144,56 +119,28 @@ static void run_all(struct gate *gate)
 	};
 	size_t count = gate->baseline_command ? 2 : 1;
 
-	if (!accept_cards(gate, find_missing_card(measure)))
+	if (!gate_accepts_cards(gate, find_missing_card(measure)) ||
+	    !result_require_complete_runs(result))
 		return;
 	if (gate->baseline_command) {
 		series_describe(&result->baseline, shell);
 		result->baseline.scope = result->series.scope;
+		vec_for_each(name, &result->series.skipped)
+			series_skip_phase(&result->baseline, *name);
 	}
-	for (size_t round = 0; round < gate->warmup; round++)
+	for (size_t round = 0; round < measure->warmup; round++)
 		for (size_t i = count; i--;)
 			if (!warm_up(gate, &sides[i], round))
 				return;
-	for (size_t round = 0; round < gate->runs; round++) {
+	for (size_t round = 0; round < measure->runs; round++) {
 		/* The two sides alternate, so that any drift affects both. */
 		for (size_t i = count; i--;)
 			if (!measure_side(gate, &sides[i], round))
 				return;
-		if (!accept_cards(gate, result_other_card(result)))
+		if (!gate_accepts_cards(gate, result_other_card(result)))
 			return;
 	}
 	result_judge(result);
-}
-
-static bool save(const struct gate *gate)
-{
-	/* Leave the baseline that was compared with out of the file that is saved. */
-	struct measure_result saved = gate->measure.result;
-
-	saved.baseline = (struct series){ 0 };
-	if (saved.verdict == VERDICT_PASS)
-		return result_save(gate->save_path, FORMAT_JSON, &saved);
-	if (gate->save_path)
-		cli_say("%s is not saved, since the gate did not pass", gate->save_path);
-	return true;
-}
-
-static int report(struct gate *gate)
-{
-	struct measure_result *result = &gate->measure.result;
-	int status = verdict_statuses[result->verdict];
-	bool written;
-
-	result_note_conditions(result);
-	summary_write_verdict(stderr, result);
-	written = save(gate);
-	written &= measure_export(&gate->measure);
-
-	if (result->verdict == VERDICT_INCONCLUSIVE && result->inconclusive_passes)
-		status = verdict_statuses[VERDICT_PASS];
-	if (result->verdict == VERDICT_INCONCLUSIVE && result->inconclusive_fails)
-		status = verdict_statuses[VERDICT_FAIL];
-	return status || written ? status : EXIT_USAGE;
 }
 
 int gate_main(int argc, char **argv)
@@ -209,7 +156,7 @@ int gate_main(int argc, char **argv)
 		result_abort(result, VERDICT_CANNOT_MEASURE, gate.measure.session.error);
 	else
 		run_all(&gate);
-	status = result->verdict ? report(&gate) : EXIT_USAGE;
+	status = result->verdict ? gate_report(&gate) : EXIT_USAGE;
 	measure_close(&gate.measure);
 	return status;
 }
