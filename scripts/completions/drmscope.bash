@@ -23,7 +23,8 @@ _drmscope_value()
 	*\|*) _drmscope_offer "${1//|/ }" ;;
 	NAME) if [[ $prev == --user ]]; then _drmscope_offer "" -u; else _drmscope_offer "" -g; fi ;;
 	METRIC*)
-		_drmscope_offer "gpu_time wall_time jobs errors busy job_p50 job_p99 job_max wait_p50
+		_drmscope_offer "gpu_time wall_time cpu_time jobs errors busy any_busy process_memory_peak
+			job_p50 job_p99 job_max wait_p50
 			wait_p99 energy power_peak temperature_peak memory_peak"
 		compopt -o nospace
 		;;

@@ -5,7 +5,8 @@
 
 local program=$words[1] line
 local -a verbs specs nodes
-local -a metrics=(gpu_time wall_time jobs errors busy job_p50 job_p99 job_max wait_p50 wait_p99
+local -a metrics=(gpu_time wall_time cpu_time jobs errors busy any_busy process_memory_peak
+	job_p50 job_p99 job_max wait_p50 wait_p99
 	energy power_peak temperature_peak memory_peak)
 local -i dashes=${words[(i)--]}
 

@@ -16,6 +16,8 @@ static const struct command {
 	{ "capture", capture_main, "save the files that drmscope reads, for --sysroot" },
 	{ "run", run_main, "run a command and report its GPU cost" },
 	{ "gate", gate_main, "pass or fail a command on its GPU cost" },
+	{ "compare", compare_main, "compare two saved results of run or gate" },
+	{ "mark", mark_main, "begin a phase, from inside a measured command" },
 	{ "record", record_main, "write a Perfetto trace of every job" },
 	{ "serve", serve_main, "export metrics to Prometheus, and record their history" },
 	{ "usage", usage_main, "show who used the GPUs in a period" },
