@@ -64,7 +64,7 @@ static void observe_range(void *context, const struct drmscope_range *range)
 	if (range->end_ns)
 		*event_buffer_add(&builder->buffer) = (struct trace_event){
 			.kind = EVENT_RANGE,
-			.track = &builder->tracks.ranges,
+			.track = range->pid ? &builder->tracks.ranges : &builder->tracks.phases,
 			.time_ns = range->end_ns,
 			.job = { .started_ns = range->begin_ns, .label = range->label },
 		};

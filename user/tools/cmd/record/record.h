@@ -62,7 +62,7 @@ struct card_tracks {
 struct tracks {
 	const struct drmscope *monitor;
 	struct arena arena;
-	struct trace_track notes, ranges;
+	struct trace_track notes, ranges, phases;
 	size_t count;
 	VEC(struct card_tracks *) cards;
 	struct track *latest_ring; /* nearly always the next job's ring too */

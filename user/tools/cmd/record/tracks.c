@@ -11,7 +11,8 @@ void tracks_init(struct tracks *tracks, const struct drmscope *monitor)
 		.monitor = monitor,
 		.notes = { .kind = TRACK_NOTES, .name = "drmscope" },
 		.ranges = { .index = 1, .kind = TRACK_RANGES, .name = "NVTX ranges" },
-		.count = 2,
+		.phases = { .index = 2, .kind = TRACK_RANGES, .name = "Phases" },
+		.count = 3,
 	};
 }
 
