@@ -56,7 +56,7 @@ TEST(a_run_has_each_kernel_by_name_and_the_peak_of_its_allocations)
 	EXPECT_NUMBER(3e6, number_at(run, "/engines_ns/copy"));
 	EXPECT_NUMBER(204, number_at(run, "/jobs"));
 	EXPECT_NUMBER(250e6, number_at(run, "/job_max_ns"));
-	EXPECT_NUMBER(30 * MIB, number_at(run, "/memory_peak_bytes"));
+	EXPECT_NUMBER(30 * MIB, number_at(run, "/process_memory_peak_bytes"));
 	EXPECT_NUMBER(30 * MIB, number_at(run, "/processes/0/memory_peak_bytes"));
 	EXPECT_EQ(2, length_at(run, "/kernels"));
 	EXPECT_STREQ("f", text_at(run, "/kernels/0/name"));
@@ -282,6 +282,43 @@ TEST(a_limit_on_waits_turns_queue_times_on)
 	EXPECT_EQ(1, last.status);
 }
 
+/* The launches return at once, so most kernels start after their range has ended. */
+#define RANGES "push a kernels k 4 50000 pop push b push inner kernels g 1 20000 pop pop sync"
+
+TEST(a_kernel_belongs_to_the_outermost_range_in_which_it_was_launched)
+{
+	json_object *run;
+
+	CARD_OR_SKIP();
+	run = measure_run("", "program push setup device 0 pop " RANGES);
+	ASSERT_EQ(3, length_at(run, "/phases"));
+	EXPECT_NUMBER(200e6, number_at(find(run, "/phases", "name", "a"), "/gpu_time_ns"));
+	EXPECT_NUMBER(1, number_at(find(run, "/phases", "name", "b"), "/jobs"));
+	measure("gate", "--skip a --max gpu_time=21ms --max gpu_time@b=19ms",
+		"program device 0 " RANGES);
+	EXPECT_CONTAINS(last.err, "pass  gpu_time is 20ms");
+	EXPECT_CONTAINS(last.err, "fail  gpu_time@b is 20ms");
+	measure_run("", "program device 0 " RANGES);
+	EXPECT_CONTAINS(last.err, "in the phase in which it started");
+}
+
+TEST(a_running_process_gets_an_estimate)
+{
+	struct child process;
+	json_object *run;
+	const char *path = formatted("%s/result.json", scratch_dir());
+
+	CARD_OR_SKIP();
+	process = start("exec program device 0 kernels k 600 100000 say ready sync");
+	next_line(&process);
+	must("drmscope run --pid %d -t 2s --export-json %s", process.pid, path);
+	finish(&process, SIGKILL);
+	run = at(parse_json(must("jq -c . %s", path)), "/runs/0");
+	EXPECT_STREQ("estimated", text_at(run, "/busy_accuracy"));
+	EXPECT_BETWEEN(50, 100, number_at(run, "/busy_percent"));
+	EXPECT_TRUE(is_null(run, "/jobs"));
+}
+
 TEST(a_command_with_no_gpu_work_never_passes)
 {
 	CARD_OR_SKIP();
@@ -307,7 +344,7 @@ TEST(a_trace_has_a_track_for_each_stream_and_the_ranges)
 
 	CARD_OR_SKIP();
 	slices = record(formatted("--export-html %s", page),
-			"program push step device 0 kernels _Z1fv 1 700000 stream kernels g 1 2000 "
+			"program device 0 push step kernels _Z1fv 1 700000 stream kernels g 1 2000 "
 			"sync pop");
 	EXPECT_EQ(0, last.status);
 	EXPECT_CONTAINS(slices, "stream 7 (P)|f()|700000000\n");
@@ -319,6 +356,8 @@ TEST(a_trace_has_a_track_for_each_stream_and_the_ranges)
 	EXPECT_EQ(NULL, strstr(must("cat %s", page), "702ms"));
 	EXPECT_CONTAINS(record("--queue-times", "program device 0 kernels k 2 9000 sync"),
 			"wait for stream 7");
+	EXPECT_CONTAINS(record("", "sh -c 'drmscope mark shadows; program device 0 kernels k 1 9'"),
+			"Phases|shadows|");
 }
 
 TEST(a_trace_says_when_it_lacks_jobs)

@@ -48,6 +48,10 @@ struct cupti {
 /* Loads a libcupti that works and is not in use. Returns 0, CUPTI's error or CUPTI_NOT_FOUND. */
 int find_cupti(struct cupti *cupti);
 
+/* nvtx.c */
+
+bool nvtx_had_range(void);
+
 /* records.c */
 
 /* Passes on one of CUPTI's activity records, if it is of a kind that we know. */

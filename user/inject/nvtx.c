@@ -18,6 +18,8 @@ static uint64_t last_started_range = UINT32_MAX;
 static pthread_key_t depth_key;
 static bool has_depth_key;
 
+static bool had_range;
+
 __attribute__((constructor)) static void create_depth_key(void)
 {
 	has_depth_key = !pthread_key_create(&depth_key, NULL);
@@ -50,8 +52,14 @@ static void begin(uint64_t range, const struct nvtx_attributes *attributes)
 
 	if (type == NV_MESSAGE_TYPE_ASCII || type == NV_MESSAGE_TYPE_REGISTERED)
 		name = attributes->message;
+	__atomic_store_n(&had_range, true, __ATOMIC_RELAXED);
 	channel_send(record, name ? name : "unnamed range");
 	free(copy);
+}
+
+bool nvtx_had_range(void)
+{
+	return __atomic_load_n(&had_range, __ATOMIC_RELAXED);
 }
 
 static void end(uint64_t range)

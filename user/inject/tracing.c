@@ -219,18 +219,28 @@ static void start_flushing(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/*
+ * A kernel belongs to the NVTX range in which it was launched. CUPTI must be asked for launch times
+ * before CUDA starts, so only a range that comes earlier can turn them on.
+ */
+static bool needs_queue_times(void)
+{
+	const char *asked = getenv(WIRE_QUEUE_TIMES_VARIABLE);
+
+	return (asked && *asked == '1') || nvtx_had_range();
+}
+
 static int enable_records(const struct cupti *cupti)
 {
 	/* Not the plain kind for kernels, which would make them run one at a time. */
 	static const int kinds[] = { NV_ACTIVITY_KIND_DEVICE, NV_ACTIVITY_KIND_CONCURRENT_KERNEL,
 				     NV_ACTIVITY_KIND_MEMCPY, NV_ACTIVITY_KIND_MEMCPY2,
 				     NV_ACTIVITY_KIND_MEMSET };
-	const char *queue_times = getenv(WIRE_QUEUE_TIMES_VARIABLE);
 	int code = cupti->set_clock(tell_time);
 
 	if (!code)
 		code = cupti->set_callbacks(lend_buffer, take_buffer);
-	if (!code && queue_times && *queue_times == '1' && cupti->enable_queue_times)
+	if (!code && needs_queue_times() && cupti->enable_queue_times)
 		cupti->enable_queue_times(true);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !code; i++)
 		code = cupti->enable(kinds[i]);
