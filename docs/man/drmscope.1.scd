@@ -127,6 +127,20 @@ for bug reports.
 Run a program, and report on standard error how much it used the GPU. It takes
 *--block-rate* too.
 
+*--runs* _N_, *--warmup* _N_
+	The runs to measure, and those to discard first. Several runs give a mean and
+	a standard deviation. The default is 1, and 10 for a gate that saves or compares.
+
+*--skip* _PHASE_
+	Leave this phase out of every figure. May be repeated.
+
+*--wait-survivors* _DURATION_
+	How long to go on counting processes that outlive the program; 2s by default.
+
+*-p*, *--pid* _PID_, *-t*, *--time* _DURATION_
+	Only for *run*: measure a running process and its descendants instead, until
+	it exits or the time is up.
+
 *--scope* *tree*|*cgroup*|*device*
 	Count the program and its descendants (the default), or also the
 	caller's cgroup; or estimate the time of the whole device.
@@ -154,18 +168,20 @@ Run a program, and report on standard error how much it used the GPU. It takes
 ## gate
 
 Measure a program as *run* does, and fail if a metric is outside its budget or
-has regressed. It takes the options of *run* too. The metrics are gpu_time,
-wall_time, jobs, errors, busy, wait_time, job_p50, job_p99, job_max, wait_p50,
-wait_p99, energy, power_peak, temperature_peak and memory_peak. Sampling the
-blocks raises a card's power, so it is off when the gate saves a baseline or
-checks energy or power, unless *--block-rate* is given.
+has regressed, or if one of its jobs failed. It takes the options of *run* too.
+The metrics are gpu_time, wall_time, cpu_time, jobs, errors, busy (of the
+busiest engine), any_busy, wait_time, job_p50, job_p99, job_max, wait_p50,
+wait_p99, energy, power_peak, temperature_peak, memory_peak and
+process_memory_peak. METRIC@PHASE is the metric of one phase, and
+gpu_time.ENGINE is the time on one engine. Sampling the blocks raises a card's
+power, so it is off when the gate saves a baseline or checks energy or power,
+unless *--block-rate* is given.
 
 *--max* _METRIC_=_VALUE_, *--min* _METRIC_=_VALUE_
 	A budget, such as gpu_time=250ms or busy=80%. May be repeated.
 
-*--runs* _N_, *--warmup* _N_
-	The runs to measure, and those to discard first. The default is 1 run for
-	budgets, and 10 to save or compare.
+*--accept*
+	Let a regression pass, and save the runs as the new baseline.
 
 *--save* _FILE_
 	If the gate passes, store the runs as a baseline.
@@ -177,8 +193,8 @@ checks energy or power, unless *--block-rate* is given.
 *--compare* _METRIC_,...
 	What to compare; gpu_time by default.
 
-*--tolerance* _PERCENT_
-	The largest regression that still passes; 3 by default.
+*--tolerance* [_METRIC_=]_PERCENT_
+	The largest regression that still passes; 3 by default. May be repeated.
 
 *--inconclusive* *pass*|*fail*
 	Exit with 0 or 1 instead of 3 when the runs vary too much for a verdict.
@@ -189,6 +205,19 @@ checks energy or power, unless *--block-rate* is given.
 *--export-junit* _FILE_, *--export-markdown* _FILE_, *--export-bencher* _FILE_, *--export-github* _FILE_
 	Write JUnit XML, Markdown, the Bencher Metric Format, or the input of
 	github-action-benchmark.
+
+## compare
+
+*drmscope compare* _OLD_ _NEW_ compares two saved results as *gate* would, and
+says which phases, processes, engines and CUDA kernels grew. It needs no GPU. It
+takes the options of *gate* for budgets, comparing, skipping and exporting, and
+has its exit statuses.
+
+## mark
+
+*drmscope mark* _NAME_ begins a phase, from inside a program that *run*, *gate* or
+*record* measures. An empty name ends the current phase. Outside a measurement it
+does nothing.
 
 ## record
 
