@@ -98,7 +98,9 @@ static void add_runs(struct measure_result *result)
 		struct run *old = vec_push(&result->baseline.runs);
 		struct run *new = vec_push(&result->series.runs);
 		const struct run_card card = { .id = CARD, .gpu_time_ns = 110e6 + i * 1e6 };
-		const struct run_process process = { HOSTILE, CARD, 77, NAN, NULL, 30, 100e6, 0 };
+		const struct run_process process = {
+			HOSTILE, CARD, 77, NAN, NULL, 30, .gpu_time_ns = 100e6
+		};
 
 		if (!old || !new || !vec_append(&new->cards, card) ||
 		    !vec_append(&new->processes, process))
