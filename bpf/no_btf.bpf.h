@@ -140,6 +140,8 @@ static __always_inline __u64 untyped_fence_of(__u64 job)
 	return knows_fence(s_fence) ? s_fence : 0;
 }
 
+static __u32 has_client_id;
+
 /* If there is a client id, it is among the three words after `sched`; no other is ever as high. */
 static __always_inline __u64 untyped_client_id(__u64 s_fence)
 {
@@ -147,7 +149,12 @@ static __always_inline __u64 untyped_client_id(__u64 s_fence)
 
 	bpf_probe_read_kernel(words, sizeof(words), (const void *)(s_fence + offsets.sched + WORD));
 	highest = max(words[0], max(words[1], words[2]));
-	return highest >= FIRST_KERNEL_CLIENT_ID ? highest : NO_CLIENT_ID;
+	if (highest >= FIRST_KERNEL_CLIENT_ID)
+		return highest;
+	/* It follows `owner`. A 0 there is an id only if the kernel has put real ids there too. */
+	if (words[1] && words[1] < 1ULL << 32)
+		WRITE_ONCE(has_client_id, true);
+	return READ_ONCE(has_client_id) ? words[1] : NO_CLIENT_ID;
 }
 
 #endif

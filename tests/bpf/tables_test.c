@@ -198,6 +198,17 @@ TEST(kernel_jobs_are_told_by_thread_or_by_client_id)
 	EXPECT_EQ(3, fixed_process(TENANT_KERNEL)->outstanding);
 }
 
+TEST(without_btf_client_id_0_counts_once_a_real_id_has_been_seen)
+{
+	/* A fence's `sched`, `owner` and client id, and what follows them. */
+	__u64 of_kernel[4] = { 0 }, of_client[4] = { 0, 0, 7 };
+
+	offsets.sched = 0;
+	EXPECT_EQ(NO_CLIENT_ID, untyped_client_id((__u64)of_kernel));
+	EXPECT_EQ(7, untyped_client_id((__u64)of_client));
+	EXPECT_EQ(0, untyped_client_id((__u64)of_kernel));
+}
+
 TEST(copy_jobs_of_the_register_sampler_are_the_kernels)
 {
 	struct fake_task *sampler = new_task(100, 10);
