@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0)
 /*
- * The programs. They are made of three parts:
+ * The programs. They are made of these parts:
  *
  *	drm_sched*.bpf.h	the front end, which reads the DRM scheduler's events
+ *	kfd.bpf.h		the front end for ROCm's queues
  *	core.bpf.h		the accounting, which knows no driver; start with timelines.bpf.h
  *	iter.bpf.h		what the iterators print, with summary.bpf.h and totals.h
  *
  * The loader chooses the typed or the untyped programs, and the tracepoints' old or new names.
  */
 #include "drm_sched.bpf.h"
+#include "kfd.bpf.h"
 #include "summary.bpf.h"
 #include "totals.h"
 
@@ -86,6 +88,39 @@ int BPF_PROG(drmscope_udone, struct drm_sched_fence *s_fence)
 {
 	if (knows_fence((__u64)s_fence))
 		on_done((struct fence_ref){ s_fence, .typed = false });
+	return 0;
+}
+
+/*
+ * These are kprobes, which unlike fentry need no BTF, as AMD's own driver often lacks, and do not
+ * keep the driver from being unloaded. kfd_probes.c names their functions.
+ */
+
+SEC("?kprobe")
+int drmscope_kfd_new(const __u64 *registers)
+{
+	kfd_queue_requested(ARGUMENT(registers, 1), ARGUMENT(registers, 2));
+	return 0;
+}
+
+SEC("?kprobe")
+int drmscope_kfd_end(const __u64 *registers)
+{
+	kfd_apply(ARGUMENT(registers, 0), KFD_END, 0);
+	return 0;
+}
+
+SEC("?kprobe")
+int drmscope_kfd_off(const __u64 *registers)
+{
+	kfd_apply(ARGUMENT(registers, 0), KFD_EVICT, ARGUMENT(registers, 1));
+	return 0;
+}
+
+SEC("?kprobe")
+int drmscope_kfd_on(const __u64 *registers)
+{
+	kfd_apply(ARGUMENT(registers, 0), KFD_RESTORE, 0);
 	return 0;
 }
 

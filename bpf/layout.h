@@ -14,6 +14,7 @@
 #define MAX_RINGS     2048
 #define MAX_PROCESSES 8192
 #define MAX_CGROUPS   4096
+#define MAX_KFD_USERS 512
 #define MAX_RULES     64
 #define WATCH_SLOTS   4
 
@@ -62,6 +63,10 @@ struct state {
 	__u32 rings_used;
 	__u32 tenants_used[TABLE_COUNT];
 	__u64 attached_ns; /* later than `since_ns` if the totals were migrated from older pins */
+	/* The slots of `kfd_users` are reused in turn, so this may exceed their number. */
+	__u32 kfd_users_used;
+	__u32 kfd_changes; /* rises after each change to that map */
+	__u64 kfd_inode;   /* of /sys/class/kfd when KFD was probed; 0 if it was not */
 };
 
 /*
@@ -192,6 +197,20 @@ struct cgroup_counts {
 	TENANT_MEMBERS;
 	__u64 id; /* its directory's inode number */
 	char path[PATH_BYTES];
+};
+
+/* A process that has asked KFD for a queue on one GPU or partition. */
+struct kfd_user {
+	__u64 since_ns;	  /* when it first did; 0 in a slot that is free or is being filled */
+	__u64 ended_ns;	  /* when KFD removed all the process's queues; 0 until then */
+	__u64 evicted_ns; /* without the present eviction, which began at `evicted_since_ns` */
+	__u64 evicted_since_ns;
+	__u32 eviction_depth;
+	__u32 evictions[EVICTION_CAUSES];
+	__u32 gpu_id;
+	__u64 cgroup_id;
+	struct cgroup_path cgroup_path;
+	struct process_counts process; /* only who it is; the totals are 0 */
 };
 
 /* The iterator `poll` writes one of these, then a `struct executing_job` for each such job. */

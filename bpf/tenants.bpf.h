@@ -119,10 +119,9 @@ __noinline int tenant_make_room(__u32 table)
 	return slot;
 }
 
-__noinline int describe_process(__u32 slot)
+__noinline int describe_process(struct process_counts *process)
 {
 	struct task_struct *leader = bpf_get_current_task_btf()->group_leader;
-	struct process_counts *process = table_at(processes, slot);
 	const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
 
@@ -204,7 +203,7 @@ __noinline int tenant_get(__u32 table, __u64 identity, __u32 device_slot)
 	tenant->kind = TENANT_NAMED;
 	tenant->device_slot = device_slot;
 	if (table == TABLE_PROCESSES)
-		describe_process(slot);
+		describe_process(table_at(processes, slot));
 	else
 		describe_cgroup(slot, identity);
 	__sync_lock_test_and_set(&tenant->key, key);

@@ -36,6 +36,9 @@ enum cause {
 	CAUSE_NONE
 };
 
+/* The number of values of KFD's `enum KFD_QUEUE_EVICTION_TRIGGER`. */
+#define EVICTION_CAUSES 6
+
 enum tenant_table {
 	TABLE_PROCESSES,
 	TABLE_CGROUPS,

@@ -55,6 +55,15 @@ static long ancestry_step(__u32 depth, struct ancestry *ancestry)
 	return LOOP_ON;
 }
 
+/* The slots from whose roots the current process descends. */
+static __always_inline int watches_above_current(void)
+{
+	struct ancestry ancestry = { .task = bpf_get_current_task() };
+
+	bpf_loop(MAX_ANCESTORS, ancestry_step, &ancestry, 0);
+	return ancestry.slots;
+}
+
 /*
  * The slots from whose roots a process descends. That can be worked out only while the process
  * @is_current, so the answer is kept in its slot.
@@ -62,7 +71,6 @@ static long ancestry_step(__u32 depth, struct ancestry *ancestry)
 __noinline int watchers_of(__u32 process_slot, bool is_current)
 {
 	struct process_counts *process = table_at(processes, process_slot);
-	struct ancestry ancestry = { .task = bpf_get_current_task() };
 	const struct watches *all = table_at(watches, 0);
 	__u32 serial;
 
@@ -72,8 +80,7 @@ __noinline int watchers_of(__u32 process_slot, bool is_current)
 	if (process->watch_serial != serial) {
 		if (!is_current)
 			return 0;
-		bpf_loop(MAX_ANCESTORS, ancestry_step, &ancestry, 0);
-		process->watched_by = ancestry.slots;
+		process->watched_by = watches_above_current();
 		order_memory();
 		process->watch_serial = serial;
 	}

@@ -180,6 +180,9 @@ enum drmscope_metric {
 	DRMSCOPE_POWER_INCLUDES_CPU,
 	DRMSCOPE_HAS_CARD_OPEN,
 	DRMSCOPE_FIRST_JOB_AGE_NS,
+	DRMSCOPE_EVICTIONS,
+	DRMSCOPE_EVICTIONS_BY_CAUSE,
+	DRMSCOPE_EVICTED_NS,
 };
 
 /* Which member of a value holds the figure. */
@@ -704,7 +707,7 @@ int drmscope_watch_become_root(struct drmscope_watch *watch);
  * Call it after drmscope_watch_begin(), in place of drmscope_watch_become_root(). Each process is
  * counted from the next job that it queues.
  *
- * Return: 0, or -ENOTSUP if the watch has no stream or the caller is in a pid namespace.
+ * Return: 0; -ENOTSUP if the watch has no stream or the caller is in a pid namespace; or -ENOMEM.
  */
 int drmscope_watch_set_root(struct drmscope_watch *watch, uint32_t pid);
 
@@ -744,6 +747,11 @@ uint64_t drmscope_watch_dropped(const struct drmscope_watch *watch);
  * all other processes. DRMSCOPE_EXITED is given only for the descendants of the process that called
  * drmscope_watch_become_root(). Where bpf() is denied and the pins are those of release 0.1.0,
  * there is a record for each watched cgroup instead of its processes.
+ *
+ * A watched process that has had ROCm queues on a card, however briefly, has
+ * DRMSCOPE_BYPASSES_SCHEDULER set, and its evictions since the watch began. In the record "other",
+ * DRMSCOPE_BYPASSES_SCHEDULER says whether any other process has had such queues there. That value
+ * is absent if none was seen but one may have been missed.
  */
 int drmscope_watch_report(struct drmscope_watch *watch, const struct drmscope_record **report);
 

@@ -22,7 +22,8 @@ spec:
       tolerations:
         - {operator: Exists, effect: NoSchedule}
       automountServiceAccountToken: false
-      # Memory use and ROCm's queues are found by process.
+      # Memory use and ROCm's queues are found by process. KFD tells which card a queue is on only
+      # to a container that may open the card's render node; see docs/processes.md.
       hostPID: true
       initContainers:
         # The pins outlive the pod, so that a new pod goes on from the old one's counts.

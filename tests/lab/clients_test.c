@@ -189,7 +189,7 @@ TEST(rocm_work_is_load_from_the_driver_and_keeps_the_sensors_fresh)
 	EXPECT_NUMBER(1024 * MIB, number_at(process, "/memory_used_bytes"));
 	EXPECT_NUMBER(0, number_at(process, "/copy_ns"));
 	EXPECT_NE(NULL, at(process, "/compute_units_occupied"));
-	EXPECT_TRUE(is_null(process, "/busy_percent"));
+	EXPECT_NEAR(60, number_at(process, "/busy_percent"), 3);
 
 	finish(&rocm, SIGTERM);
 	AWAIT(&stat, report, streq("scheduler", text_at(report, "/devices/0/sources/busy_ns")));

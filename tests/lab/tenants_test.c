@@ -203,6 +203,7 @@ TEST(job_behind_one_from_before_counting_is_charged_only_its_own_time)
 	json_object *truth;
 
 	lab_reset("timeout_ms=0");
+	lab_steady_clock();
 	old = start("exec gpuload --job 100s");
 	while (!(number_at(lab_truth(CARD0), "/busy_ns") > 0))
 		sleep_ms(10);

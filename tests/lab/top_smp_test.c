@@ -37,8 +37,7 @@ TEST(load_is_shown_and_a_process_is_signalled_only_after_a_yes)
 
 	screen_press(&screen, "d 1s Enter");
 	start("exec " LOAD " --bypass --name rocm");
-	SHOWS("% unattributed");
-	SHOWS("\\(direct\\) rocm");
+	SHOWS("~[0-9.]+% .*\\(direct\\) rocm");
 	hang = start("exec gpuload --name hog --ring copy --hang");
 	SHOWS("STUCK [0-9.]+s: hog on sdma0");
 	SHOWS(formatted("^ +%d .* STUCK hog", hang.pid));

@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -15,6 +16,21 @@ void lab_reset(const char *arguments)
 {
 	must("busybox killall -q -KILL gpuload drmscope; drmscope detach && simgpu load %s",
 	     arguments);
+}
+
+static void *tick(void *unused)
+{
+	for (;;)
+		sleep_ms(20);
+	return unused;
+}
+
+void lab_steady_clock(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, tick, NULL))
+		give_up("cannot start a thread");
 }
 
 void deny_bpf(void)

@@ -18,6 +18,12 @@
 /* Ends all load, removes the pins, and loads fresh cards with these arguments of `simgpu load`. */
 void lab_reset(const char *arguments);
 
+/*
+ * With --icount the clock jumps to the next timer whenever the guest waits for the host. This keeps
+ * a timer near for the rest of the test, so that an exec does not take minutes.
+ */
+void lab_steady_clock(void);
+
 /* Makes bpf() fail in this process and its children, as a container's seccomp filter does. */
 void deny_bpf(void);
 

@@ -228,7 +228,7 @@ static void put_kfd_usage(const char *root, int pid, int gpu_id, int vram_bytes,
 		put_file(dir, formatted("stats_%d/cu_occupancy", gpu_id), formatted("%d\n", units));
 }
 
-TEST_F(machine, a_rocm_process_has_its_partitions_figures_and_no_busy_time)
+TEST_F(machine, a_rocm_process_has_its_partitions_figures_and_the_cards_load)
 {
 	json_object *report, *process;
 
@@ -249,12 +249,97 @@ TEST_F(machine, a_rocm_process_has_its_partitions_figures_and_no_busy_time)
 	EXPECT_NUMBER(3 * NS_PER_MS, number_at(process, "/copy_ns"));
 	EXPECT_NUMBER(38, number_at(process, "/compute_units_occupied"));
 	EXPECT_TRUE(is_null(process, "/busy_ns"));
-	EXPECT_CONTAINS(text_at(process, "/unavailable/busy_percent/detail"), "ROCm");
+	EXPECT_NUMBER(80, number_at(process, "/busy_percent"));
+	EXPECT_STREQ("estimated", text_at(process, "/busy_accuracy"));
 	EXPECT_TRUE(is_null(report, "/devices/0/cgroups/0/busy_ns"));
 	EXPECT_STREQ("true", text_at(report, "/devices/0/bypasses_scheduler"));
 	EXPECT_NUMBER(80, number_at(report, "/devices/0/busy_percent"));
 	EXPECT_EQ(0, length_at(report, "/devices/1/processes"));
 	EXPECT_STREQ("false", text_at(report, "/devices/1/bypasses_scheduler"));
+}
+
+static double rocm_percent(json_object *report, int pid)
+{
+	return number_at(process_in(report, 0, pid), "/busy_percent");
+}
+
+TEST_F(machine, rocm_processes_share_by_occupancy_or_else_evenly)
+{
+	json_object *report;
+
+	add_kfd_node(self->root, 1, 111, 0x300);
+	add_process(self->root, 10, "one", "/ml", 1);
+	add_process(self->root, 11, "two", "/ml", 1);
+	put_file(self->root, KFD "/proc/10/queues/0/gpuid", "111");
+	put_file(self->root, KFD "/proc/11/context_1/queues/0/gpuid", "111");
+	report = snapshot(self->monitor);
+	EXPECT_NUMBER(40, rocm_percent(report, 10));
+	EXPECT_NUMBER(40, rocm_percent(report, 11));
+
+	put_kfd_usage(self->root, 10, 111, MIB, 30);
+	put_kfd_usage(self->root, 11, 111, MIB, 10);
+	report = snapshot(self->monitor);
+	EXPECT_NUMBER(60, rocm_percent(report, 10));
+	EXPECT_NUMBER(20, rocm_percent(report, 11));
+
+	/* The card happens to be idle at the instant of this reading. */
+	put_kfd_usage(self->root, 10, 111, MIB, 0);
+	put_kfd_usage(self->root, 11, 111, MIB, 0);
+	EXPECT_NUMBER(60, rocm_percent(snapshot(self->monitor), 10));
+}
+
+/* Where each version of gpu_metrics has the sum of the activity, and what it is divided by. */
+static const struct activity_layout {
+	uint8_t revision;
+	size_t size, activity_at, count_at;
+	bool counts_ns;
+} activity_layouts[] = {
+	{ 4, 288, 56, 32, true },
+	{ 5, 360, 120, 96, true },
+	{ 6, 1664, 68, 32, false },
+	{ 8, 3872, 76, 40, false },
+};
+
+static void put_activity(const char *root, const struct activity_layout *layout, uint64_t ms,
+			 uint32_t activity)
+{
+	uint64_t count = layout->counts_ns ? ms * NS_PER_MS : ms;
+	uint8_t table[4096];
+
+	memset(table, 0xff, sizeof(table));
+	memcpy(table, (uint8_t[]){ layout->size & 0xff, layout->size >> 8, 1, layout->revision },
+	       4);
+	memcpy(table + layout->count_at, &count, layout->counts_ns ? 8 : 4);
+	memcpy(table + layout->activity_at, &activity, sizeof(activity));
+	put_bytes(root, "sys/class/drm/card0/device/gpu_metrics", table, layout->size);
+}
+
+TEST_F(machine, the_load_of_an_mi300_with_queues_is_its_accumulated_activity)
+{
+	add_kfd_node(self->root, 1, 111, 0x300);
+	add_process(self->root, 10, "train", "/ml", 1);
+	put_file(self->root, KFD "/proc/10/queues/0/gpuid", "111");
+	for (size_t i = 0; i < ARRAY_SIZE(activity_layouts); i++) {
+		json_object *report;
+
+		/* The sum wraps between these two. */
+		put_activity(self->root, &activity_layouts[i], 5000, UINT32_MAX - 999);
+		snapshot(self->monitor);
+		put_activity(self->root, &activity_layouts[i], 6000, 36000);
+		report = snapshot(self->monitor);
+
+		EXPECT_NUMBER(37, number_at(report, "/devices/0/busy_percent"));
+		EXPECT_STREQ("gpu_metrics", text_at(report, "/devices/0/sources/busy_percent"));
+		EXPECT_NUMBER(37, rocm_percent(report, 10));
+	}
+}
+
+TEST_F(machine, a_queue_on_a_node_that_cannot_be_read_may_be_on_any_card)
+{
+	put_file(self->root, KFD "/topology/nodes/1/gpu_id", "111\n");
+	add_process(self->root, 10, "train", "/ml", 1);
+	put_file(self->root, KFD "/proc/10/queues/0/gpuid", "111");
+	EXPECT_STREQ("true", text_at(snapshot(self->monitor), "/devices/0/bypasses_scheduler"));
 }
 
 TEST_F(machine, a_rocm_process_that_proc_hides_is_listed_all_the_same)

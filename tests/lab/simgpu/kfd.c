@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* /sys/class/kfd, which is all that a monitor can see of ROCm's processes. */
+#include <linux/kfd_ioctl.h>
+#include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/slab.h>
 
@@ -48,6 +50,39 @@ static struct device *kfd_device;
 static struct tree kfd_tree;
 static struct kobject *proc_dir, *nodes_dir;
 
+/* These have the names and arguments of amdgpu's own, and exist only to be probed. */
+#define PROBED(name, ...)                                    \
+	static __attribute__((noipa)) void name(__VA_ARGS__) \
+	{                                                    \
+	}
+
+PROBED(kfd_ioctl_create_queue, struct file *file, struct kfd_process *process, void *arguments)
+PROBED(kfd_process_dequeue_from_all_devices, struct kfd_process *process)
+PROBED(kfd_process_evict_queues, struct kfd_process *process, u32 trigger)
+PROBED(kfd_process_restore_queues, struct kfd_process *process)
+
+/* Writing a trigger's number evicts every process, and -1 restores them. Their jobs go on. */
+static int set_eviction(const char *text, const struct kernel_param *parameter)
+{
+	struct kfd_process *process;
+	int trigger, err = kstrtoint(text, 10, &trigger);
+
+	if (err)
+		return err;
+	mutex_lock(&kfd_lock);
+	list_for_each_entry(process, &processes, link) {
+		if (trigger < 0)
+			kfd_process_restore_queues(process);
+		else
+			kfd_process_evict_queues(process, trigger);
+	}
+	mutex_unlock(&kfd_lock);
+	return 0;
+}
+
+static const struct kernel_param_ops eviction_ops = { .set = set_eviction };
+module_param_cb(kfd_evict, &eviction_ops, NULL, 0200);
+
 static u64 read_vram(void *data)
 {
 	struct kfd_usage *usage = data;
@@ -94,6 +129,7 @@ static void process_free_if_unused(struct kfd_process *process)
 {
 	if (!ida_is_empty(&process->queue_ids))
 		return;
+	kfd_process_dequeue_from_all_devices(process);
 	simgpu_tree_remove(&process->tree);
 	list_del(&process->link);
 	kfree(process);
@@ -138,6 +174,8 @@ static int add_queue(struct kfd_process *process, struct simgpu_client *client)
 	struct kobject *dir;
 	int err;
 
+	kfd_ioctl_create_queue(NULL, process,
+			       &(struct kfd_ioctl_create_queue_args){ .gpu_id = node->gpu_id });
 	queue = kzalloc(sizeof(*queue), GFP_KERNEL);
 	if (!queue)
 		return -ENOMEM;

@@ -59,28 +59,77 @@ static bool read_node(const struct match *dir, struct topology_node *node)
 	return true;
 }
 
+static bool is_hidden(const struct match *dir)
+{
+	char first[1];
+	ssize_t got = read_file_bytes(first, sizeof(first), "%s/properties", dir->path);
+
+	return got == -EPERM || got == -EACCES;
+}
+
+size_t topology_count_hidden(const char *root)
+{
+	size_t hidden = 0;
+
+	for_each_match(dir, "*", "%s/" TOPOLOGY_DIR, root)
+		hidden += is_hidden(&dir);
+	return hidden;
+}
+
+enum placement topology_place(const struct topology *topology, uint64_t gpu_id)
+{
+	for (size_t i = 0; i < topology->count; i++)
+		if (topology->nodes[i].gpu_id == gpu_id)
+			return ON_CARD;
+	for (size_t i = 0; i < topology->other_count; i++)
+		if (topology->others[i] == gpu_id)
+			return OFF_CARD;
+	/* The node is hidden, or cannot be read, or is newer than this reading of the topology. */
+	return topology->hidden_are_others ? OFF_CARD : MAYBE_ON_CARD;
+}
+
+/* A container may be given only some of a card's partitions. */
+static bool is_partitioned(const struct card *card)
+{
+	char mode[16];
+
+	return !read_text_file(mode, sizeof(mode), "%s/current_compute_partition", card->path) &&
+	       !streq(mode, "SPX");
+}
+
 void topology_read(const struct card *card, struct topology *topology)
 {
 	uint64_t address;
 	char text[512];
 
-	topology->count = 0;
+	topology->count = topology->hidden = topology->other_count = 0;
+	topology->hidden_are_others = false;
 	if (!card->traits.has_kfd || !pci_address_parse(card->id, &address))
 		return;
 	for_each_match(dir, "*", "%s/" TOPOLOGY_DIR, card->root) {
 		struct topology_node *node = &topology->nodes[topology->count];
+		struct topology_node found = { .gpu_id = TOPOLOGY_UNKNOWN };
 
-		if (topology->count == MAX_PARTITIONS || !read_node(&dir, node) ||
-		    node->address != address)
+		if (!read_node(&dir, &found)) {
+			topology->hidden += is_hidden(&dir);
 			continue;
+		}
+		read_u64_file(&found.gpu_id, "%s/gpu_id", dir.path);
+		if (found.address != address &&
+		    topology->other_count < ARRAY_SIZE(topology->others))
+			topology->others[topology->other_count++] = found.gpu_id;
+		if (found.address != address || topology->count == MAX_PARTITIONS)
+			continue;
+		*node = found;
 		read_text_file(text, sizeof(text), "%s/mem_banks/0/properties", dir.path);
 		node->memory_bytes = property(text, "size_in_bytes");
 		node->memory_bus_bits = property(text, "width");
-		node->memory_used_bytes = node->gpu_id = TOPOLOGY_UNKNOWN;
+		node->memory_used_bytes = TOPOLOGY_UNKNOWN;
 		read_u64_file(&node->memory_used_bytes, "%s/mem_banks/0/used_memory", dir.path);
-		read_u64_file(&node->gpu_id, "%s/gpu_id", dir.path);
 		topology->count++;
 	}
+	topology->hidden_are_others = topology->hidden && !is_partitioned(card) &&
+				      TOPOLOGY_SUM(topology, gpu_id) != TOPOLOGY_UNKNOWN;
 }
 
 void topology_update(const struct card *card, struct topology *topology)

@@ -32,7 +32,26 @@ struct topology {
 	uint64_t generation; /* KFD raises it whenever a node comes or goes */
 	size_t count;
 	struct topology_node nodes[MAX_PARTITIONS];
+	size_t hidden;		/* the machine's nodes that KFD refuses to show to this reader */
+	bool hidden_are_others; /* there are some, and none of them can be this card's */
+	size_t other_count;
+	uint32_t others[128]; /* the ids of other cards' nodes */
 };
+
+#define TOPOLOGY_IS_HIDDEN \
+	"KFD hides a GPU's topology unless the device cgroup allows its render node"
+
+enum placement {
+	OFF_CARD,
+	MAYBE_ON_CARD,
+	ON_CARD
+};
+
+/* Where KFD's GPU with the id @gpu_id is. */
+enum placement topology_place(const struct topology *topology, uint64_t gpu_id);
+
+/* How many nodes KFD refuses to show to this reader. */
+size_t topology_count_hidden(const char *root);
 
 /* Whether a chip of this gfx target can be partitioned. */
 bool amd_has_partitions(uint64_t target);

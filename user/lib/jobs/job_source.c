@@ -70,6 +70,7 @@ void job_card_begin(struct job_card *card)
 
 	usage->fresh = false;
 	usage->gained_ns = 0;
+	usage->mean_percent = (struct figure){ 0 };
 	usage->rings = NULL;
 	memset(usage->rows, 0, sizeof(usage->rows));
 }

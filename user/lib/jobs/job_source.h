@@ -21,7 +21,8 @@ struct job_env {
 	const struct log *log;
 	const char *pin_dir;
 	const struct proc_view *view;
-	struct arena *arena; /* for rows; it is emptied for each snapshot */
+	const struct job_source *scheduler; /* whose BPF programs also follow KFD */
+	struct arena *arena;		    /* for rows; it is emptied for each snapshot */
 };
 
 /* What the monitor knows of a card in the current snapshot. */
@@ -89,7 +90,10 @@ struct job_source_ops {
 
 extern const struct job_source_ops drm_sched_source, fdinfo_source, kfd_source, nvml_source;
 
-/* Of two sources that are equally accurate, the first is used. NULL ends the list. */
+/*
+ * Of two sources that are equally accurate, the first is used. The scheduler comes first, and NULL
+ * ends the list.
+ */
 extern const struct job_source_ops *const all_job_sources[MAX_SOURCES + 1];
 
 int job_source_init(struct job_source *source, const struct job_source_ops *ops,

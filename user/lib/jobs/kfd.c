@@ -1,191 +1,317 @@
 // SPDX-License-Identifier: MIT
 /*
- * ROCm's processes, from KFD's files in sysfs. Their queues bypass the scheduler. /dev/kfd is never
- * opened, because that would make us one of them.
+ * ROCm's processes. Their queues bypass the scheduler, and the kernel keeps no time for them, so
+ * they share the card's own counter. KFD's files in sysfs list those that live now, and the BPF
+ * side adds those that have come and gone. /dev/kfd is never opened, because that would make us one
+ * of them.
  */
 #include <errno.h>
+#include <math.h>
 
 #include "base/clock.h"
-#include "base/number.h"
-#include "device/topology.h"
-#include "jobs/job_source.h"
+#include "jobs/drm_sched/kfd_users.h"
+#include "jobs/kfd_files.h"
+#include "jobs/kfd_load.h"
 
-#define SOURCE	 "kfd"
-#define PROC_DIR "/sys/class/kfd/kfd/proc"
-
-enum kfd_file {
-	FILE_VRAM,
-	FILE_SDMA,
-	FILE_OCCUPANCY,
-	FILE_COUNT
+struct kfd {
+	pid_list pids;
+	struct kfd_users users;
+	uint64_t now_ns;
 };
 
-/* A file's name has the id of the GPU between these two parts. */
-static const struct {
-	const char *before, *after;
-	enum figure_id figure;
-	uint64_t scale;
-} files[FILE_COUNT] = {
-	[FILE_VRAM] = { "vram_", "", FIGURE_VIDEO_MEMORY, 1 },
-	[FILE_SDMA] = { "sdma_", "", FIGURE_COPY_NS, NS_PER_US },
-	[FILE_OCCUPANCY] = { "stats_", "/cu_occupancy", FIGURE_COMPUTE_UNITS, 1 },
+/* A process that has had queues on the card during an interval. */
+struct sharer {
+	uint32_t pid;
+	enum placement placement;
+	bool has_left;	  /* it had queues at the previous reading, and has none now */
+	double occupancy; /* negative if it was never read */
 };
 
-/* One process's use of one card, summed over the card's partitions. */
-struct kfd_process {
-	const struct job_card *card;
-	uint32_t pid; /* the host's, in any namespace */
-	bool has_queues;
-	uint64_t values[FILE_COUNT];
-	int errs[FILE_COUNT];
-};
+typedef VEC(struct sharer) sharer_list;
 
 struct kfd_card {
-	VEC(struct kfd_process) processes;
+	/* The fetch's. */
+	kfd_files_list processes;
 	struct topology topology;
-	bool suspended;
-	bool out_of_memory;
+	struct kfd_load *load;
+	bool load_is_new;
+	struct figure mean_percent;
+	bool has_new_user; /* the probes have seen one, which may have ended already */
+	bool suspended, out_of_memory;
+
+	sharer_list sharers, previous;
+	uint64_t begin_ns, end_ns; /* of the interval */
+	uint64_t previous_begin_ns;
 	struct unavailable failure;
 };
 
-static int discover(struct job_source *source, uint64_t now_ns)
+static int list_processes(struct job_source *source)
 {
-	int err = 0;
+	struct kfd *kfd = source->state;
+	int err = pid_list_read(&kfd->pids, source->env->view->root, KFD_PROC_DIR);
 
-	(void)now_ns;
-	if (source->cards.count)
-		err = pid_list_read(source->state, source->env->view->root, PROC_DIR);
 	return err == -ENOMEM ? err : 0;
 }
 
+static int discover(struct job_source *source, uint64_t now_ns)
+{
+	struct kfd *kfd = source->state;
+
+	kfd->now_ns = now_ns;
+	if (!source->cards.count)
+		return 0;
+	if (kfd_users_read(&kfd->users, source->env->scheduler->state) == -ENOMEM)
+		return -ENOMEM;
+	return list_processes(source);
+}
+
+/* The scheduler's source tells whether the probes have seen anything. */
 static bool is_idle(struct job_source *source, uint64_t now_ns)
 {
-	return !discover(source, now_ns) && !((const pid_list *)source->state)->count;
+	(void)now_ns;
+	return !list_processes(source) && !((const struct kfd *)source->state)->pids.count;
 }
 
 static bool prepare(struct job_card *card)
 {
-	const pid_list *pids = card->source->state;
+	const struct kfd *kfd = card->source->state;
 	struct kfd_card *state = card->state;
 
 	state->suspended = card->status->power.suspended;
+	state->mean_percent = figure_absent(NULL);
+	state->load_is_new = state->has_new_user = false;
+	vec_for_each(user, &kfd->users.entries)
+		state->has_new_user |= user->since_ns > (state->end_ns ?: kfd->now_ns) &&
+				       topology_place(&state->topology, user->gpu_id);
 	state->processes.count = 0;
-	state->out_of_memory = !vec_extend(&state->processes, pids->count);
+	state->out_of_memory = !vec_extend(&state->processes, kfd->pids.count);
 	for (size_t i = 0; i < state->processes.count; i++)
-		state->processes.items[i] =
-			(struct kfd_process){ .card = card, .pid = pids->items[i] };
-	return state->processes.count;
-}
-
-static int is_queue_of_card(int dir_fd, const struct dirent64 *queue, void *context)
-{
-	const struct kfd_process *process = context;
-	const struct kfd_card *state = process->card->state;
-	uint64_t gpu_id;
-	char text[32];
-
-	(void)dir_fd;
-	if (read_text_file(text, sizeof(text), "%s" PROC_DIR "/%u/queues/%s/gpuid",
-			   process->card->card.root, process->pid, queue->d_name) ||
-	    parse_u64(text, &gpu_id))
-		return 0;
-	for (size_t i = 0; i < state->topology.count; i++)
-		if (state->topology.nodes[i].gpu_id == gpu_id)
-			return 1;
-	return 0;
-}
-
-static void read_file(struct kfd_process *process, enum kfd_file file)
-{
-	const struct kfd_card *state = process->card->state;
-
-	process->errs[file] = -ENOENT;
-	for (size_t i = 0; i < state->topology.count; i++) {
-		uint64_t value = 0;
-		char text[32];
-		int err = read_text_file(text, sizeof(text), "%s" PROC_DIR "/%u/%s%llu%s",
-					 process->card->card.root, process->pid, files[file].before,
-					 (unsigned long long)state->topology.nodes[i].gpu_id,
-					 files[file].after);
-
-		if (!err && parse_u64(text, &value))
-			err = -EBADMSG;
-		if (err == -ENOENT)
-			continue; /* a partition that is hidden from the process */
-		process->errs[file] = err;
-		if (err)
-			return;
-		process->values[file] += value;
-	}
-}
-
-/* A process has the files of every GPU, even of one that it never touches. */
-static bool uses_card(const struct kfd_process *process)
-{
-	return process->has_queues || process->values[FILE_VRAM];
+		state->processes.items[i] = (struct kfd_files){ .pid = kfd->pids.items[i] };
+	return state->processes.count || state->load || state->has_new_user;
 }
 
 static void fetch(struct job_card *card)
 {
 	struct kfd_card *state = card->state;
+	bool has_queues = false;
 
 	topology_update(&card->card, &state->topology);
-	vec_for_each(process, &state->processes) {
-		process->has_queues =
-			each_entry(is_queue_of_card, process, "%s" PROC_DIR "/%u/queues",
-				   card->card.root, process->pid) > 0;
-		read_file(process, FILE_VRAM);
-		if (!uses_card(process))
-			continue;
-		read_file(process, FILE_SDMA);
-		/* Occupancy is read from the hardware. */
-		if (state->suspended)
-			process->errs[FILE_OCCUPANCY] = -EAGAIN;
-		else
-			read_file(process, FILE_OCCUPANCY);
+	vec_for_each(files, &state->processes) {
+		kfd_files_read(files, &card->card, &state->topology, state->suspended);
+		has_queues |= files->queues != OFF_CARD;
+	}
+
+	/* Queues keep their card awake, so one that sleeps has none, and must not be woken. */
+	if ((has_queues || state->has_new_user) && !state->load && !state->suspended) {
+		state->load = kfd_load_start(&card->card);
+		state->load_is_new = true;
+	}
+	if (!state->load)
+		return;
+	if (!state->suspended)
+		state->mean_percent =
+			kfd_load_take(state->load, &state->topology, &state->processes);
+	/* The firmware's sum also has the work of a process that lives between two readings. */
+	if (state->suspended || (!has_queues && !kfd_load_accumulates(state->load))) {
+		kfd_load_stop(state->load);
+		state->load = NULL;
 	}
 }
 
-static struct figure figure_of(struct kfd_card *state, const struct kfd_process *process,
-			       enum kfd_file file)
+static struct sharer *find_sharer(const sharer_list *list, uint32_t pid)
 {
-	static const struct unavailable missing = { DRMSCOPE_NO_SUCH_READING,
-						    "KFD has no such file for this card" };
-	int err = process->errs[file];
+	vec_for_each(sharer, list)
+		if (sharer->pid == pid)
+			return sharer;
+	return NULL;
+}
 
-	if (!err)
-		return figure_u64(SOURCE, process->values[file] * files[file].scale);
-	if (err == -ENOENT || err == -EOPNOTSUPP)
-		return figure_absent(&missing);
-	if (err == -EAGAIN)
-		return figure_absent(&card_sleeps);
-	unavailable_set(&state->failure,
-			err == -EACCES ? DRMSCOPE_PERMISSION_DENIED : DRMSCOPE_QUERY_FAILED,
-			"reading KFD's files: %s", strerror(-err));
-	return figure_absent(&state->failure);
+static const struct kfd_files *find_files(const struct kfd_card *state, uint32_t pid)
+{
+	vec_for_each(files, &state->processes)
+		if (files->pid == pid && kfd_files_show_use(files))
+			return files;
+	return NULL;
+}
+
+/* A process may have ended just before the previous reading, and still have been listed then. */
+static const struct kfd_user *find_user(const struct job_card *card, uint32_t pid)
+{
+	const struct kfd *kfd = card->source->state;
+	const struct kfd_card *state = card->state;
+
+	return kfd_users_find(&kfd->users, pid, &state->topology, state->previous_begin_ns);
+}
+
+static void add_sharer(struct kfd_card *state, struct sharer sharer)
+{
+	if (sharer.placement && !find_sharer(&state->sharers, sharer.pid))
+		state->out_of_memory |= !vec_append(&state->sharers, sharer);
+}
+
+static void list_sharers(struct job_card *card)
+{
+	const struct kfd *kfd = card->source->state;
+	struct kfd_card *state = card->state;
+	sharer_list spare = state->previous;
+	bool any_occupancy = false;
+
+	state->previous = state->sharers;
+	state->sharers = spare;
+	state->sharers.count = 0;
+
+	/* If the card was idle whenever the occupancy was read, the previous one stands. */
+	vec_for_each(files, &state->processes)
+		any_occupancy |= files->queues && files->mean_occupancy;
+	vec_for_each(files, &state->processes) {
+		const struct sharer *before = find_sharer(&state->previous, files->pid);
+		struct sharer sharer = { files->pid, files->queues, false, files->mean_occupancy };
+
+		if (before && !any_occupancy)
+			sharer.occupancy = before->occupancy;
+		add_sharer(state, sharer);
+	}
+	vec_for_each(before, &state->previous) {
+		struct sharer sharer = *before;
+
+		sharer.has_left = true;
+		if (!before->has_left)
+			add_sharer(state, sharer);
+	}
+	vec_for_each(user, &kfd->users.entries) {
+		struct sharer sharer = { .pid = user->process.pid, .occupancy = -1 };
+
+		sharer.placement = topology_place(&state->topology, user->gpu_id);
+		if (user->since_ns > state->begin_ns)
+			add_sharer(state, sharer);
+	}
+}
+
+/* When the process's queues may first have run. 0 if that is not known. */
+static uint64_t began_ns(const struct job_card *card, uint32_t pid, const struct kfd_user *user)
+{
+	const struct pid_view *pids = &card->source->env->view->pids;
+	const struct kfd_card *state = card->state;
+	struct process_identity identity;
+	uint64_t start_ns;
+
+	if (user)
+		return user->since_ns;
+	if (find_sharer(&state->previous, pid) || !card_is_live(&card->card) ||
+	    !pid_view_is_host(pids) || procfs_identify("", pid, &identity))
+		return 0;
+	start_ns = identity.start_ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	return sub_u64(monotonic_ns(), sub_u64(clock_ns(CLOCK_BOOTTIME), start_ns));
+}
+
+/* The part of the interval for which the process has had queues. */
+static double presence_of(const struct job_card *card, const struct sharer *sharer)
+{
+	const struct kfd_user *user = find_user(card, sharer->pid);
+	const struct kfd_card *state = card->state;
+	uint64_t from_ns = max_u64(began_ns(card, sharer->pid, user), state->begin_ns);
+	uint64_t to_ns = user ? user->ended_ns : 0;
+
+	if (state->end_ns == state->begin_ns)
+		return 1;
+	/* Without the probes, all that is known is that it left at some time in the interval. */
+	if (sharer->has_left && !to_ns)
+		return 0.5;
+	/* The card's counter lags, so a process that has just ended may still be its only cause. */
+	return (double)max_u64(sub_u64(to_ns ?: state->end_ns, from_ns), NS_PER_MS) /
+	       (state->end_ns - state->begin_ns);
+}
+
+/* A process whose occupancy was never read is taken to have had the others' mean. */
+static double occupancy_of(const struct kfd_card *state, const struct sharer *sharer)
+{
+	double sum = 0, count = 0;
+
+	vec_for_each(other, &state->sharers) {
+		sum += other->occupancy > 0 ? other->occupancy : 0;
+		count += other->occupancy > 0;
+	}
+	if (!count)
+		return 1;
+	return sharer->occupancy < 0 ? sum / count : sharer->occupancy;
+}
+
+/* /proc has a living process's latest name and cgroup, if it shows the process at all. */
+static struct usage_row *add_row(struct job_card *card, uint32_t pid)
+{
+	static const struct unavailable not_seen = {
+		DRMSCOPE_NO_SUCH_READING, "the BPF programs did not see it create queues here"
+	};
+	const struct job_env *env = card->source->env;
+	bool outside = card_is_live(&card->card) && !pid_view_is_host(&env->view->pids);
+	struct kfd_card *state = card->state;
+	const struct kfd_files *files = find_files(state, pid);
+	const struct kfd_user *user = find_user(card, pid);
+	struct usage_row *row;
+
+	if (user && (outside || !files))
+		row = kfd_user_add_row(user, ROW_GAINS, env->scheduler, &card->usage);
+	else if ((row = usage_add_process(&card->usage, env->arena, pid)))
+		row->owner.outside = outside;
+	if (!row)
+		return NULL;
+	row->usage.bypasses = true;
+	row->usage.figures[FIGURE_EVICTIONS] = figure_absent(&not_seen);
+	if (files)
+		kfd_files_fill(files, KFD_SOURCE, &row->usage, &state->failure);
+	if (user)
+		kfd_user_evictions(user, state->end_ns, &row->usage);
+	return row;
+}
+
+/* Returns by what the time since the last reading exceeds the interval, as a factor. */
+static double begin_interval(struct job_card *card)
+{
+	const struct kfd *kfd = card->source->state;
+	struct kfd_card *state = card->state;
+	uint64_t read_ns = state->end_ns ?: kfd->now_ns;
+
+	state->previous_begin_ns = state->begin_ns ?: read_ns;
+	/* drmscope_skip_idle() sets the source's time, to start the interval later. */
+	state->begin_ns = max_u64(read_ns, card->source->read_ns);
+	state->end_ns = kfd->now_ns;
+	if (state->end_ns <= state->begin_ns)
+		return 1;
+	return (double)(state->end_ns - read_ns) / (state->end_ns - state->begin_ns);
 }
 
 static int read_card(struct job_card *card)
 {
-	const struct job_env *env = card->source->env;
 	struct kfd_card *state = card->state;
+	struct figure mean = state->mean_percent;
+	double stretch = begin_interval(card), longest_presence = 0;
+	/* A first sample of 0 says nothing of a process that had ended by then. */
+	bool is_measured = mean.source && (mean.real || !state->load_is_new);
 
+	list_sharers(card);
 	card->usage.has_queues = false;
-	vec_for_each(process, &state->processes) {
-		struct usage_row *row;
+	vec_for_each(sharer, &state->sharers) {
+		struct usage_row *row = add_row(card, sharer->pid);
+		double presence = presence_of(card, sharer);
 
-		if (!uses_card(process))
-			continue;
-		row = usage_add_process(&card->usage, env->arena, process->pid);
 		if (!row)
 			return -ENOMEM;
-		row->owner.outside =
-			card_is_live(&card->card) && !pid_view_is_host(&env->view->pids);
-		row->usage.bypasses = true;
-		for (enum kfd_file file = 0; file < FILE_COUNT; file++)
-			row->usage.figures[files[file].figure] = figure_of(state, process, file);
-		card->usage.has_queues |= process->has_queues;
+		row->only_if_known = sharer->placement == MAYBE_ON_CARD;
+		row->usage.shares = is_measured || find_files(state, sharer->pid);
+		row->usage.shared_engine = ENGINE_COMPUTE;
+		row->usage.weight = presence * occupancy_of(state, sharer);
+		longest_presence = fmax(longest_presence, presence);
+		card->usage.has_queues |= !sharer->has_left;
 	}
+	vec_for_each(files, &state->processes)
+		if (kfd_files_show_use(files) && !find_sharer(&state->sharers, files->pid) &&
+		    !add_row(card, files->pid))
+			return -ENOMEM;
+
+	/* A new measurement has only the load of the moment, which began with the queues. */
+	mean.real =
+		fmin(mean.real * (state->load_is_new ? fmin(longest_presence, 1) : stretch), 100);
+	card->usage.mean_percent = mean;
 	return state->out_of_memory ? -ENOMEM : 0;
 }
 
@@ -194,20 +320,26 @@ static bool serves(const struct card *card)
 	return card->traits.has_kfd;
 }
 
-static void release(void *pids)
+static void release(void *state)
 {
-	vec_free((pid_list *)pids);
+	vec_free(&((struct kfd *)state)->pids);
+	vec_free(&((struct kfd *)state)->users.entries);
 }
 
-static void release_card(void *state)
+static void release_card(void *opaque)
 {
-	vec_free(&((struct kfd_card *)state)->processes);
+	struct kfd_card *state = opaque;
+
+	kfd_load_stop(state->load);
+	vec_free(&state->processes);
+	vec_free(&state->sharers);
+	vec_free(&state->previous);
 }
 
 const struct job_source_ops kfd_source = {
-	.name = SOURCE,
+	.name = KFD_SOURCE,
 	.serves = serves,
-	.state_size = sizeof(pid_list),
+	.state_size = sizeof(struct kfd),
 	.card_state_size = sizeof(struct kfd_card),
 	.release = release,
 	.release_card = release_card,

@@ -51,8 +51,11 @@ enum gpu_metrics_field {
 	GM_DRAM_READS,
 	GM_DRAM_WRITES,
 
-	GM_PCIE_BANDWIDTH, /* in a unit that is not known */
-	GM_ENERGY,	   /* 2^-16 J; only in the versions that define the unit */
+	GM_PCIE_BANDWIDTH,   /* in a unit that is not known */
+	GM_ENERGY,	     /* 2^-16 J; only in the versions that define the unit */
+	GM_GFX_ACTIVITY_SUM, /* the firmware adds its load in percent to this every millisecond */
+	GM_ACCUMULATIONS,    /* how often it has done so; both wrap at 32 bits */
+	GM_TIME_NS,	     /* since boot; only in the versions that lack GM_ACCUMULATIONS */
 	GM_FAN_RPM,
 	GM_PCIE_LANES,
 	GM_PCIE_SPEED,	     /* tenths of a GT/s */

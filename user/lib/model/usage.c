@@ -89,6 +89,8 @@ void usage_add(struct usage *sum, const struct usage *part)
 		sum->engines_ns[engine] += part->engines_ns[engine];
 	for (int engine = 0; engine < SOURCE_ENGINES; engine++)
 		sum->percents[engine] += part->percents[engine];
+	for (int cause = 0; cause < EVICTION_CAUSES; cause++)
+		sum->evictions[cause] += part->evictions[cause];
 	sum->gained_ns += part->gained_ns;
 	if (part->shares) {
 		sum->shares = true;
@@ -132,6 +134,17 @@ void usage_update(struct usage *usage, const struct usage *totals, uint64_t inte
 	*usage = next;
 }
 
+static void add_changes(struct usage *sum, const struct usage *before, const struct usage *after,
+			enum figure_id first, enum figure_id last)
+{
+	for (enum figure_id id = first; id <= last; id++) {
+		struct figure change = after->figures[id];
+
+		change.u64 = sub_u64(change.u64, before->figures[id].u64);
+		figure_add(&sum->figures[id], change);
+	}
+}
+
 void usage_add_change(struct usage *sum, const struct usage *before, const struct usage *after)
 {
 	/* A time may fall, if a job that seemed to be running turns out to have been waiting. */
@@ -141,15 +154,17 @@ void usage_add_change(struct usage *sum, const struct usage *before, const struc
 				before->engines_ns[engine]);
 	sum->figures[FIGURE_BUSY_NS] = after->figures[FIGURE_BUSY_NS];
 	sum->figures[FIGURE_BUSY_NS].u64 = usage_busy_ns(sum);
-	for (enum figure_id id = FIGURE_JOBS; id <= FIGURE_WAIT_OTHERS_NS; id++) {
-		struct figure change = after->figures[id];
-
-		change.u64 = sub_u64(change.u64, before->figures[id].u64);
-		figure_add(&sum->figures[id], change);
-	}
+	add_changes(sum, before, after, FIGURE_JOBS, FIGURE_WAIT_OTHERS_NS);
 	sum->accuracy = max_u64(sum->accuracy, after->accuracy);
 	sum->no_engines = after->no_engines;
 	sum->outstanding = after->outstanding;
+}
+
+void usage_add_evictions(struct usage *sum, const struct usage *before, const struct usage *after)
+{
+	add_changes(sum, before, after, FIGURE_EVICTIONS, FIGURE_EVICTED_NS);
+	for (int cause = 0; cause < EVICTION_CAUSES; cause++)
+		sum->evictions[cause] += sub_u64(after->evictions[cause], before->evictions[cause]);
 }
 
 uint64_t usage_busy_ns(const struct usage *usage)

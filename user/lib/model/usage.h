@@ -52,6 +52,8 @@ enum figure_id {
 	FIGURE_FIRST_JOB_AGE_NS,
 	FIGURE_COPY_NS,
 	FIGURE_COMPUTE_UNITS,
+	FIGURE_EVICTIONS, /* the sum of `evictions` */
+	FIGURE_EVICTED_NS,
 	FIGURE_COUNT
 };
 
@@ -77,6 +79,7 @@ struct usage {
 	uint64_t first_work_ns;		      /* likewise; only from a source that counts jobs */
 	uint64_t gained_ns;		      /* busy time in the interval, over all engines */
 	double percents[SOURCE_ENGINES];      /* each engine's busy share of the interval */
+	uint32_t evictions[EVICTION_CAUSES];
 
 	/*
 	 * A process whose time cannot be measured `shares` the part of the card's time that no
@@ -111,6 +114,9 @@ enum row_type {
 struct usage_row {
 	struct usage_row *next;
 	enum row_type type;
+	/* It may be of another card, so take it only if another source has seen the process here.
+	 */
+	bool only_if_known;
 	struct owner owner;
 	struct usage usage;
 };
@@ -154,6 +160,9 @@ struct card_usage {
 	bool active;	    /* the card had work in the interval, or has some now */
 	bool needs_reading; /* only another reading can tell whether it has */
 	bool has_queues;    /* that bypass the scheduler */
+
+	/* The driver's figure for load as a mean over the interval, if the source has taken one. */
+	struct figure mean_percent;
 
 	/* The card's load, if the source measures that. */
 	enum accuracy accuracy;
@@ -228,6 +237,9 @@ void usage_update(struct usage *usage, const struct usage *totals, uint64_t inte
 
 /* Adds to @sum the time and the jobs by which a tenant's totals have changed. */
 void usage_add_change(struct usage *sum, const struct usage *before, const struct usage *after);
+
+/* The same for its evictions. */
+void usage_add_evictions(struct usage *sum, const struct usage *before, const struct usage *after);
 
 uint64_t usage_busy_ns(const struct usage *usage);
 double usage_busy_percent(const struct usage *usage);

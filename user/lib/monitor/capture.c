@@ -372,7 +372,8 @@ static void copy_kfd(struct capture *capture)
 		any_asleep |= card_has_api(card, API_AMDGPU) && power_is_suspended(card->path);
 	copy(capture, "*/{gpu_id,name,properties,mem_banks/*/{properties,used_memory}}",
 	     KFD "/topology/nodes");
-	copy(capture, "*/{vram_*,sdma_*,queues/*/{gpuid,type,size},stats_*/evicted_ms}",
+	copy(capture,
+	     "*/{vram_*,sdma_*,{,context_*/}queues/*/{gpuid,type,size},stats_*/evicted_ms}",
 	     KFD "/proc");
 	/* Occupancy is read from the hardware. */
 	if (!any_asleep)

@@ -9,6 +9,7 @@
 
 #include "device/nvidia.h"
 #include "device/topology.h"
+#include "jobs/drm_sched/kfd_probes.h"
 #include "jobs/drm_sched/pins.h"
 #include "monitor/monitor.h"
 #include "sensor/sensor.h"
@@ -97,6 +98,23 @@ static bool any_card_is_scheduled(const struct drmscope *monitor)
 	return false;
 }
 
+static void check_kfd_probes(const struct doctor *doctor, const struct objects *objects,
+			     bool pinned)
+{
+	if (access("/sys/class/kfd", F_OK))
+		return;
+	if (objects_probe_kfd(objects))
+		works(doctor, "kfd_probes", "they see ROCm's short processes, and evictions");
+	else
+		report(doctor, "kfd_probes", DRMSCOPE_QUERY_FAILED,
+		       pinned ?
+			       "if amdgpu was loaded after the pins were made, run `drmscope attach "
+			       "--replace --verbose` as root, which discards their totals" :
+			       "use a kernel with CONFIG_KPROBE_EVENTS=y, and allow perf_event_open()",
+		       "KFD is not probed, so evictions are not counted, and a ROCm process that "
+		       "lives between two reports is missed");
+}
+
 /* Returns whether the pins can be read. */
 static bool check_pins(const struct doctor *doctor)
 {
@@ -105,6 +123,8 @@ static bool check_pins(const struct doctor *doctor)
 	struct unavailable why;
 	int err = pins_open(dir, &objects, &why);
 
+	if (!err)
+		check_kfd_probes(doctor, &objects, true);
 	objects_close(&objects);
 	if (!err)
 		works(doctor, "pins", "counting is pinned in %s", dir);
@@ -159,8 +179,9 @@ static void check_scheduler(const struct doctor *doctor)
 		report(doctor, "scheduler", why.reason, loading_remedy(doctor, &why), "%s",
 		       why.detail);
 	} else {
-		objects_close(&objects);
 		works(doctor, "scheduler", "the BPF programs load and attach");
+		check_kfd_probes(doctor, &objects, false);
+		objects_close(&objects);
 	}
 	if (schedulers_are_rivals())
 		report(doctor, "amd_sched", DRMSCOPE_QUERY_FAILED,
@@ -213,7 +234,13 @@ static void check_kfd(const struct doctor *doctor)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/" TOPOLOGY_DIR, monitor->root);
-	if (!access(path, R_OK))
+	if (topology_count_hidden(monitor->root))
+		report(doctor, "kfd", DRMSCOPE_PERMISSION_DENIED,
+		       "allow reading and writing /dev/dri/renderD* in this container or unit",
+		       "%s. ROCm's queues cannot be placed, so while there are any, a hidden card's "
+		       "load is sampled, and is shared among the processes that have it open",
+		       TOPOLOGY_IS_HIDDEN);
+	else if (!access(path, R_OK))
 		works(doctor, "kfd", "gives ROCm's processes, and the cards' partitions");
 	else if (errno != ENOENT)
 		report(doctor, "kfd", DRMSCOPE_PERMISSION_DENIED, "run as root", "%s: %s", path,

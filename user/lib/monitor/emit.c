@@ -15,6 +15,8 @@ static const enum drmscope_metric tenant_metrics[FIGURE_COUNT] = {
 	[FIGURE_FIRST_JOB_AGE_NS] = DRMSCOPE_FIRST_JOB_AGE_NS,
 	[FIGURE_COPY_NS] = DRMSCOPE_COPY_NS,
 	[FIGURE_COMPUTE_UNITS] = DRMSCOPE_COMPUTE_UNITS_OCCUPIED,
+	[FIGURE_EVICTIONS] = DRMSCOPE_EVICTIONS,
+	[FIGURE_EVICTED_NS] = DRMSCOPE_EVICTED_NS,
 };
 
 void emit_figure(struct drmscope_record *record, enum drmscope_metric metric, struct figure figure)
@@ -217,6 +219,21 @@ static void emit_partitions(struct drmscope_record *device, struct drmscope_reco
 	}
 }
 
+static void emit_evictions(struct drmscope_record *record, const struct usage *usage)
+{
+	static const char *const causes[EVICTION_CAUSES - 1] = { "svm", "user_pointer",
+								 "memory_pressure", "suspend",
+								 "checkpoint" };
+	const char *source = usage->figures[FIGURE_EVICTIONS].source;
+	const uint32_t *counts = usage->evictions;
+
+	/* KFD's last two triggers, making a checkpoint and restoring one, are shown as one. */
+	for (size_t cause = 0; source && cause < ARRAY_SIZE(causes); cause++)
+		record_member_u64(
+			record, DRMSCOPE_EVICTIONS_BY_CAUSE, causes[cause], source,
+			counts[cause] + (cause + 1 == ARRAY_SIZE(causes) ? counts[cause + 1] : 0));
+}
+
 void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 		 const struct tenant *tenant, const struct usage *usage, const struct users *users)
 {
@@ -237,6 +254,8 @@ void emit_tenant(struct drmscope_record *device, enum tenant_table table,
 	for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
 		if (drmscope_metric_info(tenant_metrics[id])->scopes & 1U << scope)
 			emit_figure(record, tenant_metrics[id], usage->figures[id]);
+	if (table == TABLE_PROCESSES)
+		emit_evictions(record, usage);
 	record_text(record, DRMSCOPE_INSTANCE, NULL, tenant->instance);
 	if (table == TABLE_PROCESSES && usage->partitions)
 		emit_partitions(device, record, usage->partitions);

@@ -11,6 +11,7 @@ struct merge {
 	struct card_totals *totals;
 	struct card_figures *card;
 	const struct card_usage *counter; /* the source that reads the card's own, or NULL */
+	struct figure driver;		  /* its load over the interval, or else at the moment */
 	uint64_t unscheduled_gain_ns;
 };
 
@@ -47,7 +48,7 @@ static bool clients_exceed_jobs(struct merge *merge, double percent)
 static void set_unattributed(struct merge *merge, struct figure jobs)
 {
 	struct figure *kept = &merge->totals->unattributed_percent;
-	struct figure driver = merge->in->driver_percent;
+	struct figure driver = merge->driver;
 
 	if (!driver.source)
 		*kept = figure_absent(NULL);
@@ -68,7 +69,7 @@ static void load_from_jobs(struct merge *merge)
 	};
 	const struct card_inputs *in = merge->in;
 	struct card_figures *card = merge->card;
-	struct figure jobs = card->traced->busy_percent, driver = in->driver_percent;
+	struct figure jobs = card->traced->busy_percent, driver = merge->driver;
 
 	merge->totals->scheduled_ns = card->traced->busy_ns;
 	merge->totals->busy_source =
@@ -100,7 +101,7 @@ static void load_from_jobs(struct merge *merge)
 
 static void load_from_driver(struct merge *merge)
 {
-	struct figure driver = merge->in->driver_percent;
+	struct figure driver = merge->driver;
 
 	set_load(merge, driver, ACCURACY_SAMPLED);
 	if (!merge->in->interval_ns || !merge->in->live)
@@ -184,7 +185,7 @@ static void merge_load(struct merge *merge)
 		load_from_jobs(merge);
 	else if (merge->counter && !merge->in->suspended)
 		load_from_counter(merge);
-	else if (driver_load_is_current(merge->in))
+	else if (driver_load_is_current(merge->in) || (card->bypassed && merge->driver.source))
 		load_from_driver(merge);
 	else
 		load_from_clients(merge);
@@ -239,7 +240,9 @@ void merge_idle_time(struct card_totals *totals, uint64_t ns)
 
 void merge_card(const struct card_inputs *in, struct card_totals *totals, struct card_figures *card)
 {
-	struct merge merge = { .in = in, .totals = totals, .card = card };
+	struct merge merge = {
+		.in = in, .totals = totals, .card = card, .driver = in->driver_percent
+	};
 
 	*card = (struct card_figures){ .driver_percent = in->driver_percent };
 	for (size_t i = MAX_SOURCES; i--;) {
@@ -248,6 +251,8 @@ void merge_card(const struct card_inputs *in, struct card_totals *totals, struct
 		if (!source)
 			continue;
 		card->has_queues |= source->has_queues;
+		if (source->mean_percent.source && in->interval_ns)
+			merge.driver = source->mean_percent;
 		card->untraced = source->untraced ?: card->untraced;
 		if (source->traced)
 			card->traced = source;

@@ -88,7 +88,8 @@ void merge_shares(const struct card_inputs *in, struct card_figures *card, struc
 		any_source_shares |= in->sources[i] && in->sources[i]->unlisted.shares;
 	given = divide(in, card, tenants);
 
-	if (given || any_source_shares) {
+	/* On a card that has a scheduler, it stays the load that no job explains. */
+	if (any_source_shares) {
 		card->unattributed_percent = card->unexplained_percent;
 		card->unattributed_percent.real *= 1 - given;
 	}

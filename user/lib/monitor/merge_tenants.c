@@ -85,18 +85,25 @@ static bool row_bypasses(const struct card_figures *card, const struct usage *ro
 }
 
 /* Removes the figures that would make a tenant with queues of its own read as idle. */
-static void mark_bypassing(struct usage *merged)
+static void mark_bypassing(const struct card_inputs *in, const struct card_figures *card,
+			   const struct share *share, struct usage *merged)
 {
 	struct figure *figures = merged->figures;
 	unsigned int mask = 1U << FIGURE_BUSY_PERCENT | 1U << FIGURE_ENERGY | 1U << FIGURE_IDLE_NS;
 
 	/* What it did send through the scheduler is part of the rings' totals, and stays. */
-	if (!figures[FIGURE_BUSY_NS].u64 && !figures[FIGURE_JOBS].u64)
+	if (share->has_total)
+		mask = figures[FIGURE_JOBS].source && !figures[FIGURE_JOBS].u64 ? JOB_FIGURES : 0;
+	else if (!figures[FIGURE_BUSY_NS].u64 && !figures[FIGURE_JOBS].u64)
 		mask |= TIME_FIGURES | JOB_FIGURES;
+	/* A capture has no totals, but ROCm's processes share the load of its one moment. */
+	if (!in->live && card->has_queues && share->source && card->unexplained_percent.source)
+		mask &= ~(1U << FIGURE_BUSY_PERCENT);
 	for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
 		if (mask & 1U << id)
 			figures[id] = figure_absent(&bypasses);
-	merged->accuracy = ACCURACY_LOWER_BOUND;
+	if (mask & 1U << FIGURE_BUSY_PERCENT)
+		merged->accuracy = ACCURACY_LOWER_BOUND;
 }
 
 static void merge_tenant(const struct card_inputs *in, const struct card_figures *card,
@@ -118,6 +125,8 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 				choose_figure(&figures[id],
 					      figure_from(in->sources[i], row, tenant, id), id);
 		}
+		if (row && row->figures[FIGURE_EVICTIONS].source)
+			memcpy(merged->evictions, row->evictions, sizeof(merged->evictions));
 		merged->partitions |= row ? row->partitions : 0;
 		merged->listed |= row && row->listed && tenant->presence != ENDED;
 		if (row && row->first_work_ns)
@@ -132,8 +141,8 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 	if (merged->first_work_ns)
 		figures[FIGURE_FIRST_JOB_AGE_NS] =
 			figure_u64("clock", sub_u64(in->now_ns, merged->first_work_ns));
-	if (merged->bypasses && !tenant->share.has_total)
-		mark_bypassing(merged);
+	if (merged->bypasses || tenant->share.has_total)
+		mark_bypassing(in, card, &tenant->share, merged);
 	if (figures[FIGURE_BUSY_NS].why)
 		usage_fill(merged, TIME_FIGURES, figure_absent(figures[FIGURE_BUSY_NS].why));
 	if (!figures[FIGURE_BUSY_NS].source)

@@ -187,6 +187,7 @@ static int configure(struct drmscope *monitor, const struct drmscope_options *gi
 		.log = &monitor->log,
 		.pin_dir = options->pin_dir,
 		.view = &monitor->view,
+		.scheduler = &monitor->sources[0],
 		.arena = &monitor->snapshot,
 	};
 	for (size_t i = 0; all_job_sources[i] && !err; i++)

@@ -366,6 +366,8 @@ static int add_row(struct tenants *tenants, const struct proc_view *view, enum t
 			forget_usage(tenant, source);
 		return 0;
 	}
+	if (row->only_if_known && !find_tenant(tenants, view, table, &row->owner))
+		return 0;
 	tenant = get_tenant(tenants, view, table, &row->owner);
 	err = tenant ? take_row(tenants, table, tenant, source, row, interval_ns) : -ENOMEM;
 	if (!err && row->type == ROW_GAINS && tenant->cgroup)

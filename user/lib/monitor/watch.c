@@ -9,7 +9,7 @@
 #include "jobs/drm_sched/source.h"
 #include "jobs/drm_sched/stream.h"
 #include "monitor/injection.h"
-#include "monitor/watch_totals.h"
+#include "monitor/watch_kfd.h"
 
 struct drmscope_watch {
 	struct drmscope *monitor;
@@ -22,6 +22,7 @@ struct drmscope_watch {
 	struct injection *injection; /* may be NULL */
 	uint64_t end_ns;	     /* by the kernel's clock */
 	struct watch_totals totals;
+	struct watch_kfd kfd;
 	struct watched_card *by_slot[MAX_DEVICES]; /* NULL for a device that is not selected */
 };
 
@@ -158,6 +159,7 @@ void drmscope_watch_close(struct drmscope_watch *watch)
 		job_card_free(watch->sched->cards[slot]);
 	job_source_release(&watch->source);
 	watch_totals_free(&watch->totals);
+	watch_kfd_free(&watch->kfd);
 	arena_free(&watch->rows);
 	arena_free(&watch->report);
 	free(watch);
@@ -201,6 +203,7 @@ int drmscope_watch_begin(struct drmscope_watch *watch)
 {
 	int err = read_totals(watch);
 
+	err = err ?: watch_kfd_begin(&watch->kfd, &watch->source, watch->monitor, &watch->totals);
 	if (!err && watch->injection)
 		err = injection_begin(watch->injection);
 	if (err)
@@ -224,7 +227,7 @@ int drmscope_watch_set_root(struct drmscope_watch *watch, uint32_t pid)
 			&watch->monitor->log, -ENOTSUP,
 			"a running process cannot be followed from inside a pid namespace");
 	stream_set_root(&watch->stream, pid);
-	return 0;
+	return watch_kfd_set_root(&watch->kfd, pid);
 }
 
 int drmscope_watch_fd(const struct drmscope_watch *watch)
@@ -283,6 +286,7 @@ int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, v
 	int err = watch->sched->stream ? stream_receive(&watch->stream) : 0;
 
 	err = err ?: read_totals(watch);
+	err = err ?: watch_kfd_update(&watch->kfd, &watch->source, &watch->totals);
 	vec_for_each(event, &watch->stream.events)
 		if (!err && event->ring_slot < counts->ring_count &&
 		    watch->by_slot[counts->rings[event->ring_slot].device_slot])

@@ -40,6 +40,13 @@ static int add_gain(struct watched_card *card, struct tenant *tenant, const stru
 		return -ENOMEM;
 	tenant->watched = watched;
 	watched->in_tree = row->owner.in_tree;
+	if (tenant->uid != UNKNOWN_UID)
+		users_want(card->totals->users, tenant->uid, monotonic_ns());
+	if (row->usage.bypasses) {
+		watched->gained.bypasses = true;
+		usage_add_evictions(&watched->gained, before, &row->usage);
+		return 0;
+	}
 	usage_add_change(&watched->gained, before, &row->usage);
 
 	jobs = watched->gained.figures[FIGURE_JOBS].u64 + watched->gained.outstanding;
@@ -49,8 +56,6 @@ static int add_gain(struct watched_card *card, struct tenant *tenant, const stru
 	}
 	if (has_jobs_left(watched))
 		card->pending += watched->gained.outstanding;
-	if (tenant->uid != UNKNOWN_UID)
-		users_want(card->totals->users, tenant->uid, monotonic_ns());
 	return 0;
 }
 
@@ -65,6 +70,7 @@ static int observe(struct tenants *tenants, enum tenant_table table, struct tena
 	if (row->owner.in_tree ||
 	    watch_totals_has_cgroup(totals, table == TABLE_CGROUPS ? tenant : tenant->cgroup))
 		return add_gain(card, tenant, before, row);
+	card->others_bypass |= row->usage.bypasses;
 	/* The kernel's jobs may well be on the watched processes' behalf. */
 	if (tenant->kind != TENANT_KERNEL && tenant->kind != TENANT_OTHER)
 		card->others_ns = sub_u64(card->others_ns + usage_busy_ns(&row->usage),
@@ -119,6 +125,12 @@ int watched_card_update(struct watched_card *card, const struct job_card *source
 	return tenants_add_rows(&card->tenants, card->totals->view, 0, usage, 0);
 }
 
+int watched_card_add_bypassing(struct watched_card *card, const struct card_usage *rows)
+{
+	card->source = card->source ?: rows->source;
+	return tenants_add_rows(&card->tenants, card->totals->view, 1, rows, 0);
+}
+
 void watch_totals_begin(struct watch_totals *totals)
 {
 	totals->ended = false;
@@ -131,6 +143,7 @@ void watch_totals_begin(struct watch_totals *totals)
 		}
 		card->others_ns = card->jobs = card->pending = card->streamed = 0;
 		card->lost_before = card->lost_events;
+		card->others_bypass = false;
 	}
 }
 
@@ -146,11 +159,15 @@ static struct drmscope_record *emit_device(const struct watched_card *card,
 		   card->lost_events - card->lost_before + sub_u64(card->streamed, card->jobs));
 	record_text(others, DRMSCOPE_KIND, NULL, "other");
 	record_u64(others, DRMSCOPE_BUSY_NS, card->source, card->others_ns);
+	if (card->others_bypass || card->totals->sees_all_queues)
+		record_u64(others, DRMSCOPE_BYPASSES_SCHEDULER, NULL, card->others_bypass);
 	return device;
 }
 
 static void emit_watched_card(struct watched_card *card, struct drmscope_record *report)
 {
+	static const struct unavailable no_jobs = { DRMSCOPE_NO_SUCH_READING,
+						    "its work bypasses the scheduler" };
 	struct drmscope_record *device = card->streamed ? emit_device(card, report) : NULL;
 	const struct watch_totals *totals = card->totals;
 
@@ -161,13 +178,20 @@ static void emit_watched_card(struct watched_card *card, struct drmscope_record 
 		tenants_choose(&card->tenants, totals->view, true, monotonic_ns());
 	vec_for_each(item, &card->tenants.tables[totals->table]) {
 		struct tenant tenant = **item;
+		struct usage gained;
 
 		if (!tenant.watched)
 			continue;
 		if (!tenant.watched->in_tree && totals->table == TABLE_PROCESSES)
 			tenant.presence = NOT_FOLLOWED;
 		device = device ?: emit_device(card, report);
-		emit_tenant(device, totals->table, &tenant, &tenant.watched->gained, totals->users);
+		gained = tenant.watched->gained;
+		if (gained.bypasses) {
+			gained.accuracy = ACCURACY_LOWER_BOUND;
+			usage_fill(&gained, 1U << FIGURE_BUSY_NS | JOB_FIGURES,
+				   figure_absent(&no_jobs));
+		}
+		emit_tenant(device, totals->table, &tenant, &gained, totals->users);
 	}
 }
 

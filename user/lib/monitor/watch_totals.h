@@ -22,6 +22,7 @@ struct watched_card {
 	uint64_t streamed;  /* their events that the stream has brought; for the caller to raise */
 	uint64_t lost_events, lost_before;
 	size_t folded_rows;
+	bool others_bypass; /* a process that is not watched has had ROCm queues */
 };
 
 /* With its first two members set, a zeroed one is ready for use. */
@@ -31,6 +32,7 @@ struct watch_totals {
 	text_list cgroups;	 /* the watched subtrees */
 	enum tenant_table table; /* cgroups stand in for processes whose cgroup is not known */
 	bool ended;		 /* only jobs that were outstanding then still count */
+	bool sees_all_queues;	 /* no process with ROCm queues can have been missed */
 	VEC(struct watched_card *) cards;
 };
 
@@ -41,6 +43,9 @@ struct watched_card *watch_totals_card(struct watch_totals *totals, const char *
 
 /* Takes in one reading of a source that counts. Returns 0 or -ENOMEM. */
 int watched_card_update(struct watched_card *card, const struct job_card *source);
+
+/* Takes in the rows of processes that have had ROCm queues. Returns 0 or -ENOMEM. */
+int watched_card_add_bypassing(struct watched_card *card, const struct card_usage *rows);
 
 /* Makes the last reading the one from which gains are counted. */
 void watch_totals_begin(struct watch_totals *totals);

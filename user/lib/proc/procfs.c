@@ -150,6 +150,14 @@ uint32_t procfs_leader(const char *root, uint32_t id)
 	return id;
 }
 
+bool procfs_descends_from(uint32_t pid, uint32_t ancestor)
+{
+	while (pid && pid != ancestor)
+		if (read_status("", pid, "PPid:\t", &pid))
+			return false;
+	return pid;
+}
+
 int procfs_cgroup(const char *root, uint32_t pid, char *path, size_t size)
 {
 	char name[DECIMAL_BYTES];

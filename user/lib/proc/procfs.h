@@ -46,7 +46,10 @@ int procfs_uid(const char *root, uint32_t pid, uint32_t *uid);
 /* The process of which @id is a thread, or @id itself. */
 uint32_t procfs_leader(const char *root, uint32_t id);
 
-/* Its cgroup v2 path, as our cgroup namespace shows it. */
+/* Whether @pid is @ancestor or descends from it, on the live system. */
+bool procfs_descends_from(uint32_t pid, uint32_t ancestor);
+
+/* Its cgroup's path, as our cgroup namespace shows it. */
 int procfs_cgroup(const char *root, uint32_t pid, char *path, size_t size);
 
 /* Replaces @files. It takes a system call for each open file. */

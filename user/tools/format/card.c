@@ -47,6 +47,13 @@ double card_unattributed_percent(const struct drmscope_record *device)
 {
 	double percent = number_or_zero(device, DRMSCOPE_UNATTRIBUTED_PERCENT);
 
+	/* No job explains ROCm's load, but its processes have been given all of it. */
+	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+		if (valid_value(device, DRMSCOPE_JOBS) &&
+		    number_or_zero(process, DRMSCOPE_BUSY_PERCENT) > 0 &&
+		    !is_true(process, DRMSCOPE_EXITED) &&
+		    streq(text_or(process, DRMSCOPE_BUSY_ACCURACY, ""), "estimated"))
+			return 0;
 	return percent >= DRIVER_NOISE_PERCENT ? percent : 0;
 }
 
@@ -156,6 +163,8 @@ bool card_alert(const struct drmscope_record *device, enum alert alert, char tex
 		return is_true(device, DRMSCOPE_BYPASSES_SCHEDULER) &&
 		       sprintf(text, "some work bypasses the scheduler");
 	default:
+		if (alert == ALERT_UNATTRIBUTED && !card_unattributed_percent(device))
+			return false;
 		return number_or_zero(device, figures[alert].metric) >= figures[alert].least &&
 		       sprintf(text, "%s %s", format_metric(buffer, device, figures[alert].metric),
 			       figures[alert].words);

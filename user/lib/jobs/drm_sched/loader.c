@@ -8,19 +8,37 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "jobs/drm_sched/kfd_probes.h"
 #include "jobs/drm_sched/libbpf_log.h"
 #include "jobs/drm_sched/rules.h"
 
 #include "sched.skel.h"
 
 const char *const object_names[OBJECT_COUNT] = {
-	[MAP_DEVICES] = "devices",     [MAP_RINGS] = "rings",	  [MAP_HISTOGRAMS] = "histograms",
-	[MAP_PROCESSES] = "processes", [MAP_CGROUPS] = "cgroups", [MAP_STATE] = "state",
-	[MAP_WATCHES] = "watches",     [MAP_WATCH0] = "watch0",	  [MAP_WATCH1] = "watch1",
-	[MAP_WATCH2] = "watch2",       [MAP_WATCH3] = "watch3",	  [ITER_POLL] = "poll",
-	[ITER_SUMMARY] = "summary",    [ITER_JOBS] = "jobs",	  [ITER_TOTALS] = "totals",
-	[LINK_QUEUE] = "link_queue",   [LINK_RUN] = "link_run",	  [LINK_DONE] = "link_done",
+	[MAP_DEVICES] = "devices",
+	[MAP_RINGS] = "rings",
+	[MAP_HISTOGRAMS] = "histograms",
+	[MAP_PROCESSES] = "processes",
+	[MAP_CGROUPS] = "cgroups",
+	[MAP_STATE] = "state",
+	[MAP_WATCHES] = "watches",
+	[MAP_WATCH0] = "watch0",
+	[MAP_WATCH1] = "watch1",
+	[MAP_WATCH2] = "watch2",
+	[MAP_WATCH3] = "watch3",
+	[ITER_POLL] = "poll",
+	[ITER_SUMMARY] = "summary",
+	[ITER_JOBS] = "jobs",
+	[ITER_TOTALS] = "totals",
+	[LINK_QUEUE] = "link_queue",
+	[LINK_RUN] = "link_run",
+	[LINK_DONE] = "link_done",
 	[LINK_KILL] = "link_kill",
+	[MAP_KFD_USERS] = "kfd_users",
+	[LINK_KFD_END] = "link_kfd_end",
+	[LINK_KFD_RESTORE] = "link_kfd_restore",
+	[LINK_KFD_EVICT] = "link_kfd_evict",
+	[LINK_KFD_QUEUE] = "link_kfd_queue",
 };
 
 #define HOOK_COUNT 3 /* queue, run and done, in the order of their links */
@@ -41,6 +59,7 @@ struct load {
 	const char *const *tracepoints;
 	struct bpf_program *hooks[HOOK_COUNT];
 	const struct seed *seed;
+	struct kfd_probes kfd;
 	__u32 flags;
 	bool for_pinning;
 };
@@ -115,6 +134,7 @@ static int choose_programs(struct load *load)
 		else
 			bpf_program__set_autoload(s->progs.drmscope_kill, true);
 	}
+	kfd_probes_choose(&load->kfd, s->obj);
 	bpf_program__set_autoload(s->progs.drmscope_index, load->seed);
 	bpf_program__set_autoload(s->progs.drmscope_sum, load->for_pinning);
 	bpf_program__set_autoload(s->progs.drmscope_jobs, load->for_pinning);
@@ -200,6 +220,7 @@ static int link_hooks(struct load *load)
 
 	state.layout = LAYOUT_VERSION;
 	state.flags = load->flags;
+	state.kfd_inode = load->kfd.kfd_inode;
 	state.attached_ns = monotonic_ns() - time_namespace_offset_ns("monotonic");
 	if (!state.since_ns) {
 		state.since_ns = state.attached_ns;
@@ -212,7 +233,7 @@ static int link_hooks(struct load *load)
 			   bpf_raw_tracepoint_open(load->flags & STATE_TYPED ? NULL :
 									       load->tracepoints[i],
 						   bpf_program__fd(load->hooks[i])));
-	return err;
+	return err ?: kfd_probes_link(&load->kfd, load->skeleton->obj, load->objects);
 }
 
 static int try_load(struct load *load)
@@ -247,6 +268,7 @@ static int load_best(struct load *load, const struct log *log)
 	bool may_be_typed = !schedulers_are_rivals();
 	int err = -ENOENT;
 
+	kfd_probes_open(&load->kfd, log);
 	libbpf_log_begin(log);
 	for (size_t i = 0; i < ARRAY_SIZE(attempts) && err; i++) {
 		load->flags = attempts[i];
@@ -260,6 +282,7 @@ static int load_best(struct load *load, const struct log *log)
 			    strerror(-err));
 	}
 	libbpf_log_end();
+	kfd_probes_close(&load->kfd);
 	return err;
 }
 

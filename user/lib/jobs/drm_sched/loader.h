@@ -13,6 +13,7 @@ enum object {
 	MAP_PROCESSES,
 	MAP_CGROUPS,
 	MAP_STATE,
+	MAP_KFD_USERS,
 	MAP_WATCHES,
 	MAP_WATCH0,
 	MAP_WATCH1,
@@ -25,7 +26,11 @@ enum object {
 	LINK_QUEUE,
 	LINK_RUN,
 	LINK_DONE,
-	LINK_KILL,
+	LINK_KILL, /* from here on they are optional */
+	LINK_KFD_END,
+	LINK_KFD_RESTORE,
+	LINK_KFD_EVICT,
+	LINK_KFD_QUEUE,
 	OBJECT_COUNT
 };
 

@@ -46,12 +46,11 @@ bool counter_is_copy(const struct counter *counter)
 
 int counter_open_map(const struct counter *counter, enum object map)
 {
-	char path[PATH_MAX];
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[map]);
-	fd = counter->pin_identity ? bpf_obj_get(path) :
-				     fcntl(counter->objects.fds[map], F_DUPFD_CLOEXEC, 0);
+	if (counter->pin_identity)
+		return pins_open_map(counter->pin_dir, object_names[map]);
+	fd = fcntl(counter->objects.fds[map], F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -428,7 +427,7 @@ int counter_each_tenant(struct counter *counter, const struct counts *counts,
 
 uint64_t counts_rest_mark(const struct counts *counts)
 {
-	uint64_t mark = 1 + counts->state.lost_events;
+	uint64_t mark = 1 + counts->state.lost_events + counts->state.kfd_changes;
 
 	if (has_jobs(counts))
 		return 0;

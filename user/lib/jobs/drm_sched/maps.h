@@ -95,7 +95,10 @@ bool counter_is_copy(const struct counter *counter);
 /* The directory of the pins that it reads, or NULL for a copy of our own. */
 const char *counter_pin_dir(const struct counter *counter);
 
-/* These return a new descriptor or -errno: of a watch's map, writable, and of one run of `poll`. */
+/*
+ * These return a new descriptor or -errno: of a map, which is writable if this user may write it,
+ * and of one run of `poll`.
+ */
 int counter_open_map(const struct counter *counter, enum object map);
 int counter_open_poll(const struct counter *counter);
 

@@ -69,7 +69,8 @@ static bool is_our_link(int fd)
 	program_fd = bpf_prog_get_fd_by_id(link.prog_id);
 	if (program_fd < 0)
 		return link.type == BPF_LINK_TYPE_ITER || link.type == BPF_LINK_TYPE_TRACING ||
-		       link.type == BPF_LINK_TYPE_RAW_TRACEPOINT;
+		       link.type == BPF_LINK_TYPE_RAW_TRACEPOINT ||
+		       link.type == BPF_LINK_TYPE_PERF_EVENT;
 	size = sizeof(program);
 	bpf_obj_get_info_by_fd(program_fd, &program, &size);
 	close(program_fd);

@@ -98,6 +98,10 @@ char *ring_name(char name[RING_NAME_BYTES], const struct counts *counts, size_t 
 /* The process's pid in our namespace, or 0 if it is outside that. */
 uint32_t local_pid(const struct pid_view *view, const struct process_counts *process);
 
+/* All but the cgroup. */
+struct owner process_owner(const struct drm_sched *sched, const struct job_env *env,
+			   const struct process_counts *process);
+
 /* Fills in the figures of a traced card and of its rings. */
 int add_ring_rows(struct drm_sched *sched, struct job_card *card);
 

@@ -108,29 +108,39 @@ static struct usage_row *add_totals(const struct scan *scan, struct job_card *ca
 	return row;
 }
 
+struct owner process_owner(const struct drm_sched *sched, const struct job_env *env,
+			   const struct process_counts *process)
+{
+	uint32_t pid = local_pid(&env->view->pids, process);
+	char name[COMM_BYTES];
+
+	copy_text(name, sizeof(name), process->name);
+	return (struct owner){
+		.kind = TENANT_NAMED,
+		.id = pid ?: process->pid,
+		.outside = !pid,
+		.start_ns = process->start_boottime_ns,
+		.name = arena_strdup(env->arena, name),
+		.uid = process->uid,
+		.in_tree = sched->stream && stream_has_process(sched->stream, process),
+	};
+}
+
 static void set_owner(const struct scan *scan, const union entry *entry, struct owner *owner)
 {
 	const struct process_counts *process = &entry->process;
-	char name[PATH_BYTES];
+	char path[PATH_BYTES];
 
 	if (scan->table == TABLE_CGROUPS) {
-		copy_text(name, sizeof(name), entry->cgroup.path);
+		copy_text(path, sizeof(path), entry->cgroup.path);
 		owner->id = entry->cgroup.id;
+		owner->name = arena_strdup(scan->env->arena, path);
 	} else {
-		copy_text(name, COMM_BYTES, process->name);
-		owner->id = local_pid(&scan->env->view->pids, process);
-		owner->outside = !owner->id;
-		if (owner->outside)
-			owner->id = process->pid;
-		owner->start_ns = process->start_boottime_ns;
-		owner->uid = process->uid;
-		owner->in_tree =
-			scan->sched->stream && stream_has_process(scan->sched->stream, process);
+		*owner = process_owner(scan->sched, scan->env, process);
 		/* For set_cgroup_ids() to replace. */
 		owner->cgroup_id =
 			(uint64_t)process->cgroup_slot << 16 | process->cgroup_generation;
 	}
-	owner->name = arena_strdup(scan->env->arena, name);
 }
 
 uint64_t cgroup_id_in_slot(const struct drm_sched *sched, size_t slot, uint16_t generation)

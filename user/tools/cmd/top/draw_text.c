@@ -34,7 +34,7 @@ static const char *const help[][2] = {
 	{ "STUCK", "one job has held a ring for 2 s or more" },
 	{ "UNATTR", "load that the driver reports and no job explains" },
 	{ "THROTL  OLD", "a limit holds the clocks down; the sensors' values are old" },
-	{ "(direct)", "it bypasses the scheduler, as ROCm does; its load is unknown" },
+	{ "(direct)", "it bypasses the scheduler, so its load is estimated or unknown" },
 	{ "(exited) (gone)", "it has ended, or is no longer listed; it stays for 10 reports" },
 	{ "WAIT  OTHERS", "a job's mean wait, and the part spent behind others' jobs" },
 	{ "QUEUE  RUN", "a ring's jobs that wait in the scheduler, and with the driver" },

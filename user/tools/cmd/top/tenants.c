@@ -147,8 +147,8 @@ static void compute_rates(struct tenant *tenant, const struct drmscope_record *b
 	if (!before && !(has_engines && fabs(busiest - busy) <= TOLERANCE_PERCENT))
 		return;
 	/*
-	 * With no busy share, as for ROCm, the engines would show only part of the work. With a
-	 * share but no growth, fdinfo is blocked and the report repeats its last figures.
+	 * With no busy share, as for user queues, the engines would show only part of the work.
+	 * With a share but no growth, fdinfo is blocked and the report repeats its last figures.
 	 */
 	if (has_engines && (busy == 0 || (busy > 0 && busiest > 0)))
 		for (int i = 0; i < ENGINE_COUNT; i++)
