@@ -30,9 +30,9 @@ static struct context {
  */
 static __always_inline __u64 context_id(__u64 queue)
 {
-	__u64 thread = first_hash(queue + bpf_get_current_task_btf()->start_boottime);
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	return first_hash(thread + bpf_get_current_cgroup_id());
+	return first_hash(first_hash(queue + task->start_boottime) + cgroups_stamp(task));
 }
 
 static __always_inline struct context *context_at(__u64 id)
@@ -131,7 +131,7 @@ static __always_inline __u64 owner_current(const struct ring_counts *ring, __u32
 		TABLE_PROCESSES, task->group_leader->start_boottime << 22 | (__u32)task->tgid,
 		ring->device_slot);
 	owner.tenant_slots[TABLE_CGROUPS] =
-		tenant_get(TABLE_CGROUPS, bpf_get_current_cgroup_id(), ring->device_slot);
+		tenant_get(TABLE_CGROUPS, current_cgroup_id(), ring->device_slot);
 	return owner.word;
 }
 

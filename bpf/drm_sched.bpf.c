@@ -128,9 +128,9 @@ static __noinline void write_poll_header(struct seq_file *seq)
 {
 	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	struct poll_header header = { .reader_pid = bpf_get_current_pid_tgid() >> 32 };
+	__u64 root_set = (__u64)BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset);
 
-	format_cgroup_path(&header.namespace_root,
-			   (__u64)BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp));
+	format_cgroup_path(&header.namespace_root, billed_cgroup(root_set));
 	bpf_seq_write(seq, &header, sizeof(header));
 }
 

@@ -141,8 +141,8 @@ static __always_inline void kfd_queue_requested(__u64 process, __u64 arguments)
 	BPF_CORE_READ_INTO(&user->process.name, task, group_leader, comm);
 	user->process.watch_serial = READ_ONCE(all->serial);
 	user->process.watched_by = watches_above_current();
-	user->cgroup_id = bpf_get_current_cgroup_id();
-	format_cgroup_path(&user->cgroup_path, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+	user->cgroup_id = current_cgroup_id();
+	format_cgroup_path(&user->cgroup_path, current_cgroup());
 	__sync_lock_test_and_set(&user->since_ns, bpf_ktime_get_ns());
 	kfd_changed();
 }

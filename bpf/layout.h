@@ -195,7 +195,7 @@ struct cgroup_path {
 
 struct cgroup_counts {
 	TENANT_MEMBERS;
-	__u64 id; /* its directory's inode number */
+	__u64 id;
 	char path[PATH_BYTES];
 };
 

@@ -4,6 +4,7 @@
 #define BPF_TENANTS_H
 
 #include "cgroup_path.bpf.h"
+#include "task_cgroup.bpf.h"
 #include "tenant_index.bpf.h"
 
 /* One search for a slot to reassign looks at this many, spread evenly over the table. */
@@ -147,14 +148,12 @@ __noinline int describe_process(struct process_counts *process)
 
 static __always_inline int describe_cgroup(__u32 slot, __u64 id)
 {
-	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	struct cgroup_counts *cgroup = table_at(cgroups, slot);
 
 	if (!cgroup)
 		return 0;
 	cgroup->id = id;
-	return format_cgroup_path((struct cgroup_path *)cgroup->path,
-				  (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+	return format_cgroup_path((struct cgroup_path *)cgroup->path, current_cgroup());
 }
 
 /* Returns the held @slot, or gives it up for one that another CPU has just given to the same key.

@@ -133,7 +133,6 @@ static __noinline void totals_device(struct seq_file *seq, __u32 slot)
 /* A reader in a cgroup namespace cannot otherwise know which paths are its own. */
 static __noinline void totals_header(struct seq_file *seq)
 {
-	const struct task_struct *task = (const struct task_struct *)bpf_get_current_task();
 	const struct state *shared = table_at(state, 0);
 	struct cgroup_path path = {};
 
@@ -144,8 +143,8 @@ static __noinline void totals_header(struct seq_file *seq)
 		       "\"since_realtime_ns\":%llu,"
 		       "\"lost_events\":%llu,\"reader_cgroup_id\":%llu,\"reader_cgroup\":\"",
 		       bpf_ktime_get_ns(), shared->since_ns, shared->since_realtime_ns,
-		       shared->lost_events, bpf_get_current_cgroup_id());
-	format_cgroup_path(&path, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+		       shared->lost_events, current_cgroup_id());
+	format_cgroup_path(&path, current_cgroup());
 	print_name(seq, path.text, PATH_BYTES);
 	BPF_SEQ_PRINTF(seq, "\"}\n");
 }

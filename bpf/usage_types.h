@@ -39,6 +39,9 @@ enum cause {
 /* The number of values of KFD's `enum KFD_QUEUE_EVICTION_TRIGGER`. */
 #define EVICTION_CAUSES 6
 
+/* A cgroup's id is its directory's inode number, and above that the number of a v1 hierarchy. */
+#define CGROUP_HIERARCHY_SHIFT 44
+
 enum tenant_table {
 	TABLE_PROCESSES,
 	TABLE_CGROUPS,

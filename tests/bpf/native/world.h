@@ -30,6 +30,7 @@ struct fake_task {
 	struct task_struct task;
 	struct pid pid;
 	struct css_set cgroups;
+	struct cgrp_cset_link link;
 	struct cgroup cgroup;
 	struct kernfs_node node;
 };
@@ -73,6 +74,7 @@ static inline struct fake_sched *new_ring(const char *name)
 static inline struct fake_task *new_task(int pid, __u64 cgroup_id)
 {
 	static struct cgroup root = { .self.cgroup = &root };
+	static struct cgroup_root unified;
 	static __u64 started_ns;
 	struct fake_task *t = fake(sizeof(*t));
 
@@ -84,8 +86,11 @@ static inline struct fake_task *new_task(int pid, __u64 cgroup_id)
 		.comm = "task",
 		.cgroups = &t->cgroups,
 	};
-	t->cgroups.dfl_cgrp = &t->cgroup;
-	t->cgroup = (struct cgroup){ .self = { &t->cgroup, &root.self }, .kn = &t->node };
+	t->cgroups = (struct css_set){ &t->cgroup, { &t->link.cgrp_link } };
+	t->link = (struct cgrp_cset_link){ &t->cgroup, { &t->cgroups.cgrp_links } };
+	t->cgroup = (struct cgroup){
+		.self = { &t->cgroup, &root.self }, .level = 1, .kn = &t->node, .root = &unified
+	};
 	t->node = (struct kernfs_node){ .name = "g", .id = cgroup_id };
 	return t;
 }
@@ -120,7 +125,6 @@ static inline void signal_fence(struct dma_fence *fence, __u64 at_ns)
 static inline void fire_queue(struct fake_job *job, __u64 at_ns)
 {
 	native.task = &job->owner->task;
-	native.cgroup_id = job->owner->node.id;
 	on_queue(fence_at(job, at_ns));
 }
 

@@ -57,16 +57,3 @@ int subtree_of_process(const char *root, const char *pid, char *path, size_t siz
 	}
 	return err ?: best ? 0 : -ENODATA;
 }
-
-int subtree_of_self(char *path, size_t size)
-{
-	char text[4 * PATH_MAX] = "\n";
-	int err = read_text_file(text + 1, sizeof(text) - 1, "/proc/self/cgroup");
-	const char *line = strstr(text, "\n0::");
-
-	if (!line)
-		return err && err != -ENODATA ? err : -ENOENT;
-	line += strlen("\n0::");
-	copy_text(path, min_u64(size, strcspn(line, "\n") + 1), line);
-	return 0;
-}

@@ -10,12 +10,15 @@
 bool subtree_has(const char *top, const char *path);
 
 /*
- * The path in /proc/@pid/cgroup below @root. Of several hierarchies it takes the deepest path.
- * -ENODATA if the file has none.
+ * The path in /proc/@pid/cgroup below @root. Of several hierarchies it takes the deepest path, as
+ * the BPF programs do. -ENODATA if the file has none.
  */
 int subtree_of_process(const char *root, const char *pid, char *path, size_t size);
 
-/* The caller's cgroup of version 2, by which jobs are counted. -ENOENT if it is in none. */
-int subtree_of_self(char *path, size_t size);
+/* The caller's cgroup, as its namespace shows it. */
+static inline int subtree_of_self(char *path, size_t size)
+{
+	return subtree_of_process("", "self", path, size);
+}
 
 #endif

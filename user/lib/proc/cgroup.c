@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/dir.h"
 #include "base/subtree.h"
+#include "usage_types.h"
 
 #define DEFAULT_MOUNT		 "/sys/fs/cgroup"
 #define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
@@ -179,12 +181,45 @@ const char *cgroup_name_path(const struct cgroup_name *name)
 	return name->shown;
 }
 
+struct v1_search {
+	const struct cgroup_name *name;
+	bool saw_hierarchy;
+};
+
+/* Only a hierarchy's root has a release_agent. A container has just its own part mounted. */
+static int hierarchy_has(int dir_fd, const struct dirent64 *hierarchy, void *context)
+{
+	struct v1_search *search = context;
+	char path[2 * PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/release_agent", hierarchy->d_name);
+	if (fstatat(dir_fd, path, &status, 0))
+		return 0;
+	search->saw_hierarchy = true;
+	snprintf(path, sizeof(path), "%s%s", hierarchy->d_name, search->name->host_path);
+	return !fstatat(dir_fd, path, &status, 0) &&
+	       status.st_ino == search->name->id % (UINT64_C(1) << CGROUP_HIERARCHY_SHIFT);
+}
+
+static int removed_from_v1(const struct cgroup_view *view, const struct cgroup_name *name)
+{
+	struct v1_search search = { .name = name };
+
+	if (each_entry(hierarchy_has, &search, "%s%s", view->mount,
+		       has_suffix(view->mount, "/unified") ? "/.." : "") > 0)
+		return 0;
+	return search.saw_hierarchy && name->whole ? 1 : -1;
+}
+
 int cgroup_name_removed(const struct cgroup_view *view, const struct cgroup_name *name)
 {
 	char path[2 * PATH_MAX];
 	struct stat status;
 	int err;
 
+	if (name->id >> CGROUP_HIERARCHY_SHIFT)
+		return removed_from_v1(view, name);
 	if (!view->mount_is_host && !(name->whole && name->inside))
 		return -1;
 	if (!name->whole)
