@@ -185,6 +185,8 @@ TEST(work_that_bypasses_the_scheduler_is_timed_and_flagged)
 		busy, sample(after, DEVICE_BUSY, ON_CARD0) - sample(before, DEVICE_BUSY, ON_CARD0),
 		25);
 	EXPECT_NUMBER(1, sample(after, "drmscope_cgroup_bypasses_scheduler_info", "/rocm"));
+	EXPECT_WITHIN_PERCENT(busy, sample(after, "drmscope_cgroup_busy_seconds_total", "/rocm"),
+			      5);
 }
 
 TEST(sampled_time_outlasts_the_daemonsets_pod)
