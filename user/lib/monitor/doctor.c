@@ -22,6 +22,10 @@
 #define PRIVILEGE_REMEDY                                                                 \
 	"run as root; or `setcap cap_bpf,cap_perfmon+ep` on drmscope; or have root run " \
 	"`drmscope attach --group GROUP` for a group of yours"
+#define PROBES_REMEDY                                                                          \
+	"allow perf_event_open(), which on Debian takes CAP_SYS_ADMIN, and use a kernel with " \
+	"CONFIG_KPROBE_EVENTS=y; pins that are older than the loaded amdgpu need "             \
+	"`drmscope attach --replace`, which discards their totals"
 
 struct doctor {
 	const struct drmscope *monitor;
@@ -98,19 +102,14 @@ static bool any_card_is_scheduled(const struct drmscope *monitor)
 	return false;
 }
 
-static void check_kfd_probes(const struct doctor *doctor, const struct objects *objects,
-			     bool pinned)
+static void check_kfd_probes(const struct doctor *doctor, const struct objects *objects)
 {
 	if (access("/sys/class/kfd", F_OK))
 		return;
 	if (objects_probe_kfd(objects))
 		works(doctor, "kfd_probes", "they see ROCm's short processes, and evictions");
 	else
-		report(doctor, "kfd_probes", DRMSCOPE_QUERY_FAILED,
-		       pinned ?
-			       "if amdgpu was loaded after the pins were made, run `drmscope attach "
-			       "--replace --verbose` as root, which discards their totals" :
-			       "use a kernel with CONFIG_KPROBE_EVENTS=y, and allow perf_event_open()",
+		report(doctor, "kfd_probes", DRMSCOPE_QUERY_FAILED, PROBES_REMEDY,
 		       "KFD is not probed, so evictions are not counted, and a ROCm process that "
 		       "lives between two reports is missed");
 }
@@ -124,7 +123,7 @@ static bool check_pins(const struct doctor *doctor)
 	int err = pins_open(dir, &objects, &why);
 
 	if (!err)
-		check_kfd_probes(doctor, &objects, true);
+		check_kfd_probes(doctor, &objects);
 	objects_close(&objects);
 	if (!err)
 		works(doctor, "pins", "counting is pinned in %s", dir);
@@ -180,7 +179,7 @@ static void check_scheduler(const struct doctor *doctor)
 		       why.detail);
 	} else {
 		works(doctor, "scheduler", "the BPF programs load and attach");
-		check_kfd_probes(doctor, &objects, false);
+		check_kfd_probes(doctor, &objects);
 		objects_close(&objects);
 	}
 	if (schedulers_are_rivals())
