@@ -114,7 +114,7 @@ static void check_kfd_probes(const struct doctor *doctor, const struct objects *
 		       "lives between two reports is missed");
 }
 
-/* Returns whether the pins can be read. */
+/* Returns whether the pins can be read. If so, it also reports what they count. */
 static bool check_pins(const struct doctor *doctor)
 {
 	const char *dir = doctor->monitor->options.pin_dir;
@@ -122,9 +122,6 @@ static bool check_pins(const struct doctor *doctor)
 	struct unavailable why;
 	int err = pins_open(dir, &objects, &why);
 
-	if (!err)
-		check_kfd_probes(doctor, &objects);
-	objects_close(&objects);
 	if (!err)
 		works(doctor, "pins", "counting is pinned in %s", dir);
 	else if (err == -EPROTO)
@@ -145,6 +142,11 @@ static bool check_pins(const struct doctor *doctor)
 		report(doctor, "pins", DRMSCOPE_NO_SUCH_READING, NULL,
 		       "nothing is pinned in %s; as root, `drmscope attach` pins the counting",
 		       dir);
+	if (!err) {
+		works(doctor, "scheduler", "its counts are read from the pins");
+		check_kfd_probes(doctor, &objects);
+	}
+	objects_close(&objects);
 	return !err;
 }
 
@@ -162,25 +164,30 @@ static const char *loading_remedy(const struct doctor *doctor, const struct unav
 	       "report what `drmscope doctor --verbose` prints";
 }
 
-static void check_scheduler(const struct doctor *doctor)
+static void check_loading(const struct doctor *doctor)
 {
 	struct objects objects;
 	struct unavailable why;
 
+	if (objects_load(&objects, false, &doctor->monitor->log, &why)) {
+		report(doctor, "scheduler", why.reason, loading_remedy(doctor, &why), "%s",
+		       why.detail);
+		return;
+	}
+	works(doctor, "scheduler", "the BPF programs load and attach");
+	check_kfd_probes(doctor, &objects);
+	objects_close(&objects);
+}
+
+static void check_scheduler(const struct doctor *doctor)
+{
 	if (seccomp_denies_bpf(doctor->monitor)) {
 		report(doctor, "pins", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,
 		       "a seccomp filter denies bpf(), which is needed to open them");
 		report(doctor, "scheduler", DRMSCOPE_PERMISSION_DENIED, SECCOMP_REMEDY,
 		       "a seccomp filter denies bpf()");
-	} else if (check_pins(doctor)) {
-		works(doctor, "scheduler", "its counts are read from the pins");
-	} else if (objects_load(&objects, false, &doctor->monitor->log, &why)) {
-		report(doctor, "scheduler", why.reason, loading_remedy(doctor, &why), "%s",
-		       why.detail);
-	} else {
-		works(doctor, "scheduler", "the BPF programs load and attach");
-		check_kfd_probes(doctor, &objects);
-		objects_close(&objects);
+	} else if (!check_pins(doctor)) {
+		check_loading(doctor);
 	}
 	if (schedulers_are_rivals())
 		report(doctor, "amd_sched", DRMSCOPE_QUERY_FAILED,
