@@ -56,7 +56,7 @@ TEST(the_probes_attach_read_their_arguments_and_let_the_driver_go)
 		EXPECT_GT(number_at(first_user(), "/ended_ns"),
 			  number_at(first_user(), "/since_ns"));
 	} else {
-		EXPECT_STREQ("new", getenv("LAB_KERNEL"));
+		EXPECT_STREQ("new", getenv("LAB_KERNEL") ?: "");
 	}
 	must("for try in $(seq 100); do busybox rmmod amdgpu && exit; sleep 0.2; done; false");
 	must("drmscope detach");

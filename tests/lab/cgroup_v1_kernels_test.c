@@ -55,7 +55,7 @@ TEST(a_running_process_is_billed_to_its_deepest_cgroup)
 	move(load.pid, "systemd", DAEMON);
 	move(load.pid, "freezer", DAEMON);
 	EXPECT_STREQ(DAEMON, billed(&stat));
-	EXPECT_EQ(1, atoi(must("grep -c slurmd.service " PINS "/summary")));
+	EXPECT_STREQ("1\n", must("grep -c slurmd.service " PINS "/summary"));
 
 	move(load.pid, "freezer", "/docker/c0ffee");
 	EXPECT_STREQ("/docker/c0ffee", billed(&stat));

@@ -10,14 +10,14 @@
 /* A file's name has the id of the GPU between these two parts. */
 static const struct {
 	const char *before, *after;
-	enum figure_id figure;
 	uint64_t scale;
+	enum figure_id figure;
 	bool is_same_in_partitions; /* so it is not summed */
 } kinds[KFD_FILE_COUNT] = {
-	[KFD_VRAM] = { "vram_", "", FIGURE_VIDEO_MEMORY, 1, false },
-	[KFD_SDMA] = { "sdma_", "", FIGURE_COPY_NS, NS_PER_US, false },
-	[KFD_EVICTED] = { "stats_", "/evicted_ms", FIGURE_EVICTED_NS, NS_PER_MS, true },
-	[KFD_OCCUPANCY] = { "stats_", "/cu_occupancy", FIGURE_COMPUTE_UNITS, 1, false },
+	[KFD_VRAM] = { "vram_", "", 1, FIGURE_VIDEO_MEMORY, false },
+	[KFD_SDMA] = { "sdma_", "", NS_PER_US, FIGURE_COPY_NS, false },
+	[KFD_EVICTED] = { "stats_", "/evicted_ms", NS_PER_MS, FIGURE_EVICTED_NS, true },
+	[KFD_OCCUPANCY] = { "stats_", "/cu_occupancy", 1, FIGURE_COMPUTE_UNITS, false },
 };
 
 struct walk {

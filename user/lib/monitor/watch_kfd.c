@@ -86,18 +86,17 @@ static bool knows_all_queues(const struct kfd_users *users)
 	return knows_all;
 }
 
-int watch_kfd_begin(struct watch_kfd *kfd, const struct job_source *source,
+int watch_kfd_begin(struct watch_kfd *kfd, const struct job_source *sched,
 		    const struct drmscope *monitor, struct watch_totals *totals)
 {
-	const struct drm_sched *sched = source->state;
+	const struct counts *counts = &((const struct drm_sched *)sched->state)->counts;
 	int err;
 
-	kfd->since_ns = sched->counts.read_ns;
+	kfd->since_ns = counts->read_ns;
 	kfd->tree.count = 0;
 	totals->ended = false;
-	err = list_cards(kfd, monitor) ?: watch_kfd_update(kfd, source, totals);
-	totals->sees_all_queues =
-		kfd_is_probed(&sched->counts.state) && knows_all_queues(&kfd->users);
+	err = list_cards(kfd, monitor) ?: watch_kfd_update(kfd, sched, totals);
+	totals->sees_all_queues = kfd_is_probed(&counts->state) && knows_all_queues(&kfd->users);
 	return err;
 }
 
