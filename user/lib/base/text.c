@@ -31,6 +31,21 @@ size_t utf8_decode(const char *text, uint32_t *code_point)
 	return length;
 }
 
+const char *name_as_saved(struct arena *arena, const char *name)
+{
+	static const char replacement[] = "\xef\xbf\xbd";
+	char *copy = arena_alloc(arena, strlen(replacement) * strlen(name) + 1), *end = copy;
+
+	while (copy && *name) {
+		uint32_t code;
+		size_t length = utf8_decode(name, &code);
+
+		end = length ? mempcpy(end, name, length) : stpcpy(end, replacement);
+		name += max_u64(length, 1);
+	}
+	return copy ?: "";
+}
+
 bool text_is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||

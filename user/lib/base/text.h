@@ -7,8 +7,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
+
 /* The length of the well-formed UTF-8 character at @text, or 0 if there is none. */
 size_t utf8_decode(const char *text, uint32_t *code_point);
+
+/* A copy of @name as it reads back from JSON: each byte that is not UTF-8 becomes U+FFFD. */
+const char *name_as_saved(struct arena *arena, const char *name);
 
 /* Whether a character controls a terminal or reorders a line. */
 bool text_is_control(uint32_t code);

@@ -24,3 +24,11 @@ bool vec_extend_bytes(void *items_address, size_t *count, size_t *capacity, size
 	*count = wanted;
 	return true;
 }
+
+bool words_have(const word_list *words, const char *word)
+{
+	vec_for_each(old, words)
+		if (streq(*old, word))
+			return true;
+	return false;
+}

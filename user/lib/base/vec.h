@@ -16,6 +16,8 @@
 
 typedef VEC(const char *) word_list;
 
+bool words_have(const word_list *words, const char *word);
+
 /* Makes the array at least @wanted items long, the new ones zeroed. False if memory ran out. */
 #define vec_extend(vec, wanted)                                                  \
 	vec_extend_bytes(&(vec)->items, &(vec)->count, &(vec)->capacity, wanted, \

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
+#include "session/mark_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include "session/phases.h"
+#include "base/util.h"
+#include "common/message.h"
 
 /* The marks that have been read are freed this many at a time. */
 #define FREED_BYTES (4096 * sizeof(struct mark_record))

@@ -99,7 +99,7 @@ void session_open(struct session *session)
 	const char *user = session->options.user;
 	int err = catch_signals(session);
 
-	phase_log_begin(&session->phases, session_now_ns(session));
+	need_memory(phase_log_begin(&session->phases, session_now_ns(session)));
 	if (session->options.has_command) {
 		session->cli->options.flags |= DRMSCOPE_MEASURES_COMMAND;
 		session->marks_err = mark_file_open(&session->marks);
@@ -236,6 +236,7 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	snapshot.report = session->report;
 	snapshot.nvidia = &session->nvidia;
 	read_marks(session);
+	need_memory(!session->phases.out_of_memory);
 	phase_log_advance(&session->phases, snapshot.time_ns);
 	if (session->options.has_command)
 		nvidia_cards_add(&session->nvidia, session->monitor, session->report,
@@ -508,7 +509,7 @@ void session_start(struct session *session, char *const *argv)
 	}
 	session->has_run = true;
 	session_snapshot(session, RUN_BEFORE);
-	phase_log_begin(&session->phases, session->phases.now_ns);
+	need_memory(phase_log_begin(&session->phases, session->phases.now_ns));
 	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
 	if (session->watch && !session_failed(session)) {
 		drmscope_watch_on_range(session->watch, deliver_range, session);

@@ -21,9 +21,9 @@
 #include "common/demangle.h"
 #include "common/loop.h"
 #include "session/command.h"
+#include "session/mark_file.h"
 #include "session/members.h"
 #include "session/nvidia_cards.h"
-#include "session/phases.h"
 
 #define SESSION_MAX_OBSERVERS 4
 #define DEFAULT_SURVIVORS_NS  (2 * NS_PER_SEC)

@@ -66,34 +66,10 @@ void series_add_word(struct series *series, word_list *words, const char *word)
 	*vec_add(words) = arena_strdup(&series->arena, word);
 }
 
-bool words_have(const word_list *words, const char *word)
-{
-	vec_for_each(old, words)
-		if (streq(*old, word))
-			return true;
-	return false;
-}
-
 void series_add_new_word(struct series *series, word_list *words, const char *word)
 {
 	if (!words_have(words, word))
 		series_add_word(series, words, word);
-}
-
-const char *name_as_saved(struct arena *arena, const char *name)
-{
-	static const char replacement[] = "\xef\xbf\xbd";
-	char *copy = need_memory(arena_alloc(arena, strlen(replacement) * strlen(name) + 1)),
-	     *end = copy;
-
-	while (*name) {
-		uint32_t code;
-		size_t length = utf8_decode(name, &code);
-
-		end = length ? mempcpy(end, name, length) : stpcpy(end, replacement);
-		name += max_u64(length, 1);
-	}
-	return copy;
 }
 
 double share_named(const share_list *shares, const char *name)

@@ -4,12 +4,13 @@
 #define STATS_SERIES_H
 
 #include "base/arena.h"
+#include "base/phases.h"
+#include "base/text.h"
 #include "stats/quantity.h"
 #include "stats/statistics.h"
 
 #define MAX_RUNS	   1000
-#define MAX_THROTTLING	   32  /* causes that are listed */
-#define MAX_PHASES	   256 /* of a run, besides those that the options name */
+#define MAX_THROTTLING	   32 /* causes that are listed */
 #define STATUS_UNKNOWN	   (-1)
 #define PROCESS_NAME_BYTES 80
 
@@ -148,9 +149,6 @@ void series_skip_phase(struct series *series, const char *name);
 void run_set_busy(struct run *run);
 
 const char *series_printf(struct series *series, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A copy of @name as it reads back from JSON: each byte that is not UTF-8 becomes U+FFFD. */
-const char *name_as_saved(struct arena *arena, const char *name);
-bool words_have(const word_list *words, const char *word);
 /* Appends a copy of @word. */
 void series_add_word(struct series *series, word_list *words, const char *word);
 /* The same, unless it is there already. */

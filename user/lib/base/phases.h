@@ -4,12 +4,14 @@
  * range one for its own process, until the range ends. Where both apply, the later one wins. Times
  * are by the kernel's CLOCK_MONOTONIC.
  */
-#ifndef SESSION_PHASES_H
-#define SESSION_PHASES_H
+#ifndef BASE_PHASES_H
+#define BASE_PHASES_H
 
-#include "base/mark.h"
-#include "stats/series.h"
+#include "base/arena.h"
+#include "base/vec.h"
+#include "drmscope.h"
 
+#define MAX_PHASES 256 /* besides those that are named or skipped */
 /* The index of the time outside any phase. */
 #define NO_PHASE 0
 
@@ -29,6 +31,7 @@ struct phase_log {
 	uint64_t now_ns;
 	bool has_too_many;  /* the jobs of the further phases are in none */
 	bool has_lost_jobs; /* a job was older than the oldest mark that was still kept */
+	bool out_of_memory; /* so a mark or a range is missing */
 
 	/* private: */
 	struct arena arena;
@@ -36,8 +39,8 @@ struct phase_log {
 	uint64_t end_ns, forgotten_ns;
 };
 
-/* Forgets the previous run. */
-void phase_log_begin(struct phase_log *log, uint64_t time_ns);
+/* Forgets the previous run. False if memory ran out. */
+bool phase_log_begin(struct phase_log *log, uint64_t time_ns);
 /* No wall time is counted after @time_ns. */
 void phase_log_end(struct phase_log *log, uint64_t time_ns);
 void phase_log_free(struct phase_log *log);
@@ -50,18 +53,5 @@ void phase_log_add_range(struct phase_log *log, const struct drmscope_range *ran
 void phase_log_advance(struct phase_log *log, uint64_t time_ns);
 /* The phase in which @job was queued, or if that time is not known, in which it started. */
 size_t phase_log_find(struct phase_log *log, const struct drmscope_job *job);
-
-/* mark_file.c: the file to which drmscope_mark() appends. */
-struct mark_file {
-	char path[64]; /* empty if it is not open */
-	int fd;
-	off_t offset;
-};
-
-/* Also names it in the environment, so call it before there are threads. Returns 0 or -errno. */
-int mark_file_open(struct mark_file *marks);
-void mark_file_close(struct mark_file *marks);
-/* False if there is no further mark yet. */
-bool mark_file_read(struct mark_file *marks, struct mark_record *record);
 
 #endif

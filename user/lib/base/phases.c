@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "session/phases.h"
+#include "base/phases.h"
+
+#include "base/text.h"
 
 /* Of one source. Beyond this the older half is forgotten. */
 #define MAX_TRANSITIONS (1U << 18)
@@ -27,15 +29,15 @@ static void free_sources(struct phase_log *log)
 	vec_free(&log->sources);
 }
 
-void phase_log_begin(struct phase_log *log, uint64_t time_ns)
+bool phase_log_begin(struct phase_log *log, uint64_t time_ns)
 {
 	free_sources(log);
 	log->phases.count = log->forgotten_ns = 0;
-	vec_add(&log->phases)->name = "";
 	log->current = NO_PHASE;
 	log->now_ns = time_ns;
 	log->end_ns = UINT64_MAX;
 	log->has_too_many = log->has_lost_jobs = false;
+	return vec_append(&log->phases, (struct phase){ .name = "" });
 }
 
 void phase_log_end(struct phase_log *log, uint64_t time_ns)
@@ -69,14 +71,20 @@ static size_t phase_named(struct phase_log *log, const char *given)
 		log->has_too_many = true;
 		index = NO_PHASE;
 	} else if (index == log->phases.count) {
-		*vec_add(&log->phases) =
-			(struct phase){ .name = name_as_saved(&log->arena, name),
-					.skipped = words_have(&log->skipped, name) };
+		const struct phase added = { .name = arena_strdup(&log->arena, name),
+					     .skipped = words_have(&log->skipped, name) };
+
+		if (!vec_append(&log->phases, added)) {
+			log->out_of_memory = true;
+			index = NO_PHASE;
+		}
 	}
+	log->out_of_memory |= scratch.failed || log->arena.failed;
 	arena_free(&scratch);
 	return index;
 }
 
+/* NULL if memory ran out. */
 static struct phase_source *source_of(struct phase_log *log, uint32_t pid)
 {
 	struct phase_source *added;
@@ -84,8 +92,11 @@ static struct phase_source *source_of(struct phase_log *log, uint32_t pid)
 	vec_for_each(source, &log->sources)
 		if (source->pid == pid)
 			return source;
-	added = vec_add(&log->sources);
-	added->pid = pid;
+	added = vec_push(&log->sources);
+	if (added)
+		added->pid = pid;
+	else
+		log->out_of_memory = true;
 	return added;
 }
 
@@ -116,7 +127,10 @@ static void add_transition(struct phase_log *log, struct phase_source *source,
 		log->forgotten_ns = max_u64(log->forgotten_ns, items->time_ns);
 	}
 	at = count_until(source, transition.time_ns);
-	need_memory(vec_extend(&source->transitions, source->transitions.count + 1));
+	if (!vec_append(&source->transitions, transition)) {
+		log->out_of_memory = true;
+		return;
+	}
 	items = source->transitions.items;
 	memmove(items + at + 1, items + at, (source->transitions.count - 1 - at) * sizeof(*items));
 	items[at] = transition;
@@ -125,8 +139,10 @@ static void add_transition(struct phase_log *log, struct phase_source *source,
 size_t phase_log_add_mark(struct phase_log *log, uint64_t time_ns, const char *name)
 {
 	size_t phase = phase_named(log, name);
+	struct phase_source *marks = source_of(log, MARKS);
 
-	add_transition(log, source_of(log, MARKS), (struct transition){ time_ns, phase });
+	if (marks)
+		add_transition(log, marks, (struct transition){ time_ns, phase });
 	return phase;
 }
 
@@ -136,8 +152,10 @@ void phase_log_add_range(struct phase_log *log, const struct drmscope_range *ran
 	struct phase_source *source = source_of(log, range->pid);
 	struct transition latest = { 0 };
 
+	if (!source)
+		return;
 	if (!range->end_ns) {
-		*vec_add(&source->open_ranges) = begin;
+		log->out_of_memory |= !vec_append(&source->open_ranges, begin);
 		add_transition(log, source, begin);
 		return;
 	}
