@@ -98,6 +98,9 @@ static void close_buffer(struct stream *stream)
 		munmap(stream->root_pid, sizeof(*stream->root_pid));
 	pump_stop(stream->pump);
 	close_fd(&stream->buffer_fd);
+	/* A child of fork() may still have the descriptor. */
+	if (stream->claim_fd >= 0)
+		flock(stream->claim_fd, LOCK_UN);
 	close_fd(&stream->claim_fd);
 }
 
