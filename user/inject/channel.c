@@ -133,6 +133,11 @@ struct wire_ring *channel_ring(void)
 	return ring;
 }
 
+struct wire_ring *drmscope_inject_ring(uint32_t version)
+{
+	return version == WIRE_VERSION ? channel_ring() : NULL;
+}
+
 /* Appends @record and the @bytes of @text that follow it, or nothing. */
 static bool put(struct wire_ring *ring, const struct wire_record *record, const char *text,
 		size_t bytes)

@@ -25,11 +25,17 @@
 #define CLOCK_IS_CALLED (1U << 0)
 #define CLOCK_AGREES	(1U << 1)
 
+/* A buffer that CUPTI has, or whose records are being sent. */
+struct loan {
+	void *buffer; /* NULL if the entry is free */
+	uint64_t since_ns;
+};
+
 static struct {
 	pid_t pid; /* of the process that is traced, which a child of fork() is not */
 	struct cupti cupti;
 	struct wire_ring *ring;
-	void *lent[MAX_BUFFERS];
+	struct loan loans[MAX_BUFFERS];
 	bool got_buffer, clock_called;
 	unsigned int clock_signs; /* as they were at the start */
 	bool asked_for_devices;
@@ -61,29 +67,40 @@ static void count_dropped(void)
 		count_lost(dropped);
 }
 
-/* Replaces one entry of `lent` that holds @old. */
-static bool replace_lent(void *old, void *new)
+/* Replaces the buffer of one loan that has @old. NULL if none has. */
+static struct loan *replace_lent(void *old, void *new)
 {
-	for (size_t i = 0; i < MAX_BUFFERS; i++)
-		if (__atomic_compare_exchange_n(&tracing.lent[i], &(void *){ old }, new, false,
+	for (struct loan *loan = tracing.loans; loan < tracing.loans + MAX_BUFFERS; loan++)
+		if (__atomic_compare_exchange_n(&loan->buffer, &(void *){ old }, new, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
-			return true;
-	return false;
+			return loan;
+	return NULL;
 }
 
-static bool has_lent_buffers(void)
+/* When the oldest buffer that is still out was lent, or UINT64_MAX if none is. */
+static uint64_t oldest_loan_ns(void)
 {
-	for (size_t i = 0; i < MAX_BUFFERS; i++)
-		if (__atomic_load_n(&tracing.lent[i], __ATOMIC_RELAXED))
-			return true;
-	return false;
+	uint64_t oldest_ns = UINT64_MAX;
+
+	for (struct loan *loan = tracing.loans; loan < tracing.loans + MAX_BUFFERS; loan++) {
+		uint64_t since_ns = __atomic_load_n(&loan->since_ns, __ATOMIC_RELAXED);
+
+		if (__atomic_load_n(&loan->buffer, __ATOMIC_ACQUIRE) && since_ns < oldest_ns)
+			oldest_ns = since_ns;
+	}
+	return oldest_ns;
 }
 
 /* It comes from malloc(), because a tool that takes over may get it and free it. */
 static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
+	struct loan *loan;
+
 	*buffer = malloc(BUFFER_BYTES);
-	if (*buffer && !replace_lent(NULL, *buffer)) {
+	loan = *buffer ? replace_lent(NULL, *buffer) : NULL;
+	if (loan) {
+		__atomic_store_n(&loan->since_ns, monotonic_ns(), __ATOMIC_RELAXED);
+	} else {
 		free(*buffer);
 		*buffer = NULL;
 	}
@@ -96,11 +113,13 @@ static void take_buffer(cupti_context context, uint32_t stream, uint8_t *buffer,
 {
 	struct cupti_activity *record = NULL;
 	int code = NV_ERROR_MAX_LIMIT_REACHED;
+	struct loan *loan;
 
 	(void)context, (void)stream, (void)size;
 	if (!buffer || tracing.pid != getpid())
 		return;
-	if (!replace_lent(buffer, NULL)) {
+	loan = replace_lent(buffer, buffer);
+	if (!loan) {
 		stop_tracing(WIRE_TAKEN_OVER);
 		return;
 	}
@@ -110,8 +129,9 @@ static void take_buffer(cupti_context context, uint32_t stream, uint8_t *buffer,
 	/* An unfinished record ends the walk, and hides those after it. */
 	if (code != NV_ERROR_MAX_LIMIT_REACHED)
 		count_lost(1);
-	free(buffer);
 	count_dropped();
+	__atomic_store_n(&loan->buffer, NULL, __ATOMIC_RELEASE);
+	free(buffer);
 }
 
 static uint64_t tell_time(void)
@@ -162,7 +182,7 @@ static bool flush(uint32_t flags)
  */
 static bool has_lost_callbacks(void)
 {
-	if (!has_lent_buffers())
+	if (oldest_loan_ns() == UINT64_MAX)
 		return false;
 	__atomic_store_n(&tracing.got_buffer, false, __ATOMIC_RELAXED);
 	if (tracing.cupti.enable_and_dump &&
@@ -180,12 +200,24 @@ static bool wait_for(sem_t *semaphore, uint64_t timeout_ns)
 	return !TEMP_FAILURE_RETRY(sem_clockwait(semaphore, CLOCK_MONOTONIC, &until));
 }
 
+/* CUPTI puts a job's record in a buffer when the job is launched, and fills in its times later. */
+static void send_finished_jobs(void)
+{
+	uint64_t began_ns = monotonic_ns(), oldest_ns;
+
+	if (!flush(0))
+		return;
+	oldest_ns = oldest_loan_ns();
+	__atomic_store_n(&tracing.ring->sent_until_ns, oldest_ns < began_ns ? oldest_ns : began_ns,
+			 __ATOMIC_RELEASE);
+}
+
 /* CUPTI's own periodic flush delivers only buffers that are full. */
 static void *keep_flushing(void *unused)
 {
 	pthread_setname_np(pthread_self(), "drmscope-flush");
 	while (is_tracing() && !wait_for(&tracing.exiting, FLUSH_PERIOD_NS))
-		flush(0);
+		send_finished_jobs();
 	if (is_tracing() && flush(NV_ACTIVITY_FLAG_FLUSH_FORCED))
 		stop_tracing(has_lost_callbacks() ? WIRE_TAKEN_OVER : WIRE_FINISHED);
 	sem_post(&tracing.flushed);

@@ -81,11 +81,20 @@ struct wire_ring {
 	uint64_t read;
 	uint64_t lost; /* records that CUPTI dropped or could not time, or that found no room */
 	uint64_t finished_ns;
+	uint64_t sent_until_ns; /* every job that was launched before this time has been written */
 	uint32_t state;
 	uint32_t cupti_error;
 	struct wire_device devices[WIRE_DEVICES];
 	struct wire_record records[WIRE_RECORDS];
 };
+
+#define WIRE_LIBRARY "libdrmscope-inject.so"
+
+/*
+ * The injected library exports this, so that libdrmscope in the same process can read the ring too.
+ * NULL if drmscope cannot be reached, or if @version is not the injected library's WIRE_VERSION.
+ */
+__attribute__((visibility("default"))) struct wire_ring *drmscope_inject_ring(uint32_t version);
 
 /* How many records a name's text fills. */
 static inline size_t wire_text_records(size_t bytes)
