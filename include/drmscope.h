@@ -833,6 +833,69 @@ void drmscope_watch_on_range(struct drmscope_watch *watch, drmscope_range_fn rec
  */
 int drmscope_mark(const char *name);
 
+/* A stretch of the calling process's life, whose GPU work is added up. */
+struct drmscope_region;
+
+/**
+ * drmscope_region_begin() - Start measuring the GPU work of the calling process.
+ * @monitor: its selected cards are measured. It must have no open watch, and the caller must leave
+ *           it alone until drmscope_region_end() or drmscope_region_close(): a thread of the region
+ *           uses it.
+ * @begun:   receives the region, to be given to drmscope_region_close()
+ *
+ * All threads of the process count, and no child does. Work from before the call is kept out. To
+ * that end it may wait for that work, synchronise the calling thread's CUDA context, and wait up to
+ * half a second for a card's own counter.
+ *
+ * Return: 0; -ENOTSUP if the monitor reads a sysroot; or another negative errno.
+ */
+int drmscope_region_begin(struct drmscope *monitor, struct drmscope_region **begun);
+
+/**
+ * drmscope_region_mark() - Begin a phase of a region.
+ * @region: the region, which must not have ended
+ * @name:   as for drmscope_mark(), which this does not call
+ *
+ * Any thread may call it. If CUDA's kernels are traced without the times at which they were queued,
+ * it synchronises the calling thread's CUDA context, so that each kernel starts in its own phase.
+ *
+ * Return: 0; -ENAMETOOLONG; -E2BIG if the region already has 256 other phases; -EINVAL if it has
+ * ended or belongs to the parent of this process; or -ENOMEM.
+ */
+int drmscope_region_mark(struct drmscope_region *region, const char *name);
+
+/**
+ * drmscope_region_end() - Wait for the region's work, and add it up.
+ * @region: the region
+ * @cost:   receives a record that is valid until drmscope_region_close()
+ *
+ * It synchronises the calling thread's CUDA context, and then waits up to 15 s for jobs.
+ *
+ * The record has DRMSCOPE_INTERVAL_NS, which is the wall time, and DRMSCOPE_BUSY_NS, _ENGINES_NS,
+ * _BUSY_ACCURACY, _JOBS, _ERRORS and _WAIT_NS, each with a figure or a reason. Below it is a device
+ * for each card that the process has used, with DRMSCOPE_ID and the same figures.
+ *
+ * Return: 0; -EINVAL as for drmscope_region_mark(); or the error of a snapshot that failed.
+ */
+int drmscope_region_end(struct drmscope_region *region, const struct drmscope_record **cost);
+
+/**
+ * drmscope_region_phase() - The cost of one phase of a region that has ended.
+ * @region: the region
+ * @index:  counts up from 0, in the order in which the names were first marked
+ *
+ * Return: a record like the region's own, with DRMSCOPE_NAME; or NULL past the last.
+ */
+const struct drmscope_record *drmscope_region_phase(const struct drmscope_region *region,
+						    size_t index);
+
+/**
+ * drmscope_region_close() - Free a region, ended or not. Accepts NULL.
+ *
+ * In a child of the process that began the region it does nothing.
+ */
+void drmscope_region_close(struct drmscope_region *region);
+
 #define DRMSCOPE_HISTOGRAM_BUCKETS 80
 
 /**

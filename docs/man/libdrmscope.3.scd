@@ -92,6 +92,15 @@ return *int* give 0 or a negative errno.
 *drmscope_mark*()
 	Begin a phase of a program that *drmscope*(1) measures. It needs no monitor.
 
+## Regions
+
+*drmscope_region_begin*(), *drmscope_region_end*(), *drmscope_region_close*()
+	Add up the GPU work of the calling process between two calls. Meanwhile a
+	thread of the region uses the monitor, and the caller must not.
+
+*drmscope_region_mark*(), *drmscope_region_phase*()
+	Begin a phase of a region, and get its cost once the region has ended.
+
 ## The system
 
 *drmscope_attach*(), *drmscope_detach*()

@@ -176,7 +176,7 @@ static void identify_cgroup(struct drmscope_record *record, const struct tenant 
 		record_u64(record, DRMSCOPE_REMOVED, NULL, cgroup->presence != PRESENT);
 }
 
-static void emit_time(struct drmscope_record *record, const struct usage *usage)
+void emit_time(struct drmscope_record *record, const struct usage *usage)
 {
 	struct figure busy = usage->figures[FIGURE_BUSY_NS];
 

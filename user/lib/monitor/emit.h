@@ -10,6 +10,9 @@
 /* Writes nothing for a figure that is unset. */
 void emit_figure(struct drmscope_record *record, enum drmscope_metric metric, struct figure figure);
 
+/* Writes the accuracy of a tenant's time, and its time on each engine. */
+void emit_time(struct drmscope_record *record, const struct usage *usage);
+
 /* A card's load, energy, counts of jobs and rings. */
 void emit_card(struct drmscope_record *device, const struct card_figures *card,
 	       uint64_t interval_ns);

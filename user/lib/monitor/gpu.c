@@ -119,7 +119,8 @@ void gpu_request_jobs(struct gpu *gpu, uint64_t now_ns)
 {
 	gpu->status.power = power_read(gpu->device);
 	/* Only a reading shows when work begins on NVIDIA's cards. */
-	if (gpu->card.measures_command && gpu->card.traits.nvml_lists_processes)
+	if (gpu->is_measured ||
+	    (gpu->card.measures_command && gpu->card.traits.nvml_lists_processes))
 		gpu->status.power.may_sleep = false;
 	gpu->status.may_wake = may_wake(gpu, now_ns);
 	for (size_t i = 0; i < MAX_SOURCES; i++)

@@ -23,6 +23,7 @@ struct gpu {
 	struct job_card *jobs[MAX_SOURCES]; /* NULL for a source that does not serve it */
 	struct sensors *sensors[SENSOR_CLASS_COUNT];
 	uint64_t woken_ns;     /* when a reading last restarted its autosuspend timer */
+	bool is_measured;      /* by a region, so it is read whenever it is awake */
 	unsigned int readings; /* of its sensors, up to the two that rates need */
 
 	struct grbm *grbm; /* NULL unless registers are sampled */

@@ -31,7 +31,7 @@ static void read_uuid(const struct card *card, struct cuda_card *to)
 	nvml_close(&nvml);
 }
 
-int injection_add_cards(struct injection *injection, const struct drmscope *monitor)
+int injection_add_cards(struct reader *reader, const struct drmscope *monitor)
 {
 	size_t count = 0;
 
@@ -47,7 +47,7 @@ int injection_add_cards(struct injection *injection, const struct drmscope *moni
 		/* An only card needs no UUID, and may be a laptop's that asking would wake. */
 		if (count > 1)
 			read_uuid(card, &added);
-		if (!vec_append(&injection->reader.cards, added))
+		if (!vec_append(&reader->cards, added))
 			return -ENOMEM;
 	}
 	return count ? 0 : -ENOTSUP;

@@ -5,7 +5,7 @@
 #include "jobs/injected/injected.h"
 #include "monitor/monitor.h"
 
-/* Tells a new injection which cards run CUDA. Returns 0, -ENOTSUP if none does, or -ENOMEM. */
-int injection_add_cards(struct injection *injection, const struct drmscope *monitor);
+/* Tells a new reader which cards run CUDA. Returns 0, -ENOTSUP if none does, or -ENOMEM. */
+int injection_add_cards(struct reader *reader, const struct drmscope *monitor);
 
 #endif

@@ -124,7 +124,7 @@ int drmscope_watch_inject(struct drmscope *monitor, const char *library, unsigne
 	int err =
 		*watch && (*watch)->injection ? -EEXIST : injection_new(library, flags, &injection);
 
-	err = err ?: injection_add_cards(injection, monitor);
+	err = err ?: injection_add_cards(&injection->reader, monitor);
 	if (!err && !*watch && !(*watch = watch_new(monitor)))
 		err = -ENOMEM;
 	if (err)

@@ -274,6 +274,8 @@ int client_scan_run(struct client_scan *scan, const struct proc_view *view, bool
 	};
 	int err = view->root[0] || view->pids.proc_is_ours ? find_files(&search, now_ns) : 0;
 
+	if (view->follows_self && view->pids.proc_is_ours)
+		scan_process(&search, view->pid, true);
 	scan->submitters.count = 0;
 	return err ? err : search.err;
 }

@@ -19,8 +19,9 @@ struct proc_view {
 	uint32_t pid;	  /* our own */
 	struct pid_view pids;
 	struct cgroup_view cgroups;
-	bool sees_all;	 /* no process is hidden by a namespace or for lack of privilege */
-	char boot_id[9]; /* its first digits; empty if a capture lacks it */
+	bool sees_all;	   /* no process is hidden by a namespace or for lack of privilege */
+	bool follows_self; /* each snapshot looks for the cards that our own process has opened */
+	char boot_id[9];   /* its first digits; empty if a capture lacks it */
 	size_t uid_range_count;
 	struct uid_range {
 		uint64_t inside, outside, count;

@@ -3,13 +3,11 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
+#include "base/nvidia_counter.h"
 #include "session/members.h"
 
-/* The hardware's counter is refreshed every 100 ms, and NVML takes a sample every 200 ms. */
-#define REFRESH_NS     (100 * NS_PER_MS)
-#define COUNTER_LAG_NS (250 * NS_PER_MS)
-#define SAMPLES_LAG_NS (440 * NS_PER_MS)
+/* Of the hardware's counter. */
+#define REFRESH_NS (100 * NS_PER_MS)
 /* The counter of an idle H200 showed 0.007 % of the time. */
 #define IDLE_SHARE    0.0005
 #define LEAST_WORK_NS (500 * NS_PER_US)

@@ -436,6 +436,11 @@ uint64_t counts_rest_mark(const struct counts *counts)
 	return mark;
 }
 
+uint32_t counter_reader_pid(const struct counter *counter)
+{
+	return counter->header.reader_pid;
+}
+
 const char *counter_namespace_root(const struct counter *counter)
 {
 	return counter->header.namespace_root.text;

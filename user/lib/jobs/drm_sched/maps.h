@@ -102,6 +102,9 @@ const char *counter_pin_dir(const struct counter *counter);
 int counter_open_map(const struct counter *counter, enum object map);
 int counter_open_poll(const struct counter *counter);
 
+/* Our own pid in the initial namespace, which is the one that job events have. */
+uint32_t counter_reader_pid(const struct counter *counter);
+
 /* The host's path for the root of our cgroup namespace. */
 const char *counter_namespace_root(const struct counter *counter);
 

@@ -38,7 +38,7 @@ struct pass {
 	char ring_name[64];
 };
 
-static const struct label too_many_labels = { 0, "other" };
+static const struct label other_label = { 0, "other" };
 
 static int compare_labels(const void *a, const void *b)
 {
@@ -55,7 +55,7 @@ static const struct label *find_label(struct reader *reader, const char *text)
 	if (found)
 		return *found;
 	if (reader->label_count == MAX_LABELS || reader->label_bytes >= MAX_LABEL_BYTES)
-		return &too_many_labels;
+		return &other_label;
 	label = arena_alloc(&reader->labels, sizeof(*label));
 	if (!label)
 		return NULL;
@@ -98,6 +98,8 @@ static const struct label *label_of(const struct pass *pass, const struct wire_r
 {
 	const struct cuda_process *process = pass->process;
 
+	if (process->is_own)
+		return &other_label;
 	return record->name < process->names.count ? process->names.items[record->name] : NULL;
 }
 
@@ -357,7 +359,8 @@ static int read_ring(struct pass *pass)
 		}
 		process->rejected += result == REJECTED;
 	}
-	__atomic_store_n(&ring->read, process->read, __ATOMIC_RELEASE);
+	if (!process->is_own)
+		__atomic_store_n(&ring->read, process->read, __ATOMIC_RELEASE);
 	return count_jobs(pass);
 }
 

@@ -10,6 +10,11 @@
 #include "inject/wire.h"
 #include "model/record.h"
 
+#define CUDA_SOURCE "cupti"
+/* Why these figures are absent. */
+#define CUDA_NO_WAITS  "CUDA kernels' waits are measured only with --queue-times"
+#define CUDA_NO_ERRORS "CUPTI does not say that a job failed"
+
 enum cuda_engine {
 	CUDA_COMPUTE,
 	CUDA_COPY,
@@ -59,6 +64,7 @@ struct cuda_process {
 	uint32_t uid;
 	char name[16];
 	bool exited; /* or it has called exec */
+	bool is_own; /* we are that process: we joined the ring late, and are its second reader */
 
 	/* Until reader_finish(): */
 	struct wire_ring *ring;
@@ -97,6 +103,9 @@ struct reader {
 int reader_read(struct reader *reader, struct cuda_process *process, uint64_t now_ns);
 /* The same for the last time. The caller then unmaps the ring. */
 int reader_finish(struct reader *reader, struct cuda_process *process, uint64_t now_ns);
+
+/* report.c: NULL if the process's records are complete, and otherwise the rest of a sentence. */
+const char *cuda_process_gap(const struct cuda_process *process, char *buffer, size_t size);
 
 /* Forgets the processes and the totals, but not the labels. */
 void reader_restart(struct reader *reader, uint64_t now_ns);

@@ -5,10 +5,7 @@
 
 #include "jobs/injected/injected.h"
 
-#define SOURCE "cupti"
-
-/* Returns NULL if the process's records are complete, and otherwise the rest of a sentence. */
-static const char *explain_gap(const struct cuda_process *process, char *buffer, size_t size)
+const char *cuda_process_gap(const struct cuda_process *process, char *buffer, size_t size)
 {
 	switch (process->state) {
 	case WIRE_NO_CUPTI:
@@ -47,13 +44,13 @@ static void report_gap(const struct injection *injection, struct drmscope_record
 
 	/* A disturbed profiler is what the user most needs to hear of. */
 	vec_for_each(process, &injection->reader.processes)
-		if (explain_gap(process, buffer, sizeof(buffer)) &&
+		if (cuda_process_gap(process, buffer, sizeof(buffer)) &&
 		    (!culprit || process->state == WIRE_TAKEN_OVER))
 			culprit = process;
 	if (culprit)
 		record_absent(report, DRMSCOPE_JOBS, DRMSCOPE_QUERY_FAILED,
 			      "%s (pid %" PRIu32 ") %s", culprit->name, culprit->pid,
-			      explain_gap(culprit, buffer, sizeof(buffer)));
+			      cuda_process_gap(culprit, buffer, sizeof(buffer)));
 	else if (injection->turned_away)
 		record_absent(report, DRMSCOPE_JOBS, DRMSCOPE_QUERY_FAILED,
 			      "a process's records could not be received: %s",
@@ -71,23 +68,21 @@ static uint64_t report_usage(struct cuda_usage *usage, const char *accuracy,
 
 		if (ns)
 			record_member_u64(record, DRMSCOPE_ENGINES_NS, cuda_engine_name(engine),
-					  SOURCE, ns);
+					  CUDA_SOURCE, ns);
 		busy_ns += ns;
 		error_ns += usage->engines[engine].error_ns;
 	}
-	record_u64(record, DRMSCOPE_BUSY_NS, SOURCE, busy_ns);
-	record_text(record, DRMSCOPE_BUSY_ACCURACY, SOURCE,
+	record_u64(record, DRMSCOPE_BUSY_NS, CUDA_SOURCE, busy_ns);
+	record_text(record, DRMSCOPE_BUSY_ACCURACY, CUDA_SOURCE,
 		    error_ns > busy_ns / 10000 ? "estimated" : accuracy);
-	record_u64(record, DRMSCOPE_JOBS, SOURCE, usage->jobs);
+	record_u64(record, DRMSCOPE_JOBS, CUDA_SOURCE, usage->jobs);
 	if (usage->has_waits)
-		record_u64(record, DRMSCOPE_WAIT_NS, SOURCE, usage->wait_ns);
+		record_u64(record, DRMSCOPE_WAIT_NS, CUDA_SOURCE, usage->wait_ns);
 	else
-		record_absent(record, DRMSCOPE_WAIT_NS, DRMSCOPE_NO_SUCH_READING,
-			      "CUDA kernels' waits are measured only with --queue-times");
-	record_absent(record, DRMSCOPE_ERRORS, DRMSCOPE_NO_SUCH_READING,
-		      "CUPTI does not say that a job failed");
+		record_absent(record, DRMSCOPE_WAIT_NS, DRMSCOPE_NO_SUCH_READING, CUDA_NO_WAITS);
+	record_absent(record, DRMSCOPE_ERRORS, DRMSCOPE_NO_SUCH_READING, CUDA_NO_ERRORS);
 	if (memory_bytes)
-		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, SOURCE, memory_bytes);
+		record_u64(record, DRMSCOPE_MEMORY_USED_BYTES, CUDA_SOURCE, memory_bytes);
 	return busy_ns;
 }
 
@@ -141,7 +136,7 @@ static void report_process(const struct cuda_process *process, struct drmscope_r
 	record_text(record, DRMSCOPE_NAME, NULL, process->name);
 	record_u64(record, DRMSCOPE_EXITED, NULL, process->exited);
 	if (process->state >= WIRE_TRACING)
-		record_u64(record, DRMSCOPE_JOBS, SOURCE, jobs);
+		record_u64(record, DRMSCOPE_JOBS, CUDA_SOURCE, jobs);
 }
 
 void injection_report(struct injection *injection, struct drmscope_record *record)
