@@ -16,9 +16,23 @@ zshcompletiondir ?= $(datadir)/zsh/site-functions
 # The program looks here, starting from its own path, so this does not follow libdir.
 injectdir := $(dir $(bindir:%/=%))lib/drmscope
 
+# The package goes where Python looks below the prefix, or else where it would look.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+FIND_PYTHONDIR := import site, sys, sysconfig; top = sys.argv[1].rstrip("/"); \
+	print(next((path for path in site.getsitepackages() if path.startswith(top + "/lib")), \
+	sysconfig.get_path("purelib", "posix_prefix", {"base": top})))
+pythondir ?= $(or $(shell $(PYTHON) -c '$(FIND_PYTHONDIR)' "$(prefix)" 2>/dev/null), \
+	$(prefix)/lib/python3/dist-packages)
+PYTHON_PACKAGE := $(wildcard user/python/drmscope/*.py) user/python/drmscope/py.typed
+
 SCDOC ?= scdoc
 LDCONFIG ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v ldconfig || echo true)
 MANUALS := $(patsubst docs/man/%.scd,$(O)/man/%,$(wildcard docs/man/*.scd))
+
+define newline
+
+
+endef
 
 # $(call each_file,ACTION) expands ACTION with a way of copying, a file and its destination.
 define each_file
@@ -37,6 +51,7 @@ $(call $(1),data,scripts/completions/drmscope.zsh,$(zshcompletiondir)/_drmscope)
 $(call $(1),filled,scripts/deploy/drmscope-attach.service,$(systemdunitdir)/drmscope-attach.service)
 $(call $(1),filled,scripts/deploy/drmscope-serve.service,$(systemdunitdir)/drmscope-serve.service)
 $(call $(1),data,scripts/deploy/drmscope.sysusers,$(sysusersdir)/drmscope.conf)
+$(foreach module,$(PYTHON_PACKAGE),$(call $(1),filled,$(module),$(pythondir)/drmscope/$(notdir $(module)))$(newline))
 endef
 
 # Paths are filled in on the way, so that nothing under $(O) depends on the prefix.
@@ -69,6 +84,8 @@ install: all manuals
 	$(call each_file,put)
 	$(refresh_loader)
 
+# Python would import the empty folder, in which it also keeps its compiled files.
 uninstall:
 	$(call each_file,remove)
+	$(Q)rm -rf "$(DESTDIR)$(pythondir)/drmscope"
 	$(refresh_loader)

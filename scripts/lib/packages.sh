@@ -33,6 +33,12 @@ package_table()
 		lint	clang-format		clang-tools-extra
 		lint	clang-tidy		clang-tools-extra
 		lint	shellcheck		ShellCheck
+		lint	flake8			python3-flake8
+		lint	mypy			python3-mypy
+		check	python3			python3
+		check	python3-pip		python3-pip
+		check	python3-setuptools	python3-setuptools
+		check	python3-wheel		python3-wheel
 		check	libclang-rt-dev		compiler-rt
 		check	libxml2-utils		libxml2
 		check	bsdutils		util-linux
@@ -71,6 +77,8 @@ package_table()
 		lab	util-linux		util-linux
 		package	build-essential		-
 		package	debhelper		-
+		package	dh-python		-
+		package	python3			-
 		package	git			-
 		package	lintian			-
 		install	mmdebstrap		-
