@@ -3,7 +3,7 @@
 #   make		build/drmscope, and the library in build/lib
 #   make install	with prefix, DESTDIR and the other variables of install.mk; and uninstall
 #   make check		the unit tests, under ASan and UBSan
-#   make lint		clang-format, clang-tidy and shellcheck
+#   make lint		clang-format, clang-tidy, shellcheck, flake8 and mypy
 #   make format		apply clang-format
 #
 # O=dir builds elsewhere, V=1 shows the commands, and WERROR=1 makes warnings fatal.

@@ -107,4 +107,4 @@ lint: $(patsubst %.c,$(O)/lint/%.tidy,$(HOST_SOURCES) $(wildcard bpf/*.c))
 format:
 	$(Q)clang-format -i $(C_FILES)
 
-include $(wildcard tests/*/rules.mk)
+include $(sort $(wildcard tests/*/rules.mk))

@@ -147,8 +147,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
 	return CUDA_SUCCESS;
 }
 
+/* With $STAND_IN_OTHER_CONTEXT, the work belongs to another context than the current one. */
 CUresult cuCtxSynchronize(void)
 {
+	if (getenv("STAND_IN_OTHER_CONTEXT"))
+		return CUDA_SUCCESS;
 	for (size_t i = 0; i < STREAMS; i++) {
 		const struct timespec until = to_timespec(free_at_ns[i]);
 

@@ -26,7 +26,7 @@ installs()
 	local deb options=(--variant=essential --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount)
 
 	chmod -R a+rX "$scratch"
-	for deb in "$packages"/{drmscope_,libdrmscope0_}*.deb; do
+	for deb in "$packages"/{drmscope_,libdrmscope0_,python3-drmscope_}*.deb; do
 		options+=(--include="$deb")
 	done
 	(cd "$work/root" && make_root "$(sed -n "s|^VERSION_CODENAME=||p" /etc/os-release)" "${options[@]}")
@@ -52,6 +52,12 @@ names_a_card()
 	grep 'Radeon RX 6800' <(tests/release/in-root "$work/root" "$work/empty" drmscope list --sysroot root)
 }
 
+python_reads_a_card()
+{
+	grep -x 61.5 <(tests/release/in-root "$work/root" "$work/empty" python3 -c \
+		'import drmscope; print(drmscope.Monitor(sysroot="root").snapshot().devices[0].temperature_celsius)')
+}
+
 if [[ ! -e .git && -z ${DEBEMAIL-} ]]; then
 	skip "the packages" "with no commit to name a maintainer, they need DEBEMAIL"
 	exit
@@ -60,6 +66,7 @@ check "lintian accepts the packages that are built from the tarball" builds
 check "apt installs them with their user, and enables no service" installs
 check "an upgrade keeps the counts, and removal stops the services" upgrades_and_removes_gently
 check "their dependencies are enough to name a card" names_a_card
+check "the packaged Python module reads it too" python_reads_a_card
 check "the packaged program counts jobs where there is no checkout" \
 	scripts/lab --no-build --icount tests/release/counts-jobs \
 	tests/release/in-root "$work/root" "$work/empty" drmscope

@@ -24,7 +24,7 @@ installs()
 stages_and_uninstalls()
 {
 	(umask 077 && make -s -C "$clone" install DESTDIR="$stage" prefix=/usr libdir=/usr/lib64)
-	diff - <(cd "$stage" && find . ! -type d | LC_ALL=C sort) <<-EOF
+	diff - <(cd "$stage" && find . ! -type d ! -path '*-packages/drmscope/*' | LC_ALL=C sort) <<-EOF
 		./usr/bin/drmscope
 		./usr/include/drmscope.h
 		./usr/lib/drmscope/libdrmscope-inject.so
