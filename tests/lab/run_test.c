@@ -286,7 +286,7 @@ TEST_F(lab, a_cgroup_is_found_by_any_name_and_must_exist)
 	struct result result = run(GATE "--cgroup /jbo --max gpu_time=1s -- " LOAD);
 
 	EXPECT_EQ(4, result.status);
-	EXPECT_CONTAINS(result.err, "/jbo did not exist");
+	EXPECT_CONTAINS(result.err, "/jbo had no job, and did not exist");
 	must("mkfifo /tmp/out/go /tmp/out/done");
 	start("%s read x </tmp/out/go; " LOAD "--job 300ms; echo >/tmp/out/done",
 	      in_cgroup("wörk"));
@@ -410,6 +410,35 @@ TEST_F(lab, without_bpf_busy_is_the_busiest_engines_and_the_last_job_is_awaited)
 	EXPECT_NUMBER(1, number_at(first_run(), "/jobs"));
 }
 
+TEST_F(lab, rocm_work_between_two_readings_is_no_pass)
+{
+	struct result result;
+
+	lab_steady_clock();
+	result = run(GATE "--max gpu_time=40ms -- sh -c '" LOAD "--job 10ms; " LOAD
+			  "--bypass --job 60ms'");
+	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
+	EXPECT_STREQ("estimated", text_at(first_run(), "/busy_accuracy"));
+	/* Neither that process nor ROCm's work on another card spoils the next run. */
+	start("sleep .2; exec " LOAD "--card 1 --bypass --job 20ms");
+	result = run(GATE "--max gpu_time=501ms -- " LOAD "--job 10ms --count 50");
+	EXPECT_EQ(0, result.status) TH_LOG("%s", result.err);
+	EXPECT_STREQ("exact", text_at(first_run(), "/busy_accuracy"));
+}
+
+TEST_F(lab, a_running_rocm_process_gets_the_cards_time)
+{
+	struct child target = start("exec " LOAD "--bypass --job 10ms --period 20ms --count 0");
+
+	lab_steady_clock();
+	sleep_ms(600);
+	must(RUN "--pid %d -t 2s", target.pid);
+	EXPECT_WITHIN_PERCENT(1e9, number_at(first_run(), "/gpu_time_ns"), 10);
+	EXPECT_TRUE(is_null(first_run(), "/jobs"));
+	finish(&target, SIGTERM);
+	sleep_ms(600);
+}
+
 TEST_F(lab, work_that_bypasses_the_scheduler_is_estimated_or_refused)
 {
 	const char *gate = GATE "--max gpu_time=100ms -- sh -c '" LOAD "--card 1; " LOAD
@@ -420,6 +449,7 @@ TEST_F(lab, work_that_bypasses_the_scheduler_is_estimated_or_refused)
 	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
 	EXPECT_CONTAINS(result.err, "GPU time is an estimate");
 	EXPECT_WITHIN_PERCENT(2e9, number_at(first_run(), "/gpu_time_ns"), 10);
+	EXPECT_WITHIN_PERCENT(2e9, number_at(first_run(), "/processes/0/gpu_time_ns"), 10);
 	rival = start("exec " LOAD "--card 1 --bypass --job 1ms --period 100ms --count 0");
 	result = run("%s", gate);
 	EXPECT_EQ(4, result.status);
@@ -537,16 +567,21 @@ TEST_F(lab, a_baseline_command_takes_turns_with_the_new_one)
 	EXPECT_EQ(3, length_at(read_json(RESULT), "/baseline/runs"));
 }
 
-TEST_F(lab, a_cgroup_of_version_1_is_refused)
+TEST_F(lab, scope_cgroup_counts_only_our_cgroup_of_version_1)
 {
-	struct result result = run(
-		"mkdir -p /tmp/v1 && mount -t cgroup -o none,name=job none /tmp/v1 && mkdir /tmp/v1/job && "
-		"sh -c 'echo $$ >/tmp/v1/job/cgroup.procs; exec " GATE
-		"--scope cgroup --max jobs=1 -- " LOAD "'; "
-		"status=$?; rmdir /tmp/v1/job; sleep 1; umount /tmp/v1; exit $status");
+	struct child neighbour = start(NEIGHBOUR);
+	const char *gate = "echo $$ >/tmp/v1/job/cgroup.procs; exec %s" GATE
+			   "--scope cgroup --max jobs=20 -- " LOAD "--count 20";
 
-	EXPECT_EQ(4, result.status);
-	EXPECT_CONTAINS(result.err, "cgroup v1");
+	must("mkdir -p /tmp/v1 && mount -t cgroup -o none,name=job none /tmp/v1 && mkdir /tmp/v1/job");
+	must(gate, "");
+	EXPECT_NUMBER(20, number_at(first_run(), "/jobs"));
+	/* As in a container, where every path reads as "/". */
+	deny_bpf();
+	must(gate, "unshare --cgroup ");
+	EXPECT_NUMBER(20, number_at(first_run(), "/jobs"));
+	finish(&neighbour, SIGTERM);
+	must("rmdir /tmp/v1/job && umount /tmp/v1");
 }
 
 TEST_F(lab, detaching_under_a_gate_is_no_pass)

@@ -5,8 +5,7 @@
 #include "common/file.h"
 #include "session/nvidia_run.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
-#define NO_MARKS     "marks cannot be received without a file in /dev/shm: %s"
+#define NO_MARKS "marks cannot be received without a file in /dev/shm: %s"
 
 #define SNAPSHOT_INTERVAL_NS (100 * NS_PER_MS)
 /* A driver's busy counter is an average over up to this much of the past. */
@@ -137,12 +136,6 @@ static void open_watch(struct measure *measure)
 		err = 0;
 	}
 	if (!err && measure->result.series.scope == SCOPE_CGROUP) {
-		if (own_cgroup_is_v1())
-			session_fail(
-				session,
-				"our own cgroup cannot be measured, because it is one of cgroup v1; %s",
-				session->has_only_totals ? "allow bpf(), or use --scope device" :
-							   "--scope tree works here");
 		err = drmscope_watch_add_cgroup(session->watch, NULL);
 		if (!subtree_of_self(measure->own_cgroup, sizeof(measure->own_cgroup)))
 			*vec_add(&session->members.cgroups) = measure->own_cgroup;
@@ -286,6 +279,19 @@ static void check_survivors(struct measure *measure, struct series *series, stru
 			     "the measurement is incomplete: the command's last jobs did not end");
 }
 
+/*
+ * Only the pins of release 0.1.0 report cgroups in place of processes. They know only cgroup v2, in
+ * which a container of cgroup v1 may be at the root, together with the whole machine.
+ */
+static bool may_count_whole_machine(const struct measure *measure,
+				    const struct drmscope_record *report)
+{
+	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
+		if (drmscope_record_first(device, DRMSCOPE_SCOPE_CGROUP))
+			return streq(measure->own_cgroup, "/") && has_cgroup_v1();
+	return false;
+}
+
 static void count_from_watch(struct measure *measure, struct series *series, struct run *run)
 {
 	struct session *session = &measure->session;
@@ -301,6 +307,9 @@ static void count_from_watch(struct measure *measure, struct series *series, str
 		run_set_unavailable(
 			run, SUM_OF_JOBS, DRMSCOPE_NO_SUCH_READING,
 			"the command used none of NVIDIA's cards, and the others are not measured");
+	if (may_count_whole_machine(measure, report))
+		run->uncounted =
+			"the pins of release 0.1.0 do not follow cgroup v1; have root run drmscope attach";
 	if (measure->unseen_cgroups.count)
 		run->missing_cgroup = measure->unseen_cgroups.items[0];
 	if (bypass_needs_counters(&measure->totals.sensors))

@@ -154,53 +154,32 @@ void survivors_find(struct survivors *survivors, pid_t root)
 		*survivors = (struct survivors){ .any = "a process", .are_hidden = true };
 }
 
-/* Whether the cgroup @path of version 2 has @file. @mount may be NULL for the usual places. */
-static bool cgroup_has_file(const char *mount, const char *path, const char *file)
-{
-	const char *const mounts[] = { mount ?: "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
-	char whole[PATH_MAX];
-
-	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-		snprintf(whole, sizeof(whole), "%s/%s/%s", mounts[i], path, file);
-		if (!access(whole, F_OK))
-			return true;
-	}
-	return false;
-}
-
 /* A line of /proc/self/cgroup is "ID:CONTROLLERS:PATH", and version 2 has the ID 0. */
-static int is_narrower_v1(const char *line, void *v2_path)
+static int is_of_v1(const char *line, void *unused)
 {
-	const char *colon = strchr(line, ':');
-	char path[PATH_MAX];
-
-	colon = colon ? strchr(colon + 1, ':') : NULL;
-	if (!colon || after_prefix(line, "0:"))
-		return 0;
-	copy_text(path, min_u64(sizeof(path), strcspn(colon + 1, "\n") + 1), colon + 1);
-	/*
-	 * In a cgroup namespace every path reads as "/", so the paths do not show whether our
-	 * cgroup of version 2 is the whole machine's. Only that one has no file cgroup.type.
-	 */
-	if (streq(v2_path, "/") && !cgroup_has_file(NULL, "", "cgroup.type"))
-		return 1;
-	return !subtree_has(path, v2_path);
+	(void)unused;
+	return !after_prefix(line, "0:");
 }
 
-bool own_cgroup_is_v1(void)
+bool has_cgroup_v1(void)
 {
-	char path[PATH_MAX] = "/";
-
-	subtree_of_self(path, sizeof(path));
-	return each_line(is_narrower_v1, path, "/proc/self/cgroup") > 0;
+	return each_line(is_of_v1, NULL, "/proc/self/cgroup") > 0;
 }
 
+/*
+ * A cgroup of version 1 must show by its jobs. That its directory exists is not enough, since its
+ * processes may be billed to a deeper cgroup of another hierarchy.
+ */
 bool cgroup_exists(const char *path, const char *mount, const struct drmscope_record *report)
 {
+	char file[PATH_MAX];
+
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE)
 		for_each_record(cgroup, device, DRMSCOPE_SCOPE_CGROUP)
-			if (u64_or(cgroup, DRMSCOPE_JOBS, 0) &&
+			if ((u64_or(cgroup, DRMSCOPE_JOBS, 0) ||
+			     u64_or(cgroup, DRMSCOPE_BUSY_NS, 0)) &&
 			    subtree_has(path, text_or(cgroup, DRMSCOPE_PATH, ".../")))
 				return true;
-	return cgroup_has_file(mount, path, "cgroup.controllers");
+	snprintf(file, sizeof(file), "%s/%s/cgroup.controllers", mount ?: CGROUP_MOUNT, path);
+	return !access(file, F_OK);
 }

@@ -7,6 +7,8 @@
 
 #include "stats/series.h"
 
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
 enum process_side {
 	SIDE_UNKNOWN, /* it has exited, or is in another pid namespace */
 	SIDE_COMMAND,
@@ -41,9 +43,10 @@ struct survivors {
 
 void survivors_find(struct survivors *survivors, pid_t root);
 
-/* Whether a cgroup of version 1 confines us more closely than our cgroup of version 2. */
-bool own_cgroup_is_v1(void);
-/* Whether a cgroup v2 exists now, or has had jobs according to @report. @mount may be NULL. */
+/* Whether the machine has any hierarchy of cgroup v1. */
+bool has_cgroup_v1(void);
+/* Whether a cgroup has had work according to @report, or exists in version 2. @mount may be NULL.
+ */
 bool cgroup_exists(const char *path, const char *mount, const struct drmscope_record *report);
 
 #endif

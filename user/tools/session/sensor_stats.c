@@ -224,6 +224,21 @@ static void add_throttling(struct sensor_stats *stats, struct card_stats *seen,
 		series_add_word(stats->series, &seen->throttling, "unknown");
 }
 
+/* A sampled busy share is the driver's too, but is its mean over the interval where it has one. */
+static void add_driver_time(struct sensor_stats *stats, struct card_stats *seen,
+			    const struct drmscope_record *device, double interval_ns)
+{
+	bool is_sampled = streq(text_or(device, DRMSCOPE_BUSY_ACCURACY, ""), "sampled");
+	const struct drmscope_value *percent = valid_or_keep_reason(
+		stats, &seen->driver_busy_ns,
+		drmscope_record_get(device, is_sampled ? DRMSCOPE_BUSY_PERCENT :
+							 DRMSCOPE_DRIVER_BUSY_PERCENT));
+
+	if (percent)
+		seen->driver_busy_ns = figure_of(seen->driver_busy_ns.value +
+						 number_in(percent) / 100 * interval_ns);
+}
+
 static void add_interval(struct sensor_stats *stats, struct card_stats *seen,
 			 const struct drmscope_record *device, double interval_ns, bool last)
 {
@@ -255,14 +270,13 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		struct card_stats *seen =
 			sensor_stats_card(stats, text_or_null(device, DRMSCOPE_ID));
-		double driver_percent = number_or_zero(device, DRMSCOPE_DRIVER_BUSY_PERCENT);
 
 		if (!seen)
 			seen = vec_add(&stats->cards);
 		keep_text(stats, &seen->card.id, device, DRMSCOPE_ID);
 		keep_text(stats, &seen->card.name, device, DRMSCOPE_NAME);
 		keep_text(stats, &seen->card.driver, device, DRMSCOPE_DRIVER);
-		seen->busy_now = driver_percent > 0;
+		seen->busy_now = number_or_zero(device, DRMSCOPE_DRIVER_BUSY_PERCENT) > 0;
 		if (stage != RUN_AFTER)
 			add_peaks(stats, seen, device, snapshot);
 		if (stage == RUN_BEFORE) {
@@ -273,11 +287,8 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 		}
 		keep_text(stats, &seen->card.performance_level, device, DRMSCOPE_PERFORMANCE_LEVEL);
 		add_errors(seen, device);
-		if ((stage != RUN_AFTER || seen->idle_before) &&
-		    valid_or_keep_reason(stats, &seen->driver_busy_ns,
-					 drmscope_record_get(device, DRMSCOPE_DRIVER_BUSY_PERCENT)))
-			seen->driver_busy_ns = figure_of(seen->driver_busy_ns.value +
-							 driver_percent / 100 * interval_ns);
+		if (stage != RUN_AFTER || seen->idle_before)
+			add_driver_time(stats, seen, device, interval_ns);
 		if (stage != RUN_AFTER)
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
 		/* For NVIDIA's cards, nvidia_cards.c checks whether any work was missed. */

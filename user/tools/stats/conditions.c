@@ -165,7 +165,7 @@ const char *run_why_incomplete(struct arena *texts, const struct series *series,
 			"%s outlived the command and still has a card open, so its later work is not counted; --wait-survivors waits longer",
 			run->survivor);
 	if (run->missing_cgroup)
-		return say(texts, "the cgroup %s did not exist at any time in the cgroup v2 tree",
+		return say(texts, "the cgroup %s had no job, and did not exist in cgroup v2",
 			   run->missing_cgroup);
 	vec_for_each(name, &series->skipped)
 		if (!run_phase(run, *name))
