@@ -260,6 +260,19 @@ TEST(a_memory_peak_needs_a_reading_while_the_card_is_open)
 	}
 }
 
+TEST(a_process_that_no_reading_found_gets_a_note)
+{
+	for (int pid = 7; pid <= 8; pid++) {
+		struct trial *trial = begin(NULL, "");
+
+		add(trial, job_at(trial, 1, 1, 20));
+		snapshot(trial, RUN_END, 0, GIB,
+			 formatted("{\"pid\":%d,%s", pid, process("job", GIB, false) + 1));
+		EXPECT_EQ(VERDICT_PASS, verdict_on(trial, MEMORY_PEAK, NULL, 2 * GIB));
+		EXPECT_EQ(pid != 7, !!strstr(notes_of(trial), "only between two readings"));
+	}
+}
+
 TEST(a_neighbours_memory_is_named_and_is_not_the_commands)
 {
 	for (enum quantity peak = MEMORY_PEAK; peak <= PROCESS_MEMORY_PEAK; peak++) {

@@ -62,6 +62,8 @@ struct card_stats {
 	struct error_counts errors_before, errors; /* whoever caused them */
 	const char *largest_neighbour;		   /* by its memory */
 	double neighbour_bytes;
+	VEC(uint64_t)
+	read_pids; /* the command's processes that a snapshot found with the card open */
 	bool idle_before, busy_now;
 	bool blocks_sampled;
 	bool bypassed;		      /* it had work that the scheduler cannot see */
@@ -91,6 +93,8 @@ void sensor_stats_free(struct sensor_stats *stats);
 void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot *snapshot);
 /* NULL if no snapshot had that card. */
 struct card_stats *sensor_stats_card(const struct sensor_stats *stats, const char *id);
+/* Whether a snapshot was taken while that process of the command had the card open. */
+bool card_stats_has_read(const struct card_stats *seen, uint64_t pid);
 
 /* Whether a card that was idle before the run still reads as busy. */
 bool sensor_stats_lags(const struct sensor_stats *stats);

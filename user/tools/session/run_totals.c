@@ -191,12 +191,35 @@ static void skip_phase(struct run *run, struct run *phase)
 	run_sort_processes(run);
 }
 
-static bool is_limited(const struct measure_result *result, enum quantity quantity)
+/* `run` shows every figure that it has, and a gate only those that it checks. */
+static bool is_shown(const struct measure_result *result, const struct run *run,
+		     enum quantity quantity)
 {
+	bool is_checked = !result->checks.count;
+
 	vec_for_each(check, &result->checks)
-		if (check->quantity == quantity)
-			return true;
-	return false;
+		is_checked |= check->quantity == quantity;
+	return is_checked && figure_is_valid(&run->figures[quantity]);
+}
+
+static void note_unread_processes(const struct run_totals *totals, struct measure_result *result)
+{
+	const struct run *run = totals->jobs.run;
+
+	if (!is_shown(result, run, MEMORY_PEAK) && !is_shown(result, run, PROCESS_MEMORY_PEAK))
+		return;
+	vec_for_each(process, &run->processes) {
+		const struct card_stats *seen =
+			sensor_stats_card(&totals->sensors, process->device);
+
+		if (seen && !process->memory_peak_bytes &&
+		    !card_stats_has_read(seen, process->pid)) {
+			result_note(
+				result,
+				"a process of the command used the card only between two readings, so the memory peaks leave it out");
+			return;
+		}
+	}
 }
 
 static void note_memory_of_neighbours(const struct run_totals *totals,
@@ -205,7 +228,7 @@ static void note_memory_of_neighbours(const struct run_totals *totals,
 	const struct run *run = totals->jobs.run;
 	const struct figure *peak = &run->figures[MEMORY_PEAK];
 
-	if (!figure_is_valid(peak) || (result->checks.count && !is_limited(result, MEMORY_PEAK)))
+	if (!is_shown(result, run, MEMORY_PEAK))
 		return;
 	vec_for_each(card, &run->cards) {
 		const struct card_stats *seen = sensor_stats_card(&totals->sensors, card->id);
@@ -229,6 +252,7 @@ void run_totals_finish(struct run_totals *totals, struct measure_result *result)
 	count_errors_of_cards(totals);
 	sensor_stats_report(&totals->sensors, run);
 	note_memory_of_neighbours(totals, result);
+	note_unread_processes(totals, result);
 	for (size_t index = NO_PHASE + 1; index < totals->log->phases.count; index++)
 		add_phase(totals, index);
 	vec_for_each(phase, &run->phases) {

@@ -16,6 +16,7 @@ void sensor_stats_free(struct sensor_stats *stats)
 		vec_free(&seen->blocks_ns);
 		vec_free(&seen->throttling);
 		vec_free(&seen->phases);
+		vec_free(&seen->read_pids);
 	}
 	vec_free(&stats->cards);
 }
@@ -26,6 +27,14 @@ struct card_stats *sensor_stats_card(const struct sensor_stats *stats, const cha
 		if (streq(seen->card.id, id))
 			return seen;
 	return NULL;
+}
+
+bool card_stats_has_read(const struct card_stats *seen, uint64_t pid)
+{
+	vec_for_each(read, &seen->read_pids)
+		if (*read == pid)
+			return true;
+	return false;
 }
 
 static void keep_text(struct sensor_stats *stats, const char **kept,
@@ -113,6 +122,7 @@ static bool add_process(struct sensor_stats *stats, struct card_stats *seen,
 	bool exited = is_true(process, DRMSCOPE_EXITED);
 	double held = number_or(process, DRMSCOPE_MEMORY_USED_BYTES, NAN);
 	enum process_side side;
+	uint64_t pid;
 
 	if (!streq(text_or(process, DRMSCOPE_KIND, ""), "process") ||
 	    (exited && !bypasses && !number_or_zero(process, DRMSCOPE_BUSY_PERCENT)))
@@ -136,6 +146,9 @@ static bool add_process(struct sensor_stats *stats, struct card_stats *seen,
 	}
 	if (side != SIDE_COMMAND || !has_card_open(process))
 		return false;
+	pid = u64_or(process, DRMSCOPE_PID, 0);
+	if (!card_stats_has_read(seen, pid))
+		*vec_add(&seen->read_pids) = pid;
 	if (!isnan(held))
 		*bytes = isnan(*bytes) ? held : *bytes + held;
 	return true;

@@ -7,7 +7,8 @@ static void note_other_command(struct measure_result *result)
 	const char *old = series_join(&result->series, &result->baseline.command, " ");
 
 	if (*old && !streq(old, series_join(&result->series, &result->series.command, " ")))
-		result_note(result, "the baseline's command was '%s'", old);
+		result_note(result, "the baseline's command was: %s",
+			    series_title(&result->baseline).text);
 }
 
 void gate_match_baseline(struct gate *gate)
