@@ -294,7 +294,7 @@ TEST(bypassing_work_is_estimated_only_if_it_is_the_commands_alone)
 	static const struct {
 		const char *other; /* has such work too */
 		bool known_before;
-		uint64_t others_ms;
+		uint32_t others_ms;
 		enum verdict verdict;
 	} cases[] = {
 		{ NULL, false, 0, VERDICT_FAIL },
@@ -319,6 +319,33 @@ TEST(bypassing_work_is_estimated_only_if_it_is_the_commands_alone)
 			continue;
 		EXPECT_NUMBER(2e9, trial->result.checks.items->value);
 		EXPECT_CONTAINS(notes_of(trial), "GPU time is an estimate");
+	}
+}
+
+TEST(a_card_whose_work_is_not_counted_voids_the_run_if_the_command_used_it)
+{
+	static const struct {
+		const char *cgroup, *lost_events;
+		enum verdict verdict;
+	} cases[] = {
+		{ "job", "null", VERDICT_CANNOT_MEASURE },
+		{ "neighbour", "null", VERDICT_PASS },
+		/* The watch counts this card's time, so it would have reported the command's. */
+		{ "job", "0", VERDICT_PASS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct trial *trial = begin(NULL, "");
+		struct drmscope_record *report = report_of(formatted(
+			"\"jobs\":0},{\"id\":\"second\",\"busy_ns\":1,\"busy_percent\":50,\"lost_events\":%s,\"processes\":[%s]",
+			cases[i].lost_events, process(cases[i].cgroup, GIB, false)));
+
+		add(trial, job_at(trial, 1, 1, 2));
+		sensor_stats_add(&trial->totals.sensors,
+				 &(struct session_snapshot){ .report = report, .stage = RUN_END });
+		drmscope_record_free(report);
+		EXPECT_EQ(cases[i].verdict, verdict_on(trial, GPU_TIME, NULL, 1e9))
+		TH_LOG("case %zu: %s", i, trial->result.reason);
 	}
 }
 

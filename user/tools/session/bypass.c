@@ -127,8 +127,8 @@ static void count_bypassing(const struct sensor_stats *stats, const struct card_
 }
 
 /* For a card that is not in the watch's report, and whose work the watch would not have seen. */
-static void count_untraced(const struct sensor_stats *stats, const struct card_stats *seen,
-			   struct run *run, struct measure_result *result)
+static void count_unwatched(const struct sensor_stats *stats, const struct card_stats *seen,
+			    struct run *run, struct measure_result *result)
 {
 	const bool *worked_for = seen->worked_for;
 	const char *id = seen->card.id;
@@ -169,8 +169,8 @@ void bypass_count(const struct sensor_stats *stats, struct run *run, struct meas
 			result_note(result,
 				    "a neighbour had work on %s that bypasses the scheduler",
 				    seen->card.id);
-		else if (!is_used && seen->untraced)
-			count_untraced(stats, seen, run, result);
+		else if (!is_used && seen->unwatched)
+			count_unwatched(stats, seen, run, result);
 	}
 	if (stats->follows_pid && stats->has_no_watch && !run->cards.count && !run->uncounted) {
 		run_set_unavailable(run, SUM_OF_JOBS, DRMSCOPE_NO_SUCH_READING,

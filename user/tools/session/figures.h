@@ -69,7 +69,8 @@ struct card_stats {
 	bool bypassed;		      /* it had work that the scheduler cannot see */
 	bool bypassed_by[SIDE_COUNT]; /* whose work that was */
 	bool bypassed_earlier;	      /* by a process that had exited before the run */
-	bool untraced;		      /* its work is in no watch's report */
+	bool untraced;		      /* its jobs are not counted */
+	bool unwatched; /* not even its processes' total time is in the watch's report */
 	/* By the snapshots' own figures for its processes: */
 	bool worked_for[SIDE_COUNT];
 	double command_ns;

@@ -45,8 +45,8 @@ struct run *measure_run(struct measure *measure, char *const *argv, struct serie
 			enum run_role role, size_t number);
 /* Removes a run that was a warm-up. */
 void measure_drop_run(struct series *series);
-/* The function of the option --skip. Its context is the series. */
-void measure_skip(void *series, const char *phase);
+/* The function of the option --skip. @context is the series. */
+void measure_skip(void *context, const char *phase);
 
 /*
  * If an --export file cannot be written, these two print why and return false. The first exits with

@@ -70,20 +70,26 @@ static void raise_peak(struct figure *peak, double value)
 	peak->sampled = true;
 }
 
+/* The share of the latest interval that the phase with @index had. @log may be NULL. */
+static double recent_share(const struct phase_log *log, size_t index, double interval_ns)
+{
+	return log && interval_ns ? log->phases.items[index].recent_ns / interval_ns :
+				    index == NO_PHASE;
+}
+
 /* The interval's energy is shared among the phases in proportion to their time in it. */
 static void add_energy(struct sensor_stats *stats, struct card_stats *seen,
 		       const struct drmscope_record *device)
 {
 	const struct drmscope_value *value = drmscope_record_get(device, DRMSCOPE_ENERGY_JOULES);
-	size_t count = stats->phases ? stats->phases->phases.count : 1;
+	const struct phase_log *log = stats->phases;
+	size_t count = log ? log->phases.count : 1;
 	double gain = number_in(value) - seen->joules, interval_ns = 0;
 
-	for (size_t i = 0; stats->phases && i < count; i++)
-		interval_ns += stats->phases->phases.items[i].recent_ns;
+	for (size_t i = 0; log && i < count; i++)
+		interval_ns += log->phases.items[i].recent_ns;
 	for (size_t i = 0; i < count; i++) {
-		double share = interval_ns ?
-				       stats->phases->phases.items[i].recent_ns / interval_ns :
-				       i == NO_PHASE;
+		double share = recent_share(log, i, interval_ns);
 		struct figure *energy = &figures_of(seen, i)[ENERGY];
 
 		if (share && valid_or_keep_reason(stats, energy, value)) {
@@ -262,7 +268,10 @@ static void add_interval(struct sensor_stats *stats, struct card_stats *seen,
 		*time = figure_of(time->value + busy_ns);
 	seen->covered_ns += interval_ns;
 	seen->bypassed |= number_or_zero(device, DRMSCOPE_BYPASSES_SCHEDULER) > 0;
-	seen->untraced |= stats->has_no_watch || !valid_value(device, DRMSCOPE_JOBS);
+	seen->untraced |= !valid_value(device, DRMSCOPE_JOBS);
+	/* A card has `lost_events` if the BPF programs count on it, even if only total times. */
+	seen->unwatched |= stats->has_no_watch ||
+			   (seen->untraced && !valid_value(device, DRMSCOPE_LOST_EVENTS));
 	seen->blocks_sampled |= u64_or(device, DRMSCOPE_BLOCK_SAMPLES, 0) > 0;
 	add_energy(stats, seen, device);
 	add_throttling(stats, seen, device);
@@ -306,7 +315,7 @@ void sensor_stats_add(struct sensor_stats *stats, const struct session_snapshot 
 			add_interval(stats, seen, device, interval_ns, stage == RUN_END);
 		/* For NVIDIA's cards, nvidia_cards.c checks whether any work was missed. */
 		if (snapshot->nvidia && nvidia_cards_find(snapshot->nvidia, device))
-			seen->untraced = false;
+			seen->untraced = seen->unwatched = false;
 	}
 	if (stats->timeline)
 		(stage == RUN_BEFORE ? timeline_prepare : timeline_add)(stats->timeline, report);

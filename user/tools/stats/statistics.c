@@ -126,7 +126,7 @@ bool ratio_of(const double *old, size_t old_count, const double *new, size_t new
 	size_t pairs = old_count * new_count;
 	double *ratios;
 
-	if (!pairs || pairs_beyond_bound(old_count, new_count, 1) < 0)
+	if (!old_count || !new_count || pairs_beyond_bound(old_count, new_count, 1) < 0)
 		return false;
 	ratios = need_memory(calloc(pairs, sizeof(*ratios)));
 	for (size_t i = 0; i < pairs; i++)
