@@ -89,7 +89,7 @@ static __always_inline __u64 cgroups_stamp(const struct task_struct *task)
 {
 	const struct css_set *set = task->cgroups;
 
-	return set->dfl_cgrp->kn->id + first_hash(as_number((__u64)set));
+	return set->dfl_cgrp->self.serial_nr + first_hash(as_number((__u64)set));
 }
 
 #endif

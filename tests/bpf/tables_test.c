@@ -227,7 +227,7 @@ TEST(process_that_moves_is_charged_to_its_new_cgroup)
 	struct fake_sched *gfx = new_ring("gfx");
 
 	fire_done(submit(gfx, task, 0), 1 * MS);
-	task->node.id = 11;
+	task->node.id = task->cgroup.self.serial_nr = 11;
 	fire_done(submit(gfx, task, 1 * MS), 4 * MS);
 	EXPECT_EQ(3 * MS, cgroup_of(task)->busy_ns);
 	EXPECT_EQ(4 * MS, process_of(task)->busy_ns);

@@ -88,9 +88,10 @@ static inline struct fake_task *new_task(int pid, __u64 cgroup_id)
 	};
 	t->cgroups = (struct css_set){ &t->cgroup, { &t->link.cgrp_link } };
 	t->link = (struct cgrp_cset_link){ &t->cgroup, { &t->cgroups.cgrp_links } };
-	t->cgroup = (struct cgroup){
-		.self = { &t->cgroup, &root.self }, .level = 1, .kn = &t->node, .root = &unified
-	};
+	t->cgroup = (struct cgroup){ .self = { &t->cgroup, &root.self, cgroup_id },
+				     .level = 1,
+				     .kn = &t->node,
+				     .root = &unified };
 	t->node = (struct kernfs_node){ .name = "g", .id = cgroup_id };
 	return t;
 }
