@@ -89,11 +89,12 @@ static void explain_failure(const char *dir, int err, struct unavailable *why)
 				strerror(-err));
 }
 
-/* If someone has removed a link by hand, the maps no longer count. */
+/* If someone has removed a link by hand, the maps no longer count. 0.1.0 had no `kfd_users`. */
 static bool has_all_pins(const char *dir)
 {
 	for (enum object object = 0; object < LINK_KILL; object++)
-		if (access(pin_path(dir, object_names[object]).text, F_OK))
+		if (object != MAP_KFD_USERS &&
+		    access(pin_path(dir, object_names[object]).text, F_OK))
 			return false;
 	return true;
 }
