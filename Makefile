@@ -143,4 +143,5 @@ clean:
 include install.mk
 include tests/tests.mk
 
--include $(shell find $(O) -name '*.d' 2>/dev/null)
+# The release tests unpack systems in $(O)/install, which have names such as invoke-rc.d.
+-include $(shell find $(O) -path $(O)/install -prune -o -name '*.d' -print 2>/dev/null)
