@@ -285,6 +285,28 @@ TEST(memory_adds_up_to_byte_seconds_where_it_is_known)
 	}
 }
 
+static void ended_job(const char *job, double busy, uint64_t idle_s)
+{
+	record_u64(job_step(job, 0, REMOVED, busy), DRMSCOPE_IDLE_NS, "clock", idle_s * NS_PER_SEC);
+}
+
+TEST(a_job_that_is_listed_again_after_a_migration_of_the_pins_is_not_charged_again)
+{
+	start_empty();
+	ended_job("old", 5, 0);
+	reading(1);
+	begin();
+	reading(100);
+	begin();
+	ended_job("old", 5, 200);
+	/* This one ran just after the previous reading. */
+	ended_job("new", 7, 99);
+	reading(100);
+	EXPECT_NUMBER(5, sample(page(), JOB, "old"));
+	EXPECT_NUMBER(5, sample(page(), BUSY, "old"));
+	EXPECT_NUMBER(7, sample(page(), JOB, "new"));
+}
+
 TEST(what_no_page_showed_of_a_retired_tenant_goes_to_other)
 {
 	start_empty();

@@ -4,6 +4,8 @@
 #include "format/prometheus.h"
 
 #define KEY_PART_BYTES 256
+/* Less than the minute for which reports list an ended tenant, and more than a report takes. */
+#define LISTED_FOR_SECONDS 30
 
 /* In the order in which they are visited. */
 enum tenant_state {
@@ -83,7 +85,19 @@ static void balance_with_rings(struct gain *gain, struct series *given)
 	}
 }
 
-static void measure(struct gains *gains, const struct drmscope_record *device,
+/*
+ * When `attach` has migrated the pins, a report lists again the tenants that ended long ago. They
+ * have been forgotten here, but their totals were passed on while the reports first listed them.
+ */
+static bool ended_long_ago(const struct gains *gains, const struct drmscope_record *tenant)
+{
+	return !gains->gain.is_baseline && state_of(tenant) == TENANT_ENDED &&
+	       number_or_zero(tenant, DRMSCOPE_IDLE_NS) / NS_PER_SEC >
+		       gains->interval_seconds + LISTED_FOR_SECONDS;
+}
+
+/* Fills in gains->gain. Returns false if there is nothing to pass on. */
+static bool measure(struct gains *gains, const struct drmscope_record *device,
 		    const struct drmscope_record *tenant, enum tenant_state state)
 {
 	const char *id = text_or(device, DRMSCOPE_ID, "");
@@ -95,6 +109,8 @@ static void measure(struct gains *gains, const struct drmscope_record *device,
 	copy_text(key, KEY_PART_BYTES, id);
 	copy_text(stpcpy(strchr(key, '\0'), " "), KEY_PART_BYTES,
 		  text_or(tenant, DRMSCOPE_INSTANCE, ""));
+	if (ended_long_ago(gains, tenant) && !series_find(&gains->instances, key))
+		return false;
 	instance = series_get(&gains->instances, key, sizeof(*instance));
 	instance->seen.active_ns = gain->now_ns;
 	instance->has_ended = state == TENANT_ENDED;
@@ -114,6 +130,7 @@ static void measure(struct gains *gains, const struct drmscope_record *device,
 		total_get(&gain->counters, PROM_BYTE_SECONDS, NULL)->value =
 			number_or_zero(tenant, DRMSCOPE_MEMORY_USED_BYTES) *
 			gains->interval_seconds;
+	return true;
 }
 
 static void forget_unlisted(struct gains *gains)
@@ -146,10 +163,9 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 	for (enum tenant_state state = TENANT_LIVE; state <= TENANT_OTHER; state++) {
 		for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 			for_each_record(tenant, device, scope) {
-				if (state_of(tenant) != state)
-					continue;
-				measure(gains, device, tenant, state);
-				visit(context, &gains->gain);
+				if (state_of(tenant) == state &&
+				    measure(gains, device, tenant, state))
+					visit(context, &gains->gain);
 			}
 		}
 	}
