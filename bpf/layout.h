@@ -14,7 +14,7 @@
 #define MAX_RINGS     2048
 #define MAX_PROCESSES 8192
 #define MAX_CGROUPS   4096
-#define MAX_KFD_USERS 512
+#define MAX_KFD_USERS 128
 #define MAX_RULES     64
 #define WATCH_SLOTS   4
 

@@ -11,7 +11,6 @@
 /* Added to `outstanding` while a slot is reassigned. Others do not wait, but take another slot. */
 #define TENANT_REASSIGNING (1U << 30)
 
-#define INDEX_SLOTS  16384
 #define INDEX_PROBES 24
 
 /*
@@ -19,13 +18,17 @@
  * found the entry taken and went on. A search ends where that is 0, so it stays short however many
  * tenants have come and gone.
  */
-static __u32 tenant_index[TABLE_COUNT][INDEX_SLOTS];
+static __u32 process_index[2 * MAX_PROCESSES], cgroup_index[2 * MAX_CGROUPS];
 
 #define ONE_KEY_WENT_ON (1U << 16)
 
 static __always_inline __u32 *index_entry(enum tenant_table table, __u64 key, __u32 probe)
 {
-	return &tenant_index[table & 1][probe_hash(key, probe) / (~0ULL / INDEX_SLOTS + 1)];
+	__u64 hash = probe_hash(key, probe);
+
+	if (table == TABLE_PROCESSES)
+		return &process_index[hash / (~0ULL / (2ULL * MAX_PROCESSES) + 1)];
+	return &cgroup_index[hash / (~0ULL / (2ULL * MAX_CGROUPS) + 1)];
 }
 
 static __always_inline void tenant_release(struct tenant_counts *tenant)
