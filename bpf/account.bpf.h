@@ -39,8 +39,8 @@ static __always_inline bool account_queue(__u64 key, __u64 handle, __u64 owner, 
 	job->owner.word = owner;
 	start_waiting(job, ring, owner, !atomic_fetch_add(queued_and_running(ring), ONE_QUEUED));
 	if (unlikely(anyone_watches(now_ns)))
-		job->owner.watched_by =
-			watchers_of(job->owner.tenant_slots[TABLE_PROCESSES], by_current);
+		job->owner.watched_by = watchers_of(job->owner.tenant_slots[TABLE_PROCESSES],
+						    by_current ? bpf_get_current_task() : 0);
 	job_publish(job, key);
 	return true;
 }

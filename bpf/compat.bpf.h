@@ -84,6 +84,12 @@ struct nsproxy {
 	struct cgroup_namespace *cgroup_ns;
 };
 
+struct cred {
+	struct {
+		__u32 val;
+	} uid;
+};
+
 struct task_struct {
 	unsigned int flags;
 	int tgid;
@@ -91,6 +97,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	__u64 start_boottime;
+	const struct cred *real_cred;
 	char comm[16];
 	struct nsproxy *nsproxy;
 	struct css_set *cgroups;

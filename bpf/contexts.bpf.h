@@ -123,15 +123,13 @@ __noinline __u64 owner_cached(__u64 id, __u32 ring_slot)
 /* Returns the word of a job_owner that holds the current process and its cgroup. */
 static __always_inline __u64 owner_current(const struct ring_counts *ring, __u32 ring_slot)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
 	union job_owner owner = { .ring_slot = ring_slot };
+	__u64 task = bpf_get_current_task();
 
-	/* A pid has 22 bits. With the start time beside it, a reused pid is a new process. */
-	owner.tenant_slots[TABLE_PROCESSES] = tenant_get(
-		TABLE_PROCESSES, task->group_leader->start_boottime << 22 | (__u32)task->tgid,
-		ring->device_slot);
+	owner.tenant_slots[TABLE_PROCESSES] =
+		tenant_get(TABLE_PROCESSES, process_identity(task), ring->device_slot, task);
 	owner.tenant_slots[TABLE_CGROUPS] =
-		tenant_get(TABLE_CGROUPS, current_cgroup_id(), ring->device_slot);
+		tenant_get(TABLE_CGROUPS, task_cgroup_id(task), ring->device_slot, task);
 	return owner.word;
 }
 

@@ -137,12 +137,12 @@ static __always_inline void kfd_queue_requested(__u64 process, __u64 arguments)
 	user->ended_ns = user->evicted_ns = user->eviction_depth = 0;
 	__builtin_memset(user->evictions, 0, sizeof(user->evictions));
 	user->gpu_id = gpu_id;
-	describe_process(&user->process);
+	describe_process(&user->process, (__u64)task);
 	BPF_CORE_READ_INTO(&user->process.name, task, group_leader, comm);
 	user->process.watch_serial = READ_ONCE(all->serial);
-	user->process.watched_by = watches_above_current();
-	user->cgroup_id = current_cgroup_id();
-	format_cgroup_path(&user->cgroup_path, current_cgroup());
+	user->process.watched_by = watches_above((__u64)task);
+	user->cgroup_id = task_cgroup_id((__u64)task);
+	format_cgroup_path(&user->cgroup_path, task_cgroup((__u64)task));
 	__sync_lock_test_and_set(&user->since_ns, bpf_ktime_get_ns());
 	kfd_changed();
 }

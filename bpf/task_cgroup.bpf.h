@@ -68,14 +68,14 @@ __noinline __u64 billed_cgroup(__u64 address)
 	return choice.best;
 }
 
-__noinline __u64 current_cgroup(void)
+__noinline __u64 task_cgroup(__u64 task)
 {
-	return billed_cgroup(as_number((__u64)bpf_get_current_task_btf()->cgroups));
+	return billed_cgroup((__u64)BPF_CORE_READ((const struct task_struct *)task, cgroups));
 }
 
-__noinline __u64 current_cgroup_id(void)
+__noinline __u64 task_cgroup_id(__u64 task)
 {
-	const struct cgroup *cgroup = (const struct cgroup *)current_cgroup();
+	const struct cgroup *cgroup = (const struct cgroup *)task_cgroup(task);
 	__u64 hierarchy = BPF_CORE_READ(cgroup, root, hierarchy_id);
 
 	return hierarchy << CGROUP_HIERARCHY_SHIFT | BPF_CORE_READ(cgroup, kn, id);

@@ -120,17 +120,22 @@ __noinline int tenant_make_room(__u32 table)
 	return slot;
 }
 
-__noinline int describe_process(struct process_counts *process)
+static __always_inline const struct task_struct *leader_of(__u64 task)
 {
-	struct task_struct *leader = bpf_get_current_task_btf()->group_leader;
+	return BPF_CORE_READ((const struct task_struct *)task, group_leader);
+}
+
+__noinline int describe_process(struct process_counts *process, __u64 task)
+{
+	const struct task_struct *leader = leader_of(task);
 	const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
 
 	if (!process)
 		return 0;
-	process->pid = leader->tgid;
-	process->uid = bpf_get_current_uid_gid();
-	process->start_boottime_ns = leader->start_boottime;
+	process->pid = BPF_CORE_READ(leader, tgid);
+	process->uid = BPF_CORE_READ((const struct task_struct *)task, real_cred, uid.val);
+	process->start_boottime_ns = BPF_CORE_READ(leader, start_boottime);
 	process->first_queued_ns = bpf_ktime_get_ns();
 	process->watch_serial = 0;
 	process->watched_by = 0;
@@ -146,14 +151,14 @@ __noinline int describe_process(struct process_counts *process)
 	return 0;
 }
 
-static __always_inline int describe_cgroup(__u32 slot, __u64 id)
+static __always_inline int describe_cgroup(__u32 slot, __u64 id, __u64 task)
 {
 	struct cgroup_counts *cgroup = table_at(cgroups, slot);
 
 	if (!cgroup)
 		return 0;
 	cgroup->id = id;
-	return format_cgroup_path((struct cgroup_path *)cgroup->path, current_cgroup());
+	return format_cgroup_path((struct cgroup_path *)cgroup->path, task_cgroup(task));
 }
 
 /* Returns the held @slot, or gives it up for one that another CPU has just given to the same key.
@@ -181,10 +186,10 @@ static long make_room_step(__u32 round, struct search *search)
 }
 
 /*
- * Finds the current task's process or cgroup, which @identity names, or gives it a slot. Returns
+ * Finds the process or cgroup of @task, which @identity names, or gives it a slot. Returns
  * the slot, held. If every slot has jobs outstanding, that is the slot of the unknown tenant.
  */
-__noinline int tenant_get(__u32 table, __u64 identity, __u32 device_slot)
+__noinline int tenant_get(__u32 table, __u64 identity, __u32 device_slot, __u64 task)
 {
 	__u64 key = identity * MAX_DEVICES + device_slot;
 	__u32 slot = index_search(table, key);
@@ -202,12 +207,20 @@ __noinline int tenant_get(__u32 table, __u64 identity, __u32 device_slot)
 	tenant->kind = TENANT_NAMED;
 	tenant->device_slot = device_slot;
 	if (table == TABLE_PROCESSES)
-		describe_process(table_at(processes, slot));
+		describe_process(table_at(processes, slot), task);
 	else
-		describe_cgroup(slot, identity);
+		describe_cgroup(slot, identity, task);
 	__sync_lock_test_and_set(&tenant->key, key);
 	atomic_add(&tenant->outstanding, 1 - TENANT_REASSIGNING);
 	return tenant_publish(table, slot);
+}
+
+/* A pid has 22 bits. With the start time beside it, a reused pid is a new process. */
+__noinline __u64 process_identity(__u64 task)
+{
+	const struct task_struct *leader = leader_of(task);
+
+	return BPF_CORE_READ(leader, start_boottime) << 22 | (__u32)BPF_CORE_READ(leader, tgid);
 }
 
 /* Enters a slot that the loader has filled from older pins into the index. Its key is unique. */

@@ -143,8 +143,8 @@ static __noinline void totals_header(struct seq_file *seq)
 		       "\"since_realtime_ns\":%llu,"
 		       "\"lost_events\":%llu,\"reader_cgroup_id\":%llu,\"reader_cgroup\":\"",
 		       bpf_ktime_get_ns(), shared->since_ns, shared->since_realtime_ns,
-		       shared->lost_events, current_cgroup_id());
-	format_cgroup_path(&path, current_cgroup());
+		       shared->lost_events, task_cgroup_id(bpf_get_current_task()));
+	format_cgroup_path(&path, task_cgroup(bpf_get_current_task()));
 	print_name(seq, path.text, PATH_BYTES);
 	BPF_SEQ_PRINTF(seq, "\"}\n");
 }

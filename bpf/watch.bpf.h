@@ -55,20 +55,20 @@ static long ancestry_step(__u32 depth, struct ancestry *ancestry)
 	return LOOP_ON;
 }
 
-/* The slots from whose roots the current process descends. */
-static __always_inline int watches_above_current(void)
+/* The slots from whose roots the process of @task descends. */
+static __always_inline int watches_above(__u64 task)
 {
-	struct ancestry ancestry = { .task = bpf_get_current_task() };
+	struct ancestry ancestry = { .task = task };
 
 	bpf_loop(MAX_ANCESTORS, ancestry_step, &ancestry, 0);
 	return ancestry.slots;
 }
 
 /*
- * The slots from whose roots a process descends. That can be worked out only while the process
- * @is_current, so the answer is kept in its slot.
+ * The slots from whose roots a process descends. That can be worked out only from a @task of the
+ * process, which is 0 if the caller has none, so the answer is kept in its slot.
  */
-__noinline int watchers_of(__u32 process_slot, bool is_current)
+__noinline int watchers_of(__u32 process_slot, __u64 task)
 {
 	struct process_counts *process = table_at(processes, process_slot);
 	const struct watches *all = table_at(watches, 0);
@@ -78,9 +78,9 @@ __noinline int watchers_of(__u32 process_slot, bool is_current)
 		return 0;
 	serial = READ_ONCE(all->serial);
 	if (process->watch_serial != serial) {
-		if (!is_current)
+		if (!task)
 			return 0;
-		process->watched_by = watches_above_current();
+		process->watched_by = watches_above(task);
 		order_memory();
 		process->watch_serial = serial;
 	}

@@ -237,7 +237,7 @@ TEST(process_has_its_real_uid)
 {
 	struct fake_task *task = new_task(100, 10);
 
-	native.uid = 1234;
+	task->cred.uid.val = 1234;
 	submit(new_ring("gfx"), task, 0);
 	EXPECT_EQ(1234, process_of(task)->uid);
 }

@@ -29,6 +29,7 @@ struct fake_sched {
 struct fake_task {
 	struct task_struct task;
 	struct pid pid;
+	struct cred cred;
 	struct css_set cgroups;
 	struct cgrp_cset_link link;
 	struct cgroup cgroup;
@@ -83,6 +84,7 @@ static inline struct fake_task *new_task(int pid, __u64 cgroup_id)
 		.group_leader = &t->task,
 		.thread_pid = &t->pid,
 		.start_boottime = ++started_ns,
+		.real_cred = &t->cred,
 		.comm = "task",
 		.cgroups = &t->cgroups,
 	};

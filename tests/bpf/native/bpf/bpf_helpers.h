@@ -20,7 +20,6 @@
 static __thread struct {
 	__u64 now_ns;
 	struct task_struct *task;
-	__u32 uid;
 } native;
 
 /* See stops.h. */
@@ -56,7 +55,6 @@ static inline void *native_lookup(void *values_address, size_t entries, size_t v
 
 #define bpf_get_current_task_btf() native.task
 #define bpf_get_current_task()	   ((__u64)native.task)
-#define bpf_get_current_uid_gid()  ((__u64)100 << 32 | native.uid)
 
 /* Like the kernel's, this survives any address. */
 static inline long bpf_probe_read_kernel(void *to, __u32 size, const void *from)
