@@ -187,9 +187,18 @@ static __always_inline void charge_tenant(struct tenant_counts *tenant,
 	tenant_release(tenant);
 }
 
-/* Adds a job that has left its ring to all other totals. */
+/* Whether the time of the job's tenants comes from the hardware's counters; see run_times.bpf.h. */
+static __always_inline bool has_run_times(const struct job *job)
+{
+	const struct process_counts *process =
+		table_at(processes, job->owner.tenant_slots[TABLE_PROCESSES]);
+
+	return process && process->has_run_times;
+}
+
+/* Adds a job that has left its ring to all other totals. Its tenants get its time if @with_time. */
 static __always_inline void charge_job(const struct job *job, struct ring_counts *ring,
-				       __u64 started_ns, __u64 done_ns, __u32 cause)
+				       __u64 started_ns, __u64 done_ns, __u32 cause, bool with_time)
 {
 	struct device_counts *device;
 	__u64 busy_ns, wait_ns;
@@ -203,6 +212,8 @@ static __always_inline void charge_job(const struct job *job, struct ring_counts
 	wait_ns = elapsed(job->queued_ns, started_ns);
 	ring->last_done_ns = done_ns;
 	charge_ring(ring, job->owner.ring_slot, busy_ns, wait_ns);
+	if (!with_time)
+		busy_ns = 0;
 	charge_tenant(tenant_at(TABLE_PROCESSES, job->owner.tenant_slots[TABLE_PROCESSES]), ring,
 		      busy_ns, wait_ns);
 	charge_tenant(tenant_at(TABLE_CGROUPS, job->owner.tenant_slots[TABLE_CGROUPS]), ring,
@@ -229,7 +240,7 @@ __noinline int account_end(const struct job *job, __u64 started_ns, __u64 done_n
 	else
 		next_is_skipped = leave_ring(job, ring, timeline_at(job->owner.ring_slot),
 					     started_ns, done_ns);
-	charge_job(job, ring, started_ns, done_ns, cause);
+	charge_job(job, ring, started_ns, done_ns, cause, !has_run_times(job));
 	return next_is_skipped;
 }
 

@@ -34,8 +34,17 @@ struct upid {
 	struct pid_namespace *ns;
 };
 
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
 struct pid {
 	unsigned int level;
+	struct hlist_head tasks[1];
 	struct upid numbers[1];
 };
 
@@ -64,6 +73,7 @@ struct cgroup {
 
 struct list_head {
 	struct list_head *next;
+	struct list_head *prev;
 };
 
 struct css_set {
@@ -96,6 +106,7 @@ struct task_struct {
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
 	__u64 start_boottime;
 	const struct cred *real_cred;
 	char comm[16];

@@ -147,7 +147,7 @@ static __always_inline bool job_ended_in_order(struct job *job, __u64 done_ns)
 		return false;
 	if (unlikely(leave_ring(job, ring, timeline, started_ns, done_ns)))
 		recover_timeline(job->owner.ring_slot);
-	charge_job(job, ring, started_ns, done_ns, CAUSE_NONE);
+	charge_job(job, ring, started_ns, done_ns, CAUSE_NONE, true);
 	job_free(job);
 	return true;
 }

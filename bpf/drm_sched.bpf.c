@@ -4,15 +4,19 @@
  *
  *	drm_sched*.bpf.h	the front end, which reads the DRM scheduler's events
  *	kfd.bpf.h		the front end for ROCm's queues
+ *	i915.bpf.h, xe.bpf.h	the front ends for Intel's counters of run time
  *	core.bpf.h		the accounting, which knows no driver; start with timelines.bpf.h
+ *	run_times.bpf.h		the same for counters of run time
  *	iter.bpf.h		what the iterators print, with summary.bpf.h and totals.h
  *
  * The loader chooses the typed or the untyped programs, and the tracepoints' old or new names.
  */
 #include "drm_sched.bpf.h"
+#include "i915.bpf.h"
 #include "kfd.bpf.h"
 #include "summary.bpf.h"
 #include "totals.h"
+#include "xe.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -121,6 +125,66 @@ SEC("?kprobe")
 int drmscope_kfd_on(const __u64 *registers)
 {
 	kfd_apply(ARGUMENT(registers, 0), KFD_RESTORE, 0);
+	return 0;
+}
+
+/* intel_hooks.c names the functions and tracepoints of these. */
+
+#define UNTYPED(pointer) ((const void *)as_number(pointer))
+
+SEC("?tp_btf")
+int BPF_PROG(drmscope_i915_add, __u64 request)
+{
+	i915_submitted(BPF_CORE_READ((const struct i915_request *)UNTYPED(request), context));
+	return 0;
+}
+
+SEC("?fexit")
+int BPF_PROG(drmscope_i915_run, __u64 ce)
+{
+	i915_count(UNTYPED(ce), i915_total_ns(UNTYPED(ce)));
+	return 0;
+}
+
+SEC("?fexit")
+int BPF_PROG(drmscope_i915_get, __u64 ce, __u64 total_ns)
+{
+	i915_total_read(UNTYPED(ce), total_ns);
+	return 0;
+}
+
+SEC("?tp_btf")
+int BPF_PROG(drmscope_i915_end, __u64 context)
+{
+	queue_ended(as_number(context));
+	return 0;
+}
+
+SEC("?tp_btf")
+int BPF_PROG(drmscope_xe_new, __u64 q)
+{
+	xe_queue_created(UNTYPED(q));
+	return 0;
+}
+
+SEC("?fentry")
+int BPF_PROG(drmscope_xe_get, __u64 q)
+{
+	xe_before_update(UNTYPED(q));
+	return 0;
+}
+
+SEC("?fexit")
+int BPF_PROG(drmscope_xe_run, __u64 q)
+{
+	xe_after_update(UNTYPED(q));
+	return 0;
+}
+
+SEC("?fexit")
+int BPF_PROG(drmscope_xe_end, __u64 q)
+{
+	queue_ended(as_number(q));
 	return 0;
 }
 

@@ -27,6 +27,7 @@ __noinline int describe_executing(struct executing_job *executing, __u32 timelin
 		return NO_SLOT;
 	executing->ring_slot = job->owner.ring_slot;
 	executing->started_ns = max(job->run_ns, stamp_past_ns(head));
+	executing->has_run_times = has_run_times(job);
 	ring = table_at(rings, executing->ring_slot);
 	for (int table = 0; table < TABLE_COUNT; table++) {
 		const struct tenant_counts *tenant =
@@ -107,7 +108,7 @@ __noinline int add_executing(struct tenant_time *time, __u32 timeline_slot)
 	struct executing_job job = {};
 	const struct ring_counts *ring;
 
-	if (!time || describe_executing(&job, timeline_slot) == NO_SLOT ||
+	if (!time || describe_executing(&job, timeline_slot) == NO_SLOT || job.has_run_times ||
 	    (time->table == TABLE_PROCESSES ? job.tenant_slots[TABLE_PROCESSES] :
 					      job.tenant_slots[TABLE_CGROUPS]) != time->slot)
 		return 0;
@@ -173,6 +174,17 @@ static __always_inline __u64 device_shader_busy_ns(const struct device_counts *d
 	order_memory();
 	stamp = READ_ONCE(device->busy_rings);
 	return busy_ns + (shaders_are_busy(stamp) ? elapsed(stamp_past_ns(stamp), now_ns) : 0);
+}
+
+/* On such a card the figures of jobs, or of time, are unknown and not 0. */
+static __always_inline bool lacks_jobs(const struct device_counts *device)
+{
+	return device->flags & DEVICE_NO_JOBS;
+}
+
+static __always_inline bool lacks_time(const struct device_counts *device)
+{
+	return device->flags == DEVICE_NO_JOBS;
 }
 
 struct device_jobs {
@@ -284,15 +296,17 @@ static __always_inline void print_owner(struct seq_file *seq, const struct proce
 _Static_assert(FIRST_CGROUP_ROW + CGROUP_SLOTS <= ROWS_PER_KEY * PROCESS_SLOTS, "too few keys");
 _Static_assert(TIMELINE_SLOTS + JOB_SLOTS <= JOBS_PER_KEY * PROCESS_SLOTS, "too few keys");
 
-/* The name of a tenant's device, or NULL if the tenant has nothing to show. */
-static __always_inline const char *shown_device(const struct tenant_counts *tenant)
+/* A tenant's device, or NULL if the tenant has nothing to show. */
+static __always_inline const struct device_counts *shown_device(const struct tenant_counts *tenant)
 {
-	const struct device_counts *device;
+	const struct device_counts *device = tenant ? table_at(devices, tenant->device_slot) : NULL;
 
-	if (!tenant || !tenant->key || !(tenant->jobs || tenant->outstanding))
+	if (!tenant || !tenant->key || !device)
 		return NULL;
-	device = table_at(devices, tenant->device_slot);
-	return device ? device->name : NULL;
+	return tenant->jobs || tenant->outstanding || tenant->busy_ns ||
+			       (device->flags && tenant->kind == TENANT_NAMED) ?
+		       device :
+		       NULL;
 }
 
 #endif

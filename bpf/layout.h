@@ -48,8 +48,11 @@ struct ring_rule {
 	__u8 flags;
 };
 
-#define STATE_TYPED	(1 << 0) /* the tracepoints' arguments are described by BTF */
-#define STATE_KILL_HOOK (1 << 1) /* jobs killed in the queue are reported as they die */
+#define STATE_TYPED	   (1 << 0) /* the tracepoints' arguments are described by BTF */
+#define STATE_KILL_HOOK	   (1 << 1) /* jobs killed in the queue are reported as they die */
+#define STATE_NO_SCHEDULER (1 << 2) /* its module was not loaded, so no job is seen */
+#define STATE_I915	   (1 << 3) /* the driver's hooks are attached */
+#define STATE_XE	   (1 << 4)
 
 /* The map `state` has one of these. Its first member is the same in every layout. */
 struct state {
@@ -99,6 +102,11 @@ static inline int shaders_are_busy(__u64 busy_rings)
 	return (__u16)busy_rings >= BUSY_SHADER_RING;
 }
 
+/* Its tenants' times come from the hardware's counter for each queue, and not from jobs. */
+#define DEVICE_RUN_TIMES (1 << 0)
+/* Its jobs cannot be seen, so all counts of jobs and waits stay 0. `busy_ns` is a lower bound. */
+#define DEVICE_NO_JOBS (1 << 1)
+
 /* A reader adds the time since `busy_rings` changed, if its number is not 0. */
 struct device_counts {
 	char name[NAME_BYTES];
@@ -110,6 +118,10 @@ struct device_counts {
 	__u64 lost_events;
 	__u64 migrated_ns; /* the two totals at `attached_ns` */
 	__u64 migrated_shader_ns;
+	__u32 flags;
+	__u32 run_time_changes; /* rises after each change to a tenant's run time or open queues */
+	/* The queues' run time on each kind of engine, divided by the number of such engines. */
+	__u64 engines_ns[ENGINE_COUNT];
 } __attribute__((aligned(64)));
 
 /* A reader adds the time since `started_ns`, which moves on before `busy_ns` rises. */
@@ -186,6 +198,8 @@ struct process_counts {
 	__u16 cgroup_generation;
 	__u32 watch_serial; /* of the watches for which `watched_by` was worked out */
 	__u8 watched_by;
+	__u8 has_run_times; /* its queues' counters give its time, and its jobs add none */
+	__u32 open_queues;  /* that have yet to give their last figure */
 };
 
 /* From the host's root. One that is too long keeps its last parts, and starts with no slash. */
@@ -224,7 +238,7 @@ struct executing_job {
 	__u64 earlier_ns[TABLE_COUNT]; /* the owners' totals on this engine, excluding this job */
 	__u16 ring_slot;
 	__u16 tenant_slots[TABLE_COUNT];
-	__u16 unused;
+	__u16 has_run_times; /* as in its process */
 };
 
 /* The map `watches` has one of these, and is the only one that readers write. */

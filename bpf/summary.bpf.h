@@ -5,22 +5,33 @@
 
 #include "iter.bpf.h"
 
+static __always_inline void summary_time(struct seq_file *seq, const struct device_counts *device,
+					 __u64 busy_ns)
+{
+	if (lacks_time(device))
+		BPF_SEQ_PRINTF(seq, "%-14s            - ", device->name);
+	else
+		BPF_SEQ_PRINTF(seq, "%-14s %12llu ", device->name, busy_ns / NS_PER_MS);
+}
+
 static __always_inline void summary_tenant(struct seq_file *seq, enum tenant_table table,
 					   __u32 slot, const struct tenant_counts *tenant,
-					   const char *device)
+					   const struct device_counts *device)
 {
 	struct tenant_time time = { .table = table, .slot = slot };
-	__u64 busy_ns = tenant_busy_ns(&time);
 
-	BPF_SEQ_PRINTF(seq, "%-14s %12llu %10llu %7llu %12llu %12llu ", device, busy_ns / NS_PER_MS,
-		       tenant->jobs, tenant->errors, tenant->wait_ns / NS_PER_MS,
-		       tenant->wait_others_ns / NS_PER_MS);
+	summary_time(seq, device, tenant_busy_ns(&time));
+	if (lacks_jobs(device))
+		BPF_SEQ_PRINTF(seq, "         -       -            -            - ");
+	else
+		BPF_SEQ_PRINTF(seq, "%10llu %7llu %12llu %12llu ", tenant->jobs, tenant->errors,
+			       tenant->wait_ns / NS_PER_MS, tenant->wait_others_ns / NS_PER_MS);
 }
 
 static __noinline void summary_process(struct seq_file *seq, __u32 slot)
 {
 	const struct process_counts *process = table_at(processes, slot);
-	const char *device = shown_device((const struct tenant_counts *)process);
+	const struct device_counts *device = shown_device((const struct tenant_counts *)process);
 
 	if (!slot)
 		BPF_SEQ_PRINTF(
@@ -36,7 +47,7 @@ static __noinline void summary_process(struct seq_file *seq, __u32 slot)
 static __noinline void summary_cgroup(struct seq_file *seq, __u32 slot)
 {
 	const struct cgroup_counts *cgroup = table_at(cgroups, slot);
-	const char *device = shown_device((const struct tenant_counts *)cgroup);
+	const struct device_counts *device = shown_device((const struct tenant_counts *)cgroup);
 
 	if (!slot)
 		BPF_SEQ_PRINTF(
@@ -75,9 +86,13 @@ static __noinline void summary_device(struct seq_file *seq, __u32 slot)
 	if (!device || !device->name[0])
 		return;
 	open = device_jobs(slot);
-	BPF_SEQ_PRINTF(seq, "%-14s %12llu %10llu %7llu %7u %7u %7llu\n", device->name,
-		       device_busy_ns(device, bpf_ktime_get_ns()) / NS_PER_MS, device->jobs,
-		       device->errors, open.queued, open.running, device->lost_events);
+	summary_time(seq, device, device_busy_ns(device, bpf_ktime_get_ns()));
+	if (lacks_jobs(device))
+		BPF_SEQ_PRINTF(seq, "         -       -       -       - %7llu\n",
+			       device->lost_events);
+	else
+		BPF_SEQ_PRINTF(seq, "%10llu %7llu %7u %7u %7llu\n", device->jobs, device->errors,
+			       open.queued, open.running, device->lost_events);
 }
 
 static __always_inline void summary_header(struct seq_file *seq)

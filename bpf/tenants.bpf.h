@@ -139,6 +139,8 @@ __noinline int describe_process(struct process_counts *process, __u64 task)
 	process->first_queued_ns = bpf_ktime_get_ns();
 	process->watch_serial = 0;
 	process->watched_by = 0;
+	process->has_run_times = false;
+	process->open_queues = 0;
 	for (__u32 i = 0; i < PID_NAMESPACES; i++) {
 		const struct upid *upid =
 			(const void *)((const char *)pid +

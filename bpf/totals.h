@@ -5,21 +5,17 @@
 
 #include "iter.bpf.h"
 
-static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_table table, __u32 slot,
-					  const struct tenant_counts *tenant, const char *device)
+static __always_inline void totals_time(struct seq_file *seq, const struct device_counts *device,
+					__u64 busy_ns)
 {
-	/* This is read first, so that a job that is no longer outstanding is in the totals. */
-	__u32 outstanding = READ_ONCE(tenant->outstanding) % TENANT_REASSIGNING;
-	struct tenant_time time = { .table = table, .slot = slot };
-	__u64 busy_ns = tenant_busy_ns(&time), *ns = time.engines_ns;
+	if (lacks_time(device))
+		BPF_SEQ_PRINTF(seq, "\"device\":\"%s\",\"busy_ns\":null,", device->name);
+	else
+		BPF_SEQ_PRINTF(seq, "\"device\":\"%s\",\"busy_ns\":%llu,", device->name, busy_ns);
+}
 
-	BPF_SEQ_PRINTF(seq,
-		       "\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,\"errors\":%llu,"
-		       "\"wait_ns\":%llu,\"wait_others_ns\":%llu,\"outstanding\":%u,"
-		       "\"slot\":%u,\"generation\":%u,\"last_done_ns\":%llu,",
-		       device, busy_ns, tenant->jobs, tenant->errors, tenant->wait_ns,
-		       tenant->wait_others_ns, outstanding, slot, tenant->generation,
-		       tenant->last_done_ns);
+static __always_inline void totals_engines(struct seq_file *seq, const __u64 *ns)
+{
 	BPF_SEQ_PRINTF(seq,
 		       "\"engines_ns\":{\"graphics\":%llu,\"compute\":%llu,\"copy\":%llu,"
 		       "\"decode\":%llu,\"encode\":%llu,\"video\":%llu,\"other\":%llu}",
@@ -27,15 +23,45 @@ static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_tabl
 		       ns[ENGINE_ENCODE], ns[ENGINE_VIDEO], ns[ENGINE_OTHER]);
 }
 
+static __always_inline void totals_tenant(struct seq_file *seq, enum tenant_table table, __u32 slot,
+					  const struct tenant_counts *tenant,
+					  const struct device_counts *device)
+{
+	/* This is read first, so that a job that is no longer outstanding is in the totals. */
+	__u32 outstanding = READ_ONCE(tenant->outstanding) % TENANT_REASSIGNING;
+	struct tenant_time time = { .table = table, .slot = slot };
+
+	BPF_SEQ_PRINTF(seq, "\",");
+	totals_time(seq, device, tenant_busy_ns(&time));
+	if (lacks_jobs(device))
+		BPF_SEQ_PRINTF(seq, "\"jobs\":null,\"errors\":null,\"wait_ns\":null,"
+				    "\"wait_others_ns\":null,\"outstanding\":null,");
+	else
+		BPF_SEQ_PRINTF(seq,
+			       "\"jobs\":%llu,\"errors\":%llu,\"wait_ns\":%llu,"
+			       "\"wait_others_ns\":%llu,\"outstanding\":%u,",
+			       tenant->jobs, tenant->errors, tenant->wait_ns,
+			       tenant->wait_others_ns, outstanding);
+	BPF_SEQ_PRINTF(seq, "\"slot\":%u,\"generation\":%u,\"last_done_ns\":%llu,", slot,
+		       tenant->generation, tenant->last_done_ns);
+	if (lacks_time(device))
+		BPF_SEQ_PRINTF(seq, "\"engines_ns\":null");
+	else
+		totals_engines(seq, time.engines_ns);
+}
+
 static __noinline void totals_process(struct seq_file *seq, __u32 slot)
 {
 	const struct process_counts *process = table_at(processes, slot);
 	const struct tenant_counts *tenant = (const struct tenant_counts *)process;
-	const char *device = shown_device(tenant);
+	const struct device_counts *device = shown_device(tenant);
 
 	if (!process || !device)
 		return;
 	BPF_SEQ_PRINTF(seq, "{\"type\":\"process\",\"kind\":\"%s\",", kind_name(tenant, "process"));
+	/* Before the times, so that those include the last figure of each queue that has ended. */
+	if (process->has_run_times)
+		BPF_SEQ_PRINTF(seq, "\"open_queues\":%u,", process->open_queues);
 	if (process->kind == TENANT_NAMED)
 		BPF_SEQ_PRINTF(seq, "\"pid\":%u,\"name\":\"", process->pid);
 	else
@@ -58,7 +84,7 @@ static __noinline void totals_cgroup(struct seq_file *seq, __u32 slot)
 {
 	const struct cgroup_counts *cgroup = table_at(cgroups, slot);
 	const struct tenant_counts *tenant = (const struct tenant_counts *)cgroup;
-	const char *device = shown_device(tenant);
+	const struct device_counts *device = shown_device(tenant);
 
 	if (!cgroup || !device)
 		return;
@@ -121,13 +147,25 @@ static __noinline void totals_device(struct seq_file *seq, __u32 slot)
 	if (!device || !device->name[0])
 		return;
 	open = device_jobs(slot);
-	BPF_SEQ_PRINTF(seq,
-		       "{\"type\":\"device\",\"device\":\"%s\",\"busy_ns\":%llu,\"jobs\":%llu,"
-		       "\"errors\":%llu,\"queued\":%u,\"running\":%u,\"lost_events\":%llu,"
-		       "\"slot\":%u,\"shader_busy_ns\":%llu}\n",
-		       device->name, device_busy_ns(device, now_ns), device->jobs, device->errors,
-		       open.queued, open.running, device->lost_events, slot,
-		       device_shader_busy_ns(device, now_ns));
+	BPF_SEQ_PRINTF(seq, "{\"type\":\"device\",");
+	totals_time(seq, device, device_busy_ns(device, now_ns));
+	if (lacks_jobs(device))
+		BPF_SEQ_PRINTF(seq,
+			       "\"jobs\":null,\"errors\":null,\"queued\":null,\"running\":null,"
+			       "\"shader_busy_ns\":null,");
+	else
+		BPF_SEQ_PRINTF(seq,
+			       "\"jobs\":%llu,\"errors\":%llu,\"queued\":%u,\"running\":%u,"
+			       "\"shader_busy_ns\":%llu,",
+			       device->jobs, device->errors, open.queued, open.running,
+			       device_shader_busy_ns(device, now_ns));
+	BPF_SEQ_PRINTF(seq, "\"lost_events\":%llu,\"slot\":%u,\"flags\":%u,\"run_time_changes\":%u",
+		       device->lost_events, slot, device->flags, device->run_time_changes);
+	if (device->flags & DEVICE_RUN_TIMES) {
+		BPF_SEQ_PRINTF(seq, ",");
+		totals_engines(seq, device->engines_ns);
+	}
+	BPF_SEQ_PRINTF(seq, "}\n");
 }
 
 /* A reader in a cgroup namespace cannot otherwise know which paths are its own. */
@@ -140,10 +178,10 @@ static __noinline void totals_header(struct seq_file *seq)
 		return;
 	BPF_SEQ_PRINTF(seq,
 		       "{\"type\":\"header\",\"schema\":1,\"now_ns\":%llu,\"since_ns\":%llu,"
-		       "\"since_realtime_ns\":%llu,"
+		       "\"since_realtime_ns\":%llu,\"flags\":%u,"
 		       "\"lost_events\":%llu,\"reader_cgroup_id\":%llu,\"reader_cgroup\":\"",
 		       bpf_ktime_get_ns(), shared->since_ns, shared->since_realtime_ns,
-		       shared->lost_events, task_cgroup_id(bpf_get_current_task()));
+		       shared->flags, shared->lost_events, task_cgroup_id(bpf_get_current_task()));
 	format_cgroup_path(&path, task_cgroup(bpf_get_current_task()));
 	print_name(seq, path.text, PATH_BYTES);
 	BPF_SEQ_PRINTF(seq, "\"}\n");

@@ -152,16 +152,21 @@ build_simgpu()
 
 	say "building the simulated GPU for kernel $(<"$kernel/release")"
 	cp "$sources"/* .
-	# The host's compiler may be older than the kernel's, and BTF would need pahole. Flags meant
-	# for the project's own build must not reach kbuild.
+	# The host's compiler and pahole may be older than the kernel's. Flags meant for the
+	# project's own build must not reach kbuild.
 	env -i PATH="$PATH" make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" CC=gcc \
 		CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT= CONFIG_DEBUG_INFO_BTF_MODULES= \
-		CONFIG_PAHOLE_VERSION=0 modules
+		CONFIG_PAHOLE_VERSION=0 PAHOLE=false modules
+	# Only the parts that pose as i915 and xe need BTF.
+	ld -r i915.o xe.o -o intel.o
+	pahole --btf_base "$kernel/vmlinux" --skip_encoding_btf_vars --btf_encode_detached btf intel.o
 	objcopy --strip-debug simgpu.ko
-	find . -mindepth 1 ! -name simgpu.ko -delete
+	objcopy --add-section .BTF=btf simgpu.ko simgpu-btf.ko
+	find . -mindepth 1 ! -name 'simgpu*.ko' -delete
 }
 
 # need_simgpu KERNEL SOURCES: sets $simgpu_ko to the module built from the directory SOURCES.
+# simgpu-btf.ko, beside it, is the same module with BTF.
 need_simgpu()
 {
 	local kernel=$cache/kernels/$1 hash

@@ -60,6 +60,7 @@ package_table()
 		lab	busybox-static		busybox
 		lab	cpio			cpio
 		lab	kmod			kmod
+		lab	pahole			dwarves
 		lab	xz-utils		xz
 		lab	zstd			zstd
 		lab	gcc			gcc

@@ -285,7 +285,7 @@ TEST(scheduler_per_queue_is_an_upper_bound_for_each_engine)
 {
 	json_object *device, *truth;
 
-	lab_reset("driver=xe");
+	lab_reset("--no-btf driver=xe"); /* so that xe's own counters cannot be hooked */
 	must("drmscope attach; gpuload --processes 60 --parallel 3 --job 2ms --batch 3 --count 3 --ring gfx --ring copy");
 	device = device_in(lab_report(""), CARD0);
 	truth = lab_truth(CARD0);

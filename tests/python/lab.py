@@ -160,7 +160,17 @@ def test_with_no_privilege_the_time_comes_from_fdinfo():
 
 def test_i915_has_totals_but_no_jobs():
     load_cards("driver=i915")
-    check_totals("no_such_reading")
+    cost = check_totals("no_such_reading")
+    assert (cost.busy_accuracy, cost.sources["gpu_time_ns"]) == ("exact", "intel")
+
+
+def test_on_xe_only_the_phases_are_upper_bounds():
+    load_cards("driver=xe")
+    with drmscope.measure() as cost, drmscope.phase("step"):
+        card = Card().submit(5, 10).wait()
+    near(card.busy_ns(), cost.gpu_time_ns, MS / 20)
+    assert (cost.busy_accuracy, cost.sources["gpu_time_ns"]) == ("exact", "intel")
+    assert cost.phases["step"].busy_accuracy == "upper_bound"
 
 
 def test_rocm_work_is_an_estimate():

@@ -48,9 +48,43 @@ kfd_is_probed_at_every_call()
 	grep -q ' t kfd_ioctl_create_queue$' "$scratch/symbols"
 }
 
+# fires MODULE TRACEPOINT CALLER: a tracepoint is a static call.
+fires()
+{
+	grep -q "\"$2\"" -r user/lib/jobs
+	objdump -dr --disassemble="$3" "$1" >"$scratch/code"
+	grep -qE "R_X86_64_PLT32\s+__SCT__tp_func_$2-" "$scratch/code"
+}
+
+# i915_is_hooked_at_every_call DRIVERS KERNEL
+i915_is_hooked_at_every_call()
+{
+	local module=$1/i915/i915.ko
+
+	called "$module" lrc_update_runtime process_csb
+	[[ $2 == 6.1 ]] ||
+		called "$module" lrc_update_runtime guc_context_update_stats guc_context_unpin
+	called "$module" intel_context_get_total_runtime_ns i915_drm_client_fdinfo
+	fires "$module" i915_request_add i915_gem_do_execbuffer
+	fires "$module" i915_context_free i915_gem_context_release_work
+}
+
+xe_is_hooked_at_every_call()
+{
+	local module=$1/xe/xe.ko
+
+	called "$module" xe_exec_queue_update_run_ticks xe_exec_queue_fini \
+		'xe_drm_client_fdinfo|show_run_ticks.*'
+	called "$module" xe_exec_queue_fini '__guc_exec_queue_fini_async|guc_exec_queue_do_destroy'
+	fires "$module" xe_exec_queue_create guc_exec_queue_init
+}
+
 for kernel in 6.1 6.12 new; do
 	need_kernel $kernel
 	need_drivers $kernel
 	# shellcheck disable=SC2154
 	check "kfd_is_probed_at_every_call on $kernel" kfd_is_probed_at_every_call "$drivers"
+	check "i915_is_hooked_at_every_call on $kernel" i915_is_hooked_at_every_call "$drivers" $kernel
+	[[ $kernel == 6.1 ]] ||
+		check "xe_is_hooked_at_every_call on $kernel" xe_is_hooked_at_every_call "$drivers"
 done

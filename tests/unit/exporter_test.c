@@ -126,6 +126,7 @@ static struct drmscope_record *untraced_pod(const char *path, const char *accura
 static void device_busy(const char *accuracy, double busy)
 {
 	record_u64(device, DRMSCOPE_JOBS, "any source", 1);
+	record_u64(device, DRMSCOPE_LOST_EVENTS, "any source", 0);
 	record_u64(device, DRMSCOPE_BUSY_NS, "any source", busy * NS_PER_SEC);
 	record_text(device, DRMSCOPE_BUSY_ACCURACY, NULL, accuracy);
 }

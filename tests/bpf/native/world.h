@@ -88,8 +88,8 @@ static inline struct fake_task *new_task(int pid, __u64 cgroup_id)
 		.comm = "task",
 		.cgroups = &t->cgroups,
 	};
-	t->cgroups = (struct css_set){ &t->cgroup, { &t->link.cgrp_link } };
-	t->link = (struct cgrp_cset_link){ &t->cgroup, { &t->cgroups.cgrp_links } };
+	t->cgroups = (struct css_set){ &t->cgroup, { .next = &t->link.cgrp_link } };
+	t->link = (struct cgrp_cset_link){ &t->cgroup, { .next = &t->cgroups.cgrp_links } };
 	t->cgroup = (struct cgroup){ .self = { &t->cgroup, &root.self, cgroup_id },
 				     .level = 1,
 				     .kn = &t->node,

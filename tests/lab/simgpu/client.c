@@ -3,6 +3,7 @@
 #include <drm/amdgpu_drm.h>
 #include <drm/drm_drv.h>
 #include <drm/drm_ioctl.h>
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
@@ -12,6 +13,10 @@ static bool copy_on_open;
 module_param(copy_on_open, bool, 0444);
 MODULE_PARM_DESC(copy_on_open,
 		 "Submit a copy job for each open, as amdgpu does to clear page tables");
+
+static unsigned int free_delay_ms;
+module_param(free_delay_ms, uint, 0644);
+MODULE_PARM_DESC(free_delay_ms, "From a file's close to the last reading of its Intel counters");
 
 static u64 client_id(struct drm_file *file)
 {
@@ -28,6 +33,10 @@ static void client_free(struct work_struct *work)
 {
 	struct simgpu_client *client = container_of(work, struct simgpu_client, free_work);
 
+	if (READ_ONCE(free_delay_ms))
+		msleep(READ_ONCE(free_delay_ms));
+	simgpu_i915_free(client);
+	simgpu_xe_free(client);
 	simgpu_queues_fini(client->queues);
 	drm_dev_put(&client->card->drm);
 	kfree(client);
@@ -68,6 +77,7 @@ static int client_open(struct drm_device *drm, struct drm_file *file)
 	drm_dev_get(drm);
 	atomic_inc(&card->open_files);
 	file->driver_priv = client;
+	simgpu_xe_open(client, file);
 	if (copy_on_open)
 		simgpu_submit(client, &(struct simgpu_submit){ .ring = SIMGPU_RING_COPY,
 							       .duration_ns = 20 * NSEC_PER_USEC });

@@ -56,6 +56,9 @@ static void end_job(struct simgpu_job *job, int error, u64 now_ns, struct list_h
 	engine->jobs++;
 	engine->signalled++;
 	list_move_tail(&job->link, ended);
+	if (simgpu_model->driver == SIMGPU_I915 &&
+	    !(executing_job(engine) && executing_job(engine)->client == job->client))
+		simgpu_i915_switch_out(job->client, engine - engine->card->engines);
 }
 
 /* Outside the card's lock, so that engines can fire their done events on several CPUs at once. */

@@ -4,21 +4,26 @@
 
 #include "simgpu.h"
 
-/* xe counts in ticks of a 19.2 MHz clock. */
-static u64 xe_cycles(u64 ns)
+static void show_engine(struct seq_file *m, struct simgpu_client *client, enum simgpu_ring ring)
 {
-	return ns * 12 / 625;
-}
+	const char *name = simgpu_model->fdinfo_engines[ring];
+	u64 busy_ns;
 
-static void show_engine(struct seq_file *m, const char *name, u64 busy_ns, u64 now_ns)
-{
 	if (simgpu_model->driver == SIMGPU_XE) {
-		seq_printf(m, "drm-cycles-%s:\t%llu\n", name, xe_cycles(busy_ns));
-		seq_printf(m, "drm-total-cycles-%s:\t%llu\n", name, xe_cycles(now_ns));
-	} else if (simgpu_model->driver == SIMGPU_I915 || busy_ns) {
-		/* amdgpu leaves out an engine until it has been used. */
-		seq_printf(m, "drm-engine-%s:\t%llu ns\n", name, busy_ns);
+		seq_printf(m, "drm-cycles-%s:\t%llu\n", name, simgpu_xe_run_ticks(client, ring));
+		seq_printf(m, "drm-total-cycles-%s:\t%llu\n", name,
+			   simgpu_xe_ticks(ktime_get_ns()));
+		return;
 	}
+	spin_lock_irq(&client->card->lock);
+	if (simgpu_model->driver == SIMGPU_I915)
+		busy_ns = simgpu_i915_busy_ns(client, ring);
+	else /* amdgpu leaves out an engine until it has been used */
+		busy_ns = simgpu_meter_total_ns(&client->engine_busy[ring], ktime_get_ns()) ?:
+				  SIMGPU_NO_TIME;
+	spin_unlock_irq(&client->card->lock);
+	if (busy_ns != SIMGPU_NO_TIME)
+		seq_printf(m, "drm-engine-%s:\t%llu ns\n", name, busy_ns);
 }
 
 static void show_intel_region(struct seq_file *m, const char *name, u64 bytes)
@@ -52,22 +57,15 @@ void simgpu_show_fdinfo(struct seq_file *m, struct file *filp)
 	struct drm_file *file = filp->private_data;
 	struct simgpu_client *client = file->driver_priv;
 	struct simgpu_card *card = client->card;
-	u64 busy_ns[SIMGPU_RING_COUNT], now_ns;
 
 	/* xe reads its clock from the card, and wakes it for that. */
 	if (simgpu_model->driver == SIMGPU_XE && !simgpu_power_get(card))
 		simgpu_power_put(card);
-
-	spin_lock_irq(&card->lock);
-	now_ns = ktime_get_ns();
-	for (int i = 0; i < SIMGPU_RING_COUNT; i++)
-		busy_ns[i] = simgpu_meter_total_ns(&client->engine_busy[i], now_ns);
-	spin_unlock_irq(&card->lock);
 
 	seq_printf(m, "drm-driver:\t%s\n", simgpu_model->name);
 	seq_printf(m, "drm-client-id:\t%llu\n", client->id);
 	seq_printf(m, "drm-pdev:\t%s\n", dev_name(card->drm.dev));
 	show_memory(m, READ_ONCE(client->vram_bytes));
 	for (int i = 0; i < SIMGPU_RING_COUNT; i++)
-		show_engine(m, simgpu_model->fdinfo_engines[i], busy_ns[i], now_ns);
+		show_engine(m, client, i);
 }

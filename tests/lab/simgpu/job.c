@@ -86,17 +86,21 @@ int simgpu_submit(struct simgpu_client *client, const struct simgpu_submit *args
 {
 	bool direct = args->flags & SIMGPU_JOB_BYPASS || simgpu_model->driver == SIMGPU_I915;
 	struct simgpu_job *job;
-	int err;
+	int err = 0;
 
 	if (args->ring >= SIMGPU_RING_COUNT || args->duration_ns > SIMGPU_MAX_DURATION_NS ||
 	    args->flags & ~KNOWN_FLAGS || (direct && args->flags & SCHEDULER_FLAGS))
 		return -EINVAL;
 
-	if (args->flags & SIMGPU_JOB_BYPASS) {
+	if (simgpu_model->driver == SIMGPU_XE && !(args->flags & SIMGPU_JOB_KERNEL))
+		err = simgpu_xe_use_queue(
+			client, args->flags & SIMGPU_JOB_BYPASS ? SIMGPU_RING_COMPUTE : args->ring);
+	else if (args->flags & SIMGPU_JOB_BYPASS)
 		err = simgpu_kfd_add_client(client);
-		if (err)
-			return err;
-	}
+	else if (simgpu_model->driver == SIMGPU_I915)
+		simgpu_i915_add_request(client, args->ring);
+	if (err)
+		return err;
 
 	job = job_new(client, args);
 	if (!job)

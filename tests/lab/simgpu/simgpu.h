@@ -17,6 +17,7 @@
 #include <linux/sizes.h>
 
 #include "compat.h"
+#include "intel.h"
 #include "simgpu_uapi.h"
 
 #define SIMGPU_VRAM_BYTES	  (16ULL * SZ_1G)
@@ -24,6 +25,7 @@
 #define SIMGPU_GTT_BYTES	  (8ULL * SZ_1G)
 #define SIMGPU_CLIENT_GTT_BYTES	  SZ_2M
 #define SIMGPU_COMPUTE_UNITS	  72
+#define SIMGPU_NO_TIME		  U64_MAX
 
 /* Bypass jobs have an engine of their own, as ROCm has its own hardware queues. */
 #define SIMGPU_ENGINE_BYPASS SIMGPU_RING_COUNT
@@ -81,7 +83,11 @@ struct simgpu_queue {
 };
 
 struct simgpu_card {
-	struct drm_device drm;
+	union { /* Intel's two begin with the DRM device */
+		struct drm_device drm;
+		struct drm_i915_private i915;
+		struct xe_device xe;
+	};
 
 	spinlock_t lock; /* the silicon: engines, meters, and the counts of clients */
 	struct simgpu_engine engines[SIMGPU_ENGINE_COUNT];
@@ -109,6 +115,10 @@ struct simgpu_card {
 };
 
 struct simgpu_client {
+	struct xe_file xef; /* first, as it is what xe's files point at */
+	struct xe_exec_queue *xe_queues[SIMGPU_RING_COUNT];
+	struct i915_gem_context i915_context;
+	struct intel_context i915_engines[SIMGPU_RING_COUNT];
 	struct kref ref;
 	struct work_struct free_work;
 	struct simgpu_card *card;
@@ -186,6 +196,19 @@ void simgpu_client_put(struct simgpu_client *client);
 
 /* fdinfo.c */
 void simgpu_show_fdinfo(struct seq_file *m, struct file *filp);
+
+/* i915.c; the last two are called under the card's lock */
+void simgpu_i915_add_request(struct simgpu_client *client, enum simgpu_ring ring);
+void simgpu_i915_free(struct simgpu_client *client);
+void simgpu_i915_switch_out(struct simgpu_client *client, enum simgpu_ring ring);
+u64 simgpu_i915_busy_ns(struct simgpu_client *client, enum simgpu_ring ring);
+
+/* xe.c */
+void simgpu_xe_open(struct simgpu_client *client, struct drm_file *file);
+int simgpu_xe_use_queue(struct simgpu_client *client, enum simgpu_ring ring);
+void simgpu_xe_free(struct simgpu_client *client);
+u64 simgpu_xe_ticks(u64 ns);
+u64 simgpu_xe_run_ticks(struct simgpu_client *client, enum simgpu_ring ring);
 
 /* amdgpu_info.c */
 int simgpu_amdgpu_info_ioctl(struct drm_device *drm, void *data, struct drm_file *file);

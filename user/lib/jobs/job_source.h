@@ -5,7 +5,8 @@
  *
  * There are two sorts. One that counts in the kernel has `count`, never blocks, and gives rows of
  * totals. One that asks a driver has `fetch`, which runs on a thread because the driver may block,
- * and gives a full list of processes with their gains.
+ * and gives a full list of processes with their gains. Intel's is of the first sort, but gives its
+ * rows in `read`, because they are up to date only once fdinfo has been fetched.
  */
 #ifndef JOBS_JOB_SOURCE_H
 #define JOBS_JOB_SOURCE_H
@@ -88,11 +89,12 @@ struct job_source_ops {
 	bool (*is_idle)(struct job_source *source, uint64_t now_ns);
 };
 
-extern const struct job_source_ops drm_sched_source, fdinfo_source, kfd_source, nvml_source;
+extern const struct job_source_ops drm_sched_source, fdinfo_source, intel_source, kfd_source,
+	nvml_source;
 
 /*
- * Of two sources that are equally accurate, the first is used. The scheduler comes first, and NULL
- * ends the list.
+ * Of two sources that are equally accurate, the first is used, but of two rows of run times the
+ * later. The scheduler comes first, Intel's follows fdinfo, and NULL ends the list.
  */
 extern const struct job_source_ops *const all_job_sources[MAX_SOURCES + 1];
 

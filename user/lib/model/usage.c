@@ -158,6 +158,9 @@ void usage_add_change(struct usage *sum, const struct usage *before, const struc
 	sum->accuracy = max_u64(sum->accuracy, after->accuracy);
 	sum->no_engines = after->no_engines;
 	sum->outstanding = after->outstanding;
+	sum->has_run_times = after->has_run_times;
+	sum->needs_fdinfo = after->needs_fdinfo;
+	sum->open_queues = after->open_queues;
 }
 
 void usage_add_evictions(struct usage *sum, const struct usage *before, const struct usage *after)

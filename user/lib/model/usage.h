@@ -71,7 +71,10 @@ struct usage {
 	bool bypasses;		/* it has work that the scheduler does not see */
 	bool may_bypass;	/* the same, provided that the card has queues of that kind */
 	uint32_t outstanding;	/* its jobs that are queued or running, if the source counts jobs */
-	uint64_t partitions;	/* a bit for the number of each partition that the process uses */
+	bool has_run_times; /* its time comes from the hardware's counter for each of its queues */
+	bool needs_fdinfo;  /* which stand still until its fdinfo is read or they end */
+	uint32_t open_queues; /* of a process: those that have yet to give their last figure */
+	uint64_t partitions;  /* a bit for the number of each partition that the process uses */
 	struct figure figures[FIGURE_COUNT];
 	uint64_t engines_ns[ENGINE_COUNT];
 	const struct unavailable *no_engines; /* why only the sum of those is known, or NULL */
@@ -160,6 +163,7 @@ struct card_usage {
 	bool active;	    /* the card had work in the interval, or has some now */
 	bool needs_reading; /* only another reading can tell whether it has */
 	bool has_queues;    /* that bypass the scheduler */
+	bool has_run_times; /* its rows have all of the tenants' time, with or without jobs */
 
 	/* The driver's figure for load as a mean over the interval, if the source has taken one. */
 	struct figure mean_percent;

@@ -9,6 +9,7 @@
 
 #include "device/nvidia.h"
 #include "device/topology.h"
+#include "jobs/drm_sched/intel_hooks.h"
 #include "jobs/drm_sched/kfd_probes.h"
 #include "jobs/drm_sched/pins.h"
 #include "monitor/monitor.h"
@@ -26,6 +27,10 @@
 	"allow perf_event_open(), which on Debian takes CAP_SYS_ADMIN, and use a kernel with " \
 	"CONFIG_KPROBE_EVENTS=y; pins that are older than the loaded amdgpu need "             \
 	"`drmscope attach --replace`, which discards their totals"
+
+#define INTEL_REMEDY                                                                           \
+	"run as root, on a kernel with CONFIG_DEBUG_INFO_BTF_MODULES=y; if the card is newer " \
+	"than the pins, run `drmscope attach --replace`, which discards their totals"
 
 struct doctor {
 	const struct drmscope *monitor;
@@ -102,16 +107,43 @@ static bool any_card_is_scheduled(const struct drmscope *monitor)
 	return false;
 }
 
-static void check_kfd_probes(const struct doctor *doctor, const struct objects *objects)
+static void check_kfd_probes(const struct doctor *doctor, const struct state *state)
 {
 	if (access("/sys/class/kfd", F_OK))
 		return;
-	if (objects_probe_kfd(objects))
+	if (kfd_is_probed(state))
 		works(doctor, "kfd_probes", "they see ROCm's short processes, and evictions");
 	else
 		report(doctor, "kfd_probes", DRMSCOPE_QUERY_FAILED, PROBES_REMEDY,
 		       "KFD is not probed, so evictions are not counted, and a ROCm process that "
 		       "lives between two reports is missed");
+}
+
+static void check_intel_hooks(const struct doctor *doctor, const struct state *state)
+{
+	unsigned int drivers = 0;
+
+	vec_for_each(card, &doctor->monitor->cards)
+		drivers |= intel_driver_of(card);
+	if (drivers & ~state->flags & STATE_I915)
+		report(doctor, "intel", DRMSCOPE_QUERY_FAILED, INTEL_REMEDY,
+		       "i915 is not hooked, so a process that lives between two reports is missed");
+	else if (drivers & ~state->flags)
+		report(doctor, "intel", DRMSCOPE_QUERY_FAILED, INTEL_REMEDY,
+		       "xe is not hooked, so processes' times are upper bounds");
+	else if (drivers)
+		works(doctor, "intel",
+		      "gives each process's run time from the hardware's counters");
+}
+
+static void check_driver_hooks(const struct doctor *doctor, const struct objects *objects)
+{
+	struct state state;
+
+	if (objects_read_state(objects, &state))
+		return;
+	check_kfd_probes(doctor, &state);
+	check_intel_hooks(doctor, &state);
 }
 
 /* Returns whether the pins can be read. If so, it also reports what they count. */
@@ -144,7 +176,7 @@ static bool check_pins(const struct doctor *doctor)
 		       dir);
 	if (!err) {
 		works(doctor, "scheduler", "its counts are read from the pins");
-		check_kfd_probes(doctor, &objects);
+		check_driver_hooks(doctor, &objects);
 	}
 	objects_close(&objects);
 	return !err;
@@ -175,7 +207,7 @@ static void check_loading(const struct doctor *doctor)
 		return;
 	}
 	works(doctor, "scheduler", "the BPF programs load and attach");
-	check_kfd_probes(doctor, &objects);
+	check_driver_hooks(doctor, &objects);
 	objects_close(&objects);
 }
 

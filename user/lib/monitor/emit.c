@@ -96,6 +96,9 @@ void emit_card(struct drmscope_record *device, const struct card_figures *card,
 	};
 
 	record_u64(device, DRMSCOPE_BYPASSES_SCHEDULER, NULL, card->bypassed);
+	if (card->run_times && !card->traced)
+		record_u64(device, DRMSCOPE_LOST_EVENTS, card->run_times->source,
+			   card->run_times->lost_events);
 	emit_figure(device, DRMSCOPE_BUSY_PERCENT, card->busy_percent);
 	emit_figure(device, DRMSCOPE_BUSY_NS, card->busy_ns);
 	if (card->accuracy)

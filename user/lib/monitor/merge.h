@@ -40,6 +40,7 @@ struct card_figures {
 	const struct card_usage *traced; /* the source that counts its jobs, or NULL */
 	const struct card_usage
 		*clients; /* the one that gives a lower bound of its load, or NULL */
+	const struct card_usage *run_times; /* the one that has its queues' counters, or NULL */
 	const struct unavailable *untraced;
 	struct figure busy_percent, busy_ns, unattributed_percent, joules, driver_percent;
 	enum accuracy accuracy;

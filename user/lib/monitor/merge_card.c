@@ -35,13 +35,16 @@ static bool clients_exceed_jobs(struct merge *merge, double percent)
 {
 	const struct card_usage *clients = merge->card->clients;
 	unsigned int *intervals = &merge->totals->excess_intervals;
+	bool from_run_times = clients && clients == merge->card->run_times;
 
-	if (merge->card->traced->accuracy == ACCURACY_UPPER_BOUND && clients && clients->fresh &&
-	    clients->busy_percent.source && exceeds_jobs(clients->busy_percent.real, percent))
+	if ((from_run_times || merge->card->traced->accuracy == ACCURACY_UPPER_BOUND) && clients &&
+	    clients->fresh && clients->busy_percent.source &&
+	    exceeds_jobs(clients->busy_percent.real, percent))
 		*intervals += *intervals < EXCESS_INTERVALS;
 	else
 		*intervals = 0;
-	return *intervals == EXCESS_INTERVALS;
+	/* fdinfo alone may show work an interval late. */
+	return *intervals >= (from_run_times ? 1 : EXCESS_INTERVALS);
 }
 
 /* An old figure of the driver's says nothing of this interval, unless it is all that we have. */
@@ -84,7 +87,7 @@ static void load_from_jobs(struct merge *merge)
 		set_load(merge, card->clients->busy_percent, ACCURACY_LOWER_BOUND);
 		add_unscheduled(merge, card->busy_percent.real - jobs.real);
 		merge->totals->busy_source = card->clients->source;
-		card->bypassed = card->clients_exceed = true;
+		card->bypassed = card->clients_exceed = !card->run_times;
 	} else if (!card->traced->active && !in->suspended &&
 		   in->traits->some_clients_bypass_scheduler) {
 		set_load(merge, figure_absent(&maybe_bypassed), ACCURACY_NONE);
@@ -154,8 +157,10 @@ static void set_unexplained(struct merge *merge)
 	struct card_figures *card = merge->card;
 	const struct card_usage *clients = card->traced ? NULL : card->clients;
 
-	card->unexplained_ns =
-		sub_u64(merge->unscheduled_gain_ns, clients ? clients->gained_ns : 0);
+	/* Run times explain all of the load. */
+	if (!card->run_times)
+		card->unexplained_ns =
+			sub_u64(merge->unscheduled_gain_ns, clients ? clients->gained_ns : 0);
 	card->unexplained_percent = card->traced ? card->unattributed_percent : card->busy_percent;
 	if (!figure_is_set(card->unexplained_percent))
 		card->unexplained_percent = figure_absent(card->busy_percent.why);
@@ -173,6 +178,9 @@ static void merge_load(struct merge *merge)
 	if (merge->in->restarted || totals->traced != (card->traced != NULL)) {
 		totals->unscheduled_ns =
 			card->traced ? 0 : totals->unscheduled_ns + totals->scheduled_ns;
+		/* Pins may have counted run times long before this monitor was opened. */
+		if (!card->traced && card->run_times)
+			totals->unscheduled_ns = card->run_times->busy_ns;
 		totals->scheduled_ns = totals->excess_intervals = 0;
 	}
 	totals->traced = card->traced;
@@ -256,11 +264,15 @@ void merge_card(const struct card_inputs *in, struct card_totals *totals, struct
 		card->untraced = source->untraced ?: card->untraced;
 		if (source->traced)
 			card->traced = source;
+		else if (source->has_run_times)
+			card->run_times = source;
 		else if (source->counter)
 			merge.counter = source;
 		else if (source->accuracy == ACCURACY_LOWER_BOUND)
 			card->clients = source;
 	}
+	if (card->run_times && figure_is_set(card->run_times->busy_percent))
+		card->clients = card->run_times;
 	merge_load(&merge);
 	merge_energy(&merge);
 }

@@ -46,7 +46,9 @@ static void choose_time(const struct card_inputs *in, const struct tenant *tenan
 		if (!in->sources[i])
 			continue;
 		usage = tenant->usage[i] ?: &in->sources[i]->unlisted;
-		if (usage->accuracy && (!best || usage->accuracy < best->accuracy)) {
+		/* Of two rows of run times, the later has what a read of fdinfo has added. */
+		if (usage->accuracy &&
+		    (!best || usage->accuracy < best->accuracy || usage->has_run_times)) {
 			best = usage;
 			chosen = i;
 		}
@@ -56,6 +58,9 @@ static void choose_time(const struct card_inputs *in, const struct tenant *tenan
 	merged->accuracy = best->accuracy;
 	merged->gained_ns = best->gained_ns;
 	merged->working = best->working;
+	merged->has_run_times = best->has_run_times;
+	merged->needs_fdinfo = best->needs_fdinfo;
+	merged->open_queues = best->open_queues;
 	merged->no_engines = best->no_engines;
 	merged->last_work_ns = best->last_work_ns;
 	memcpy(merged->engines_ns, best->engines_ns, sizeof(merged->engines_ns));
@@ -106,6 +111,32 @@ static void mark_bypassing(const struct card_inputs *in, const struct card_figur
 		merged->accuracy = ACCURACY_LOWER_BOUND;
 }
 
+/* Why we cannot make the driver read the counters of a process's open queues, or NULL. */
+static const struct unavailable *why_not_current(const struct tenant *process)
+{
+	for (size_t i = 0; i < MAX_SOURCES; i++) {
+		const struct usage *row = process->usage[i];
+		const struct unavailable *why = row ? row->figures[FIGURE_BUSY_NS].why : NULL;
+
+		if (why && why->reason == DRMSCOPE_DRIVER_HAS_NO_COUNTER)
+			return why;
+	}
+	return process->presence == ENDED ? NULL : process->unreadable;
+}
+
+/* A run time that is not up to date is a lower bound. One that stands still gives no rate. */
+static void check_run_time(const struct card_inputs *in, const struct tenant *process,
+			   struct usage *merged)
+{
+	const struct unavailable *why = why_not_current(process);
+
+	/* A job that has added no time may be on older xe, which shows that only afterwards. */
+	if (why || (merged->working && in->interval_ns && !merged->gained_ns))
+		merged->accuracy = ACCURACY_LOWER_BOUND;
+	if (why && merged->needs_fdinfo)
+		merged->figures[FIGURE_BUSY_PERCENT] = figure_absent(why);
+}
+
 static void merge_tenant(const struct card_inputs *in, const struct card_figures *card,
 			 const struct tenant *tenant, struct usage *merged)
 {
@@ -113,6 +144,8 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 	enum figure_id first;
 
 	choose_time(in, tenant, merged);
+	if (merged->open_queues)
+		check_run_time(in, tenant, merged);
 	first = merged->accuracy ? FIGURE_JOBS : FIGURE_BUSY_NS;
 	for (size_t i = 0; i < MAX_SOURCES; i++) {
 		const struct usage *row = tenant->usage[i];
@@ -150,6 +183,20 @@ static void merge_tenant(const struct card_inputs *in, const struct card_figures
 	usage_fill(merged, JOB_FIGURES, figure_absent(&no_jobs));
 	usage_fill(merged, MEMORY_FIGURES, figure_absent(&no_memory));
 	usage_fill(merged, 1U << FIGURE_IDLE_NS, figure_absent(&no_work));
+}
+
+/* A cgroup's run time is no better than that of its members. */
+static void follow_members(const struct tenant *process)
+{
+	struct usage *sum = process->cgroup ? process->cgroup->merged : NULL;
+	const struct usage *member = process->merged;
+
+	/* A member that only fdinfo lists has had no work since counting began. */
+	if (!sum || !sum->has_run_times || !process->counted)
+		return;
+	sum->accuracy = max_u64(sum->accuracy, member->accuracy);
+	if (member->needs_fdinfo && member->figures[FIGURE_BUSY_PERCENT].why)
+		sum->figures[FIGURE_BUSY_PERCENT] = member->figures[FIGURE_BUSY_PERCENT];
 }
 
 static void add_to_cgroup(const struct tenant *process)
@@ -212,5 +259,8 @@ int merge_tenants(const struct card_inputs *in, struct card_figures *card, struc
 		}
 		share_energy(card, tenants, table);
 	}
+	vec_for_each(process, &tenants->tables[TABLE_PROCESSES])
+		if ((*process)->merged)
+			follow_members(*process);
 	return 0;
 }

@@ -61,14 +61,14 @@ static void set_times(struct snapshot *snapshot)
 	monitor->previous_ns = snapshot->now_ns;
 }
 
-/* Adds to the card's tenants the rows of the sources that are @fetched, or of those that count. */
+/* Adds to the card's tenants the rows of the sources that are @fetched, or of the others. */
 static int take_rows(const struct snapshot *snapshot, struct gpu *gpu, bool fetched)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < MAX_SOURCES && !err; i++)
 		if (gpu->jobs[i] && gpu->jobs[i]->usage.fresh &&
-		    !gpu->jobs[i]->ops->count == fetched)
+		    !!gpu->jobs[i]->ops->read == fetched)
 			err = tenants_add_rows(&gpu->history->tenants, &snapshot->monitor->view, i,
 					       &gpu->jobs[i]->usage, gpu->inputs.interval_ns);
 	return err;

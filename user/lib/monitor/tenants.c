@@ -155,8 +155,8 @@ static void read_identity(struct tenants *tenants, const struct proc_view *view,
 			get_cgroup(tenants, view, cgroup_name_from_proc(&view->cgroups, path));
 }
 
-static void check_process(struct tenants *tenants, const struct proc_view *view,
-			  struct tenant *process)
+void tenants_check_process(struct tenants *tenants, const struct proc_view *view,
+			   struct tenant *process)
 {
 	struct process_identity identity;
 
@@ -218,7 +218,7 @@ static struct tenant *add_process(struct tenants *tenants, const struct proc_vie
 	if (owner->name)
 		proc_view_map_uid(view, owner->uid, &process->uid);
 	name_instance(view, process);
-	check_process(tenants, view, process);
+	tenants_check_process(tenants, view, process);
 	process->unreadable = why_unreadable(view, process);
 	return process;
 }
@@ -298,7 +298,7 @@ void tenants_begin(struct tenants *tenants, const struct proc_view *view)
 				if ((*item)->usage[source])
 					usage_begin_interval((*item)->usage[source]);
 			if (table == TABLE_PROCESSES)
-				check_process(tenants, view, *item);
+				tenants_check_process(tenants, view, *item);
 		}
 	}
 }

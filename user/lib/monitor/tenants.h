@@ -78,6 +78,10 @@ void tenants_release(struct tenants *tenants);
 /* Starts a snapshot: clears the last interval's gains, and notes which processes have ended. */
 void tenants_begin(struct tenants *tenants, const struct proc_view *view);
 
+/* Notes whether this one process has ended. */
+void tenants_check_process(struct tenants *tenants, const struct proc_view *view,
+			   struct tenant *process);
+
 /* Takes in the rows of the source with the index @source. Returns 0 or -ENOMEM. */
 int tenants_add_rows(struct tenants *tenants, const struct proc_view *view, size_t source,
 		     const struct card_usage *rows, uint64_t interval_ns);

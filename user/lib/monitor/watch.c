@@ -309,7 +309,7 @@ uint64_t drmscope_watch_pending(const struct drmscope_watch *watch)
 	uint64_t pending = watch->injection ? injection_pending(watch->injection) : 0;
 
 	vec_for_each(card, &watch->totals.cards)
-		pending += (*card)->pending;
+		pending += watched_card_pending(*card);
 	return pending;
 }
 

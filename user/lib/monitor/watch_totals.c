@@ -30,6 +30,11 @@ static bool has_jobs_left(const struct watched *watched)
 	       watched->gained.figures[FIGURE_JOBS].u64 < watched->last_job;
 }
 
+static uint32_t open_queues(const struct watched *watched)
+{
+	return watched ? watched->gained.open_queues : 0;
+}
+
 static int add_gain(struct watched_card *card, struct tenant *tenant, const struct usage *before,
 		    const struct usage_row *row)
 {
@@ -65,7 +70,8 @@ static int observe(struct tenants *tenants, enum tenant_table table, struct tena
 	struct watched_card *card = (struct watched_card *)tenants;
 	const struct watch_totals *totals = card->totals;
 
-	if (table != totals->table || (totals->ended && !has_jobs_left(tenant->watched)))
+	if (table != totals->table ||
+	    (totals->ended && !has_jobs_left(tenant->watched) && !open_queues(tenant->watched)))
 		return 0;
 	if (row->owner.in_tree ||
 	    watch_totals_has_cgroup(totals, table == TABLE_CGROUPS ? tenant : tenant->cgroup))
@@ -131,6 +137,21 @@ int watched_card_add_bypassing(struct watched_card *card, const struct card_usag
 	return tenants_add_rows(&card->tenants, card->totals->view, 1, rows, 0);
 }
 
+uint64_t watched_card_pending(struct watched_card *card)
+{
+	uint64_t pending = card->pending;
+
+	/* The driver gives a queue's last figure in a worker, after the process's exit. */
+	vec_for_each(item, &card->tenants.tables[TABLE_PROCESSES]) {
+		if (!open_queues((*item)->watched))
+			continue;
+		tenants_check_process(&card->tenants, card->totals->view, *item);
+		if ((*item)->presence == ENDED)
+			pending += open_queues((*item)->watched);
+	}
+	return pending;
+}
+
 void watch_totals_begin(struct watch_totals *totals)
 {
 	totals->ended = false;
@@ -164,6 +185,16 @@ static struct drmscope_record *emit_device(const struct watched_card *card,
 	return device;
 }
 
+/* Whether the process has used its queues, or may have, in which case its time becomes absent. */
+static bool may_have_run(const struct tenant *tenant, struct usage *gained)
+{
+	if (gained->open_queues && gained->needs_fdinfo && tenant->unreadable) {
+		gained->figures[FIGURE_BUSY_NS] = figure_absent(tenant->unreadable);
+		return true;
+	}
+	return usage_busy_ns(gained) || gained->figures[FIGURE_JOBS].u64 || gained->outstanding;
+}
+
 static void emit_watched_card(struct watched_card *card, struct drmscope_record *report)
 {
 	static const struct unavailable no_jobs = { DRMSCOPE_NO_SUCH_READING,
@@ -182,10 +213,12 @@ static void emit_watched_card(struct watched_card *card, struct drmscope_record 
 
 		if (!tenant.watched)
 			continue;
+		gained = tenant.watched->gained;
+		if (gained.has_run_times && !may_have_run(&tenant, &gained))
+			continue;
 		if (!tenant.watched->in_tree && totals->table == TABLE_PROCESSES)
 			tenant.presence = NOT_FOLLOWED;
 		device = device ?: emit_device(card, report);
-		gained = tenant.watched->gained;
 		if (gained.bypasses) {
 			gained.accuracy = ACCURACY_LOWER_BOUND;
 			usage_fill(&gained, 1U << FIGURE_BUSY_NS | JOB_FIGURES,

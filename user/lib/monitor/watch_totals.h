@@ -47,6 +47,9 @@ int watched_card_update(struct watched_card *card, const struct job_card *source
 /* Takes in the rows of processes that have had ROCm queues. Returns 0 or -ENOMEM. */
 int watched_card_add_bypassing(struct watched_card *card, const struct card_usage *rows);
 
+/* The watched jobs that are outstanding, and the queues of ended processes that are still open. */
+uint64_t watched_card_pending(struct watched_card *card);
+
 /* Makes the last reading the one from which gains are counted. */
 void watch_totals_begin(struct watch_totals *totals);
 

@@ -213,6 +213,9 @@ static void use_events(struct region_card *card)
 	const char *time_source = totals.figures[FIGURE_BUSY_NS].source;
 
 	card->phase_cost = (struct usage){ .accuracy = counted->accuracy };
+	/* That is the accuracy of its totals, which on xe do not come from its jobs. */
+	if (counted->has_run_times)
+		card->phase_cost.accuracy = ACCURACY_UPPER_BOUND;
 	if (card->has_lost_events)
 		card->phase_cost.accuracy = ACCURACY_LOWER_BOUND;
 	usage_fill(&card->phase_cost, COST_FIGURES, figure_u64(traced->source, 0));

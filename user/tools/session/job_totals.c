@@ -263,6 +263,11 @@ void job_totals_finish(struct job_totals *totals)
 	/* A job that failed on one card counts, even if another card cannot tell. */
 	if (figures[ERRORS].value)
 		figures[ERRORS] = figure_of(figures[ERRORS].value);
+	if (!job_times->count && !figure_is_valid(&figures[JOBS])) {
+		run_set_unavailable(totals->run, PERCENTILE, figures[JOBS].reason,
+				    figures[JOBS].detail);
+		return;
+	}
 	if (!job_times->count) {
 		run_set_unavailable(totals->run, PERCENTILE, DRMSCOPE_NO_SUCH_READING,
 				    "no job ended");

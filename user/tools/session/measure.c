@@ -152,7 +152,7 @@ static void try_watch_for_pid(struct measure *measure)
 	struct session *session = &measure->session;
 	int err;
 
-	if (!session_has_scheduler(session))
+	if (!session_has_totals(session))
 		return;
 	err = session_open_watch(session) ?:
 		      drmscope_watch_set_root(session->watch, session->options.pid);
@@ -171,7 +171,7 @@ static void follow_jobs(struct measure *measure)
 	if (session->options.pid && measure->result.series.scope == SCOPE_TREE &&
 	    !measure->cgroups.count)
 		try_watch_for_pid(measure);
-	else if (!session->nvidia.cards.count || session_has_scheduler(session))
+	else if (!session->nvidia.cards.count || session_has_totals(session))
 		open_watch(measure);
 	measure->why_only_nvidia = session_inject(session);
 	if (measure->why_only_nvidia)

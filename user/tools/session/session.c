@@ -147,6 +147,14 @@ bool session_has_scheduler(const struct session *session)
 	return false;
 }
 
+bool session_has_totals(const struct session *session)
+{
+	for_each_record(device, session->report, DRMSCOPE_SCOPE_DEVICE)
+		if (valid_value(device, DRMSCOPE_LOST_EVENTS))
+			return true;
+	return session_has_scheduler(session);
+}
+
 int session_open_watch(struct session *session)
 {
 	return drmscope_watch_open(session->monitor, &session->watch);
@@ -586,6 +594,11 @@ void session_finish(struct session *session)
 		wait_for_last_jobs(session);
 	session_snapshot(session, RUN_END);
 	end_marked_phase(session, session_now_ns(session));
+	/* The snapshot has made Intel's drivers read the counters of the processes that live on. */
+	if (session->watch && session->options.pid)
+		drmscope_watch_end(session->watch);
+	if (session->options.has_command || session->options.pid)
+		poll_jobs(session);
 	if (session->command.exit.ended)
 		wait_for_nvidia(session, RUN_AFTER);
 }

@@ -136,6 +136,8 @@ int session_open_watch(struct session *session);
 int session_open_totals(struct session *session);
 /* Whether any selected card has a scheduler that those two could follow. */
 bool session_has_scheduler(const struct session *session);
+/* The same, or a driver such as i915 that gives a watch each process's total time. */
+bool session_has_totals(const struct session *session);
 /*
  * Call it after them. If there are a command and an NVIDIA card, it makes the watch follow CUDA
  * too, or sets `nvidia.why_not_injected`. Those cards need no privilege, so it then clears the

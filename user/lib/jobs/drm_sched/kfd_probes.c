@@ -35,14 +35,6 @@ bool kfd_is_probed(const struct state *state)
 	return state->kfd_inode && state->kfd_inode == kfd_inode();
 }
 
-bool objects_probe_kfd(const struct objects *objects)
-{
-	struct state state;
-	__u32 key = 0;
-
-	return !bpf_map_lookup_elem(objects->fds[MAP_STATE], &key, &state) && kfd_is_probed(&state);
-}
-
 /* libbpf can do this too, but it disables a probe when we close it, even one that is pinned. */
 static int open_kprobe(const char *function)
 {

@@ -27,7 +27,5 @@ int kfd_probes_link(const struct kfd_probes *probes, struct bpf_object *object,
 
 /* Whether the probes of @state are on the amdgpu that is loaded now. */
 bool kfd_is_probed(const struct state *state);
-/* The same for the map `state` of @objects. */
-bool objects_probe_kfd(const struct objects *objects);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "jobs/drm_sched/intel_hooks.h"
 #include "jobs/drm_sched/kfd_probes.h"
 #include "jobs/drm_sched/libbpf_log.h"
 #include "jobs/drm_sched/rules.h"
@@ -39,6 +40,14 @@ const char *const object_names[OBJECT_COUNT] = {
 	[LINK_KFD_RESTORE] = "link_kfd_restore",
 	[LINK_KFD_EVICT] = "link_kfd_evict",
 	[LINK_KFD_QUEUE] = "link_kfd_queue",
+	[LINK_I915_END] = "link_i915_end",
+	[LINK_I915_UPDATE] = "link_i915_update",
+	[LINK_I915_TOTAL] = "link_i915_total",
+	[LINK_I915_REQUEST] = "link_i915_request",
+	[LINK_XE_END] = "link_xe_end",
+	[LINK_XE_UPDATED] = "link_xe_updated",
+	[LINK_XE_UPDATE] = "link_xe_update",
+	[LINK_XE_QUEUE] = "link_xe_queue",
 };
 
 #define HOOK_COUNT 3 /* queue, run and done, in the order of their links */
@@ -56,10 +65,12 @@ static const __u32 attempts[] = { STATE_TYPED | STATE_KILL_HOOK, STATE_TYPED, 0 
 struct load {
 	struct objects *objects;
 	struct sched_bpf *skeleton;
-	const char *const *tracepoints;
+	const struct log *log;
+	const char *const *tracepoints; /* NULL if there is no scheduler */
 	struct bpf_program *hooks[HOOK_COUNT];
 	const struct seed *seed;
 	struct kfd_probes kfd;
+	__u32 intel_drivers; /* those to hook, as flags of `struct state` */
 	__u32 flags;
 	bool for_pinning;
 };
@@ -74,6 +85,11 @@ void objects_close(struct objects *objects)
 {
 	for (int i = 0; i < OBJECT_COUNT; i++)
 		close_fd(&objects->fds[i]);
+}
+
+int objects_read_state(const struct objects *objects, struct state *state)
+{
+	return bpf_map_lookup_elem(objects->fds[MAP_STATE], &(__u32){ 0 }, state);
 }
 
 static bool has_module(const char *name)
@@ -103,8 +119,8 @@ static int find_tracepoints(const char *const **names)
 	if (program < 0)
 		return program;
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoint_names) && link == -ENOENT; i++) {
-		*names = tracepoint_names[i];
 		link = bpf_raw_tracepoint_open(tracepoint_names[i][0], program);
+		*names = link < 0 ? NULL : tracepoint_names[i];
 	}
 	close(program);
 	if (link < 0)
@@ -122,7 +138,7 @@ static int choose_programs(struct load *load)
 	load->hooks[0] = typed ? s->progs.drmscope_queue : s->progs.drmscope_uqueue;
 	load->hooks[1] = typed ? s->progs.drmscope_run : s->progs.drmscope_urun;
 	load->hooks[2] = typed ? s->progs.drmscope_done : s->progs.drmscope_udone;
-	for (int i = 0; i < HOOK_COUNT && !err; i++) {
+	for (int i = 0; i < HOOK_COUNT && load->tracepoints && !err; i++) {
 		bpf_program__set_autoload(load->hooks[i], true);
 		if (typed)
 			err = bpf_program__set_attach_target(load->hooks[i], 0,
@@ -135,6 +151,9 @@ static int choose_programs(struct load *load)
 			bpf_program__set_autoload(s->progs.drmscope_kill, true);
 	}
 	kfd_probes_choose(&load->kfd, s->obj);
+	load->intel_drivers = intel_hooks_choose(load->intel_drivers, s->obj, load->log);
+	if (!load->tracepoints && !load->intel_drivers)
+		return -ESRCH;
 	bpf_program__set_autoload(s->progs.drmscope_index, load->seed);
 	bpf_program__set_autoload(s->progs.drmscope_sum, load->for_pinning);
 	bpf_program__set_autoload(s->progs.drmscope_jobs, load->for_pinning);
@@ -219,7 +238,7 @@ static int link_hooks(struct load *load)
 		load->flags &= ~STATE_KILL_HOOK;
 
 	state.layout = LAYOUT_VERSION;
-	state.flags = load->flags;
+	state.flags = load->flags | load->intel_drivers;
 	state.kfd_inode = load->kfd.kfd_inode;
 	state.attached_ns = monotonic_ns() - time_namespace_offset_ns("monotonic");
 	if (!state.since_ns) {
@@ -228,11 +247,12 @@ static int link_hooks(struct load *load)
 	}
 	err = bpf_map_update_elem(load->objects->fds[MAP_STATE], &key, &state, BPF_ANY);
 
-	for (int i = HOOK_COUNT - 1; i >= 0 && !err; i--)
+	for (int i = HOOK_COUNT - 1; i >= 0 && load->tracepoints && !err; i--)
 		err = keep(load, LINK_QUEUE + i,
 			   bpf_raw_tracepoint_open(load->flags & STATE_TYPED ? NULL :
 									       load->tracepoints[i],
 						   bpf_program__fd(load->hooks[i])));
+	err = err ?: intel_hooks_link(load->skeleton->obj, load->objects);
 	return err ?: kfd_probes_link(&load->kfd, load->skeleton->obj, load->objects);
 }
 
@@ -262,23 +282,29 @@ static int try_load(struct load *load)
 	return err;
 }
 
-static int load_best(struct load *load, const struct log *log)
+static int load_best(struct load *load)
 {
 	/* The kernel's BTF does not describe AMD's scheduler, which has the same tracepoints. */
-	bool may_be_typed = !schedulers_are_rivals();
+	bool may_be_typed = load->tracepoints && !schedulers_are_rivals();
 	int err = -ENOENT;
 
-	kfd_probes_open(&load->kfd, log);
-	libbpf_log_begin(log);
+	kfd_probes_open(&load->kfd, load->log);
+	libbpf_log_begin(load->log);
 	for (size_t i = 0; i < ARRAY_SIZE(attempts) && err; i++) {
-		load->flags = attempts[i];
+		load->flags = attempts[i] | (load->tracepoints ? 0 : STATE_NO_SCHEDULER);
 		if ((load->flags & STATE_TYPED) && !may_be_typed)
 			continue;
 		err = try_load(load);
 		/* Without BTF, or the right to read it, no typed attempt can succeed. */
 		may_be_typed = err != -ESRCH && err != -EPERM;
-		log_message(log, DRMSCOPE_LOG_DEBUG, "attaching %s programs to %s: %s",
-			    load->flags & STATE_TYPED ? "typed" : "untyped", load->tracepoints[0],
+		/* An Intel driver's types may have changed. Jobs can be counted all the same. */
+		if (err && may_be_typed && load->tracepoints && load->intel_drivers) {
+			load->intel_drivers = 0;
+			err = try_load(load);
+		}
+		log_message(load->log, DRMSCOPE_LOG_DEBUG, "attaching %s programs to %s: %s",
+			    load->flags & STATE_TYPED ? "typed" : "untyped",
+			    load->tracepoints ? load->tracepoints[0] : "no scheduler",
 			    strerror(-err));
 	}
 	libbpf_log_end();
@@ -290,6 +316,10 @@ static int load_or_explain(struct load *load, const struct log *log, struct unav
 {
 	int err = find_tracepoints(&load->tracepoints);
 
+	load->log = log;
+	load->intel_drivers = !err || err == -ENOENT ? intel_drivers_in_use() : 0;
+	if (load->intel_drivers)
+		err = 0;
 	objects_init(load->objects);
 	if (err == -EPERM || err == -EACCES) {
 		unavailable_set(why, DRMSCOPE_PERMISSION_DENIED,
@@ -309,7 +339,12 @@ static int load_or_explain(struct load *load, const struct log *log, struct unav
 		unavailable_set(
 			why, DRMSCOPE_QUERY_FAILED,
 			"the kernel has no /sys/kernel/btf/vmlinux; it needs CONFIG_DEBUG_INFO_BTF");
-	} else if ((err = load_best(load, log))) {
+	} else if ((err = load_best(load)) == -ESRCH && !load->tracepoints) {
+		unavailable_set(
+			why, DRMSCOPE_NO_SUCH_READING,
+			"no driver that uses the DRM scheduler is loaded, and i915 cannot be "
+			"hooked without its BTF, which takes CAP_SYS_ADMIN to read");
+	} else if (err) {
 		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
 				"the kernel refused the BPF programs (%s); --verbose shows why",
 				strerror(-err));

@@ -23,7 +23,7 @@ enum object {
 	ITER_SUMMARY,
 	ITER_JOBS,
 	ITER_TOTALS,
-	LINK_QUEUE,
+	LINK_QUEUE, /* these three are absent where i915 is counted and there is no scheduler */
 	LINK_RUN,
 	LINK_DONE,
 	LINK_KILL, /* from here on they are optional */
@@ -31,6 +31,14 @@ enum object {
 	LINK_KFD_RESTORE,
 	LINK_KFD_EVICT,
 	LINK_KFD_QUEUE,
+	LINK_I915_END,
+	LINK_I915_UPDATE,
+	LINK_I915_TOTAL,
+	LINK_I915_REQUEST,
+	LINK_XE_END,
+	LINK_XE_UPDATED,
+	LINK_XE_UPDATE,
+	LINK_XE_QUEUE,
 	OBJECT_COUNT
 };
 
@@ -55,6 +63,9 @@ int objects_load(struct objects *objects, bool for_pinning, const struct log *lo
 		 struct unavailable *why);
 
 struct state;
+
+/* Copies the map `state`. Returns 0 or a negative errno. */
+int objects_read_state(const struct objects *objects, struct state *state);
 
 /* Totals from older pins, for new programs to count on from. */
 struct seed {

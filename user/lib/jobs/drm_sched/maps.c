@@ -299,7 +299,10 @@ static int read_devices(struct counter *counter, struct counts *counts)
 			.jobs = earlier[i].jobs,
 			.errors = earlier[i].errors,
 			.lost_events = earlier[i].lost_events,
+			.flags = earlier[i].flags,
+			.run_time_changes = earlier[i].run_time_changes,
 		};
+		memcpy(device->engines_ns, earlier[i].engines_ns, sizeof(device->engines_ns));
 		memcpy(device->name, earlier[i].name, NAME_BYTES - 1);
 	}
 	counts->devices = counter->devices;
@@ -432,7 +435,8 @@ uint64_t counts_rest_mark(const struct counts *counts)
 	if (has_jobs(counts))
 		return 0;
 	for (size_t i = 0; i < counts->device_count; i++)
-		mark += counts->devices[i].jobs + counts->devices[i].lost_events;
+		mark += counts->devices[i].jobs + counts->devices[i].lost_events +
+			counts->devices[i].run_time_changes;
 	return mark;
 }
 

@@ -30,7 +30,16 @@ struct device_totals {
 	uint64_t lost_events;
 	uint32_t queued;
 	uint32_t running;
+	uint32_t flags; /* this and the next two are as in `struct device_counts` */
+	uint32_t run_time_changes;
+	uint64_t engines_ns[ENGINE_COUNT];
 };
+
+/* Whether a queue's run time stands still until its fdinfo is read or it ends, as on xe. */
+static inline bool needs_fdinfo(const struct device_totals *device)
+{
+	return device->flags == DEVICE_RUN_TIMES;
+}
 
 /* Rises by one with each queue, run and done. */
 static inline uint64_t device_changes(const struct device_totals *device)
@@ -83,7 +92,7 @@ int counter_each_tenant(struct counter *counter, const struct counts *counts,
 bool counter_peek_process(const struct counter *counter, size_t slot,
 			  struct process_counts *process);
 
-/* 0 while there is work. Two readings that have the same other mark had no job between them. */
+/* 0 while there is work. Two readings that have the same other mark had no work between them. */
 uint64_t counts_rest_mark(const struct counts *counts);
 
 /*

@@ -43,6 +43,19 @@ static void set_counter(struct job_source *source, struct counter *counter)
 	source->cgroup_namespace_root = counter ? counter_namespace_root(counter) : NULL;
 }
 
+/* Whether we loaded programs for i915 alone, and a card with a scheduler has come since. */
+static bool misses_scheduler(const struct job_source *source)
+{
+	const struct drm_sched *sched = source->state;
+
+	if (counter_pin_dir(sched->counter) || !(sched->counts.state.flags & STATE_NO_SCHEDULER))
+		return false;
+	vec_for_each(card, &source->cards)
+		if ((*card)->card.traits.kind == CARD_SCHEDULED)
+			return true;
+	return false;
+}
+
 static void start(struct job_source *source, bool new_cards)
 {
 	const struct job_env *env = source->env;
@@ -53,7 +66,7 @@ static void start(struct job_source *source, bool new_cards)
 	if (env->view->root[0])
 		unavailable_set(&sched->absent, DRMSCOPE_NO_SUCH_READING,
 				"a capture has no scheduler events");
-	if (env->view->root[0] || sched->counter)
+	if (env->view->root[0] || (sched->counter && !(new_cards && misses_scheduler(source))))
 		return;
 	/* A new card's driver may have loaded the scheduler's module. */
 	pin_identity = pins_identity(env->pin_dir);
@@ -105,12 +118,13 @@ static void read_report_figures(struct job_source *source)
 		source->lost_events += counts->devices[slot].lost_events;
 }
 
+/* -1 if none of the card's jobs has been seen. */
 static int slot_of(const struct drm_sched *sched, const struct card *card)
 {
 	for (size_t slot = 0; sched->counter && slot < sched->counts.device_count; slot++)
 		if (!strncmp(sched->counts.devices[slot].name,
 			     card->traits.scheduler_device ?: card->id, NAME_BYTES - 1))
-			return slot;
+			return sched->counts.devices[slot].flags & DEVICE_NO_JOBS ? -1 : (int)slot;
 	return -1;
 }
 
@@ -123,6 +137,10 @@ static bool would_see_jobs(const struct drm_sched *sched, const struct card *car
 				"%s sends no work through the DRM scheduler", card->driver);
 	else if (!sched->counter)
 		*why = sched->absent;
+	else if (sched->counts.state.flags & STATE_NO_SCHEDULER)
+		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
+				"the scheduler's module was loaded after counting began; "
+				"`drmscope attach --replace` pins a new set of programs");
 	else if (sched->two_schedulers)
 		unavailable_set(why, DRMSCOPE_QUERY_FAILED,
 				"gpu_sched and amd_sched are both loaded; only one can be traced");
@@ -216,7 +234,8 @@ int drm_sched_count_all(struct job_source *source)
 			struct card device = { 0 };
 
 			copy_text(device.id, NAME_BYTES, sched->counts.devices[slot].name);
-			if (!device.id[0])
+			if (!device.id[0] ||
+			    (sched->only_device && !streq(device.id, sched->only_device)))
 				continue;
 			*card = job_card_new(source, &device, NULL);
 			if (!*card)

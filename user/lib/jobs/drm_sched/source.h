@@ -7,13 +7,14 @@
 #include "jobs/job_source.h"
 #include "proc/drm_debugfs.h"
 
-#define SCHEDULER "scheduler"
+#define SCHEDULER    "scheduler"
+#define INTEL_SOURCE "intel"
 
 /* Enough of a slot in a table of tenants to tell whether it has changed or changed owner. */
 struct seen_slot {
 	uint64_t id;	   /* as in `struct owner` */
 	uint64_t start_ns; /* likewise */
-	uint32_t jobs;
+	uint32_t mark;	   /* changes with its totals */
 	uint16_t generation;
 	uint8_t device_slot;
 	bool used : 1, outside : 1, working : 1;
@@ -25,6 +26,7 @@ struct drm_sched {
 	struct unavailable absent; /* why */
 	struct counts counts;
 	const struct stream *stream; /* of the watch that reads this source, or NULL */
+	const char *only_device;     /* if set, drm_sched_count_all() leaves out all others */
 	pthread_mutex_t lock;	     /* keeps `counter` open while a sampler's thread uses it */
 	bool tried; /* to open the counts, since anything changed that could give them */
 	bool advised;

@@ -34,7 +34,7 @@ static void add_executing(const struct scan *scan, const struct job_card *card, 
 		const struct executing_job *job = &counts->executing[i];
 		enum engine engine;
 
-		if (job->tenant_slots[scan->table] != slot ||
+		if (job->tenant_slots[scan->table] != slot || job->has_run_times ||
 		    job->ring_slot >= counts->ring_count ||
 		    preexisting_holds_ring(&state->preexisting, counts->rings[job->ring_slot].name))
 			continue;
@@ -81,6 +81,45 @@ static uint64_t our_time_ns(const struct scan *scan, uint64_t kernel_ns)
 	return kernel_ns + (scan->sched->counts.read_ns - scan->sched->counts.now_ns);
 }
 
+/* Corrects the figures of a tenant on a card whose hardware counts each queue's run time. */
+static void set_run_times(const struct scan *scan, const struct device_totals *device,
+			  const struct tenant_counts *tenant, struct usage *usage)
+{
+	static const struct unavailable no_jobs = {
+		DRMSCOPE_NO_SUCH_READING, "i915 counts each context's run time, but not its jobs"
+	};
+	static const struct unavailable no_counter = {
+		DRMSCOPE_DRIVER_HAS_NO_COUNTER,
+		"i915 counts no run time before Gen8, or with GuC submission on Linux 6.1"
+	};
+	const struct process_counts *process =
+		scan->table == TABLE_PROCESSES && tenant->kind == TENANT_NAMED ?
+			(const void *)tenant :
+			NULL;
+
+	if (!device->flags)
+		return;
+	if (device->flags & DEVICE_NO_JOBS) {
+		for (enum figure_id id = FIGURE_JOBS; id <= FIGURE_WAIT_OTHERS_NS; id++)
+			usage->figures[id] = figure_absent(&no_jobs);
+		usage->working = false;
+		usage->outstanding = 0;
+	} else if (tenant->kind == TENANT_KERNEL || tenant->kind == TENANT_UNKNOWN ||
+		   (process && !process->has_run_times)) {
+		return; /* its time is that of its jobs */
+	}
+	if (!(device->flags & DEVICE_RUN_TIMES)) {
+		usage->accuracy = ACCURACY_NONE;
+		usage->figures[FIGURE_BUSY_NS] = figure_absent(&no_counter);
+		return;
+	}
+	usage->accuracy = ACCURACY_EXACT;
+	usage->figures[FIGURE_BUSY_NS].source = INTEL_SOURCE;
+	usage->has_run_times = true;
+	usage->needs_fdinfo = needs_fdinfo(device);
+	usage->open_queues = process ? process->open_queues : 0;
+}
+
 static struct usage_row *add_totals(const struct scan *scan, struct job_card *card, size_t slot,
 				    const struct tenant_counts *tenant)
 {
@@ -105,6 +144,8 @@ static struct usage_row *add_totals(const struct scan *scan, struct job_card *ca
 		if (usage->engines_ns[engine] && state->inexact_engines & 1U << engine)
 			usage->accuracy = ACCURACY_UPPER_BOUND;
 	set_figures(card, tenant, usage);
+	if (state->slot >= 0)
+		set_run_times(scan, &scan->sched->counts.devices[state->slot], tenant, usage);
 	return row;
 }
 
@@ -176,21 +217,39 @@ static int add_folded(const struct scan *scan, const struct seen_slot *seen)
 	return 0;
 }
 
+static uint32_t open_queues(const struct scan *scan, const struct tenant_counts *tenant)
+{
+	const struct process_counts *process = (const struct process_counts *)tenant;
+
+	return scan->table == TABLE_PROCESSES ?
+		       __atomic_load_n(&process->open_queues, __ATOMIC_ACQUIRE) :
+		       0;
+}
+
+static uint32_t mark_of(const struct tenant_counts *tenant)
+{
+	return tenant->jobs + tenant->busy_ns;
+}
+
 /* False if the slot is free, has nothing to show, or changed owner during the copy. */
 static bool copy_entry(const struct scan *scan, const struct tenant_counts *live,
 		       union entry *entry)
 {
 	uint64_t key = __atomic_load_n(&live->key, __ATOMIC_ACQUIRE);
-	/* Read before the totals, so that a job that is no longer outstanding is in them. */
+	/* Read before the totals, so that a job or a queue that has ended is in them. */
 	uint32_t outstanding = __atomic_load_n(&live->outstanding, __ATOMIC_ACQUIRE);
+	uint32_t queues = open_queues(scan, live);
 	const struct tenant_counts *tenant = &entry->tenant;
 
 	memcpy(entry, live,
 	       scan->table == TABLE_PROCESSES ? sizeof(entry->process) : sizeof(entry->cgroup));
 	entry->tenant.outstanding = outstanding;
+	if (scan->table == TABLE_PROCESSES)
+		entry->process.open_queues = queues;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return key && key == __atomic_load_n(&live->key, __ATOMIC_RELAXED) &&
-	       (tenant->kind == TENANT_NAMED || tenant->jobs || tenant->outstanding);
+	       (tenant->kind == TENANT_NAMED || tenant->jobs || tenant->outstanding ||
+		tenant->busy_ns);
 }
 
 static int visit_slot(size_t slot, const struct tenant_counts *live, void *context)
@@ -202,8 +261,8 @@ static int visit_slot(size_t slot, const struct tenant_counts *live, void *conte
 	union entry entry;
 	bool same_owner;
 
-	if (seen->used && !seen->working && !live->outstanding &&
-	    seen->generation == live->generation && seen->jobs == (uint32_t)live->jobs)
+	if (seen->used && !seen->working && !live->outstanding && !open_queues(scan, live) &&
+	    seen->generation == live->generation && seen->mark == mark_of(live))
 		return 0;
 	if (!copy_entry(scan, live, &entry))
 		return 0;
@@ -232,11 +291,11 @@ static int visit_slot(size_t slot, const struct tenant_counts *live, void *conte
 		.id = row ? row->owner.id : 0,
 		.start_ns = row ? row->owner.start_ns : 0,
 		.outside = row && row->owner.outside,
-		.jobs = entry.tenant.jobs,
+		.mark = mark_of(&entry.tenant),
 		.generation = entry.tenant.generation,
 		.device_slot = entry.tenant.device_slot % MAX_DEVICES,
 		.used = true,
-		.working = entry.tenant.outstanding,
+		.working = entry.tenant.outstanding || open_queues(scan, &entry.tenant),
 	};
 	return 0;
 }

@@ -43,6 +43,12 @@ static void get_array(json_object *line, const char *key, __u32 *values, size_t 
 		values[i] = as_number(json_c.json_object_array_get_idx(array, i));
 }
 
+static void get_engines(json_object *line, __u64 engines_ns[ENGINE_COUNT])
+{
+	for (int engine = 0; engine < ENGINE_COUNT; engine++)
+		engines_ns[engine] = number(json_get(line, "engines_ns"), engines[engine]);
+}
+
 /* The file has a character from U+0001 to U+00FF for each byte of a name. */
 static void get_name(json_object *line, const char *key, char *name, size_t size)
 {
@@ -87,6 +93,7 @@ static int take_header(struct map_copy *copy, json_object *line)
 		return state->since_ns == number(line, "since_ns") ? 0 : -ESTALE;
 
 	state->since_ns = number(line, "since_ns");
+	state->flags = number(line, "flags");
 	copy->sums_only = !json_get(line, "since_realtime_ns");
 	state->since_realtime_ns =
 		copy->sums_only ? clock_ns(CLOCK_REALTIME) - (copy->now_ns - state->since_ns) :
@@ -119,6 +126,9 @@ static int take_device(struct map_copy *copy, json_object *line)
 	device->jobs = number(line, "jobs");
 	device->errors = number(line, "errors");
 	device->lost_events = number(line, "lost_events");
+	device->flags = number(line, "flags");
+	device->run_time_changes = number(line, "run_time_changes");
+	get_engines(line, device->engines_ns);
 	return 0;
 }
 
@@ -189,6 +199,8 @@ static void take_process(struct process_counts *process, json_object *line)
 	process->first_queued_ns = number(line, "first_queued_ns");
 	process->cgroup_slot = number(line, "cgroup_slot");
 	process->cgroup_generation = number(line, "cgroup_generation");
+	process->has_run_times = json_get(line, "open_queues") != NULL;
+	process->open_queues = number(line, "open_queues");
 	get_array(line, "pid_namespaces", namespaces, ARRAY_SIZE(namespaces));
 	memcpy(process->namespaces, namespaces, sizeof(process->namespaces));
 }
@@ -226,8 +238,7 @@ static int take_tenant(struct map_copy *copy, enum tenant_table table, json_obje
 	tenant->generation = number(line, "generation");
 	tenant->key = 1 + tenant->generation; /* a reader needs it only to be other than 0 */
 	tenant->busy_ns = number(line, "busy_ns");
-	for (int engine = 0; engine < ENGINE_COUNT; engine++)
-		tenant->engines_ns[engine] = number(json_get(line, "engines_ns"), engines[engine]);
+	get_engines(line, tenant->engines_ns);
 	if (copy->sums_only)
 		tenant->engines_ns[ENGINE_OTHER] = tenant->busy_ns;
 	tenant->jobs = number(line, "jobs");

@@ -120,10 +120,14 @@ static bool measure(struct gains *gains, const struct drmscope_record *device,
 	gain->is_new = gains->instances.all.count > known;
 	gain->has_ended = state == TENANT_ENDED;
 	gain->is_other = state == TENANT_OTHER;
+	/* i915 has no jobs, so only the card shows that its tenants are counted in the kernel. */
+	gain->is_in_maps =
+		valid_value(tenant, DRMSCOPE_JOBS) ||
+		(!valid_value(device, DRMSCOPE_JOBS) && valid_value(device, DRMSCOPE_LOST_EVENTS));
 	gain->counters.count = 0;
 	subtract_seen(gain, &instance->seen.totals);
-	/* Time that was not counted job by job is in no ring's total. */
-	if (valid_value(tenant, DRMSCOPE_JOBS))
+	/* Other time is in no ring's total, and is never evicted. */
+	if (gain->is_in_maps)
 		balance_with_rings(gain, series_get(&gains->devices, id, sizeof(struct series)));
 	/* The memory that it holds now counts for all the time since the previous report. */
 	if (valid_value(tenant, DRMSCOPE_MEMORY_USED_BYTES))

@@ -24,6 +24,7 @@ struct gain {
 	bool is_new;	     /* this instance was not known before */
 	bool has_ended;	     /* the process has exited, or the cgroup has been removed */
 	bool is_other;	     /* the sum of the tenants that the kernel's table has evicted */
+	bool is_in_maps;     /* its totals are the BPF programs', and not those of this process */
 	bool is_baseline;    /* `counting_since` is new, so @counters are whole totals so far */
 };
 

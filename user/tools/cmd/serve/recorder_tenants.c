@@ -207,16 +207,15 @@ static void record_gain(void *context, const struct gain *gain)
 		totals_of(update, gain, text_or(gain->tenant, DRMSCOPE_INSTANCE, ""));
 	struct usage_span span = { .since_ns = period->since_ns, .until_ns = period->until_ns };
 	bool is_open = is_true(gain->tenant, DRMSCOPE_HAS_CARD_OPEN);
-	bool is_pinned = valid_value(gain->tenant, DRMSCOPE_JOBS);
 
 	read_gain(gain, span.figures);
 	/* Totals that are not pinned began with this reading, or are in rows already. */
 	if (gain->is_baseline) {
 		span.figures[USE_MICROJOULES] = NAN;
-		if (!is_pinned)
+		if (!gain->is_in_maps)
 			use_set_unknown(span.figures);
 	}
-	if (is_pinned)
+	if (gain->is_in_maps)
 		subtract_recorded(update, gain, tenant, span.figures);
 
 	if (is_open || !tenant->has_card_open)

@@ -82,8 +82,8 @@ void state_file_update(struct state_file *state, const struct drmscope_record *d
 	const char *id = text_or(device, DRMSCOPE_ID, "");
 	struct saved_device *saved;
 
-	/* If no jobs are counted, nothing is pinned, and a restart is an ordinary reset to zero. */
-	if (!busy || !valid_value(device, DRMSCOPE_JOBS))
+	/* If no events are counted, nothing is pinned, and a restart is an ordinary reset. */
+	if (!busy || !valid_value(device, DRMSCOPE_LOST_EVENTS))
 		return;
 	if (counting_since != state->counting_since) {
 		series_table_free(&state->devices);

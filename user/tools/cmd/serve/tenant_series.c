@@ -90,10 +90,10 @@ static struct total *add(struct series *series, const struct total *counter, dou
 static void add_counters(struct tenant_series *set, struct tenant *tenant, const struct gain *gain)
 {
 	/*
-	 * A restart of counting resets only the totals that come from jobs. The other totals have
+	 * A restart of counting resets only the totals in the BPF maps. The other totals have
 	 * already been exported.
 	 */
-	bool is_repeated = set->restarted && !valid_value(gain->tenant, DRMSCOPE_JOBS);
+	bool is_repeated = set->restarted && !gain->is_in_maps;
 
 	vec_for_each(counter, &gain->counters) {
 		if (gain->is_baseline) {
