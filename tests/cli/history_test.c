@@ -19,6 +19,8 @@
 #define BEN	   .uid = 1001, .user = "ben"
 #define START(...) machine_start((struct made_process){ __VA_ARGS__ })
 
+#define STORED_FILE "tests/compat/history-1.db"
+
 /* Each test is a process of its own. */
 static struct history_recorder recorder;
 static struct store_limits limits = { .max_bytes = 1000000000 };
@@ -543,7 +545,7 @@ TEST(merging_keeps_the_sum_of_each_local_day_when_summer_time_changes)
 		EXPECT_STREQ(before, usage_text(formatted("--json %s", days[i].period)));
 		EXPECT_NUMBER(
 			days[i].hours * HOUR,
-			sql("SELECT max(covered_ns) / 1e9 FROM samples WHERE busy_millipercent = 50000"));
+			sql("SELECT max(covered_ms) / 1000 FROM samples WHERE busy_centipercent = 5000"));
 	}
 }
 
@@ -607,7 +609,7 @@ TEST(a_card_has_means_and_peaks_every_ten_seconds)
 	pass(49);
 	stop_recorder();
 	EXPECT_NUMBER(24, sql("SELECT count(*) FROM samples"));
-	EXPECT_NUMBER(300000, sql("SELECT max(peak_milliwatts) FROM samples"));
+	EXPECT_NUMBER(3000, sql("SELECT max(peak_deciwatts) FROM samples"));
 
 	ASSERT_TRUE(history_reports_open(&history, path));
 	report = history_reports_read(&history, 7, true);
@@ -800,6 +802,38 @@ TEST(a_file_that_cannot_be_used_gets_one_message_and_stays_as_it_is)
 	}
 }
 
+/* SQLite has no checksums, so a changed figure cannot be noticed. */
+TEST(a_file_with_changed_bytes_is_read_or_refused)
+{
+	unsigned int seed = 1, refused = 0;
+	struct stat status;
+
+	path = formatted("%s/history.db", scratch_dir());
+	ASSERT_EQ(0, stat(STORED_FILE, &status));
+	for (int round = 0; round < 30; round++) {
+		struct history_reports history = { 0 };
+		struct result result;
+		FILE *file;
+
+		must("cp " STORED_FILE " %s", path);
+		file = fopen(path, "r+");
+		for (int i = 0; i < 12; i++) {
+			fseek(file, rand_r(&seed) % status.st_size, SEEK_SET);
+			putc(rand_r(&seed), file);
+		}
+		fclose(file);
+		result = run("drmscope usage --history %s --export-html %s.html %s", path, path,
+			     round % 2 ? "--job 4711" : "--by user,process,pod,device --json");
+		ASSERT_EQ(result.status, count_lines(result.err)) TH_LOG("%s", result.err);
+		refused += result.status;
+		history_reports_open(&history, path);
+		for (size_t step = 0; step < history.steps.count; step++)
+			drmscope_record_free(history_reports_read(&history, step, true));
+		history_reports_close(&history);
+	}
+	EXPECT_LT(0, refused);
+}
+
 TEST(the_file_is_for_the_group_and_has_one_writer)
 {
 	struct server server;
@@ -828,7 +862,7 @@ TEST(a_file_of_schema_1_can_be_read_and_continued)
 	stop_recorder();
 	if (getenv("SAVE_HISTORY"))
 		must("cp %s \"$SAVE_HISTORY\"", path);
-	must("rm %s*; cp tests/compat/history-1.db %s", path, path);
+	must("rm %s*; cp " STORED_FILE " %s", path, path);
 	result = usage("--by user,job,pod");
 	EXPECT_SECONDS(90, seconds_of(result, "ana", "busy_ns"));
 	EXPECT_STREQ("4711", text_at(result, "/rows/0/slurm_job"));

@@ -10,7 +10,7 @@
 #define AS_SUM(name)  ", sum(" #name ")"
 #define AS_PEAK(name) ", max(peak_" #name ")"
 #define AS_MEAN(name) \
-	", round(sum(1.0 * " #name " * covered_ns) / sum(iif(" #name " IS NULL, 0, covered_ns)))"
+	", round(sum(1.0 * " #name " * covered_ms) / sum(iif(" #name " IS NULL, 0, covered_ms)))"
 #define WITHIN " WHERE since_ns >= ?1 AND since_ns < ?2 AND until_ns <= ?2"
 
 struct resolution {
@@ -35,12 +35,12 @@ static void merge_period(struct database *db, uint64_t since_ns, uint64_t until_
 		"DELETE FROM usage" WITHIN " AND since_ns || ' ' || tenant NOT IN"
 		" (SELECT min(since_ns) || ' ' || tenant FROM usage" WITHIN " GROUP BY tenant)",
 
-		"REPLACE INTO samples SELECT min(since_ns), card, max(until_ns), sum(covered_ns)"
-		SAMPLE_COLUMNS(AS_MEAN) SAMPLE_COLUMNS(AS_PEAK) " FROM samples" WITHIN
-		" GROUP BY card HAVING count(*) > 1",
+		"REPLACE INTO samples SELECT min(id), (max(until_ns) - min(since_ns)) / 1000000,"
+		" sum(covered_ms)" SAMPLE_COLUMNS(AS_MEAN) SAMPLE_COLUMNS(AS_PEAK)
+		" FROM samples" SAMPLES_WITHIN " GROUP BY card HAVING count(*) > 1",
 
-		"DELETE FROM samples" WITHIN " AND since_ns || ' ' || card NOT IN"
-		" (SELECT min(since_ns) || ' ' || card FROM samples" WITHIN " GROUP BY card)",
+		"DELETE FROM samples" SAMPLES_WITHIN " AND id NOT IN"
+		" (SELECT min(id) FROM samples" SAMPLES_WITHIN " GROUP BY card)",
 	};
 	/* clang-format on */
 
@@ -51,10 +51,12 @@ static void merge_period(struct database *db, uint64_t since_ns, uint64_t until_
 /* When the first row from @ns on begins; INT64_MAX if there is none. */
 static uint64_t next_row_ns(struct database *db, uint64_t ns)
 {
-	return min_u64(db_u64(db, INT64_MAX, "SELECT min(since_ns) FROM usage WHERE since_ns >= ?",
-			      "i", ns),
-		       db_u64(db, INT64_MAX,
-			      "SELECT min(since_ns) FROM samples WHERE since_ns >= ?", "i", ns));
+	static const char usage[] = "SELECT min(since_ns) FROM usage WHERE since_ns >= ?";
+	static const char samples[] =
+		"SELECT since_ns FROM samples WHERE id >= " SAMPLE_ID_AT("?") " ORDER BY id";
+
+	return min_u64(db_u64(db, INT64_MAX, usage, "i", ns),
+		       db_u64(db, INT64_MAX, samples, "i", ns));
 }
 
 static void merge_before(struct database *db, const struct resolution *resolution,
@@ -74,15 +76,14 @@ static void merge_before(struct database *db, const struct resolution *resolutio
 static void remove_before(struct database *db, uint64_t ns)
 {
 	db_run(db, "DELETE FROM usage WHERE since_ns < ?1 AND until_ns <= ?1", "i", ns);
-	db_run(db, "DELETE FROM samples WHERE since_ns < ?1 AND until_ns <= ?1", "i", ns);
+	db_run(db, "DELETE FROM samples" SAMPLES_WITHIN, "ii", UINT64_C(0), ns);
 	db_run(db, "DELETE FROM recordings WHERE until_ns <= ?", "i", ns);
 	db_run(db, "UPDATE recordings SET since_ns = ?1 WHERE since_ns < ?1", "i", ns);
 	db_run(db, "DELETE FROM tenants WHERE day_ns < ?", "i", sub_u64(ns, LONGEST_DAY_NS));
 	db_run(db, "DELETE FROM cgroups WHERE day_ns < ?", "i", sub_u64(ns, LONGEST_DAY_NS));
 }
 
-/* Free pages are used again, so the file stops growing, but it does not shrink. */
-static uint64_t used_bytes(struct database *db)
+uint64_t store_used_bytes(struct database *db)
 {
 	return db_u64(db, 0,
 		      "SELECT (page_count - freelist_count) * page_size"
@@ -102,11 +103,12 @@ uint64_t store_compact(struct database *db, const struct store_limits *limits, u
 	merge_before(db, &days, sub_u64(now_ns, MERGE_TO_DAYS_AFTER_NS));
 
 	/* Lose detail before losing sums. */
-	if (used_bytes(db) > limits->max_bytes)
+	if (store_used_bytes(db) > limits->max_bytes)
 		merge_before(db, &hours, closed_ns);
-	if (used_bytes(db) > limits->max_bytes)
+	if (store_used_bytes(db) > limits->max_bytes)
 		merge_before(db, &days, closed_ns);
-	while (used_bytes(db) > limits->max_bytes && next_row_ns(db, removed_ns) < closed_ns) {
+	while (store_used_bytes(db) > limits->max_bytes &&
+	       next_row_ns(db, removed_ns) < closed_ns) {
 		uint64_t oldest_ns = next_row_ns(db, removed_ns);
 
 		removed_ns = min_u64(oldest_ns + NS_PER_HOUR + (now_ns - oldest_ns) / REMOVAL_STEPS,

@@ -251,10 +251,10 @@ static bool counts_cgroups(const struct query *query)
 /* A card may be busy for processes that the recorder could not see or could not time. */
 static void find_unattributed(const struct scan *scan)
 {
-	double cards_ns = db_u64(&scan->file->db, 0,
-				 "SELECT total(busy_millipercent / 1e5 * covered_ns) FROM samples"
-				 " WHERE since_ns >= ?1 AND since_ns < ?2 AND until_ns <= ?2",
-				 "ii", scan->query->since_ns, scan->query->until_ns);
+	double cards_ns = db_u64(
+		&scan->file->db, 0,
+		"SELECT 100 * total(busy_centipercent * covered_ms) FROM samples" SAMPLES_WITHIN,
+		"ii", scan->query->since_ns, scan->query->until_ns);
 
 	if (cards_ns - scan->busy_ns > fmax(LEAST_UNATTRIBUTED_SHARE * cards_ns, NS_PER_SEC))
 		scan->query->unattributed_ns += cards_ns - scan->busy_ns;

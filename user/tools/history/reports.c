@@ -40,6 +40,11 @@ static const char tenants_sql[] =
 	" AND (SELECT card FROM tenants WHERE id = tenant) = ?4) GROUP BY tenant) AS sums"
 	" JOIN tenants ON tenants.id = tenant LEFT JOIN users USING (uid)"
 	" LEFT JOIN cgroups ON cgroups.id = cgroup";
+
+static const char cards_sql[] =
+	"SELECT address, node, driver, name, card, memory_total_bytes" SAMPLE_COLUMNS(AS_COLUMN)
+	" FROM (SELECT * FROM samples" SAMPLES_WITHIN ") JOIN cards ON cards.id = card"
+	" GROUP BY address ORDER BY address";
 /* clang-format on */
 
 bool history_reports_open(struct history_reports *history, const char *path)
@@ -48,14 +53,15 @@ bool history_reports_open(struct history_reports *history, const char *path)
 	sqlite3_stmt *row;
 
 	store_open(db, path, false);
-	row = db_query(db,
-		       "SELECT min(since_ns), until_ns FROM samples WHERE until_ns > since_ns"
-		       " GROUP BY until_ns ORDER BY until_ns",
+	row = db_query(db, "SELECT since_ns, until_ns FROM samples WHERE length_ms > 0 ORDER BY id",
 		       "");
 	while (db_next(db, row)) {
 		struct history_step step = { db_column_u64(row, 0), db_column_u64(row, 1) };
+		size_t count = history->steps.count;
 
-		need_memory(vec_append(&history->steps, step));
+		/* The other cards' samples of a step end with it. */
+		if (!count || step.until_ns > history->steps.items[count - 1].until_ns)
+			need_memory(vec_append(&history->steps, step));
 	}
 	return history->steps.count ? db_ok(db) : db_fail(db, "it has no readings yet");
 }
@@ -138,12 +144,7 @@ static void put_report(struct json_writer *json, struct database *db,
 		MEMORY_TOTAL,
 		FIGURES
 	};
-	sqlite3_stmt *row = db_query(
-		db,
-		"SELECT address, node, driver, name, card, memory_total_bytes" SAMPLE_COLUMNS(
-			AS_COLUMN) " FROM samples JOIN cards ON id = card WHERE since_ns >= ?1"
-				   " AND since_ns < ?2 GROUP BY address ORDER BY address",
-		"ii", step->since_ns, step->until_ns);
+	sqlite3_stmt *row = db_query(db, cards_sql, "ii", step->since_ns, step->until_ns);
 	char buffer[DECIMAL_BYTES];
 
 	json_open(json, '{');

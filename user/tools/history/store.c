@@ -19,9 +19,9 @@ const char *const use_engines[] = { "graphics", "compute", "copy", "decode",
 				    "encode",	"video",   "other" };
 
 const struct sample_figure sample_figures[] = {
-	{ DRMSCOPE_BUSY_PERCENT, 1000 }, { DRMSCOPE_MEMORY_USED_BYTES, 1 },
-	{ DRMSCOPE_POWER_WATTS, 1000 },	 { DRMSCOPE_TEMPERATURE_CELSIUS, 1000 },
-	{ DRMSCOPE_THROTTLED, 100000 },
+	{ DRMSCOPE_BUSY_PERCENT, 100 }, { DRMSCOPE_MEMORY_USED_BYTES, 1.0 / (1 << 20) },
+	{ DRMSCOPE_POWER_WATTS, 10 },	{ DRMSCOPE_TEMPERATURE_CELSIUS, 10 },
+	{ DRMSCOPE_THROTTLED, 10000 },
 };
 
 /* clang-format off */
@@ -42,17 +42,18 @@ static const char schema[] =
 	" accuracy TEXT, bypasses_scheduler INTEGER);"
 	"CREATE TABLE usage (since_ns INTEGER, tenant INTEGER, until_ns INTEGER"
 	USE_COLUMNS(AS_INTEGER) ", PRIMARY KEY (since_ns, tenant)) WITHOUT ROWID;"
-	"CREATE TABLE samples (since_ns INTEGER, card INTEGER, until_ns INTEGER, covered_ns INTEGER"
-	SAMPLE_COLUMNS(AS_INTEGER) SAMPLE_COLUMNS(AS_PEAK_INTEGER)
-	", PRIMARY KEY (since_ns, card)) WITHOUT ROWID;"
+	"CREATE TABLE samples (id INTEGER PRIMARY KEY, length_ms INTEGER, covered_ms INTEGER"
+	SAMPLE_COLUMNS(AS_INTEGER) SAMPLE_COLUMNS(AS_PEAK_INTEGER) ", card INTEGER AS (id % 1024),"
+	" since_ns INTEGER AS (id / 1024 * 1000000),"
+	" until_ns INTEGER AS ((id / 1024 + length_ms) * 1000000));"
 	"CREATE TABLE totals (key TEXT PRIMARY KEY" PINNED_COLUMNS(AS_INTEGER) ") WITHOUT ROWID";
 /* clang-format on */
 
-/* A commit writes whole pages, so small ones mean less writing. */
+/* To write less: a commit writes whole pages, and secure_delete would write each freed one. */
 static const char writer_settings[] =
 	"PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-	"PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 1048576;"
-	"PRAGMA cache_size = -512";
+	"PRAGMA journal_size_limit = 2000000;"
+	"PRAGMA secure_delete = OFF; PRAGMA cache_size = -512";
 
 struct usage_span usage_span_part(const struct usage_span *span, uint64_t since_ns,
 				  uint64_t until_ns)
@@ -160,11 +161,15 @@ void store_put_recording(struct database *db, uint64_t since_ns, uint64_t until_
 
 void store_put_sample(struct database *db, uint64_t card, const struct card_sample *sample)
 {
-	db_run(db,
-	       "REPLACE INTO samples VALUES (?1, ?2, ?3, ?3 - ?1" SAMPLE_COLUMNS(AS_PARAMETER)
-		       SAMPLE_COLUMNS(AS_PARAMETER) ")",
-	       "iiiNN", sample->since_ns, card, sample->until_ns, sample->means, SAMPLE_FIGURES,
-	       sample->peaks, SAMPLE_FIGURES);
+	/* clang-format off */
+	static const char sql[] = "REPLACE INTO samples VALUES (" SAMPLE_ID_AT("?1") " + ?2, ?3, ?3"
+		SAMPLE_COLUMNS(AS_PARAMETER) SAMPLE_COLUMNS(AS_PARAMETER) ")";
+	/* clang-format on */
+	uint64_t length_ms = sample->until_ns / NS_PER_MS - sample->since_ns / NS_PER_MS;
+
+	if (length_ms)
+		db_run(db, sql, "iiiNN", sample->since_ns, card, length_ms, sample->means,
+		       SAMPLE_FIGURES, sample->peaks, SAMPLE_FIGURES);
 }
 
 void store_put_usage(struct database *db, uint64_t tenant, const struct usage_span *span)

@@ -43,9 +43,18 @@ extern const char *const use_engines[USE_JOBS - USE_ENGINE_NS];
 	PINNED_COLUMNS(F) F(estimated_microjoules) F(held_ns) F(memory_byte_seconds)
 #define USE_COLUMNS(F) SUMMED_COLUMNS(F) F(memory_peak_bytes)
 #define SAMPLE_COLUMNS(F) \
-	F(busy_millipercent) F(memory_bytes) F(milliwatts) F(millicelsius) F(throttled_millipercent)
+	F(busy_centipercent) F(memory_mib) F(deciwatts) F(decicelsius) F(throttled_centipercent)
 /* clang-format on */
 #define AS_COLUMN(name) ", " #name
+
+/*
+ * Samples are most of the rows, so they are small, and their key is one number, to which SQLite
+ * appends with the fewest writes: the millisecond of the start, times 1024, plus the card's id.
+ * These are SQL for the lowest id at a time, and for the samples that lie wholly from ?1 to ?2.
+ */
+#define SAMPLE_ID_AT(ns) "(" ns " / 1000000 * 1024)"
+#define SAMPLES_WITHIN \
+	" WHERE id >= " SAMPLE_ID_AT("?1") " AND id < " SAMPLE_ID_AT("?2") " AND until_ns <= ?2"
 
 /* It lies within one local day. */
 struct usage_span {
@@ -139,5 +148,7 @@ void store_clear_totals(struct database *db);
  * Returns the time before which it removed rows for the sake of the size limit, or 0.
  */
 uint64_t store_compact(struct database *db, const struct store_limits *limits, uint64_t now_ns);
+/* Without the free pages. Those are used again, so the file stops growing, but does not shrink. */
+uint64_t store_used_bytes(struct database *db);
 
 #endif

@@ -98,12 +98,18 @@ void recorded_cards_update(struct series_table *cards, const struct recorded_rea
 
 void recorded_cards_write(struct series_table *cards, struct database *db)
 {
+	size_t most = 0;
+
 	series_for_each(struct recorded_card, card, cards) {
 		if (!card->id)
 			card->id = store_put_card(db, &card->stored);
-		vec_for_each(sample, &card->samples)
-			store_put_sample(db, card->id, sample);
+		most = max_u64(most, card->samples.count);
 	}
+	/* In order of time, so that each goes at the end of the table. */
+	for (size_t i = 0; i < most; i++)
+		series_for_each(struct recorded_card, card, cards)
+			if (i < card->samples.count)
+				store_put_sample(db, card->id, &card->samples.items[i]);
 }
 
 void recorded_cards_written(struct series_table *cards, bool committed, uint64_t now_ns)
