@@ -145,6 +145,17 @@ TEST(a_period_has_each_users_time_memory_and_energy)
 	EXPECT_CONTAINS(usage_text("--csv"), "\n1000,ana,300000000000,353,");
 }
 
+TEST(a_large_sum_keeps_all_its_digits)
+{
+	begin();
+	START(ANA, .percent = 50);
+	stop_recorder();
+	machine_run(200 * NS_PER_DAY + 246);
+	start_recorder();
+	stop_recorder();
+	EXPECT_CONTAINS(usage_text("--json"), "\"busy_ns\":8640000000000123,");
+}
+
 TEST(rows_are_grouped_and_filtered_by_each_key)
 {
 	static const struct {

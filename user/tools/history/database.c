@@ -20,10 +20,11 @@
 /* clang-format off */
 #define SQLITE_FUNCTIONS(F) \
 	F(sqlite3_bind_double) F(sqlite3_bind_int64) F(sqlite3_bind_null) F(sqlite3_bind_text) \
-	F(sqlite3_busy_timeout) F(sqlite3_close) F(sqlite3_column_double) F(sqlite3_column_int64) \
-	F(sqlite3_column_text) F(sqlite3_column_type) F(sqlite3_db_config) F(sqlite3_errmsg) \
+	F(sqlite3_busy_timeout) F(sqlite3_close) F(sqlite3_column_int64) F(sqlite3_column_text) \
+	F(sqlite3_column_type) F(sqlite3_column_value) F(sqlite3_db_config) F(sqlite3_errmsg) \
 	F(sqlite3_exec) F(sqlite3_file_control) F(sqlite3_finalize) F(sqlite3_last_insert_rowid) \
-	F(sqlite3_open_v2) F(sqlite3_prepare_v2) F(sqlite3_reset) F(sqlite3_step)
+	F(sqlite3_open_v2) F(sqlite3_prepare_v2) F(sqlite3_reset) F(sqlite3_step) \
+	F(sqlite3_value_double) F(sqlite3_value_type)
 /* clang-format on */
 
 static struct {
@@ -262,9 +263,9 @@ uint64_t db_column_u64(sqlite3_stmt *query, int column)
 
 double db_column_number(sqlite3_stmt *query, int column)
 {
-	if (lib.sqlite3_column_type(query, column) == SQLITE_NULL)
-		return NAN;
-	return lib.sqlite3_column_double(query, column);
+	sqlite3_value *value = lib.sqlite3_column_value(query, column);
+
+	return lib.sqlite3_value_type(value) == SQLITE_NULL ? NAN : lib.sqlite3_value_double(value);
 }
 
 const char *db_column_text(sqlite3_stmt *query, int column)

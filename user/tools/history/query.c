@@ -19,6 +19,12 @@
 	 ATTRIBUTE_BIT(POD) | ATTRIBUTE_BIT(NAMESPACE))
 #define PROCESS_ATTRIBUTES (ATTRIBUTE_BIT(UID) | ATTRIBUTE_BIT(USER) | ATTRIBUTE_BIT(PID))
 
+/* SQL for the attribute with that number, which is looked up only if ?2 has its bit. */
+#define IF_USED(number, value) ", CASE WHEN ?2 & (1 << " #number ") THEN " value " END"
+#define OF_CARD(column)	       "(SELECT " #column " FROM cards WHERE id = card)"
+#define OF_USER(column)	       "(SELECT " #column " FROM users WHERE uid = tenants.uid)"
+#define OF_CGROUP(column)      "(SELECT " #column " FROM cgroups WHERE id = cgroup)"
+
 struct cached_tenant {
 	uint64_t id;
 	struct sum_part part; /* has no sum if the filters leave the tenant out */
@@ -27,6 +33,7 @@ struct cached_tenant {
 struct scan {
 	struct query *query;
 	struct query_file *file;
+	unsigned int attributes; /* a bit for each that is grouped or filtered by */
 	bool counts_cgroups;
 	VEC(uint64_t) cards;	     /* the ids of those that `devices` names */
 	uint64_t since_ns, until_ns; /* the query's period, widened to whole minutes */
@@ -104,11 +111,14 @@ static bool passes_filters(const struct scan *scan, const char *const *values, u
 
 static const struct cached_tenant *get_tenant(struct scan *scan, uint64_t id)
 {
+	/* clang-format off */
 	static const char sql[] =
-		"SELECT NULL, address, uid, users.name, slurm_job, namespace, pod, unit, pid,"
-		" tenants.name, path, instance, card, steps_back, accuracy, bypasses_scheduler"
-		" FROM tenants LEFT JOIN cards ON cards.id = card LEFT JOIN users USING (uid)"
-		" LEFT JOIN cgroups ON cgroups.id = cgroup WHERE tenants.id = ?";
+		"SELECT NULL" IF_USED(1, OF_CARD(address)) IF_USED(2, "uid") IF_USED(3, OF_USER(name))
+		IF_USED(4, OF_CGROUP(slurm_job)) IF_USED(5, OF_CGROUP(namespace))
+		IF_USED(6, OF_CGROUP(pod)) IF_USED(7, OF_CGROUP(unit)) IF_USED(8, "pid")
+		IF_USED(9, "name") IF_USED(10, OF_CGROUP(path)) IF_USED(11, "instance")
+		", card, steps_back, accuracy, bypasses_scheduler FROM tenants WHERE id = ?1";
+	/* clang-format on */
 	enum {
 		CARD = ATTRIBUTE_COUNT,
 		STEPS_BACK,
@@ -124,13 +134,13 @@ static const struct cached_tenant *get_tenant(struct scan *scan, uint64_t id)
 	if (tenant->id == id)
 		return tenant;
 	*tenant = (struct cached_tenant){ .id = id };
-	row = db_query(db, sql, "i", id);
+	row = db_query(db, sql, "ii", id, (uint64_t)scan->attributes);
 	if (!db_next(db, row)) {
 		db_fail(db, "it is damaged: a row belongs to no process or cgroup");
 		return tenant;
 	}
 	for (enum attribute i = ATTRIBUTE_HOST + 1; i < ATTRIBUTE_COUNT; i++)
-		values[i] = db_column_text(row, i);
+		values[i] = scan->attributes & 1U << i ? db_column_text(row, i) : NULL;
 	card = (struct card_key){ scan->file, db_column_u64(row, CARD),
 				  db_column_u64(row, STEPS_BACK) };
 	if (passes_filters(scan, values, card.card))
@@ -234,18 +244,16 @@ static unsigned int filtered_attributes(const struct query *query)
 
 	for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++)
 		bits |= query->filters[i] ? 1U << i : 0;
-	return bits;
+	return bits | (bits & ATTRIBUTE_BIT(USER) ? ATTRIBUTE_BIT(UID) : 0);
 }
 
 /*
  * A cgroup's own rows are better than the sum of its processes': there, only other cgroups' jobs
  * count as others', and a process that the kernel's table has evicted is still included.
  */
-static bool counts_cgroups(const struct query *query)
+static bool counts_cgroups(unsigned int attributes)
 {
-	unsigned int used = query->attributes | filtered_attributes(query);
-
-	return used & CGROUP_ATTRIBUTES && !(used & PROCESS_ATTRIBUTES);
+	return attributes & CGROUP_ATTRIBUTES && !(attributes & PROCESS_ATTRIBUTES);
 }
 
 /* A card may be busy for processes that the recorder could not see or could not time. */
@@ -269,7 +277,8 @@ static uint64_t scan_file(struct query *query, struct query_file *file)
 
 	scan->query = query;
 	scan->file = file;
-	scan->counts_cgroups = counts_cgroups(query);
+	scan->attributes = query->attributes | filtered_attributes(query);
+	scan->counts_cgroups = counts_cgroups(scan->attributes);
 	scan->since_ns = query->since_ns / NS_PER_MINUTE * NS_PER_MINUTE;
 	scan->until_ns = (query->until_ns + NS_PER_MINUTE - 1) / NS_PER_MINUTE * NS_PER_MINUTE;
 	for (size_t i = 0; i < query->devices.count; i++)

@@ -85,15 +85,15 @@ static struct usage_sum *get_sum(struct usage_sums *sums, const char *const *val
 	}
 	sum = (void *)sums->key.items;
 	sum->size = end - offsetof(struct usage_sum, values);
-	found = tfind(sum, &sums->index, compare_sums);
-	if (found)
+	found = need_memory(tsearch(sum, &sums->index, compare_sums));
+	if (*found != sum)
 		return *found;
 
-	sum = malloc(sizeof(*sum) + sum->size);
+	/* The tree has taken the key itself, so put a copy in its place. */
+	sum = *found = malloc(sizeof(*sum) + sum->size);
 	need_memory(sum && vec_append(&sums->all, sum));
 	memcpy(sum, sums->key.items, end);
 	use_set_unknown(sum->figures);
-	need_memory(tsearch(sum, &sums->index, compare_sums));
 	return sum;
 }
 

@@ -24,24 +24,22 @@ static const struct field {
 	{ "estimated_energy_joules", USE_MICROJOULES, "no reading gave it a share of the energy" },
 };
 
-static const char *number_text(char *buffer, double number, int places)
+static const char *number_text(char *buffer, double number, bool is_whole)
 {
 	if (!isfinite(number))
 		return NULL;
-	if (places)
-		return decimal_real(buffer, number);
-	snprintf(buffer, DECIMAL_BYTES, "%.0f", number);
-	return buffer;
+	return is_whole && number >= 0 && number < 0x1p64 ? decimal_u64(buffer, number) :
+							    decimal_real(buffer, number);
 }
 
 /* NULL if the figure is not known. */
 static const char *field_text(char *buffer, const struct usage_sum *sum, const struct field *field)
 {
 	if (field->use == USE_COUNT)
-		return number_text(buffer, used_percent(sum), 3);
+		return number_text(buffer, used_percent(sum), false);
 	if (field->use == USE_MICROJOULES)
-		return number_text(buffer, sum->figures[field->use] / 1e6, 3);
-	return number_text(buffer, sum->figures[field->use], 0);
+		return number_text(buffer, sum->figures[field->use] / 1e6, false);
+	return number_text(buffer, sum->figures[field->use], true);
 }
 
 static void put_number(struct json_writer *json, const char *key, const char *text)
@@ -77,12 +75,12 @@ static void put_row(struct json_writer *json, const struct usage_result *result,
 	json_put_text(json, "busy_accuracy", usage_sum_accuracy(sum));
 	if (result->query->wants_peak)
 		put_number(json, "memory_peak_bytes",
-			   number_text(buffer, sum->figures[USE_PEAK_BYTES], 0));
+			   number_text(buffer, sum->figures[USE_PEAK_BYTES], true));
 	json_put_open(json, "engines_ns", '{');
 	for (enum use use = USE_ENGINE_NS; use < USE_JOBS; use++)
 		if (sum->figures[use] > 0)
 			put_number(json, use_engines[use - USE_ENGINE_NS],
-				   number_text(buffer, sum->figures[use], 0));
+				   number_text(buffer, sum->figures[use], true));
 	json_close(json, '}');
 	json_put_open(json, "unavailable", '{');
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
@@ -123,17 +121,26 @@ void usage_write_json(FILE *out, const struct usage_result *result)
 	putc('\n', out);
 }
 
+static void put_cell(FILE *out, const char *text)
+{
+	fputs(text ?: "", out);
+	putc(',', out);
+}
+
 void usage_write_csv(FILE *out, const struct usage_result *result)
 {
-	char buffer[DECIMAL_BYTES];
+	char buffer[DECIMAL_BYTES], until[DECIMAL_BYTES], period[3 * DECIMAL_BYTES];
 	uint64_t gaps_ns = 0;
 
 	vec_for_each(gap, &result->query->gaps)
 		gaps_ns += gap->until_ns - gap->since_ns;
+	snprintf(period, sizeof(period), "%s,%s,%" PRIu64 "\n",
+		 decimal_time(buffer, result->since_ns), decimal_time(until, result->until_ns),
+		 gaps_ns);
 	for_each_attribute(i, result, key)
-		fprintf(out, "%s,", attribute_names[i].key);
+		put_cell(out, attribute_names[i].key);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		fprintf(out, "%s,", fields[i].key);
+		put_cell(out, fields[i].key);
 	fputs("busy_accuracy,since,until,gaps_ns\n", out);
 	for (size_t row = 0; row < result->row_count; row++) {
 		const struct usage_sum *sum = result->rows[row];
@@ -141,9 +148,8 @@ void usage_write_csv(FILE *out, const struct usage_result *result)
 		for_each_attribute(i, result, key)
 			csv_write_name(out, usage_sum_value(sum, i) ?: "");
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-			fprintf(out, "%s,", field_text(buffer, sum, &fields[i]) ?: "");
-		fprintf(out, "%s,%s,", usage_sum_accuracy(sum) ?: "",
-			decimal_time(buffer, result->since_ns));
-		fprintf(out, "%s,%" PRIu64 "\n", decimal_time(buffer, result->until_ns), gaps_ns);
+			put_cell(out, field_text(buffer, sum, &fields[i]));
+		put_cell(out, usage_sum_accuracy(sum));
+		fputs(period, out);
 	}
 }
