@@ -122,7 +122,7 @@ static const char *parse_on_date(struct tm date, const char *clock, uint64_t *ns
 	if (date.tm_year + 1900 < FIRST_YEAR || date.tm_year + 1900 > LAST_YEAR)
 		return "the year is not from 1970 to 2261";
 	if (*rest) {
-		rest = streq(rest, "z") ? "" : strptime(rest, "%z", &zone);
+		rest = streq(rest, "z") || streq(rest, " UTC") ? "" : strptime(rest, "%z", &zone);
 		if (!rest || *rest)
 			return forms;
 		*ns = to_ns(timegm(&date) - zone.tm_gmtoff);
