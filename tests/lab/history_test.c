@@ -52,6 +52,18 @@ TEST(short_and_idle_processes_hold_the_card)
 	EXPECT_WITHIN_PERCENT(40.0 * (1 << 30), number_at(holder, "/memory_byte_seconds"), 5);
 }
 
+TEST(work_that_bypasses_the_scheduler_is_an_estimate_and_is_not_idle)
+{
+	const char *history = formatted("%s/history.db", scratch_dir());
+	struct server server = serve("drmscope serve --history %s", history);
+	double busy = load_in("/", "--name rocm --bypass --job 100ms --count 200");
+
+	finish(&server.child, SIGTERM);
+	EXPECT_STREQ("estimated", text_at(process_in(history, "rocm"), "/busy_accuracy"));
+	EXPECT_WITHIN_PERCENT(busy * 1e9, number_at(process_in(history, "rocm"), "/busy_ns"), 15);
+	EXPECT_EQ(NULL, find(usage(history, "--idle --by process"), "/rows", "name", "rocm"));
+}
+
 TEST(a_render_node_names_its_card)
 {
 	const char *history = formatted("%s/history.db", scratch_dir());
