@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The history's targets. `kill` and `cost` run in the guest, and the others on the host. */
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/dir.h"
@@ -106,59 +106,57 @@ static void read_after(uint64_t ns)
 	history_recorder_update(&recorder, machine_report(), machine.clock_offset_ns);
 }
 
-static double bytes_written(void)
+static double io_megabytes(const char *key)
 {
 	char text[512];
 
 	if (read_text_file(text, sizeof(text), "/proc/self/io"))
 		give_up("/proc/self/io cannot be read");
-	return strtod(strstr(text, "wchar:") + strlen("wchar:"), NULL);
+	return strtod(strstr(text, key) + strlen(key), NULL) / 1e6;
 }
 
 /* The measured day also merges a day of minutes into hours, as each does after the first week. */
 static void measure_writes(void)
 {
-	double before = 0;
+	double passed = 0, stored = 0;
 
 	begin_machine(new_file());
-	db_script(&recorder.db, "PRAGMA synchronous = OFF");
+	/* Readings do not fall on the minutes, so each write also has the start of the next one. */
+	read_after(NS_PER_SEC / 2);
 	for (int day = 0; day < 2; day++) {
-		before = bytes_written();
+		passed = io_megabytes("wchar:");
+		stored = io_megabytes("\nwrite_bytes:");
 		for (uint64_t ns = 0; ns < NS_PER_DAY; ns += 10 * NS_PER_SEC)
 			read_after(10 * NS_PER_SEC);
 		machine.clock_offset_ns += 6 * NS_PER_DAY;
 	}
-	before = (bytes_written() - before) / 1e6;
-	printf("history: eight busy cards: %.1f MB written a day (at most 50): %s\n", before,
-	       verdict(before <= 50));
+	passed = io_megabytes("wchar:") - passed;
+	stored = io_megabytes("\nwrite_bytes:") - stored;
+	printf("history: eight busy cards: %.1f MB written a day (at most 50): %s; in the file "
+	       "system's blocks %.1f MB\n",
+	       passed, verdict(passed <= 50), stored);
 	history_recorder_close(&recorder);
 }
 
 /* Each short process is a Slurm job of its own, and is seen by one reading. */
-static void record_month(const char *path, unsigned int processes_a_step)
+static void record_month(const char *path)
 {
 	begin_machine(path);
 	db_script(&recorder.db, "PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 10000");
-	for (uint64_t ns = 0; ns < MONTH_DAYS * NS_PER_DAY; ns += MONTH_STEP_NS) {
-		size_t first = machine.processes.count;
+	for (uint64_t ns = MONTH_STEP_NS; ns <= MONTH_DAYS * NS_PER_DAY; ns += MONTH_STEP_NS) {
+		const char *job = formatted("%u", machine.last_pid);
+		struct made_process *process = machine_start((struct made_process){
+			.uid = machine.last_pid % 50,
+			.card = machine.last_pid % CARDS,
+			.percent = 1,
+			.slurm_job = job,
+			.cgroup = formatted(
+				"/system.slice/slurmstepd.scope/job_%s/step_0/user/task_0", job) });
 
-		for (unsigned int i = 0; i < processes_a_step; i++) {
-			const char *job = formatted("%u", machine.last_pid);
-
-			machine_start((struct made_process){
-				.uid = machine.last_pid % 50,
-				.card = machine.last_pid % CARDS,
-				.percent = 1,
-				.slurm_job = job,
-				.cgroup = formatted(
-					"/system.slice/slurmstepd.scope/job_%s/step_0/user/task_0",
-					job) });
-		}
 		machine_run(NS_PER_SEC);
-		for (size_t i = first; i < machine.processes.count; i++)
-			machine.processes.items[i]->exited = true;
+		process->exited = true;
 		read_after(MONTH_STEP_NS - NS_PER_SEC);
-		machine.processes.count = first;
+		machine.processes.count--;
 	}
 	history_recorder_close(&recorder);
 }
@@ -167,20 +165,27 @@ struct query_cost {
 	double seconds, megabytes, rows;
 };
 
-static struct query_cost cost_of_month(const char *path, const char *key)
+/* The least of five runs. */
+static struct query_cost cost_of_sum(const char *path, const char *key)
 {
-	struct query_cost cost = { 0 };
-	struct rusage usage;
+	struct query_cost cost = { .seconds = INFINITY };
 	struct database db;
-	struct child child =
-		start("exec drmscope usage --history %s --by %s --csv >/dev/null", path, key);
-	int status;
 
-	if (wait4(child.pid, &status, 0, &usage) < 0 || status)
-		give_up("usage has failed");
-	cost.seconds = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
-		       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-	cost.megabytes = usage.ru_maxrss * 1024 / 1e6;
+	for (int run = 0; run < 5; run++) {
+		struct child child = start(
+			"exec drmscope usage --history %s --by %s --until 2030-01-01 --csv >/dev/null",
+			path, key);
+		struct rusage usage;
+		int status;
+
+		if (wait4(child.pid, &status, 0, &usage) < 0 || status)
+			give_up("usage has failed");
+		cost.seconds =
+			fmin(cost.seconds,
+			     usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
+				     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+		cost.megabytes = usage.ru_maxrss * 1024 / 1e6;
+	}
 	store_open(&db, path, false);
 	cost.rows = db_u64(&db, 0, "SELECT count(*) FROM usage WHERE ?1 OR held_ns IS NOT NULL",
 			   "i", (uint64_t)streq(key, "job"));
@@ -188,44 +193,66 @@ static struct query_cost cost_of_month(const char *path, const char *key)
 	return cost;
 }
 
-/* In a child, because a program's peak memory includes that of the process that started it. */
-static const char *month_file(unsigned int processes_a_step)
+/* Without the pages that merging frees, which a recorder would have used again. */
+static double megabytes_once_merged(const char *path, uint64_t now_ns)
 {
-	const char *path = new_file();
-	struct stat status;
-	pid_t child;
+	struct database db;
+	double bytes;
 
-	fflush(stdout);
-	child = fork();
-	if (!child) {
-		record_month(path, processes_a_step);
-		_exit(0);
+	store_open(&db, path, true);
+	store_compact(&db, &(struct store_limits){ .max_bytes = INT64_MAX }, now_ns);
+	bytes = store_used_bytes(&db);
+	if (!db_ok(&db))
+		give_up("merging: %s", db.error);
+	db_close(&db);
+	return bytes / 1e6;
+}
+
+static void copy_months(const char *path, int first, int last)
+{
+	for (int month = first; month <= last; month++) {
+		uint64_t ns = month * MONTH_DAYS * NS_PER_DAY;
+
+		must("sqlite3 -cmd '.parameter set :ns %" PRIu64
+		     "' -cmd '.parameter set :id %d' %s <tests/history/copy_month.sql",
+		     ns, month * 1000000, path);
 	}
-	if (waitpid(child, NULL, 0) < 0 || stat(path, &status))
-		give_up("the month was not recorded");
-	printf("history: a month with %u00,000 processes takes %.0f MB\n", processes_a_step,
-	       status.st_size / 1e6);
-	return path;
 }
 
 static void measure_month(void)
 {
 	static const char *const keys[] = { "user", "process", "job" };
-	const char *path = month_file(1);
 	struct query_cost costs[ARRAY_SIZE(keys)], more;
+	const char *path = new_file();
+	double megabytes;
+	int status;
 
+	/* In a child, because a program's peak memory includes that of its parent. */
+	if (!fork()) {
+		record_month(path);
+		_exit(0);
+	}
+	if (wait(&status) < 0 || status)
+		give_up("the month was not recorded");
+	printf("history: a month with 100,000 processes takes %.0f MB\n",
+	       megabytes_once_merged(path, START_NS));
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		costs[i] = cost_of_month(path, keys[i]);
+		costs[i] = cost_of_sum(path, keys[i]);
 		printf("history: its %.0f rows by %s: %.2f s and %.1f MB (under 1 s and 50 MB): %s\n",
 		       costs[i].rows, keys[i], costs[i].seconds, costs[i].megabytes,
 		       verdict(costs[i].seconds < 1 && costs[i].megabytes < 50));
 	}
-	more = cost_of_month(month_file(10), keys[0]);
-	printf("history: its %.0f rows (x%.1f) by user: %.2f s (x%.1f) and %.1f MB (no faster than the "
-	       "rows): %s\n",
+	copy_months(path, 1, 9);
+	more = cost_of_sum(path, keys[0]);
+	printf("history: ten months, %.0f rows (x%.1f) by user: %.2f s (x%.1f) and %.1f MB (no faster "
+	       "than the rows): %s\n",
 	       more.rows, more.rows / costs[0].rows, more.seconds, more.seconds / costs[0].seconds,
 	       more.megabytes,
 	       verdict(more.seconds / costs[0].seconds <= more.rows / costs[0].rows));
+	copy_months(path, 10, 11);
+	megabytes = megabytes_once_merged(path, START_NS + 12 * MONTH_DAYS * NS_PER_DAY);
+	printf("history: twelve months take %.0f MB (at most 1000): %s\n", megabytes,
+	       verdict(megabytes <= 1000));
 }
 
 int main(int argc, char **argv)
@@ -240,6 +267,7 @@ int main(int argc, char **argv)
 		{ "month", measure_month },
 	};
 
+	setlinebuf(stdout);
 	for (size_t i = 0; argc == 2 && i < ARRAY_SIZE(targets); i++) {
 		if (streq(argv[1], targets[i].name)) {
 			targets[i].measure();

@@ -88,7 +88,7 @@ static void put_process(struct drmscope_record *device, const struct made_proces
 	struct drmscope_record *record = record_add_child(device, DRMSCOPE_SCOPE_PROCESS);
 	char instance[32];
 
-	snprintf(instance, sizeof(instance), "p%u", process->pid);
+	snprintf(instance, sizeof(instance), "p%u-123456789-0badcafe", process->pid);
 	record_text(record, DRMSCOPE_KIND, NULL, "process");
 	record_text(record, DRMSCOPE_INSTANCE, NULL, instance);
 	record_u64(record, DRMSCOPE_PID, NULL, process->pid);
@@ -114,6 +114,7 @@ static void put_cgroup(struct drmscope_record *device, struct made_process *cons
 {
 	struct made_process sum = { .exited = true, .is_rocm = (*member)->is_rocm };
 	struct drmscope_record *record;
+	char instance[32];
 
 	vec_for_each(other, &machine.processes) {
 		if (share_cgroup(*other, *member) && other < member)
@@ -125,7 +126,8 @@ static void put_cgroup(struct drmscope_record *device, struct made_process *cons
 		return;
 	record = record_add_child(device, DRMSCOPE_SCOPE_CGROUP);
 	record_text(record, DRMSCOPE_KIND, NULL, "cgroup");
-	record_text(record, DRMSCOPE_INSTANCE, NULL, (*member)->cgroup);
+	snprintf(instance, sizeof(instance), "c%u-0badcafe", 100000 + (*member)->pid);
+	record_text(record, DRMSCOPE_INSTANCE, NULL, instance);
 	record_text(record, DRMSCOPE_PATH, NULL, (*member)->cgroup);
 	record_u64(record, DRMSCOPE_REMOVED, NULL, sum.exited);
 	if ((*member)->slurm_job)
