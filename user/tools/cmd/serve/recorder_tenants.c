@@ -48,15 +48,16 @@ static struct total counter_of(enum use use)
 			       .label = use_engines[use - USE_ENGINE_NS] };
 }
 
+/* USE_COUNT for a counter that the history does not keep. */
 static enum use use_of(const struct total *counter)
 {
-	enum use use = 0;
+	for (enum use use = 0; use <= USE_MICROJOULES; use++) {
+		struct total kept = counter_of(use);
 
-	while (use <= USE_MICROJOULES &&
-	       (counter_of(use).metric != counter->metric ||
-		(counter->label && !streq(counter_of(use).label, counter->label))))
-		use++;
-	return use <= USE_MICROJOULES ? use : USE_COUNT;
+		if (kept.metric == counter->metric && streq(kept.label ?: "", counter->label ?: ""))
+			return use;
+	}
+	return USE_COUNT;
 }
 
 static void read_gain(const struct gain *gain, double *figures)

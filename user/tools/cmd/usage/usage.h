@@ -75,7 +75,7 @@ void usage_write_job(FILE *out, const struct usage_result *result, const struct 
 void usage_write_json(FILE *out, const struct usage_result *result);
 void usage_write_csv(FILE *out, const struct usage_result *result);
 
-/* html.c. It suits output_file_save(). */
-int usage_write_html(FILE *out, const void *result);
+/* html.c, for output_file_save(). @context is a struct usage_result. */
+int usage_write_html(FILE *out, const void *context);
 
 #endif
