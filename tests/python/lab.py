@@ -171,6 +171,14 @@ def test_on_xe_only_the_phases_are_upper_bounds():
     near(card.busy_ns(), cost.gpu_time_ns, MS / 20)
     assert (cost.busy_accuracy, cost.sources["gpu_time_ns"]) == ("exact", "intel")
     assert cost.phases["step"].busy_accuracy == "upper_bound"
+    with drmscope.measure() as cost:
+        pass
+    assert cost.gpu_time_ns == 0, cost
+    card.submit(1, 300)
+    with drmscope.measure() as cost:
+        card.submit(5, 10)
+    near(50 * MS, cost.gpu_time_ns, MS)
+    assert (cost.jobs, cost.busy_accuracy) == (5, "exact"), cost
 
 
 def test_rocm_work_is_an_estimate():

@@ -71,6 +71,8 @@ void region_card_read(struct region_card *card, const struct gpu *gpu, bool has_
 	uint64_t lost_events =
 		tracer ? tracer->usage.lost_events + tracer->source->unplaced_lost_events : 0;
 
+	if (!tracer && gpu->figures.run_times)
+		lost_events = gpu->figures.run_times->lost_events;
 	if (has_begun) {
 		add_gain(&card->gained, card->latest, &latest);
 		card->has_lost_events |= lost_events != card->lost_events;
@@ -80,6 +82,7 @@ void region_card_read(struct region_card *card, const struct gpu *gpu, bool has_
 	card->bypassed = usage->bypasses || (has_begun && card->bypassed);
 	if (usage->bypasses)
 		card->has_uncounted_work = usage->accuracy == ACCURACY_LOWER_BOUND;
+	card->has_run_times = usage->has_run_times;
 	card->gpu = gpu;
 	card->latest = latest;
 	card->lost_events = lost_events;
@@ -87,7 +90,9 @@ void region_card_read(struct region_card *card, const struct gpu *gpu, bool has_
 
 bool region_card_needs_readings(const struct region_card *card)
 {
-	return card->runs_cuda || (find_self(card->gpu) && !card->gpu->tracer);
+	const struct tenant *self = find_self(card->gpu);
+
+	return card->runs_cuda || (self && (!card->gpu->tracer || self->merged->needs_fdinfo));
 }
 
 static bool add_job(struct job_sums *to, const struct drmscope_job *job)
@@ -207,29 +212,31 @@ static void conclude_bypassed(struct region_card *card, uint64_t wall_ns)
 
 static void use_events(struct region_card *card)
 {
+	static const struct unavailable beyond_jobs = {
+		DRMSCOPE_NO_SUCH_READING,
+		"the hardware counted more time than this process's jobs lasted"
+	};
 	const struct card_usage *traced = card->gpu->figures.traced;
 	const struct usage *counted = find_counted(card->gpu) ?: &traced->unlisted;
-	const struct usage totals = card->cost;
-	const char *time_source = totals.figures[FIGURE_BUSY_NS].source;
+	struct usage by_jobs = { .accuracy = counted->accuracy };
 
-	card->phase_cost = (struct usage){ .accuracy = counted->accuracy };
-	/* That is the accuracy of its totals, which on xe do not come from its jobs. */
-	if (counted->has_run_times)
-		card->phase_cost.accuracy = ACCURACY_UPPER_BOUND;
 	if (card->has_lost_events)
-		card->phase_cost.accuracy = ACCURACY_LOWER_BOUND;
-	usage_fill(&card->phase_cost, COST_FIGURES, figure_u64(traced->source, 0));
-	card->cost = card->phase_cost;
-	cost_set_jobs(&card->cost, &card->jobs);
-
-	/* Where firmware schedules the card, the driver's counters are better than the jobs' times.
-	 */
-	if (time_source && !streq(time_source, traced->source) &&
-	    totals.accuracy < card->cost.accuracy) {
-		memcpy(card->cost.engines_ns, totals.engines_ns, sizeof(totals.engines_ns));
-		card->cost.figures[FIGURE_BUSY_NS] = totals.figures[FIGURE_BUSY_NS];
-		card->cost.accuracy = totals.accuracy;
+		by_jobs.accuracy = ACCURACY_LOWER_BOUND;
+	else if (counted->has_run_times)
+		by_jobs.accuracy = ACCURACY_UPPER_BOUND;
+	usage_fill(&by_jobs, COST_FIGURES, figure_u64(traced->source, 0));
+	card->phase_cost = by_jobs;
+	cost_set_jobs(&by_jobs, &card->jobs);
+	if (!counted->has_run_times) {
+		card->cost = by_jobs;
+		return;
 	}
+
+	/* The time stays that of the hardware's counters, which know no phases. */
+	for (enum figure_id id = FIGURE_JOBS; id <= FIGURE_WAIT_NS; id++)
+		card->cost.figures[id] = by_jobs.figures[id];
+	if (usage_busy_ns(&card->cost) > usage_busy_ns(&by_jobs) * 11 / 10)
+		card->phase_cost.figures[FIGURE_BUSY_NS] = figure_absent(&beyond_jobs);
 }
 
 void region_card_conclude(struct region_card *card, const struct unavailable *no_events,

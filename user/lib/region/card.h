@@ -54,6 +54,7 @@ struct region_card {
 	struct sums latest, gained;
 	uint64_t lost_events;
 	bool has_lost_events;
+	bool has_run_times; /* the process's time comes from the hardware's counters */
 	bool was_open, was_restarted;
 	bool bypassed, has_uncounted_work;
 	struct cuda_counter counter;

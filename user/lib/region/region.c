@@ -141,8 +141,9 @@ static bool has_work_left(const struct drmscope_region *region, uint64_t since_n
 	bool at_end = region->end_ns;
 
 	vec_for_each(card, &region->cards) {
-		/* An event says when its job was queued, so earlier jobs do no harm. */
-		if ((at_end || !region->watch) && region_card_has_jobs_left(card))
+		/* Earlier jobs would count in totals, but an event says when its job was queued. */
+		if ((at_end || !region->watch || card->has_run_times) &&
+		    region_card_has_jobs_left(card))
 			return true;
 		if (card->bypassed && monotonic_ns() < since_ns + DRIVER_LAG_NS)
 			return true;
