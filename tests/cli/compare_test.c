@@ -153,6 +153,14 @@ TEST_F(files, a_result_that_was_not_measured_in_full_never_passes)
 	EXPECT_EQ(0, run("%s old new --max errors=2", self->compare).status);
 }
 
+TEST_F(files, a_saved_peak_that_leaves_out_a_process_does_not_pass)
+{
+	put_result(self->dir, "new", 200, 20, 210,
+		   "\"process_memory_peak_bytes\": 1, \"unread_process\": true,");
+	must("%s old new --export-json again", self->compare);
+	EXPECT_EQ(3, run("%s old again --max process_memory_peak=1GiB", self->compare).status);
+}
+
 TEST_F(files, results_of_the_first_release_are_compared)
 {
 	must("cp tests/gate/baseline-0.1.0.json %s/a && sed 's/\"gpu_time_ns\": 2/\"gpu_time_ns\": 3/' %s/a >%s/b",

@@ -260,15 +260,29 @@ TEST(a_memory_peak_needs_a_reading_while_the_card_is_open)
 	}
 }
 
-TEST(a_process_that_no_reading_found_gets_a_note)
+TEST(a_process_that_no_reading_found_keeps_its_commands_peak_from_passing)
 {
-	for (int pid = 7; pid <= 8; pid++) {
+	static const struct {
+		int read_pid; /* the jobs are those of pid 7 */
+		enum quantity peak;
+		double limit;
+		enum verdict verdict;
+	} cases[] = {
+		{ 7, PROCESS_MEMORY_PEAK, 2 * GIB, VERDICT_PASS },
+		{ 8, PROCESS_MEMORY_PEAK, 2 * GIB, VERDICT_INCONCLUSIVE },
+		{ 8, PROCESS_MEMORY_PEAK, GIB / 2, VERDICT_FAIL },
+		{ 8, MEMORY_PEAK, 2 * GIB, VERDICT_PASS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct trial *trial = begin(NULL, "");
+		int pid = cases[i].read_pid;
 
 		add(trial, job_at(trial, 1, 1, 20));
 		snapshot(trial, RUN_END, 0, GIB,
 			 formatted("{\"pid\":%d,%s", pid, process("job", GIB, false) + 1));
-		EXPECT_EQ(VERDICT_PASS, verdict_on(trial, MEMORY_PEAK, NULL, 2 * GIB));
+		EXPECT_EQ(cases[i].verdict, verdict_on(trial, cases[i].peak, NULL, cases[i].limit))
+		TH_LOG("case %zu", i);
 		EXPECT_EQ(pid != 7, !!strstr(notes_of(trial), "only between two readings"));
 	}
 }
@@ -281,7 +295,7 @@ TEST(a_neighbours_memory_is_named_and_is_not_the_commands)
 
 		add(trial, job_at(trial, 1, 1, 20));
 		snapshot(trial, RUN_END, 0, 11 * GIB,
-			 formatted("%s,%s", neighbour, process("job", GIB, false)));
+			 formatted("%s,{\"pid\":7,%s", neighbour, process("job", GIB, false) + 1));
 		EXPECT_EQ(peak == MEMORY_PEAK ? VERDICT_FAIL : VERDICT_PASS,
 			  verdict_on(trial, peak, NULL, 2 * GIB));
 		EXPECT_CONTAINS(trial->result.reason, "(sampled)");

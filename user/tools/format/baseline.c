@@ -190,6 +190,8 @@ static const char *take_run(struct series *series, json_object *object)
 	run->uncounted = text_at(series, object, "incomplete");
 	take_processes_and_kernels(series, run, object);
 	run->traced = json_c.json_object_get_boolean(json_get(object, "traced"));
+	run->has_unread_process =
+		json_c.json_object_get_boolean(json_get(object, "unread_process"));
 	for (enum run_accuracy known = 0; known < RUN_ACCURACIES; known++)
 		if (streq(json_as_text(json_get(object, "busy_accuracy")) ?: "",
 			  run_accuracy_names[known]))

@@ -195,6 +195,7 @@ static void put_series(struct json_writer *json, const struct series *series)
 				      run_accuracy_names[run->accuracy] :
 				      NULL);
 		put_literal(json, "traced", run->traced ? "true" : "false");
+		put_literal(json, "unread_process", run->has_unread_process ? "true" : "false");
 		put_cards_and_processes(json, run);
 		put_shares(json, "process_names_ns", &run->names_ns);
 		put_kernels(json, run);

@@ -202,24 +202,22 @@ static bool is_shown(const struct measure_result *result, const struct run *run,
 	return is_checked && figure_is_valid(&run->figures[quantity]);
 }
 
-static void note_unread_processes(const struct run_totals *totals, struct measure_result *result)
+static void find_unread_processes(const struct run_totals *totals, struct measure_result *result)
 {
-	const struct run *run = totals->jobs.run;
+	struct run *run = totals->jobs.run;
 
-	if (!is_shown(result, run, MEMORY_PEAK) && !is_shown(result, run, PROCESS_MEMORY_PEAK))
-		return;
 	vec_for_each(process, &run->processes) {
 		const struct card_stats *seen =
 			sensor_stats_card(&totals->sensors, process->device);
 
-		if (seen && !process->memory_peak_bytes &&
-		    !card_stats_has_read(seen, process->pid)) {
-			result_note(
-				result,
-				"a process of the command used the card only between two readings, so the memory peaks leave it out");
-			return;
-		}
+		run->has_unread_process |= seen && !process->memory_peak_bytes &&
+					   !card_stats_has_read(seen, process->pid);
 	}
+	if (run->has_unread_process &&
+	    (is_shown(result, run, MEMORY_PEAK) || is_shown(result, run, PROCESS_MEMORY_PEAK)))
+		result_note(
+			result,
+			"a process of the command used the card only between two readings, so the memory peaks leave it out");
 }
 
 static void note_memory_of_neighbours(const struct run_totals *totals,
@@ -252,7 +250,6 @@ void run_totals_finish(struct run_totals *totals, struct measure_result *result)
 	count_errors_of_cards(totals);
 	sensor_stats_report(&totals->sensors, run);
 	note_memory_of_neighbours(totals, result);
-	note_unread_processes(totals, result);
 	for (size_t index = NO_PHASE + 1; index < totals->log->phases.count; index++)
 		add_phase(totals, index);
 	vec_for_each(phase, &run->phases) {
@@ -260,6 +257,7 @@ void run_totals_finish(struct run_totals *totals, struct measure_result *result)
 			skip_phase(run, phase);
 		vec_free(&phase->processes);
 	}
+	find_unread_processes(totals, result);
 	/* run_why_incomplete() tells by the detail that the figure was measured, and is absent. */
 	if (!figure_is_valid(&run->figures[GPU_TIME]))
 		run->figures[GPU_TIME].detail = figure_detail(&run->figures[GPU_TIME]);

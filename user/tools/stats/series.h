@@ -87,7 +87,8 @@ struct run {
 	int status; /* as a shell gives it */
 	uint64_t lost_events;
 	enum run_accuracy accuracy;
-	bool traced; /* CUPTI ran in one of its processes, which slows each launch */
+	bool traced;		 /* CUPTI ran in one of its processes, which slows each launch */
+	bool has_unread_process; /* one had a card open only between two readings of the memory */
 	VEC(struct run_card) cards;
 	VEC(struct run_process) processes; /* the busiest first, as in the next three */
 	VEC(struct run_kernel) kernels;

@@ -326,6 +326,22 @@ static void judge_change(struct measure_result *result, struct check *check, siz
 	advise_runs(result, check);
 }
 
+/* A peak that is known to leave out a process cannot show that the command stayed below a limit. */
+static void allow_for_unread_processes(struct measure_result *result, struct check *check)
+{
+	bool has_unread = false;
+
+	vec_for_each(run, &result->series.runs)
+		has_unread |= run->has_unread_process;
+	if (!has_unread || check->quantity != PROCESS_MEMORY_PEAK ||
+	    check->verdict != VERDICT_PASS ||
+	    (check->kind != CHECK_MAX && check->kind != CHECK_BASELINE))
+		return;
+	check->verdict = VERDICT_INCONCLUSIVE;
+	check->reason = say(result, "%s, but the memory of one of its processes was never read",
+			    check->reason);
+}
+
 static void judge(struct measure_result *result, struct check *check, size_t comparisons)
 {
 	struct sample sample;
@@ -348,6 +364,7 @@ static void judge(struct measure_result *result, struct check *check, size_t com
 	}
 	check->remark = sample_remark(&result->series, check->quantity, &sample);
 	check->reason = say(result, "%s%s", check->reason, check->remark);
+	allow_for_unread_processes(result, check);
 	if (result->accepts && check->kind == CHECK_BASELINE &&
 	    (check->verdict == VERDICT_FAIL || check->verdict == VERDICT_INCONCLUSIVE)) {
 		check->verdict = VERDICT_PASS;
