@@ -148,9 +148,11 @@ TEST_F(files, a_result_that_was_not_measured_in_full_never_passes)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		put_result(self->dir, "new", 200, 20, 210, cases[i].member);
 		EXPECT_EQ(cases[i].status, run("%s old new", self->compare).status);
-		EXPECT_EQ(cases[i].status == 1 ? 0 : 2, run("%s new old", self->compare).status);
+		EXPECT_EQ(cases[i].status == 1 ? 3 : 2, run("%s new old", self->compare).status);
 	}
 	EXPECT_EQ(0, run("%s old new --max errors=2", self->compare).status);
+	EXPECT_EQ(0, run("%s new new --max errors=2", self->compare).status);
+	EXPECT_EQ(0, run("%s new old --compare jobs", self->compare).status);
 }
 
 TEST_F(files, a_saved_peak_that_leaves_out_a_process_does_not_pass)

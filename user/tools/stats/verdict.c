@@ -212,12 +212,24 @@ static bool is_mostly(const struct series *series, enum run_accuracy accuracy)
 	return 2 * count > series->runs.count;
 }
 
-/* Returns why the accuracy of the two sides may hide a regression, or NULL. */
+static double median_errors(const struct series *series)
+{
+	struct sample sample;
+
+	series_sample(series, ERRORS, &sample);
+	return sample.count ? sample.spread.middle : 0;
+}
+
+/* Returns why the way in which the two sides were measured may hide a regression, or NULL. */
 static const char *why_no_pass(const struct measure_result *result, const struct check *check)
 {
 	const struct series *old = &result->baseline, *new = &result->series;
 	bool floor = check_is_floor(check);
 
+	/* A job that hung has the whole timeout as its time. */
+	if (quantities[check->quantity].flags & FOLLOWS_CLOCK &&
+	    median_errors(old) > median_errors(new))
+		return "more of the baseline's jobs hung or failed; save a new baseline";
 	if (new->scope == SCOPE_DEVICE || (check->quantity != GPU_TIME && !is_busy(check) &&
 					   !(quantities[check->quantity].flags & PERCENTILE)))
 		return NULL;
