@@ -148,6 +148,10 @@ TEST_F(card, a_member_of_the_group_can_gate_on_it)
 
 	EXPECT_EQ(0, run(AS_USER "drmscope gate --max gpu_time=402ms -- %s", load).status);
 	EXPECT_EQ(1, run(AS_USER "drmscope gate --max gpu_time=398ms -- %s", load).status);
+	/* The one short job on xe must not stand for the work that has no jobs' times. */
+	EXPECT_EQ(
+		4,
+		run(AS_USER "drmscope gate --max job_max=2ms -- sh -c 'gpuload; %s'", load).status);
 	if (!variant->has_jobs)
 		EXPECT_EQ(4, run(AS_USER "drmscope gate --max jobs=100 -- %s", load).status);
 }

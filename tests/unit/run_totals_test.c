@@ -18,8 +18,9 @@ struct trial {
 	uint64_t jobs, errors, busy_ns, timeouts, xids, lost_events, others_ns;
 	double joules;
 	bool has_dropped_events;
-	bool had_queues;       /* of ROCm, as the watch saw */
-	const char *more_rows; /* of the watch's report */
+	bool had_queues;	 /* of ROCm, as the watch saw */
+	const char *time_source; /* of `busy_ns` */
+	const char *more_rows;	 /* of the watch's report */
 };
 
 static struct drmscope_record *report_of(const char *device)
@@ -71,6 +72,7 @@ static struct trial *begin(const char *skipped, const char *neighbour)
 		series_add_word(series, &series->skipped, skipped);
 	trial->log.skipped = series->skipped;
 	trial->timeouts = trial->xids = 7;
+	trial->time_source = "scheduler";
 	trial->more_rows = "";
 	*vec_add(&trial->members.cgroups) = "/job";
 	phase_log_begin(&trial->log, 0);
@@ -125,10 +127,11 @@ static struct run *end(struct trial *trial)
 {
 	struct run *run = trial->result.series.runs.items;
 	struct drmscope_record *report = report_of(formatted(
-		"\"lost_events\":%ju,\"processes\":[{\"kind\":\"other\",\"busy_ns\":%ju},{\"kind\":\"process\",\"name\":\"job\",\"pid\":7,\"jobs\":%ju,\"errors\":%ju,\"busy_ns\":%ju,\"engines_ns\":{\"graphics\":%ju},\"bypasses_scheduler\":%s}%s]",
+		"\"lost_events\":%ju,\"processes\":[{\"kind\":\"other\",\"busy_ns\":%ju},{\"kind\":\"process\",\"name\":\"job\",\"pid\":7,\"jobs\":%ju,\"errors\":%ju,\"busy_ns\":%ju,\"engines_ns\":{\"graphics\":%ju},\"bypasses_scheduler\":%s,"
+		"\"sources\":{\"jobs\":\"scheduler\",\"busy_ns\":\"%s\"}}%s]",
 		(uintmax_t)trial->lost_events, (uintmax_t)trial->others_ns, (uintmax_t)trial->jobs,
 		(uintmax_t)trial->errors, (uintmax_t)trial->busy_ns, (uintmax_t)trial->busy_ns,
-		trial->had_queues ? "true" : "false", trial->more_rows));
+		trial->had_queues ? "true" : "false", trial->time_source, trial->more_rows));
 
 	run->figures[WALL_TIME] = figure_of(trial->now_ns - 100 * MS);
 	run_totals_add_report(&trial->totals, report, true, trial->has_dropped_events);
@@ -456,6 +459,41 @@ TEST(a_driver_that_counts_only_time_gives_no_jobs_and_no_phases)
 	EXPECT_STREQ("no single jobs", figure_detail(&run->figures[JOBS]));
 	EXPECT_FALSE(figure_is_valid(&run->figures[JOB_MAX]));
 	EXPECT_FALSE(figure_is_valid(&run_phase(run, "work")->figures[GPU_TIME]));
+}
+
+TEST(long_running_compute_on_xe_is_in_no_phase_and_no_percentile)
+{
+	struct trial *trial = begin(NULL, "");
+	struct run *run;
+
+	trial->time_source = "intel";
+	mark(trial, 0, "work");
+	suffer(trial, NONE, 1, "");
+	trial->busy_ns += 50 * MS;
+	EXPECT_EQ(VERDICT_CANNOT_MEASURE, verdict_on(trial, GPU_TIME, "work", 10e6));
+	run = trial->result.series.runs.items;
+	EXPECT_NUMBER(51e6, run->figures[GPU_TIME].value);
+	EXPECT_FALSE(figure_is_valid(&run->figures[JOB_MAX]));
+}
+
+TEST(waits_in_a_skipped_phase_on_xe_are_not_taken_from_the_rest)
+{
+	struct trial *trial = begin("warmup", "");
+	struct run *run;
+
+	trial->time_source = "intel";
+	mark(trial, 0, "warmup");
+	/* It ran for 10 ms of these 90. */
+	suffer(trial, NONE, 90, "");
+	trial->busy_ns -= 80 * MS;
+	mark(trial, 0, "work");
+	add(trial, job_at(trial, 1, 1, 31));
+	suffer(trial, NONE, 30, "");
+	EXPECT_EQ(VERDICT_FAIL, verdict_on(trial, GPU_TIME, NULL, 59e6));
+	run = trial->result.series.runs.items;
+	EXPECT_NUMBER(60e6, run->figures[GPU_TIME].value);
+	EXPECT_NUMBER(60e6, share_named(&run->engines_ns, "graphics"));
+	EXPECT_EQ(RUN_UPPER_BOUND, run->accuracy);
 }
 
 TEST(a_job_that_fails_in_a_skipped_phase_counts_against_the_allowance)

@@ -18,6 +18,8 @@ struct job_totals {
 	struct histogram job_times, waits;
 	struct coverage any_busy;
 	VEC(struct cuda_engine) cuda_engines; /* for job_totals_add() */
+	bool has_run_times; /* the hardware counted a part of the time, so it is not the jobs' sum
+			     */
 	bool has_forgotten; /* job_totals_add() had too many processes, and forgot the least busy */
 };
 
@@ -123,6 +125,7 @@ struct run_totals {
 	struct phase_log *log;
 	VEC(struct phase_totals *) phases; /* by their index; NULL for one that has had no job */
 	uint64_t events, timeouts;	   /* of the command's jobs */
+	share_list engines_ns, cards_ns;   /* the sums of those jobs' times */
 	struct figure why_no_events;	   /* valid if there is an event for each job */
 	bool has_unknown_queue_time;
 };

@@ -63,6 +63,14 @@ static struct run_process *new_process(struct job_totals *totals, const struct r
 	return process;
 }
 
+static bool has_run_times(const struct drmscope_record *record)
+{
+	const struct drmscope_value *time = valid_value(record, DRMSCOPE_BUSY_NS);
+	const struct drmscope_value *jobs = valid_value(record, DRMSCOPE_JOBS);
+
+	return time && jobs && !streq(time->source ?: "", jobs->source ?: "");
+}
+
 static void add_sums(struct job_totals *totals, struct run_card *card,
 		     const struct drmscope_record *record)
 {
@@ -73,6 +81,7 @@ static void add_sums(struct job_totals *totals, struct run_card *card,
 	for_each_member(engine, record, DRMSCOPE_ENGINES_NS)
 		series_add_share(series, &run->engines_ns, engine->label, engine->u64);
 	card->gpu_time_ns += number_or_zero(record, DRMSCOPE_BUSY_NS);
+	totals->has_run_times |= has_run_times(record);
 	for_each_quantity(quantity, SUM_OF_JOBS)
 		run->figures[quantity].value += number_or_zero(record, quantities[quantity].metric);
 	/* bypass_count() decides what becomes of the figures that such a process lacks. */

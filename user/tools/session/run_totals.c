@@ -7,6 +7,10 @@
 #define LARGE_NEIGHBOUR_SHARE 0.25
 /* How many names of processes a run keeps the time of. */
 #define KEPT_NAMES 50
+/* By how much the hardware's run time and the sum of the jobs' times may differ, and still agree.
+ */
+#define RUN_TIME_MARGIN	   0.02
+#define RUN_TIME_MARGIN_NS NS_PER_MS
 
 struct phase_totals {
 	struct run run;
@@ -35,6 +39,8 @@ void run_totals_free(struct run_totals *totals)
 		}
 	}
 	vec_free(&totals->phases);
+	vec_free(&totals->engines_ns);
+	vec_free(&totals->cards_ns);
 	job_totals_free(&totals->jobs);
 	sensor_stats_free(&totals->sensors);
 }
@@ -55,12 +61,15 @@ static struct phase_totals *phase_totals_of(struct run_totals *totals, size_t in
 
 void run_totals_add_job(struct run_totals *totals, const struct drmscope_job *job)
 {
+	uint64_t busy_ns = sub_u64(job->done_ns, job->started_ns);
 	size_t index;
 
 	if (!job->watched)
 		return;
 	index = phase_log_find(totals->log, job);
 	totals->events++;
+	series_add_share(totals->jobs.series, &totals->engines_ns, job->engine, busy_ns);
+	series_add_share(totals->jobs.series, &totals->cards_ns, job->device, busy_ns);
 	totals->timeouts += job->error && streq(job->error, "timeout");
 	totals->has_unknown_queue_time |=
 		job->label && !job->queued_ns && streq(job->engine, "compute");
@@ -87,6 +96,25 @@ static void count_errors_of_cards(struct run_totals *totals)
 	run->others_resets = sub_u64(timeouts, own_timeouts);
 }
 
+static bool clearly_exceeds(double ns, double other_ns)
+{
+	return ns > other_ns * (1 + RUN_TIME_MARGIN) + RUN_TIME_MARGIN_NS;
+}
+
+/*
+ * xe's counters include its long-running compute queues, whose jobs have no time. A process that is
+ * followed by its pid is not checked, since its last job may still be running.
+ */
+static bool has_time_outside_jobs(const struct run_totals *totals)
+{
+	if (!totals->jobs.has_run_times || totals->sensors.follows_pid)
+		return false;
+	vec_for_each(engine, &totals->jobs.run->engines_ns)
+		if (clearly_exceeds(engine->value, share_named(&totals->engines_ns, engine->name)))
+			return true;
+	return false;
+}
+
 void run_totals_add_report(struct run_totals *totals, const struct drmscope_record *report,
 			   bool has_stream, bool has_dropped_events)
 {
@@ -106,6 +134,12 @@ void run_totals_add_report(struct run_totals *totals, const struct drmscope_reco
 		*why = (struct figure){
 			DRMSCOPE_QUERY_FAILED,
 			.detail = "jobs came faster than their events could be read"
+		};
+	else if (has_time_outside_jobs(totals))
+		*why = (struct figure){
+			DRMSCOPE_NO_SUCH_READING,
+			.detail =
+				"some of the work, such as long-running compute, has no times of single jobs"
 		};
 	job_totals_finish(&totals->jobs);
 	if (!figure_is_valid(why))
@@ -191,6 +225,39 @@ static void skip_phase(struct run *run, struct run *phase)
 	run_sort_processes(run);
 }
 
+/*
+ * On xe a run has the hardware's run time, but a phase has its jobs' times, which include waits for
+ * the engine. Subtracting a skipped phase would take too much, so the run then gets those times
+ * too.
+ */
+static void match_run_to_phases(const struct run_totals *totals, struct measure_result *result)
+{
+	struct series *series = totals->jobs.series;
+	struct run *run = totals->jobs.run;
+	double jobs_ns = 0;
+
+	vec_for_each(engine, &totals->engines_ns)
+		jobs_ns += engine->value;
+	if (!totals->jobs.has_run_times || !run->phases.count ||
+	    !figure_is_valid(&run->phases.items->figures[GPU_TIME]))
+		return;
+	if (clearly_exceeds(jobs_ns, run->figures[GPU_TIME].value)) {
+		result_note(
+			result,
+			"the GPU time of a phase is an upper bound, because this card's jobs include waits for their engine");
+		if (series->skipped.count)
+			run->accuracy = max_u64(run->accuracy, RUN_UPPER_BOUND);
+	}
+	if (!series->skipped.count)
+		return;
+	run->figures[GPU_TIME].value = jobs_ns;
+	run->engines_ns.count = 0;
+	vec_for_each(engine, &totals->engines_ns)
+		*vec_add(&run->engines_ns) = *engine;
+	vec_for_each(card, &run->cards)
+		card->gpu_time_ns = share_named(&totals->cards_ns, card->id);
+}
+
 /* `run` shows every figure that it has, and a gate only those that it checks. */
 static bool is_shown(const struct measure_result *result, const struct run *run,
 		     enum quantity quantity)
@@ -252,6 +319,7 @@ void run_totals_finish(struct run_totals *totals, struct measure_result *result)
 	note_memory_of_neighbours(totals, result);
 	for (size_t index = NO_PHASE + 1; index < totals->log->phases.count; index++)
 		add_phase(totals, index);
+	match_run_to_phases(totals, result);
 	vec_for_each(phase, &run->phases) {
 		if (words_have(&series->skipped, phase->phase))
 			skip_phase(run, phase);
