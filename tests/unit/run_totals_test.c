@@ -20,7 +20,8 @@ struct trial {
 	bool has_dropped_events;
 	bool had_queues;	 /* of ROCm, as the watch saw */
 	const char *time_source; /* of `busy_ns` */
-	const char *more_rows;	 /* of the watch's report */
+	const char *accuracy;
+	const char *more_rows; /* of the watch's report */
 };
 
 static struct drmscope_record *report_of(const char *device)
@@ -73,6 +74,7 @@ static struct trial *begin(const char *skipped, const char *neighbour)
 	trial->log.skipped = series->skipped;
 	trial->timeouts = trial->xids = 7;
 	trial->time_source = "scheduler";
+	trial->accuracy = "exact";
 	trial->more_rows = "";
 	*vec_add(&trial->members.cgroups) = "/job";
 	phase_log_begin(&trial->log, 0);
@@ -128,10 +130,11 @@ static struct run *end(struct trial *trial)
 	struct run *run = trial->result.series.runs.items;
 	struct drmscope_record *report = report_of(formatted(
 		"\"lost_events\":%ju,\"processes\":[{\"kind\":\"other\",\"busy_ns\":%ju},{\"kind\":\"process\",\"name\":\"job\",\"pid\":7,\"jobs\":%ju,\"errors\":%ju,\"busy_ns\":%ju,\"engines_ns\":{\"graphics\":%ju},\"bypasses_scheduler\":%s,"
-		"\"sources\":{\"jobs\":\"scheduler\",\"busy_ns\":\"%s\"}}%s]",
+		"\"busy_accuracy\":\"%s\",\"sources\":{\"jobs\":\"scheduler\",\"busy_ns\":\"%s\"}}%s]",
 		(uintmax_t)trial->lost_events, (uintmax_t)trial->others_ns, (uintmax_t)trial->jobs,
 		(uintmax_t)trial->errors, (uintmax_t)trial->busy_ns, (uintmax_t)trial->busy_ns,
-		trial->had_queues ? "true" : "false", trial->time_source, trial->more_rows));
+		trial->had_queues ? "true" : "false", trial->accuracy, trial->time_source,
+		trial->more_rows));
 
 	run->figures[WALL_TIME] = figure_of(trial->now_ns - 100 * MS);
 	run_totals_add_report(&trial->totals, report, true, trial->has_dropped_events);
@@ -494,6 +497,21 @@ TEST(waits_in_a_skipped_phase_on_xe_are_not_taken_from_the_rest)
 	EXPECT_NUMBER(60e6, run->figures[GPU_TIME].value);
 	EXPECT_NUMBER(60e6, share_named(&run->engines_ns, "graphics"));
 	EXPECT_EQ(RUN_UPPER_BOUND, run->accuracy);
+}
+
+TEST(a_schedulers_upper_bound_says_so_and_shows_a_minimum_only_on_a_quiet_card)
+{
+	for (int is_shared = false; is_shared <= true; is_shared++) {
+		struct trial *trial = begin(NULL, "");
+
+		trial->accuracy = "upper_bound";
+		trial->others_ns = is_shared ? 40 * MS : 0;
+		suffer(trial, NONE, 90, "");
+		result_add_check(&trial->result, BUSY, NULL, CHECK_MIN, 80);
+		EXPECT_EQ(is_shared ? VERDICT_CANNOT_MEASURE : VERDICT_PASS,
+			  verdict_on(trial, GPU_TIME, NULL, 1e9));
+		EXPECT_STREQ(" (upper bound)", trial->result.checks.items[1].remark);
+	}
 }
 
 TEST(a_job_that_fails_in_a_skipped_phase_counts_against_the_allowance)

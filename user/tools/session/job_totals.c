@@ -89,6 +89,8 @@ static void add_sums(struct job_totals *totals, struct run_card *card,
 		return;
 	if (streq(accuracy, "estimated") || streq(accuracy, "sampled"))
 		run->accuracy = RUN_ESTIMATED;
+	if (streq(accuracy, "upper_bound"))
+		run->accuracy = max_u64(run->accuracy, RUN_UPPER_BOUND);
 	for_each_quantity(quantity, SUM_OF_JOBS) {
 		const struct drmscope_value *value =
 			drmscope_record_get(record, quantities[quantity].metric);

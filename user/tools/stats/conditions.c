@@ -30,6 +30,15 @@ static const char *or_unknown(const char *text)
 	return text ? text : "unknown";
 }
 
+bool run_includes_neighbours(const struct run *run)
+{
+	const struct figure *others = &run->figures[OTHERS_GPU_TIME];
+
+	return run->accuracy == RUN_UPPER_BOUND &&
+	       (!figure_is_valid(others) ||
+		others->value > BUSY_NEIGHBOUR_SHARE * run->figures[WALL_TIME].value);
+}
+
 static void note_interference(struct measure_result *result, const struct series *series,
 			      const char *when)
 {

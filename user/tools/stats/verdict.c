@@ -102,6 +102,15 @@ static bool is_busy(const struct check *check)
 	return check->quantity == BUSY || check->quantity == ANY_BUSY;
 }
 
+static size_t count_runs(const struct series *series, bool (*has)(const struct run *run))
+{
+	size_t count = 0;
+
+	vec_for_each(run, &series->runs)
+		count += has(run);
+	return count;
+}
+
 static void judge_budget(struct measure_result *result, struct check *check)
 {
 	const char *name = check->metric;
@@ -112,7 +121,7 @@ static void judge_budget(struct measure_result *result, struct check *check)
 	broken = is_beyond(check, check->value, check->limit);
 	check->verdict = broken ? VERDICT_FAIL : VERDICT_PASS;
 	if (floor && !broken && (check->quantity == GPU_TIME || is_busy(check)) &&
-	    series_accuracy(&result->series) == RUN_UPPER_BOUND) {
+	    count_runs(&result->series, run_includes_neighbours)) {
 		check->verdict = VERDICT_CANNOT_MEASURE;
 		check->reason =
 			say(result, "%s is at most %s, which does not show that it reaches %s",
@@ -202,14 +211,15 @@ static bool is_partly_traced(const struct measure_result *result)
 	return traced && traced < result->series.runs.count + result->baseline.runs.count;
 }
 
-/* The comparison is of medians, so a minority of such runs does not decide it. */
-static bool is_mostly(const struct series *series, enum run_accuracy accuracy)
+static bool is_estimated(const struct run *run)
 {
-	size_t count = 0;
+	return run->accuracy == RUN_ESTIMATED;
+}
 
-	vec_for_each(run, &series->runs)
-		count += run->accuracy == accuracy;
-	return 2 * count > series->runs.count;
+/* The comparison is of medians, so a minority of such runs does not decide it. */
+static bool is_mostly(const struct series *series, bool (*has)(const struct run *run))
+{
+	return 2 * count_runs(series, has) > series->runs.count;
 }
 
 static double median_errors(const struct series *series)
@@ -233,10 +243,10 @@ static const char *why_no_pass(const struct measure_result *result, const struct
 	if (new->scope == SCOPE_DEVICE || (check->quantity != GPU_TIME && !is_busy(check) &&
 					   !(quantities[check->quantity].flags & PERCENTILE)))
 		return NULL;
-	if (is_mostly(floor ? new : old, RUN_UPPER_BOUND))
+	if (is_mostly(floor ? new : old, run_includes_neighbours))
 		return floor ? "the command's is only an upper bound" :
 			       "the baseline's is only an upper bound; save a new one on a card that is not shared";
-	if (is_mostly(old, RUN_ESTIMATED) != is_mostly(new, RUN_ESTIMATED))
+	if (is_mostly(old, is_estimated) != is_mostly(new, is_estimated))
 		return "only one side is an estimate from the card's counter, which leaves out copies";
 	return NULL;
 }

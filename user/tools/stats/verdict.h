@@ -97,6 +97,9 @@ void result_note_conditions(struct measure_result *result);
 const char *run_why_incomplete(struct arena *texts, const struct series *series,
 			       const struct run *run);
 
+/* Whether its GPU time is an upper bound that may hold much of the time of other processes. */
+bool run_includes_neighbours(const struct run *run);
+
 /* A sentence on how the cards of the series differ from the baseline's, or NULL. */
 const char *result_other_card(struct measure_result *result);
 bool cards_are_alike(const struct run_card *a, const struct run_card *b);
