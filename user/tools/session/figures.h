@@ -18,8 +18,7 @@ struct job_totals {
 	struct histogram job_times, waits;
 	struct coverage any_busy;
 	VEC(struct cuda_engine) cuda_engines; /* for job_totals_add() */
-	bool has_run_times; /* the hardware counted a part of the time, so it is not the jobs' sum
-			     */
+	bool has_run_times; /* some of the time is from the hardware's counters, as on xe */
 	bool has_forgotten; /* job_totals_add() had too many processes, and forgot the least busy */
 };
 
