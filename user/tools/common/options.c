@@ -120,7 +120,7 @@ static void add_rows(struct parser *parser, const struct cli_option *row, int gr
 char **options_parse(const struct cli_syntax *syntax, int argc, char **argv)
 {
 	struct parser parser = { .hidden = syntax->hidden };
-	const struct argp argp = { .options = parser.options,
+	const struct argp argp = { .options = syntax->options ? parser.options : NULL,
 				   .parser = parse_option,
 				   .args_doc = syntax->usage,
 				   .doc = syntax->doc };

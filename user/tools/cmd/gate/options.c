@@ -156,11 +156,13 @@ static char **parse_options(struct gate *gate, struct cli_syntax own, const char
 			 "Write the input of github-action-benchmark"),
 		OPT_END
 	};
+	char doc[2048];
 
 	result->tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
 	own.options = options;
-	own.doc = series_printf(&result->series, "%s\v" HELP_BELOW_OPTIONS, own.doc,
-				quantity_names().text, examples);
+	snprintf(doc, sizeof(doc), "%s\v" HELP_BELOW_OPTIONS, own.doc, quantity_names().text,
+		 examples);
+	own.doc = doc;
 	if (!own.takes_command)
 		return options_parse(&own, argc, argv);
 	measure_parse(&gate->measure, &own, argc, argv);
