@@ -40,6 +40,7 @@ struct load {
 	char node[32];
 	enum simgpu_ring rings[16];
 	size_t ring_count;
+	uint64_t after_rings;
 	uint32_t flags;
 	uint64_t job_ns;
 	uint64_t count;
@@ -86,6 +87,7 @@ static const char usage[] =
 	"\n"
 	"  --card N           0 (the default) or 1\n"
 	"  --ring NAME        gfx (the default), compute, copy or decode; may be repeated\n"
+	"  --after RING       each job depends on the latest job that anyone gave to RING\n"
 	"  --job DURATION     length of a job (default 1ms)\n"
 	"  --count N          jobs for each ring (default 1; 0: until stopped)\n"
 	"  --batch N          jobs for each ring between two waits (default 1)\n"
@@ -124,18 +126,20 @@ static uint64_t parse_quantity(const char *text, const struct unit *units)
 	errx(EXIT_USAGE, "'%s' is not a valid value; see gpuload --help", text);
 }
 
+static enum simgpu_ring ring_named(const char *name)
+{
+	for (int ring = 0; ring < SIMGPU_RING_COUNT; ring++) {
+		if (!strcmp(name, ring_names[ring]))
+			return ring;
+	}
+	errx(EXIT_USAGE, "no ring is named '%s'; see gpuload --help", name);
+}
+
 static void add_ring(struct load *load, const char *name)
 {
 	if (load->ring_count == ARRAY_SIZE(load->rings))
 		errx(EXIT_USAGE, "too many rings");
-
-	for (int ring = 0; ring < SIMGPU_RING_COUNT; ring++) {
-		if (!strcmp(name, ring_names[ring])) {
-			load->rings[load->ring_count++] = ring;
-			return;
-		}
-	}
-	errx(EXIT_USAGE, "no ring is named '%s'; see gpuload --help", name);
+	load->rings[load->ring_count++] = ring_named(name);
 }
 
 static void parse_options(struct load *load, int argc, char **argv)
@@ -170,6 +174,7 @@ static void parse_options(struct load *load, int argc, char **argv)
 		{ "kernel", .job_flag = SIMGPU_JOB_KERNEL },
 		{ "bypass", .job_flag = SIMGPU_JOB_BYPASS },
 		{ "ring", .key = 'r' },
+		{ "after", .key = 'a' },
 		{ "name", .key = 'n' },
 		{ "help", .key = 'h' },
 	};
@@ -180,7 +185,7 @@ static void parse_options(struct load *load, int argc, char **argv)
 		const struct setting *s = &settings[i];
 
 		options[i].name = s->name;
-		options[i].has_arg = s->number || s->key == 'r' || s->key == 'n';
+		options[i].has_arg = s->number || (s->key && s->key != 'h');
 		options[i].val = i;
 	}
 
@@ -197,6 +202,8 @@ static void parse_options(struct load *load, int argc, char **argv)
 			*s->on = true;
 		} else if (s->key == 'r') {
 			add_ring(load, optarg);
+		} else if (s->key == 'a') {
+			load->after_rings |= 1U << ring_named(optarg);
 		} else if (s->key == 'n') {
 			load->name = optarg;
 		} else if (s->key == 'h') {
@@ -257,7 +264,9 @@ static void card_ioctl(int fd, unsigned long request, const void *arg, const cha
 static void submit_job(const struct client *client, uint64_t number)
 {
 	const struct load *load = client->load;
-	struct simgpu_submit job = { .duration_ns = load->job_ns, .flags = load->flags };
+	struct simgpu_submit job = { .duration_ns = load->job_ns,
+				     .flags = load->flags,
+				     .after_rings = load->after_rings };
 
 	if (load->skip_every && number % load->skip_every == 0)
 		job.flags |= SIMGPU_JOB_SKIP;
@@ -304,9 +313,10 @@ static void print_stats(const struct client *client)
 
 	card_ioctl(client->fd, DRM_IOCTL_SIMGPU_STATS, &stats, "read the true figures");
 	printf("{\"pid\":%d,\"jobs\":%llu,\"busy_ns\":%llu,\"wait_ns\":%llu,\"started_ns\":%llu,"
-	       "\"elapsed_ns\":%llu}\n",
+	       "\"elapsed_ns\":%llu,\"dependency_ns\":%llu,\"throttled_ns\":%llu}\n",
 	       getpid(), stats.jobs, stats.busy_ns, stats.wait_ns,
-	       (unsigned long long)client->started_ns, (unsigned long long)client->elapsed_ns);
+	       (unsigned long long)client->started_ns, (unsigned long long)client->elapsed_ns,
+	       stats.dependency_ns, stats.throttled_ns);
 }
 
 static void run_client(const struct load *load)

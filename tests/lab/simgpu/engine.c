@@ -26,6 +26,22 @@ static void update_meters(struct simgpu_job *job, void (*update)(struct simgpu_m
 		update(&job->client->engine_busy[job->engine - card->engines], now_ns);
 }
 
+/* A dependency on a job of the same ring is signalled just after the next job has started. */
+static u64 ready_time_ns(const struct simgpu_job *job, u64 now_ns)
+{
+	u64 ready_ns = job->pushed_ns;
+
+	for (int i = 0; i < SIMGPU_RING_COUNT; i++) {
+		const struct dma_fence *fence = job->dependencies[i];
+
+		if (fence && !test_bit(DMA_FENCE_FLAG_TIMESTAMP_BIT, &fence->flags))
+			return now_ns;
+		if (fence)
+			ready_ns = max_t(u64, ready_ns, fence->timestamp);
+	}
+	return ready_ns;
+}
+
 static void start_next_job(struct simgpu_engine *engine, u64 now_ns)
 {
 	struct simgpu_job *job = executing_job(engine);
@@ -35,6 +51,10 @@ static void start_next_job(struct simgpu_engine *engine, u64 now_ns)
 
 	job->started_ns = now_ns;
 	job->client->stats.wait_ns += now_ns - job->pushed_ns;
+	job->client->stats.dependency_ns += ready_time_ns(job, now_ns) - job->pushed_ns;
+	job->throttled = READ_ONCE(simgpu_throttle);
+	if (job->throttled)
+		job->duration_ns *= 2;
 	update_meters(job, simgpu_meter_start, now_ns);
 	if (!(job->flags & SIMGPU_JOB_HANG))
 		hrtimer_start(&engine->interrupt, now_ns + job->duration_ns, HRTIMER_MODE_ABS_HARD);
@@ -47,6 +67,8 @@ static void end_job(struct simgpu_job *job, int error, u64 now_ns, struct list_h
 	if (job->started_ns) {
 		update_meters(job, simgpu_meter_stop, now_ns);
 		job->client->stats.busy_ns += now_ns - job->started_ns;
+		if (job->throttled)
+			job->client->stats.throttled_ns += now_ns - job->started_ns;
 	}
 	if (error) {
 		dma_fence_set_error(&job->fence, error);

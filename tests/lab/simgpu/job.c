@@ -37,6 +37,7 @@ static struct simgpu_job *job_new(struct simgpu_client *client, const struct sim
 	job->engine = &client->card->engines[bypass ? SIMGPU_ENGINE_BYPASS : args->ring];
 	job->flags = args->flags;
 	job->duration_ns = args->duration_ns;
+	job->after_rings = args->after_rings;
 
 	kref_get(&client->ref);
 	atomic_inc(&client->pending_jobs);
@@ -53,6 +54,8 @@ void simgpu_job_put(struct simgpu_job *job)
 	if (!refcount_dec_and_test(&job->users))
 		return;
 
+	for (int i = 0; i < SIMGPU_RING_COUNT; i++)
+		dma_fence_put(job->dependencies[i]);
 	dma_fence_put(&job->fence);
 	simgpu_power_put(client->card);
 	if (atomic_dec_and_test(&client->pending_jobs))

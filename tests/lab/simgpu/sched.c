@@ -171,6 +171,35 @@ static int queue_set_up(struct simgpu_queue *queue, struct simgpu_job *job)
 	return err;
 }
 
+static int add_dependencies(struct simgpu_job *job)
+{
+	struct simgpu_card *card = job->engine->card;
+	int err = 0;
+
+	for (int i = 0; i < SIMGPU_RING_COUNT && !err; i++) {
+		if (!(job->after_rings & BIT(i)))
+			continue;
+		spin_lock_irq(&card->lock);
+		job->dependencies[i] = dma_fence_get(card->latest_fences[i]);
+		spin_unlock_irq(&card->lock);
+		err = drm_sched_job_add_dependency(&job->base, dma_fence_get(job->dependencies[i]));
+	}
+	if (err)
+		drm_sched_job_cleanup(&job->base);
+	return err;
+}
+
+static void set_latest_fence(struct simgpu_job *job)
+{
+	struct dma_fence *fence = dma_fence_get(&job->base.s_fence->finished);
+	struct simgpu_card *card = job->engine->card;
+
+	spin_lock_irq(&card->lock);
+	swap(card->latest_fences[job->engine - card->engines], fence);
+	spin_unlock_irq(&card->lock);
+	dma_fence_put(fence);
+}
+
 /* On success the caller's use of @job passes to the scheduler. */
 int simgpu_queue_push(struct simgpu_queue *queue, struct simgpu_job *job, u64 client_id)
 {
@@ -181,8 +210,11 @@ int simgpu_queue_push(struct simgpu_queue *queue, struct simgpu_job *job, u64 cl
 		err = queue_set_up(queue, job);
 	if (!err)
 		err = compat_sched_job_init(&job->base, &queue->entity, client_id);
+	if (!err)
+		err = add_dependencies(job);
 	if (!err) {
 		drm_sched_job_arm(&job->base);
+		set_latest_fence(job);
 		job->source = queue->sched;
 		job->pushed_ns = ktime_get_ns();
 		drm_sched_entity_push_job(&job->base);
@@ -249,6 +281,7 @@ void simgpu_scheds_fini(struct simgpu_card *card)
 	simgpu_queues_close(card->kernel_queues);
 	simgpu_queues_fini(card->kernel_queues);
 	for (int i = 0; i < SIMGPU_RING_COUNT; i++) {
+		dma_fence_put(card->latest_fences[i]);
 		if (card->scheds[i])
 			sched_free(card->scheds[i]);
 	}

@@ -12,6 +12,14 @@ static unsigned int sensor_delay_ms;
 module_param(sensor_delay_ms, uint, 0644);
 MODULE_PARM_DESC(sensor_delay_ms, "Time for which a read of the power sensor blocks");
 
+bool simgpu_throttle;
+module_param_named(throttle, simgpu_throttle, bool, 0644);
+MODULE_PARM_DESC(throttle, "The power limit halves the clock, so that jobs take twice as long");
+
+static bool has_gpu_metrics;
+module_param_named(gpu_metrics, has_gpu_metrics, bool, 0444);
+MODULE_PARM_DESC(gpu_metrics, "Offer the file gpu_metrics, with only the throttling in it");
+
 static const struct sensor {
 	const char *label;
 	u64 idle;
@@ -50,7 +58,8 @@ u64 simgpu_sensor_read(struct simgpu_card *card, enum simgpu_sensor sensor)
 	spin_lock_irq(&card->lock);
 	percent = simgpu_meter_percent(&card->any_busy, ktime_get_ns());
 	spin_unlock_irq(&card->lock);
-	return s->idle + (s->full - s->idle) * percent / 100;
+	return (s->idle + (s->full - s->idle) * percent / 100) /
+	       (sensor == SIMGPU_SCLK_HZ && READ_ONCE(simgpu_throttle) ? 2 : 1);
 }
 
 u64 simgpu_used_bytes(struct simgpu_card *card, enum simgpu_region region)
@@ -108,6 +117,21 @@ static ssize_t pcie_bw_show(struct device *dev, struct device_attribute *attr, c
 	return sysfs_emit(buf, "%llu %llu 256\n", percent * 40000, percent * 10000);
 }
 
+/* Version 1.3 of amdgpu's table. A field of all ones is absent. */
+static ssize_t gpu_metrics_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct {
+		u16 size;
+		u8 format, content;
+		u8 other_fields[108];
+		u64 throttle_reasons; /* bit 0 is the power limit PPT0 */
+	} table = { sizeof(table), 1, 3, .throttle_reasons = READ_ONCE(simgpu_throttle) };
+
+	memset(table.other_fields, 0xff, sizeof(table.other_fields));
+	memcpy(buf, &table, sizeof(table));
+	return sizeof(table);
+}
+
 #define FILE(name, show, index) \
 	(&(struct sensor_device_attribute)SENSOR_ATTR(name, 0444, show, NULL, index).dev_attr.attr)
 
@@ -142,10 +166,17 @@ static struct attribute *card_attrs[] = {
 	FILE(mem_info_gtt_used, used_show, SIMGPU_GTT),
 	FILE(mem_info_gtt_total, total_show, SIMGPU_GTT),
 	FILE(pcie_bw, pcie_bw_show, 0),
+	FILE(gpu_metrics, gpu_metrics_show, 0),
 	NULL,
 };
 
-static const struct attribute_group card_group = { .attrs = card_attrs };
+static umode_t card_file_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return has_gpu_metrics || strcmp(attr->name, "gpu_metrics") ? attr->mode : 0;
+}
+
+static const struct attribute_group card_group = { .attrs = card_attrs,
+						   .is_visible = card_file_mode };
 
 int simgpu_sensors_add(struct simgpu_card *card)
 {

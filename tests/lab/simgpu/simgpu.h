@@ -98,6 +98,7 @@ struct simgpu_card {
 
 	struct drm_gpu_scheduler *scheds[SIMGPU_RING_COUNT]; /* amdgpu only */
 	struct ida sched_ids;
+	struct dma_fence *latest_fences[SIMGPU_RING_COUNT]; /* of the jobs pushed last */
 	struct simgpu_queue kernel_queues[SIMGPU_RING_COUNT];
 
 	u64 gfxoff_allowed_ns; /* when the latest register read stops holding off GFXOFF */
@@ -144,6 +145,9 @@ struct simgpu_job {
 	const void *source; /* its scheduler, or its client if it has none */
 	struct list_head link;
 	u32 flags;
+	bool throttled;
+	u64 after_rings;
+	struct dma_fence *dependencies[SIMGPU_RING_COUNT];
 	u64 duration_ns;
 	u64 pushed_ns;
 	u64 started_ns;
@@ -234,6 +238,7 @@ enum simgpu_region {
 	SIMGPU_GTT,
 };
 
+extern bool simgpu_throttle;
 int simgpu_sensors_add(struct simgpu_card *card);
 void simgpu_sensors_remove(struct simgpu_card *card);
 u64 simgpu_sensor_read(struct simgpu_card *card, enum simgpu_sensor sensor);

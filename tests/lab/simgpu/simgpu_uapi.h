@@ -26,13 +26,16 @@ struct simgpu_submit {
 	__u64 duration_ns;
 	__u32 ring;
 	__u32 flags;
+	__u64 after_rings; /* a bit for each ring on whose latest job, anyone's, this one depends */
 };
 
 /* The true figures of the jobs that this file submitted. */
 struct simgpu_stats {
-	__u64 jobs;    /* reached the driver and ended */
-	__u64 busy_ns; /* on the silicon, summed over the rings */
-	__u64 wait_ns; /* from the push to the start on the silicon */
+	__u64 jobs;	     /* reached the driver and ended */
+	__u64 busy_ns;	     /* on the silicon, summed over the rings */
+	__u64 wait_ns;	     /* from the push to the start on the silicon */
+	__u64 dependency_ns; /* the part of that until the dependencies were met */
+	__u64 throttled_ns;  /* the part of busy_ns in jobs that started throttled */
 };
 
 /* From DRM_COMMAND_BASE on, and clear of the numbers that amdgpu, xe and i915 use. */
