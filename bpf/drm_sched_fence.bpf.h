@@ -100,19 +100,6 @@ static __always_inline enum cause cause_of(int error)
 	}
 }
 
-/* 0 if it has none. In a fence that is being freed, a pointer has taken the timestamp's place. */
-__noinline __u64 fence_time_ns(__u64 address)
-{
-	const struct dma_fence *fence = (const struct dma_fence *)address;
-	__u64 time_ns;
-
-	if (!fence || !(BPF_CORE_READ(fence, flags) & FENCE_FLAG(TIMESTAMP)))
-		return 0;
-	order_memory();
-	time_ns = BPF_CORE_READ(fence, timestamp);
-	return time_ns <= bpf_ktime_get_ns() + CLOCK_SKEW_NS ? time_ns : 0;
-}
-
 /* Reads the fences of a job whose `finished` is not signalled yet. Returns whether it has a parent.
  */
 __noinline int read_unfinished(__u64 s_fence, struct job_status *status)

@@ -8,6 +8,12 @@
 
 #include "usage_types.h"
 
+/* Addresses recur at once, but a context never does, and its 32-bit seqno only when it wraps. */
+static inline __u64 job_key(__u64 context, __u64 seqno)
+{
+	return context << 32 | seqno;
+}
+
 enum event_type {
 	EVENT_JOB = 1,
 };
@@ -17,7 +23,7 @@ struct event_header {
 	__u16 size; /* of the whole record */
 };
 
-/* A job has ended. */
+/* A job has ended. The iterator `outstanding` also writes these, with 0 for a future time. */
 struct job_event {
 	struct event_header header;
 	__u32 pid;

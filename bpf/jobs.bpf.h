@@ -7,6 +7,7 @@
 #ifndef BPF_JOBS_H
 #define BPF_JOBS_H
 
+#include "events.h"
 #include "maps.bpf.h"
 
 /* With 32,768 jobs in it, fewer than one insertion in 100 million finds all its probes taken. */
@@ -84,12 +85,6 @@ int job_probe(const struct job *job, struct job_status *status);
 static struct job jobs[JOB_SLOTS];
 /* At least the number of any probe that has ever been used, which keeps most misses short. */
 static __u64 deepest_job_probe;
-
-/* Addresses recur at once, but a context never does, and its 32-bit seqno only when it wraps. */
-static __always_inline __u64 job_key(__u64 context, __u64 seqno)
-{
-	return context << 32 | seqno;
-}
 
 static __always_inline struct job *job_at(__u64 slot)
 {

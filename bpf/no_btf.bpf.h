@@ -15,43 +15,27 @@
 #ifndef BPF_NO_BTF_H
 #define BPF_NO_BTF_H
 
+#include "fences.bpf.h"
 #include "jobs.bpf.h"
 
 /* amdgpu numbers its own jobs down from the top. */
 #define FIRST_KERNEL_CLIENT_ID (~0ULL - 255)
 #define NO_CLIENT_ID	       1
 
-#define WORD sizeof(__u64)
-
 /* How many words are searched for each member. */
-#define JOB_WORDS   16
 #define FENCE_WORDS 4
 #define NAME_WORDS  8
 #define SCHED_WORDS 160
 
 /*
  * No lock: all CPUs compute the same offsets. `sched` is written last and marks them valid. With
- * BTF the programs fill in the last three too, for the functions that cannot use the scheduler's
- * types.
+ * BTF the programs fill them in too, for the functions that cannot use the scheduler's types.
  */
 static struct {
-	__u32 s_fence; /* plus 1, since it may be 0 */
 	__u32 name;
 	__u32 device;
 	__u32 sched; /* written last */
 } offsets;
-
-static __always_inline __u64 fence_bytes(void)
-{
-	return bpf_core_type_size(struct dma_fence);
-}
-
-__noinline __u64 key_of_fence(__u64 address)
-{
-	const struct dma_fence *fence = (const struct dma_fence *)address;
-
-	return job_key(BPF_CORE_READ(fence, context), BPF_CORE_READ(fence, seqno));
-}
 
 __noinline int is_name(__u64 address)
 {
@@ -106,21 +90,6 @@ __noinline int learn_fence(__u64 s_fence)
 	return false;
 }
 
-/* A scheduler's fence is two fences with one seqno, in neighbouring contexts. */
-__noinline int learn_job(__u64 job)
-{
-	for (__u32 i = 0; i < JOB_WORDS; i++) {
-		__u64 s_fence = read_word(job + i * WORD), scheduled = key_of_fence(s_fence);
-
-		if (scheduled >> 32 &&
-		    key_of_fence(s_fence + fence_bytes()) == scheduled + job_key(1, 0)) {
-			offsets.s_fence = i * WORD + 1;
-			return true;
-		}
-	}
-	return false;
-}
-
 static __always_inline bool knows_fence(__u64 s_fence)
 {
 	bool known = likely(READ_ONCE(offsets.sched)) || learn_fence(s_fence);
@@ -132,12 +101,9 @@ static __always_inline bool knows_fence(__u64 s_fence)
 /* The job's `s_fence`, or 0 if the offsets cannot be learned. */
 static __always_inline __u64 untyped_fence_of(__u64 job)
 {
-	__u64 s_fence;
+	__u64 s_fence = s_fence_of(job);
 
-	if (unlikely(!READ_ONCE(offsets.s_fence)) && !learn_job(job))
-		return 0;
-	s_fence = read_word(job + offsets.s_fence - 1);
-	return knows_fence(s_fence) ? s_fence : 0;
+	return s_fence && knows_fence(s_fence) ? s_fence : 0;
 }
 
 static __u32 has_client_id;
