@@ -56,7 +56,7 @@ PROTO_HEADERS := $(PROTOS:user/tools/format/%.proto=$(O)/proto/%.pb-c.h)
 PROTO_OBJECTS := $(PROTO_HEADERS:.h=.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
 BASE_OBJECTS := $(filter $(O)/user/lib/base/%,$(LIB_OBJECTS))
-SKELETON := $(O)/bpf/sched.skel.h
+SKELETON := $(O)/bpf/sched.skel.h $(O)/bpf/dependencies.skel.h
 SHARED := $(O)/lib/libdrmscope.so.$(VERSION)
 STATIC := $(O)/lib/libdrmscope.a
 INJECT_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard user/inject/*.c)))
@@ -78,14 +78,16 @@ $(O)/bpf/%.o: bpf/%.c Makefile
 
 # Linking drops the DWARF and keeps the BTF.
 $(O)/bpf/sched.linked.o: $(O)/bpf/drm_sched.bpf.o
+$(O)/bpf/dependencies.linked.o: $(O)/bpf/dependencies.bpf.o
+$(SKELETON:.skel.h=.linked.o):
 	$(call step,LINK)
-	$(Q)$(BPFTOOL) gen object $@ $<
+	$(Q)$(BPFTOOL) gen object $@ $^
 
-$(SKELETON): $(O)/bpf/sched.linked.o
+$(SKELETON): %.skel.h: %.linked.o
 	$(call step,SKEL)
-	$(Q)$(BPFTOOL) gen skeleton $< name sched_bpf >$@
+	$(Q)$(BPFTOOL) gen skeleton $< name $(*F)_bpf >$@
 
-$(O)/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
+$(addprefix $(O)/user/lib/jobs/drm_sched/,loader.o dependencies.o): $(SKELETON)
 
 $(O)/proto/%.pb-c.c $(O)/proto/%.pb-c.h: user/tools/format/%.proto
 	$(call step,PROTO)

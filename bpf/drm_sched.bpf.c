@@ -240,6 +240,31 @@ int drmscope_poll(struct bpf_iter__bpf_map_elem *ctx)
 	return 0;
 }
 
+#define OUTSTANDING_PER_KEY ((JOB_SLOTS + MAX_RINGS - 1) / MAX_RINGS)
+
+static long list_outstanding_step(__u32 index, const struct listing *listing)
+{
+	struct job_event event = {};
+
+	if (describe_outstanding(&event, listing->first + index))
+		bpf_seq_write(listing->seq, &event, sizeof(event));
+	return LOOP_ON;
+}
+
+/* Lists the jobs that have not ended. It walks `rings` only for its keys. */
+SEC("iter/bpf_map_elem")
+int drmscope_pending(struct bpf_iter__bpf_map_elem *ctx)
+{
+	struct listing listing = { .seq = ctx->meta->seq };
+	const __u32 *key = ctx->key;
+
+	if (!key)
+		return 0;
+	listing.first = *key * OUTSTANDING_PER_KEY;
+	bpf_loop(OUTSTANDING_PER_KEY, list_outstanding_step, &listing, 0);
+	return 0;
+}
+
 static long index_migrated_step(__u32 slot, void *unused)
 {
 	device_index_migrated(slot);

@@ -61,6 +61,30 @@ static __always_inline __u32 timeline_by_index(__u32 index)
 	return index < QUEUE_SLOTS ? MAX_RINGS + index : index - QUEUE_SLOTS;
 }
 
+/* Describes the job in @slot, if there is one and it has not ended. */
+__noinline int describe_outstanding(struct job_event *event, __u32 slot)
+{
+	const struct job *entry = job_at(slot);
+	const struct timeline *timeline;
+	const struct ring_counts *ring;
+	struct job job;
+	__u64 head;
+
+	if (!event || !entry || READ_ONCE(entry->key) <= KEY_FILLING || !job_copy(&job, entry))
+		return false;
+	ring = table_at(rings, job.owner.ring_slot);
+	if (!ring || job.run_ns == RUN_ENDED || job.owner.skipped || !describe_job(event, &job))
+		return false;
+	event->started_ns = 0;
+	if (job.run_ns == RUN_NOT_SEEN)
+		return true;
+	timeline = timeline_at(timeline_of(&job, ring));
+	head = READ_ONCE(timeline->head);
+	if (stamp_number(head) == job.ticket)
+		event->started_ns = max(job.run_ns, stamp_past_ns(head));
+	return ticket_is_open(timeline, head, job.ticket);
+}
+
 struct oldest_search {
 	struct executing_job *oldest;
 	__u32 ring_slot;

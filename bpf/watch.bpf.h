@@ -101,39 +101,40 @@ static __always_inline void watch_send(struct watch *watch, void *buffer, struct
 		atomic_add(&watch->dropped, 1);
 }
 
+/* Fills in what @job says of itself and its tenants. False if it has none. */
+static __always_inline bool describe_job(struct job_event *event, const struct job *job)
+{
+	const struct process_counts *process =
+		table_at(processes, job->owner.tenant_slots[TABLE_PROCESSES]);
+	const struct cgroup_counts *cgroup =
+		table_at(cgroups, job->owner.tenant_slots[TABLE_CGROUPS]);
+
+	if (!process || !cgroup)
+		return false;
+	event->header = (struct event_header){ .type = EVENT_JOB, .size = sizeof(*event) };
+	event->pid = process->pid;
+	event->key = job->key;
+	event->queued_ns = job->queued_ns;
+	event->run_ns = job->run_ns;
+	((__u64 *)event->name)[0] = ((const __u64 *)process->name)[0];
+	((__u64 *)event->name)[1] = ((const __u64 *)process->name)[1];
+	event->ring_slot = job->owner.ring_slot;
+	event->tenant_slots[TABLE_PROCESSES] = job->owner.tenant_slots[TABLE_PROCESSES];
+	event->tenant_slots[TABLE_CGROUPS] = job->owner.tenant_slots[TABLE_CGROUPS];
+	event->generations[TABLE_PROCESSES] = process->generation;
+	event->generations[TABLE_CGROUPS] = cgroup->generation;
+	event->watched_by = job->owner.watched_by;
+	return true;
+}
+
 /* The job must still hold its tenants. */
 __noinline int watch_job_ended(const struct job *job, __u64 started_ns, __u64 done_ns, __u32 cause)
 {
-	struct job_event event = {
-		.header = { .type = EVENT_JOB, .size = sizeof(event) },
-		.started_ns = started_ns,
-		.done_ns = done_ns,
-		.cause = cause,
-	};
-	const struct process_counts *process;
+	struct job_event event = { .started_ns = started_ns, .done_ns = done_ns, .cause = cause };
 	struct watches *all = table_at(watches, 0);
-	const struct cgroup_counts *cgroup;
 
-	if (!job)
+	if (!job || !all || !describe_job(&event, job))
 		return 0;
-	process = table_at(processes, job->owner.tenant_slots[TABLE_PROCESSES]);
-	cgroup = table_at(cgroups, job->owner.tenant_slots[TABLE_CGROUPS]);
-	if (!process || !cgroup || !all)
-		return 0;
-
-	event.pid = process->pid;
-	event.key = job->key;
-	event.queued_ns = job->queued_ns;
-	event.run_ns = job->run_ns;
-	((__u64 *)event.name)[0] = ((const __u64 *)process->name)[0];
-	((__u64 *)event.name)[1] = ((const __u64 *)process->name)[1];
-	event.ring_slot = job->owner.ring_slot;
-	event.tenant_slots[TABLE_PROCESSES] = job->owner.tenant_slots[TABLE_PROCESSES];
-	event.tenant_slots[TABLE_CGROUPS] = job->owner.tenant_slots[TABLE_CGROUPS];
-	event.generations[TABLE_PROCESSES] = process->generation;
-	event.generations[TABLE_CGROUPS] = cgroup->generation;
-	event.watched_by = job->owner.watched_by;
-
 	watch_send(&all->slots[0], &watch0, &event);
 	watch_send(&all->slots[1], &watch1, &event);
 	watch_send(&all->slots[2], &watch2, &event);

@@ -610,6 +610,8 @@ typedef int (*drmscope_capture_fn)(void *context, const struct drmscope_capture_
  */
 int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, void *context);
 
+#define DRMSCOPE_NO_UID UINT32_MAX
+
 /**
  * struct drmscope_job - A job that has ended. Times are by the kernel's CLOCK_MONOTONIC.
  * @device:     the id of its card
@@ -629,6 +631,13 @@ int drmscope_capture(const struct drmscope *monitor, drmscope_capture_fn visit, 
  * @label:      what a CUDA job ran, such as a kernel's mangled name, as untrusted bytes that are
  *              valid until drmscope_watch_close(); NULL for a job of the scheduler
  * @label_index: a small number that identifies @label within this watch
+ * @ready_ns:   when its dependencies were met; @queued_ns unless the watch follows dependencies
+ * @dependency: the context of the fence that it waited for last, or 0. If that is a fence of
+ *              another job, it is that job's @context, or one less for the fence of its start.
+ * @local_pid:  its process's pid in the caller's namespace; 0 if it has none there
+ * @uid:        its process's user, or DRMSCOPE_NO_UID
+ * @overlaps:   its ring runs several jobs at once, so it may have executed for only part of the
+ *              time from @started_ns to @done_ns
  *
  * For a CUDA job (see drmscope_watch_inject()), @ring names its stream and process, @context is the
  * CUDA context, @seqno counts the jobs, @queued_ns is 0 unless it is known, and @pid is in the
@@ -651,6 +660,11 @@ struct drmscope_job {
 	uint64_t run_ns;
 	const char *label;
 	uint32_t label_index;
+	uint64_t ready_ns;
+	uint64_t dependency;
+	uint32_t local_pid;
+	uint32_t uid;
+	bool overlaps;
 };
 
 /* Receives one job, which is valid during the call. */
@@ -727,6 +741,40 @@ int drmscope_watch_fd(const struct drmscope_watch *watch);
  * settings in the kernel; or another negative errno. The totals are then incomplete.
  */
 int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, void *context);
+
+/**
+ * drmscope_watch_outstanding() - List the scheduler's jobs that have not ended.
+ * @watch:   the watch
+ * @receive: is called for each job, watched or not; first for those that have started
+ * @context: passed to @receive
+ *
+ * A time that is still to come is 0, except for `ready_ns`, which is then UINT64_MAX. A job that
+ * ends during the call may be left out, and comes with the next poll. The call reads the kernel's
+ * whole table of jobs, so it costs more than a poll.
+ *
+ * Return: 0 or a negative errno.
+ */
+int drmscope_watch_outstanding(struct drmscope_watch *watch, drmscope_job_fn receive,
+			       void *context);
+
+/**
+ * drmscope_watch_follow_dependencies() - Give later jobs their `ready_ns` and `dependency`.
+ * @watch: the watch
+ *
+ * This attaches more BPF programs until the watch is closed, so it needs root even where the counts
+ * are pinned. A further call only says whether every dependency has been seen so far.
+ *
+ * Return: 0; -EPERM; -ENOTSUP if the watch has no jobs of the scheduler; -ENOBUFS if dependencies
+ * came faster than they were read; or another negative errno.
+ */
+int drmscope_watch_follow_dependencies(struct drmscope_watch *watch);
+
+/**
+ * drmscope_watch_is_submitter() - Whether a thread has queued a job since the first such call.
+ * @watch: the watch, which must follow dependencies
+ * @tid:   the thread; in a pid namespace the answer is always false
+ */
+bool drmscope_watch_is_submitter(struct drmscope_watch *watch, uint32_t tid);
 
 /** drmscope_watch_end() - From now on, count only the jobs outstanding at the last poll. */
 void drmscope_watch_end(struct drmscope_watch *watch);

@@ -25,7 +25,7 @@ $(HARNESS)/kselftest_harness.h:
 
 # The tests on the host use a second build of the product, with ASan and UBSan.
 
-$(O)/check/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
+$(addprefix $(O)/check/user/lib/jobs/drm_sched/,loader.o dependencies.o): $(SKELETON)
 $(CLI_SOURCES:%.c=$(O)/check/%.o): $(PROTO_HEADERS)
 
 $(O)/check/user/%.o: user/%.c

@@ -79,6 +79,10 @@ return *int* give 0 or a negative errno.
 *drmscope_watch_open*(), *drmscope_watch_begin*(), *drmscope_watch_fd*(), *drmscope_watch_poll*(), *drmscope_watch_dropped*(), *drmscope_watch_close*()
 	Open a *watch*, which receives an event for each job that ends.
 
+*drmscope_watch_outstanding*(), *drmscope_watch_follow_dependencies*(), *drmscope_watch_is_submitter*()
+	List the jobs that have not ended, and learn what jobs depend on and which
+	threads submit them.
+
 *drmscope_watch_become_root*(), *drmscope_watch_set_root*(), *drmscope_watch_add_cgroup*(), *drmscope_watch_end*(), *drmscope_watch_pending*(), *drmscope_watch_report*()
 	Add up the jobs of a process and its descendants, or of a subtree of
 	cgroups.

@@ -22,7 +22,7 @@ $(O)/examples/%: docs/examples/%.c $(SHARED)
 	$(Q)$(CC) -std=c99 -pedantic $(WARNINGS) -Iinclude $(CFLAGS) $< -L$(O)/lib -ldrmscope \
 		-Wl,-rpath,'$$ORIGIN/../lib' -o $@
 
-$(O)/threads/user/lib/jobs/drm_sched/loader.o: $(SKELETON)
+$(addprefix $(O)/threads/user/lib/jobs/drm_sched/,loader.o dependencies.o): $(SKELETON)
 
 # gcc refuses fences under ThreadSanitizer. Ours only order reads of what the kernel writes.
 $(O)/threads/%.o: %.c

@@ -37,6 +37,16 @@ bool words_have(const word_list *words, const char *word);
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 
+/* Removes the items for which @condition, an expression in the pointer @item, is false. */
+#define vec_keep_if(item, vec, condition)                      \
+	do {                                                   \
+		size_t kept_ = 0;                              \
+		vec_for_each(item, vec)                        \
+			if (condition)                         \
+				(vec)->items[kept_++] = *item; \
+		(vec)->count = kept_;                          \
+	} while (0)
+
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 bool vec_extend_bytes(void *items_address, size_t *count, size_t *capacity, size_t wanted,

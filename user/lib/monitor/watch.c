@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "base/subtree.h"
+#include "jobs/drm_sched/dependencies.h"
 #include "jobs/drm_sched/pins.h"
 #include "jobs/drm_sched/source.h"
 #include "jobs/drm_sched/stream.h"
@@ -19,8 +20,9 @@ struct drmscope_watch {
 	struct job_env env;
 	struct arena rows, report;
 	struct stream stream;
-	struct injection *injection; /* may be NULL */
-	uint64_t end_ns;	     /* by the kernel's clock */
+	struct dependencies *dependencies; /* NULL unless they were asked for */
+	struct injection *injection;	   /* may be NULL */
+	uint64_t end_ns;		   /* by the kernel's clock */
 	struct watch_totals totals;
 	struct watch_kfd kfd;
 	struct watched_card *by_slot[MAX_DEVICES]; /* NULL for a device that is not selected */
@@ -154,6 +156,7 @@ void drmscope_watch_close(struct drmscope_watch *watch)
 	if (!watch)
 		return;
 	injection_free(watch->injection);
+	dependencies_close(watch->dependencies);
 	stream_release(&watch->stream);
 	for (size_t slot = 0; slot < MAX_DEVICES; slot++)
 		job_card_free(watch->sched->cards[slot]);
@@ -245,15 +248,33 @@ static bool watches_cgroup_of(const struct drmscope_watch *watch, struct watched
 	       watch_totals_has_cgroup(&watch->totals, tenants_find_cgroup(&card->tenants, id));
 }
 
-static void deliver(struct drmscope_watch *watch, const struct job_event *event,
-		    drmscope_job_fn receive, void *context)
+static void name_owner(const struct drmscope_watch *watch, const struct job_event *event,
+		       struct drmscope_job *job)
+{
+	const struct proc_view *view = &watch->monitor->view;
+	struct process_counts process;
+
+	job->uid = DRMSCOPE_NO_UID;
+	job->local_pid = pid_view_is_host(&view->pids) ? event->pid : 0;
+	if (!event->pid ||
+	    !counter_peek_process(watch->sched->counter, event->tenant_slots[TABLE_PROCESSES],
+				  &process) ||
+	    process.generation != event->generations[TABLE_PROCESSES])
+		return;
+	job->local_pid = local_pid(&view->pids, &process);
+	if (!proc_view_map_uid(view, process.uid, &job->uid))
+		job->uid = DRMSCOPE_NO_UID;
+}
+
+static void deliver_selected(struct drmscope_watch *watch, const struct job_event *event,
+			     struct readiness ready, drmscope_job_fn receive, void *context)
 {
 	const struct ring_counts *ring = &watch->sched->counts.rings[event->ring_slot];
 	struct watched_card *card = watch->by_slot[ring->device_slot];
 	size_t process_slot = event->tenant_slots[TABLE_PROCESSES];
 	bool of_tree = stream_has_job(&watch->stream, event);
 	char name[COMM_BYTES], numbered[RING_NAME_BYTES];
-	const struct drmscope_job job = {
+	struct drmscope_job job = {
 		.device = ring->device,
 		.ring = ring_name(numbered, &watch->sched->counts, event->ring_slot),
 		.engine = engine_name(ring->engine),
@@ -271,29 +292,76 @@ static void deliver(struct drmscope_watch *watch, const struct job_event *event,
 		.watched = (!watch->totals.ended || event->queued_ns <= watch->end_ns) &&
 			   (of_tree || watches_cgroup_of(watch, card, event)),
 		.error = cause_name(event->cause),
+		.ready_ns = ready.time_ns,
+		.dependency = ready.context,
+		.overlaps = ring->flags & RING_PER_QUEUE,
 	};
 
 	copy_text(name, sizeof(name), event->name);
-	card->streamed += of_tree && !watch->totals.ended;
-	if (receive)
-		receive(context, &job);
+	card->streamed += of_tree && event->done_ns && !watch->totals.ended;
+	if (!receive)
+		return;
+	name_owner(watch, event, &job);
+	receive(context, &job);
+}
+
+static void deliver(struct drmscope_watch *watch, const struct job_event *event,
+		    drmscope_job_fn receive, void *context)
+{
+	struct readiness ready = dependencies_of(watch->dependencies, event);
+	const struct counts *counts = &watch->sched->counts;
+
+	if (event->ring_slot < counts->ring_count &&
+	    watch->by_slot[counts->rings[event->ring_slot].device_slot])
+		deliver_selected(watch, event, ready, receive, context);
 }
 
 /* The events are taken first, so that the counts know every ring and cgroup that they name. */
 int drmscope_watch_poll(struct drmscope_watch *watch, drmscope_job_fn receive, void *context)
 {
-	const struct counts *counts = &watch->sched->counts;
 	int err = watch->sched->stream ? stream_receive(&watch->stream) : 0;
 
+	err = err ?: dependencies_receive(watch->dependencies);
 	err = err ?: read_totals(watch);
 	err = err ?: watch_kfd_update(&watch->kfd, &watch->source, &watch->totals);
 	vec_for_each(event, &watch->stream.events)
-		if (!err && event->ring_slot < counts->ring_count &&
-		    watch->by_slot[counts->rings[event->ring_slot].device_slot])
+		if (!err)
 			deliver(watch, event, receive, context);
 	if (!err && watch->injection)
 		err = injection_poll(watch->injection, receive, context);
 	return err;
+}
+
+int drmscope_watch_outstanding(struct drmscope_watch *watch, drmscope_job_fn receive, void *context)
+{
+	struct job_event *events = NULL;
+	ssize_t count =
+		watch->sched->stream ? counter_read_outstanding(watch->sched->counter, &events) : 0;
+	int err = count < 0 ? count : dependencies_receive(watch->dependencies);
+
+	if (!err && count)
+		err = read_totals(watch);
+	for (int waiting = false; waiting <= true && !err; waiting++)
+		for (ssize_t i = 0; i < count; i++)
+			if ((events[i].started_ns == 0) == waiting)
+				deliver(watch, &events[i], receive, context);
+	free(events);
+	return err;
+}
+
+int drmscope_watch_follow_dependencies(struct drmscope_watch *watch)
+{
+	if (!watch->sched->stream)
+		return -ENOTSUP;
+	if (watch->dependencies)
+		return dependencies_are_complete(watch->dependencies) ? 0 : -ENOBUFS;
+	return dependencies_open(&watch->monitor->log, &watch->dependencies);
+}
+
+bool drmscope_watch_is_submitter(struct drmscope_watch *watch, uint32_t tid)
+{
+	return watch->dependencies && pid_view_is_host(&watch->monitor->view.pids) &&
+	       dependencies_has_submitter(watch->dependencies, tid);
 }
 
 void drmscope_watch_end(struct drmscope_watch *watch)

@@ -28,6 +28,7 @@ const char *const object_names[OBJECT_COUNT] = {
 	[MAP_WATCH2] = "watch2",
 	[MAP_WATCH3] = "watch3",
 	[ITER_POLL] = "poll",
+	[ITER_OUTSTANDING] = "outstanding",
 	[ITER_SUMMARY] = "summary",
 	[ITER_JOBS] = "jobs",
 	[ITER_TOTALS] = "totals",
@@ -199,6 +200,8 @@ static int link_iterators(struct load *load)
 	const struct sched_bpf *s = load->skeleton;
 	int err = link_iterator(load, ITER_POLL, s->progs.drmscope_poll, MAP_DEVICES);
 
+	if (!err)
+		err = link_iterator(load, ITER_OUTSTANDING, s->progs.drmscope_pending, MAP_RINGS);
 	if (err || !load->for_pinning)
 		return err;
 	err = link_iterator(load, ITER_SUMMARY, s->progs.drmscope_sum, MAP_PROCESSES);

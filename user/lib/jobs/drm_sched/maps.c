@@ -17,6 +17,8 @@
 #define READ_BYTES    4096
 #define WINDOW_SLOTS  128
 
+typedef VEC(char) byte_list;
+
 struct counter {
 	unsigned int sharers; /* besides the one that opened it */
 	struct objects objects;
@@ -29,7 +31,7 @@ struct counter {
 	int64_t clock_offset_ns;
 	struct poll_header header;
 	struct device_totals devices[MAX_DEVICES];
-	VEC(char) polled;
+	byte_list polled;
 	/* Never moved, as a snapshot's counts point here while a watch reads. */
 	struct ring_counts rings[MAX_RINGS];
 };
@@ -54,15 +56,52 @@ int counter_open_map(const struct counter *counter, enum object map)
 	return fd < 0 ? -errno : fd;
 }
 
-int counter_open_poll(const struct counter *counter)
+static int open_iterator(const struct counter *counter, enum object iterator)
 {
 	char path[PATH_MAX];
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[ITER_POLL]);
+	snprintf(path, sizeof(path), "%s/%s", counter->pin_dir, object_names[iterator]);
 	fd = counter->pin_identity ? open(path, O_RDONLY | O_CLOEXEC) :
-				     bpf_iter_create(counter->objects.fds[ITER_POLL]);
+				     bpf_iter_create(counter->objects.fds[iterator]);
 	return fd < 0 ? -errno : fd;
+}
+
+int counter_open_poll(const struct counter *counter)
+{
+	return open_iterator(counter, ITER_POLL);
+}
+
+/* Runs an iterator to its end. Returns how many bytes it has put into @bytes, or -errno. */
+static ssize_t read_iterator(const struct counter *counter, enum object iterator, byte_list *bytes)
+{
+	int fd = open_iterator(counter, iterator), err = 0;
+	ssize_t got = 1, used = 0;
+
+	if (fd < 0)
+		return fd;
+	while (got && !err) {
+		if (!vec_extend(bytes, used + READ_BYTES)) {
+			err = -ENOMEM;
+			break;
+		}
+		got = read(fd, bytes->items + used, READ_BYTES);
+		if (got >= 0)
+			used += got;
+		else if (errno != EINTR && errno != EAGAIN)
+			err = -errno;
+	}
+	close(fd);
+	return err ? err : used;
+}
+
+ssize_t counter_read_outstanding(const struct counter *counter, struct job_event **events)
+{
+	byte_list bytes = { 0 };
+	ssize_t used = read_iterator(counter, ITER_OUTSTANDING, &bytes);
+
+	*events = (struct job_event *)bytes.items;
+	return used < 0 ? used : used / (ssize_t)sizeof(**events);
 }
 
 static int by_start(const void *left, const void *right)
@@ -75,26 +114,10 @@ static int by_start(const void *left, const void *right)
 /* Has the BPF programs recover missed events and list the jobs that are executing. */
 static int poll_kernel(struct counter *counter, struct counts *counts)
 {
-	int fd = counter_open_poll(counter), err = 0;
-	ssize_t got = 1;
-	size_t used = 0;
+	ssize_t used = read_iterator(counter, ITER_POLL, &counter->polled);
 
-	if (fd < 0)
-		return fd;
-	while (got && !err) {
-		if (!vec_extend(&counter->polled, used + READ_BYTES)) {
-			err = -ENOMEM;
-			break;
-		}
-		got = read(fd, counter->polled.items + used, READ_BYTES);
-		if (got >= 0)
-			used += got;
-		else if (errno != EINTR && errno != EAGAIN)
-			err = -errno;
-	}
-	close(fd);
-	if (err || used < sizeof(counter->header))
-		return err ? err : -EPROTO;
+	if (used < (ssize_t)sizeof(counter->header))
+		return used < 0 ? used : -EPROTO;
 
 	memcpy(&counter->header, counter->polled.items, sizeof(counter->header));
 	counts->executing = (const void *)(counter->polled.items + sizeof(counter->header));

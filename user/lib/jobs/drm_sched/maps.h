@@ -4,6 +4,7 @@
 #define JOBS_DRM_SCHED_MAPS_H
 
 #include "base/log.h"
+#include "events.h"
 #include "jobs/drm_sched/loader.h"
 #include "layout.h"
 #include "model/record.h"
@@ -110,6 +111,8 @@ const char *counter_pin_dir(const struct counter *counter);
  */
 int counter_open_map(const struct counter *counter, enum object map);
 int counter_open_poll(const struct counter *counter);
+/* The number of jobs that have not ended, or -errno. The caller frees *@events in either case. */
+ssize_t counter_read_outstanding(const struct counter *counter, struct job_event **events);
 
 /* Our own pid in the initial namespace, which is the one that job events have. */
 uint32_t counter_reader_pid(const struct counter *counter);

@@ -182,6 +182,9 @@ static void deliver_job(struct pass *pass, const struct cuda_job *sent)
 		.done_ns = record->end_ns - reader->clock_offset_ns,
 		.pid = process->pid,
 		.watched = true,
+		.local_pid = process->pid,
+		.uid = DRMSCOPE_NO_UID,
+		.overlaps = true,
 		.label = sent->label->text,
 		.label_index = sent->label->index,
 	};
