@@ -105,6 +105,19 @@ interval. *stat* _INTERVAL_ _COUNT_ is short for *-i* and *-n*.
 	default, and 0 for none. Each sample keeps the graphics core powered for
 	100 ms, which raises the power of a lightly loaded card.
 
+## why
+
+Say where a program's wall time went: running on the GPU, waiting behind other
+processes, blocked on a dependency, or starved of work; and who was in its way.
+It measures the command after *--*, or a running process. It takes
+*--export-json* and *--no-inject* as *run* does, and has its exit statuses.
+
+*-p*, *--pid* _PID_
+	Follow this process and its descendants.
+
+*-t*, *--time* _DURATION_
+	Measure for this long; 10s by default with *--pid*.
+
 ## list, info, doctor
 
 *list* shows the cards and whether each is supported. *info* prints all their
@@ -243,6 +256,16 @@ program, or until SIGINT. It takes *--block-rate*, *--no-inject*,
 *--last* _DURATION_
 	Keep only this much of the past, and write it on SIGUSR1 or when a job
 	hangs or fails.
+
+*-p*, *--pid* _PID_
+	Record until this process exits.
+
+*--all-blocks*
+	Give idle blocks a track too.
+
+*--wait-over* _DURATION_
+	Report a job that has waited for longer than this. With *--last*, that
+	writes a file.
 
 *--hang-after* _DURATION_
 	Call a job hung once it has run for this long; 2s by default.

@@ -70,6 +70,24 @@ TEST(a_run_has_each_kernel_by_name_and_the_peak_of_its_allocations)
 	EXPECT_EQ(NULL, strstr(last.err, "note: GPU time"));
 }
 
+TEST(why_splits_a_cuda_programs_time_and_names_its_costliest_kernels)
+{
+	json_object *why;
+
+	CARD_OR_SKIP();
+	why = measure(
+		"why", "",
+		"program device 0 kernels _Z3addPfi 100 1000 kernels f 1 50000 sync sleep 1000");
+	EXPECT_EQ(0, last.status);
+	EXPECT_STREQ("starved", text_at(why, "/finding"));
+	EXPECT_NUMBER(150e6, number_at(why, "/running_ns"));
+	EXPECT_NUMBER(number_at(why, "/wall_ns") - 150e6,
+		      number_at(why, "/blocked_ns") + number_at(why, "/starved_ns"));
+	EXPECT_STREQ("no_such_reading", text_at(why, "/unavailable/behind_others_ns/reason"));
+	EXPECT_STREQ("add(float*, int)", text_at(why, "/kernels/0/name"));
+	EXPECT_CONTAINS(last.err, "100 x  add(float*, int)");
+}
+
 TEST(processes_that_share_the_card_count_once)
 {
 	json_object *run;

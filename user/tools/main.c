@@ -10,6 +10,7 @@ static const struct command {
 } commands[] = {
 	{ "top", top_main, "show a live view in the terminal" },
 	{ "stat", stat_main, "print a report at each interval" },
+	{ "why", why_main, "say where a program's time went, and who was in its way" },
 	{ "list", list_main, "list the cards, and whether each is supported" },
 	{ "info", info_main, "print every property of a card" },
 	{ "doctor", doctor_main, "check each source, and say how to fix it" },

@@ -52,6 +52,7 @@ void cli_trim_heap(void);
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int stat_main(int argc, char **argv);
 int top_main(int argc, char **argv);
+int why_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
