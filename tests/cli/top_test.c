@@ -195,6 +195,17 @@ TEST_F(machine, every_page_follows_the_size_down_to_nothing_and_back)
 	SHOWS("Processes 2 (─){139} \\* since .{19}  \\+ since top began$");
 }
 
+TEST_F(machine, a_processs_page_says_why_its_jobs_cannot_be_followed)
+{
+	struct screen screen = screen_open(80, 24, self->top);
+
+	SHOWS("render --scene");
+	screen_press(&screen, "Enter");
+	SHOWS("GPU memory 700MiB(.*\n)+.*cannot be followed:\na capture has no scheduler events");
+	screen_press(&screen, "q");
+	SHOWS("Processes 2");
+}
+
 TEST_F(machine, the_terminal_is_restored_however_it_ends)
 {
 	static const struct {

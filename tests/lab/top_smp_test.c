@@ -43,6 +43,30 @@ TEST(load_is_shown_and_a_process_is_signalled_only_after_a_yes)
 	SHOWS(formatted("^ +%d .* STUCK hog", hang.pid));
 }
 
+TEST(enter_shows_who_is_in_a_processs_way_and_80_columns_keep_the_tail)
+{
+	struct screen screen;
+	struct child hog;
+
+	lab_reset("timeout_ms=0");
+	must("drmscope attach");
+	hog = start("exec gpuload --quiet --name hog --job 200ms --period 250ms --count 0");
+	start("exec gpuload --quiet --name game --job 5ms --period 16ms --count 0");
+	screen = screen_open(80, 24, "drmscope top -d 0");
+	SHOWS("^RING .* WAIT99 .* JOB99");
+	EXPECT_FALSE(strstr(screen.text, "BLOCK"));
+	screen_press(&screen, "/ game Enter");
+	SHOWS("Processes 1 matching");
+	screen_press(&screen, "Enter");
+	SHOWS(formatted("waiting behind hog \\(pid %d\\)", hog.pid));
+	SHOWS("CPU [0-9.]+% +host memory [0-9.]+[KM]iB");
+	SHOWS("behind others [5-9][0-9]%");
+	SHOWS("^Longest wait +[0-9]{3}ms +Longest job");
+	SHOWS("In its way .*\n *[0-9.]+ %  behind hog");
+	screen_press(&screen, "q");
+	SHOWS("Processes 1 matching");
+}
+
 TEST(a_process_of_another_namespace_is_not_signalled)
 {
 	struct screen screen;

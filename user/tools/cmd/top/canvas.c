@@ -9,8 +9,8 @@
 
 #define ESCAPE_WIDTH 4 /* \xNN */
 
-static const wchar_t unicode_glyphs[GLYPH_COUNT + 1] = L"─■▒··_z…▲▼▁▂▃▄▅▆▇█";
-static const unsigned char ascii_glyphs[GLYPH_COUNT + 1] = "-|?. _z~^v...:::##";
+static const wchar_t unicode_glyphs[GLYPH_COUNT + 1] = L"─■▒×··_z…▲▼▁▂▃▄▅▆▇█";
+static const unsigned char ascii_glyphs[GLYPH_COUNT + 1] = "-|?x. _z~^v...:::##";
 
 struct area area_take(struct area *area, int lines)
 {

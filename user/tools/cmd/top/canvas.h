@@ -25,6 +25,7 @@ enum glyph {
 	GLYPH_RULE,
 	GLYPH_FILLED,
 	GLYPH_UNATTRIBUTED,
+	GLYPH_BLOCKED,
 	GLYPH_EMPTY,
 	GLYPH_UNKNOWN,
 	GLYPH_ZERO,
@@ -126,6 +127,8 @@ void put_gauge(struct pen *pen, double percent, double unattributed);
 /* Fills the rest of the line with a rule. */
 void put_rule(struct pen *pen);
 
+/* Raises the top of the scale to the highest of the last @width figures. */
+void plot_raise_ceiling(struct plot *plot, int width);
 /* Draws a plot of @height lines, of which @bottom is the lowest. */
 void put_plot(struct pen *bottom, struct plot plot, unsigned int style, int height);
 
@@ -152,5 +155,17 @@ void put_column(struct pen *pen, const struct column *column, double number);
 
 /* The first row to show of @count, so that @selected is visible when only @room fit. */
 int scroll_to(int first, int selected, int count, int room);
+
+/* Lines are written one after another, and those outside the area are only counted. */
+struct page_writer {
+	const struct canvas *canvas;
+	struct area area;
+	int line;
+};
+
+struct pen page_line(struct page_writer *page);
+/* Wraps at spaces, and indents the following lines. */
+void page_wrap(struct page_writer *page, struct pen *pen, int indent, const char *text);
+void page_section(struct page_writer *page, const char *title);
 
 #endif

@@ -31,14 +31,16 @@ static void put_stuck_cards(struct pen *pen, const struct model *model)
 
 static void put_title(struct pen *pen, const struct view *view)
 {
-	static const char *const pages[] = { " 1 Overview ", " 2 Cards ", " 3 Card ", " 4 Table ",
-					     " 5 Figures " };
+	static const char *const pages[] = { " 1 Overview ", " 2 Cards ", " 3 Card ",
+					     " 4 Table ", [PAGE_FIGURES] = " 5 Figures " };
 	const int tabs_width = 49, rest_width = view->replay ? 72 : view->origin ? 48 : 31;
 	char buffer[FORMAT_BYTES];
 
 	if (pen_room(pen) >= tabs_width + rest_width)
 		for (size_t page = ARRAY_SIZE(pages); page--;)
-			pen_right(pen, page == view->page ? STYLE_BAR : STYLE_DIM, pages[page]);
+			if (pages[page])
+				pen_right(pen, page == view->page ? STYLE_BAR : STYLE_DIM,
+					  pages[page]);
 	pen_text(pen, STYLE_HEADING, "drmscope");
 	if (valid_value(view->model.report, DRMSCOPE_TIME))
 		pen_printf(pen, STYLE_BOLD, "  %s",
@@ -71,17 +73,10 @@ static void put_title(struct pen *pen, const struct view *view)
 static void put_hints(struct pen *pen, const struct view *view)
 {
 	static const struct hint live[] = {
-		{ "q", "Quit" },
-		{ "?", "Help" },
-		{ "Tab", "Card" },
-		{ "c", "Cgroups" },
-		{ "s", "Sort" },
-		{ "/", "Filter" },
-		{ "x", "Signal" },
-		{ "p", "Pause" },
-		{ "d", "Interval" },
-		{ "a", "This card only" },
-		{ 0 },
+		{ "q", "Quit" },     { "?", "Help" },		{ "Enter", "Details" },
+		{ "Tab", "Card" },   { "c", "Cgroups" },	{ "s", "Sort" },
+		{ "/", "Filter" },   { "x", "Signal" },		{ "p", "Pause" },
+		{ "d", "Interval" }, { "a", "This card only" }, { 0 },
 	};
 	static const struct hint replay[] = {
 		{ "q", "Quit" },       { "?", "Help" },	       { "Left/Right", "Step" },
@@ -92,7 +87,13 @@ static void put_hints(struct pen *pen, const struct view *view)
 	static const struct hint text[] = {
 		{ "q", "Back" }, { "Up/Down", "Scroll" }, { "Tab", "Card" }, { 0 }
 	};
-	const struct hint *hint = view->page >= PAGE_FIGURES ? text : view->replay ? replay : live;
+	static const struct hint process[] = {
+		{ "q", "Back" }, { "?", "Help" }, { "p", "Pause" }, { "d", "Interval" }, { 0 }
+	};
+	const struct hint *hint = view->page >= PAGE_FIGURES ? text :
+				  view->page == PAGE_PROCESS ? process :
+				  view->replay		     ? replay :
+							       live;
 
 	for (; hint->key && (int)(strlen(hint->key) + strlen(hint->action)) < pen_room(pen);
 	     hint++) {
@@ -180,6 +181,8 @@ static void draw_page(struct view *view, const struct canvas *canvas, struct are
 			 view->model.number ? "There is no card now." : "Reading the cards...");
 	else if (view->page >= PAGE_FIGURES)
 		draw_text(view, canvas, area);
+	else if (view->page == PAGE_PROCESS)
+		draw_process(view, canvas, area);
 	else if (view->page == PAGE_CARDS)
 		draw_cards(view, canvas, area);
 	else if (view->page == PAGE_CARD)

@@ -7,6 +7,7 @@
 #define BUSY_BLOCK_ROWS	 6 /* most blocks are idle under any one load */
 #define BLOCK_WIDTH	 25
 #define WIDE_BLOCK_WIDTH 34
+#define GOOD_RINGS_WIDTH 72
 #define MIN_RINGS_WIDTH	 50
 #define WIDE		 140
 
@@ -32,10 +33,10 @@ static const struct column columns[RING_COLUMNS] = {
 	[RING_GAUGE] = { "", 7, .rank = 2, .most = 24 },
 	[RING_QUEUED] = { "QUEUE", 5, .rank = 1, .metric = DRMSCOPE_QUEUED },
 	[RING_RUNNING] = { "RUN", 3, .rank = 1, .metric = DRMSCOPE_RUNNING },
-	[RING_WAIT_P50] = { "WAIT50", 6, .rank = 1, .metric = DRMSCOPE_WAIT_P50_NS },
-	[RING_WAIT_P99] = { "WAIT99", 6, .rank = 3, .metric = DRMSCOPE_WAIT_P99_NS },
-	[RING_JOB_P50] = { "JOB50", 6, .rank = 4, .metric = DRMSCOPE_JOB_P50_NS },
-	[RING_JOB_P99] = { "JOB99", 6, .rank = 7, .metric = DRMSCOPE_JOB_P99_NS },
+	[RING_WAIT_P50] = { "WAIT50", 6, .rank = 4, .metric = DRMSCOPE_WAIT_P50_NS },
+	[RING_WAIT_P99] = { "WAIT99", 6, .rank = 1, .metric = DRMSCOPE_WAIT_P99_NS },
+	[RING_JOB_P50] = { "JOB50", 6, .rank = 6, .metric = DRMSCOPE_JOB_P50_NS },
+	[RING_JOB_P99] = { "JOB99", 6, .rank = 1, .metric = DRMSCOPE_JOB_P99_NS },
 	[RING_JOBS] = { "JOBS", 9, .rank = 8, .metric = DRMSCOPE_JOBS },
 	[RING_ERRORS] = { "ERR", 3, .rank = 3, .metric = DRMSCOPE_ERRORS },
 	[RING_OWNER] = { "RUNNING NOW", 16, .rank = 5, .most = 24, .left = true },
@@ -106,9 +107,10 @@ static int block_width(int width)
 }
 
 /* Blocks get up to half of the width, or all of it on a card with no rings. */
-static int block_lists(int width, int rings, int blocks)
+static int block_lists(int width, int rings, int blocks, bool all_blocks)
 {
-	int room = rings ? min_int(width / 2 + 2, width - MIN_RINGS_WIDTH) : width;
+	int for_rings = all_blocks ? MIN_RINGS_WIDTH : GOOD_RINGS_WIDTH;
+	int room = rings ? min_int(width / 2 + 2, width - for_rings) : width;
 
 	return blocks ? max_int(0, room / block_width(width)) : 0;
 }
@@ -129,7 +131,7 @@ int engines_height(const struct drmscope_record *device, int width, bool all_blo
 
 	list_rings(&rings, device);
 	list_blocks(&blocks, device);
-	lists = block_lists(width, rings.count, blocks.count);
+	lists = block_lists(width, rings.count, blocks.count, all_blocks);
 	rows = lists ? (blocks.count + lists - 1) / lists : 0;
 	rows = max_int(rings.count, all_blocks ? rows : min_int(rows, BUSY_BLOCK_ROWS));
 	return (rows ? rows + 1 : 0) + count_partitions(device);
@@ -249,7 +251,7 @@ static void draw_partitions(const struct canvas *canvas, struct area area,
 }
 
 void draw_engines(const struct canvas *canvas, struct area area,
-		  const struct drmscope_record *device)
+		  const struct drmscope_record *device, bool all_blocks)
 {
 	struct list rings, blocks;
 	int lists, spare = area.height - engines_height(device, area.width, false);
@@ -263,7 +265,7 @@ void draw_engines(const struct canvas *canvas, struct area area,
 	right = area;
 	list_rings(&rings, device);
 	list_blocks(&blocks, device);
-	lists = block_lists(area.width, rings.count, blocks.count);
+	lists = block_lists(area.width, rings.count, blocks.count, all_blocks);
 	right.width = lists * block_width(area.width);
 	area.width -= right.width;
 	if (rings.count) {

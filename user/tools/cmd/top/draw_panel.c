@@ -22,17 +22,6 @@ static const struct meter {
 	{ "Temp", "C", DRMSCOPE_TEMPERATURE_CELSIUS, STYLE_RED },
 }, gtt_meter = { "GTT", NULL, DRMSCOPE_GTT_USED_BYTES, STYLE_CYAN };
 
-/* Raises the top of the scale to the highest visible figure. */
-static void raise_ceiling(struct plot *plot, int width)
-{
-	for (int age = 0; age < width; age++) {
-		const struct point *point = plot_point(plot, age);
-
-		if (point && (isnan(plot->ceiling) || point->mean > plot->ceiling))
-			plot->ceiling = point->mean;
-	}
-}
-
 static const char *format_meter(char *buffer, const struct meter *meter, double number)
 {
 	return meter->unit ? format_whole(buffer, number, meter->unit) :
@@ -89,7 +78,7 @@ static void draw_meter(const struct model *model, const struct canvas *canvas, s
 	if (isnan(plot.ceiling) && meter->metric == DRMSCOPE_TEMPERATURE_CELSIUS)
 		plot.ceiling = USUAL_CRITICAL_CELSIUS;
 	put_meter(&pen, device, meter, plot.ceiling);
-	raise_ceiling(&plot, area.width);
+	plot_raise_ceiling(&plot, area.width);
 	pen = canvas_pen(canvas, area, area.height - 1);
 	put_plot(&pen, plot, meter->style, area.height);
 	pen = canvas_pen(canvas, area, 0);
@@ -189,5 +178,5 @@ void draw_panel(const struct view *view, const struct canvas *canvas, struct are
 		    card->record);
 	draw_sensors(canvas, area_take(&area, sensor_lines), card->record);
 	if (engines)
-		draw_engines(canvas, area, card->record);
+		draw_engines(canvas, area, card->record, view->page == PAGE_CARD);
 }

@@ -6,17 +6,11 @@
 #define KEY_WIDTH    38
 #define FIGURE_WIDTH 22
 
-/* Lines are written one after another, and those outside the area are only counted. */
-struct page_writer {
-	const struct canvas *canvas;
-	struct area area;
-	int line;
-};
-
 /* A row with only one text is a heading. */
 static const char *const help[][2] = {
 	{ "Keys" },
 	{ "1 2 3 4 5", "overview, all cards, one card, the table, every figure" },
+	{ "Enter", "the selected process: where its time goes, and who is in its way" },
 	{ "Tab  [ ]", "select a card;  a: list only its processes" },
 	{ "Up Down  k j", "move; also PgUp PgDn Home End;  ( ): scroll names" },
 	{ "c  F5", "processes or cgroups" },
@@ -40,45 +34,14 @@ static const char *const help[][2] = {
 	{ "QUEUE  RUN", "a ring's jobs that wait in the scheduler, and with the driver" },
 };
 
-static struct pen next_line(struct page_writer *page)
-{
-	return canvas_pen(page->canvas, page->area, page->line++);
-}
-
-/* Wraps at spaces, and indents the following lines. */
-static void put_wrapped(struct page_writer *page, struct pen *pen, int indent, const char *text)
-{
-	size_t width = max_int(1, page->area.width - indent);
-
-	while (strlen(text) > width) {
-		const char *space = memrchr(text, ' ', width + 1);
-		int length = space ? space - text : (int)width;
-
-		pen_printf(pen, STYLE_PLAIN, "%.*s", length, text);
-		text += length + !!space;
-		*pen = next_line(page);
-		pen_take(pen, indent);
-	}
-	pen_text(pen, STYLE_PLAIN, text);
-}
-
-static void put_section(struct page_writer *page, const char *title)
-{
-	struct pen pen = next_line(page);
-
-	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, 1);
-	pen_printf(&pen, STYLE_HEADING, " %s ", title);
-	put_rule(&pen);
-}
-
 static void write_messages(struct page_writer *page)
 {
 	if (messages_count())
-		put_section(page, "Messages");
+		page_section(page, "Messages");
 	for (size_t i = 0; i < messages_count(); i++) {
-		struct pen pen = next_line(page);
+		struct pen pen = page_line(page);
 
-		put_wrapped(page, &pen, 0, messages_at(i));
+		page_wrap(page, &pen, 0, messages_at(i));
 	}
 }
 
@@ -88,13 +51,13 @@ static void write_help(struct page_writer *page)
 		struct pen pen, term;
 
 		if (!help[i][1]) {
-			put_section(page, help[i][0]);
+			page_section(page, help[i][0]);
 			continue;
 		}
-		pen = next_line(page);
+		pen = page_line(page);
 		term = column_pen(&pen, TERM_WIDTH);
 		pen_text(&term, STYLE_BOLD, help[i][0]);
-		put_wrapped(page, &pen, TERM_WIDTH + 1, help[i][1]);
+		page_wrap(page, &pen, TERM_WIDTH + 1, help[i][1]);
 	}
 }
 
@@ -103,7 +66,7 @@ static void write_value(struct page_writer *page, const struct drmscope_value *v
 	const struct drmscope_metric_info *info = drmscope_metric_info(value->metric);
 	int key_width =
 		min_int(KEY_WIDTH + (page->area.width > 120 ? 16 : 0), page->area.width / 2);
-	struct pen pen = next_line(page), key = column_pen(&pen, key_width);
+	struct pen pen = page_line(page), key = column_pen(&pen, key_width);
 	char buffer[FORMAT_BYTES], why[512];
 	const char *text;
 
@@ -112,7 +75,7 @@ static void write_value(struct page_writer *page, const struct drmscope_value *v
 	if (value->reason != DRMSCOPE_VALID) {
 		snprintf(why, sizeof(why), "%s: %s", drmscope_reason_name(value->reason),
 			 value->detail);
-		put_wrapped(page, &pen, key_width + 1, why);
+		page_wrap(page, &pen, key_width + 1, why);
 		return;
 	}
 	text = info->family && !value->label ? "none" : format_short(buffer, value);
@@ -124,7 +87,7 @@ static void write_value(struct page_writer *page, const struct drmscope_value *v
 static void write_record(struct page_writer *page, const char *title,
 			 const struct drmscope_record *record)
 {
-	put_section(page, title);
+	page_section(page, title);
 	for_each_value(value, record)
 		if (value->reason == DRMSCOPE_VALID)
 			write_value(page, value);

@@ -14,6 +14,7 @@ enum action {
 	QUIT,
 	ESCAPE,
 	SHOW_PAGE,
+	INSPECT,
 	SELECT_CARD,
 	MOVE,
 	MOVE_PAGES,
@@ -54,6 +55,7 @@ static const struct binding bindings[] = {
 	{ { '3' }, SHOW_PAGE, PAGE_CARD },
 	{ { '4' }, SHOW_PAGE, PAGE_TABLE },
 	{ { '5', KEY_F(2) }, SHOW_PAGE, PAGE_FIGURES },
+	{ { '\r', '\n', KEY_ENTER }, INSPECT, 0 },
 	{ { '\t', ']' }, SELECT_CARD, 1 },
 	{ { KEY_BTAB, '[' }, SELECT_CARD, -1 },
 	{ { KEY_DOWN, 'j' }, MOVE, 1 },
@@ -93,6 +95,8 @@ static void go_back(struct view *view, bool escape)
 {
 	if (page_is_text(view))
 		view->page = view->page_before;
+	else if (view->page == PAGE_PROCESS)
+		view->page = view->page_of_table;
 	else if (escape && *view->table.filter)
 		*view->table.filter = '\0';
 	else if (escape && view->page != PAGE_OVERVIEW)
@@ -115,7 +119,7 @@ static void move_by(struct view *view, int rows)
 		view->page_line = clamp_int(view->page_line + rows, 0, FAR / 2);
 	else if (view->page == PAGE_CARDS || view->page == PAGE_CARD)
 		view_select_card(view, view->card + rows);
-	else
+	else if (view->page != PAGE_PROCESS)
 		table_move_cursor(&view->table, rows);
 }
 
@@ -156,6 +160,10 @@ static void act(struct view *view, enum action action, int argument)
 		break;
 	case SHOW_PAGE:
 		show_page(view, argument);
+		break;
+	case INSPECT:
+		if (in_table)
+			view_inspect(view);
 		break;
 	case SELECT_CARD:
 		view_select_card(view, (view->card + argument + cards) % cards);

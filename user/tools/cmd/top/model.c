@@ -61,5 +61,6 @@ struct plot model_plot(const struct model *model, const struct drmscope_record *
 {
 	const char *id = text_or(device, DRMSCOPE_ID, "");
 
-	return (struct plot){ model, timeline_series(&model->timeline, id, metric), ceiling };
+	return (struct plot){ model, timeline_series(&model->timeline, id, metric),
+			      .ceiling = ceiling };
 }

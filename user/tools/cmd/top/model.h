@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "common/values.h"
 #include "format/card.h"
+#include "session/explainer.h"
 #include "stats/timeline.h"
 
 #define LINGER_REPORTS	  10 /* for which a tenant stays in the table after it has ended */
@@ -51,6 +52,46 @@ int process_reader_submit(struct process_reader *reader);
 bool process_reader_take(struct process_reader *reader, struct process *process);
 /* Never signals a later process that has reused the pid. Returns 0, -ESRCH or another -errno. */
 int process_signal(const struct process *process, int signal);
+/* A number from the text of /proc/PID/stat. The fields count from 1, as in proc(5). */
+bool stat_field(const char *stat, int number, uint64_t *value);
+
+/* details.c: what the page of one process shows. */
+
+/* The process that the page is about. Its pid is 0 while no page is open. */
+struct inspection {
+	struct owner target;
+	uint64_t key;	 /* of the row on which the page was opened */
+	bool is_in_proc; /* /proc has confirmed the pid */
+};
+
+struct process_details {
+	uint32_t pid;
+	char problem[400];   /* why its jobs cannot be followed; empty if they can */
+	const char *warning; /* may be NULL */
+	double cpu_percent, host_bytes;
+	/* Only their times may be used: what they point to belongs to the snapshots' thread. */
+	struct why_report report, latest; /* since the page was opened, and in the last interval */
+	char finding[WHY_TEXT_BYTES];
+	size_t culprit_count, wait_count;
+	char culprits[LONGEST_KEPT][WHY_TEXT_BYTES], longest_waits[LONGEST_KEPT][WHY_TEXT_BYTES];
+	size_t point_count; /* one for each interval, with the longest of each; the arrays wrap */
+	struct point waits[TIMELINE_REPORTS], jobs[TIMELINE_REPORTS];
+};
+
+/* A zeroed one follows no process. */
+struct inspector {
+	struct owner target;
+	struct drmscope_watch *watch;
+	struct explainer explainer;
+	bool has_dependencies;
+	uint64_t cpu_ticks, cpu_read_ns;
+	struct process_details details;
+};
+
+/* Call it after each snapshot. It begins, goes on or stops following a process, as @wanted says. */
+void inspector_update(struct inspector *inspector, const struct inspection *wanted,
+		      struct drmscope *monitor, const struct drmscope_record *report);
+void inspector_free(struct inspector *inspector);
 
 /* model.c: the latest report, and what is kept of earlier ones for rates and plots. */
 
@@ -105,6 +146,7 @@ struct model {
 	VEC(struct card) cards;
 	VEC(struct tenant) tenants; /* sorted by key */
 	struct timeline timeline;
+	struct process_details details;
 };
 
 /* Takes ownership of @report, and invalidates pointers into the model. Returns 0 or -ENOMEM. */
@@ -118,6 +160,9 @@ struct plot {
 	const struct model *model;
 	const struct time_series *series;
 	double ceiling; /* the top of its scale */
+	/* In place of the first two: an array that wraps, and how many points it was given. */
+	const struct point *points;
+	size_t count;
 };
 
 struct plot model_plot(const struct model *model, const struct drmscope_record *device,
@@ -126,6 +171,10 @@ struct plot model_plot(const struct model *model, const struct drmscope_record *
 /* The point from @age reports ago, or NULL. */
 static inline const struct point *plot_point(const struct plot *plot, size_t age)
 {
+	if (plot->points)
+		return age < min_u64(plot->count, TIMELINE_REPORTS) ?
+			       &plot->points[(plot->count - 1 - age) % TIMELINE_REPORTS] :
+			       NULL;
 	return timeline_point(&plot->model->timeline, plot->series,
 			      sub_u64(plot->model->number, age));
 }
@@ -154,7 +203,7 @@ struct snapshots;
 int snapshots_open(struct drmscope *monitor, struct snapshots **opened);
 void snapshots_close(struct snapshots *snapshots);
 /* Starts a snapshot. The descriptor is readable from when it is done until it is taken. */
-void snapshots_request(struct snapshots *snapshots);
+void snapshots_request(struct snapshots *snapshots, const struct inspection *inspection);
 int snapshots_fd(const struct snapshots *snapshots);
 /* Waits for the requested snapshot and advances @model to it. Returns 0 or -errno. */
 int snapshots_take(struct snapshots *snapshots, struct model *model);

@@ -48,18 +48,23 @@ static size_t read_start(int dir, const char *name, char *buffer, size_t size)
 	return length;
 }
 
+bool stat_field(const char *stat, int number, uint64_t *value)
+{
+	/* The second field is the name, which may hold spaces and brackets. */
+	const char *field = strrchr(stat, ')');
+
+	for (; field && number > 2; number--)
+		if ((field = strchr(field, ' ')))
+			field++;
+	return field && !scan_u64(&field, 10, value);
+}
+
 static bool read_start_ticks(int dir, uint64_t *ticks)
 {
 	char stat[1024];
-	const char *field;
 
 	read_start(dir, "stat", stat, sizeof(stat));
-	/* The second field is the name, which may hold spaces and brackets. */
-	field = strrchr(stat, ')');
-	for (int number = 2; field && number < STAT_START_FIELD; number++)
-		if ((field = strchr(field, ' ')))
-			field++;
-	return field && !scan_u64(&field, 10, ticks);
+	return stat_field(stat, STAT_START_FIELD, ticks);
 }
 
 static void read_command(int dir, struct process *process)

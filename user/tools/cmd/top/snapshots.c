@@ -14,6 +14,8 @@ struct snapshots {
 	int err;
 	struct drmscope_record *report;
 	uint64_t boottime_ns;
+	struct inspection inspection;
+	struct inspector inspector;
 };
 
 static void take_snapshot(struct worker *worker)
@@ -25,6 +27,9 @@ static void take_snapshot(struct worker *worker)
 	snapshots->boottime_ns = clock_ns(CLOCK_BOOTTIME);
 	if (!snapshots->err)
 		snapshots->err = drmscope_record_copy(report, &snapshots->report);
+	if (!snapshots->err)
+		inspector_update(&snapshots->inspector, &snapshots->inspection, snapshots->monitor,
+				 report);
 	cli_trim_heap();
 	eventfd_write(snapshots->done_fd, 1);
 }
@@ -33,6 +38,7 @@ static void release(struct worker *worker)
 {
 	struct snapshots *snapshots = (struct snapshots *)worker;
 
+	inspector_free(&snapshots->inspector);
 	drmscope_close(snapshots->monitor);
 	drmscope_record_free(snapshots->report);
 	close_fd(&snapshots->done_fd);
@@ -60,8 +66,9 @@ void snapshots_close(struct snapshots *snapshots)
 		worker_stop(&snapshots->worker);
 }
 
-void snapshots_request(struct snapshots *snapshots)
+void snapshots_request(struct snapshots *snapshots, const struct inspection *inspection)
 {
+	snapshots->inspection = *inspection;
 	worker_request(&snapshots->worker);
 }
 
@@ -80,5 +87,7 @@ int snapshots_take(struct snapshots *snapshots, struct model *model)
 	report = snapshots->report;
 	snapshots->report = NULL;
 	model->boottime_ns = snapshots->boottime_ns;
+	if (model->details.pid || snapshots->inspector.details.pid)
+		model->details = snapshots->inspector.details;
 	return snapshots->err ? snapshots->err : model_advance(model, model->number + 1, report);
 }

@@ -100,6 +100,14 @@ const struct tenant *table_selected(const struct tenant_table *table)
 	return (size_t)table->cursor < table->rows.count ? table->rows.items[table->cursor] : NULL;
 }
 
+const struct tenant *table_inspected(const struct view *view)
+{
+	vec_for_each(tenant, &view->model.tenants)
+		if (tenant->key == view->inspection.key)
+			return tenant;
+	return NULL;
+}
+
 void table_move_cursor(struct tenant_table *table, int rows)
 {
 	table->cursor = clamp_int(table->cursor + rows, 0, (int)table->rows.count - 1);

@@ -15,6 +15,7 @@ enum page {
 	PAGE_CARDS,
 	PAGE_CARD,
 	PAGE_TABLE,
+	PAGE_PROCESS,
 	PAGE_FIGURES,
 	PAGE_HELP
 };
@@ -66,10 +67,12 @@ struct view {
 	int error;
 
 	enum page page;
-	enum page page_before; /* to return to from the figures or the help */
-	int page_line;	       /* how far those two are scrolled */
-	int card;	       /* the selected card's index */
-	char card_id[64];      /* keeps it selected when other cards come and go */
+	enum page page_before;	 /* to return to from the figures or the help */
+	int page_line;		 /* how far those two are scrolled */
+	enum page page_of_table; /* to return to from a process's page */
+	struct inspection inspection;
+	int card;	  /* the selected card's index */
+	char card_id[64]; /* keeps it selected when other cards come and go */
 	int first_card;
 	struct tenant_table table;
 
@@ -108,6 +111,8 @@ void view_set_interval(struct view *view, uint64_t interval_ns);
 void view_move_replay(struct view *view, long lines);
 void view_go_to_time(struct view *view, const char *text);
 void view_take_snapshot(struct view *view);
+/* Opens the page of the selected process. */
+void view_inspect(struct view *view);
 /* Does what is due at `now_ns`. Returns when to call it next. */
 uint64_t view_tick(struct view *view);
 /* Finds the selected card again, and filters and sorts the table, after a report or a key. */
@@ -118,6 +123,8 @@ int table_arrange(struct view *view, const struct card *card);
 void table_move_cursor(struct tenant_table *table, int rows);
 void table_sort_by(struct tenant_table *table, enum field field);
 const struct tenant *table_selected(const struct tenant_table *table);
+/* The row whose page is open, or NULL once that is gone. */
+const struct tenant *table_inspected(const struct view *view);
 /* The tenant's command line, or else its name. */
 const char *table_name(const struct tenant *tenant);
 
@@ -136,9 +143,11 @@ void put_alerts(struct pen *pen, const struct model *model, const struct drmscop
 int panel_height(const struct drmscope_record *device, int width, int plot_height);
 void draw_panel(const struct view *view, const struct canvas *canvas, struct area area,
 		const struct card *card);
+/* The page of one card has @all_blocks; the overview has the busiest, if it is wide enough. */
 int engines_height(const struct drmscope_record *device, int width, bool all_blocks);
 void draw_engines(const struct canvas *canvas, struct area area,
-		  const struct drmscope_record *device);
+		  const struct drmscope_record *device, bool all_blocks);
+void draw_process(const struct view *view, const struct canvas *canvas, struct area area);
 void draw_table(struct view *view, const struct canvas *canvas, struct area area);
 /* The page of figures, or the help. */
 void draw_text(struct view *view, const struct canvas *canvas, struct area area);

@@ -112,6 +112,38 @@ void view_take_snapshot(struct view *view)
 			view->now_ns + min_u64(view->timer.interval_ns, FIRST_INTERVAL_NS);
 }
 
+void view_inspect(struct view *view)
+{
+	const struct tenant *tenant = table_selected(&view->table);
+
+	if (!tenant || !tenant->pid) {
+		view_notice(view, "Only a process has a page of its own%s.",
+			    view->table.scope == DRMSCOPE_SCOPE_CGROUP ? "; press c for processes" :
+									 "");
+		return;
+	}
+	table_move_cursor(&view->table, 0);
+	view->inspection =
+		(struct inspection){ .target = { .pid = tenant->pid }, .key = tenant->key };
+	copy_text(view->inspection.target.name, OWNER_NAME_BYTES, tenant->name);
+	view->page_of_table = view->page;
+	view->page = PAGE_PROCESS;
+	if (view->snapshots)
+		view->timer.due_ns = view->now_ns;
+}
+
+/* Jobs are followed while the page is open, or is covered by the help or the figures. */
+static const struct inspection *view_inspection(struct view *view)
+{
+	const struct tenant *tenant = table_inspected(view);
+
+	if ((view->page >= PAGE_FIGURES ? view->page_before : view->page) != PAGE_PROCESS)
+		view->inspection = (struct inspection){ 0 };
+	view->inspection.is_in_proc =
+		!view->origin && tenant && tenant->process && tenant_is_live(tenant);
+	return &view->inspection;
+}
+
 static bool timer_is_running(const struct view *view)
 {
 	return !view->paused && !view->snapshot_pending;
@@ -122,7 +154,7 @@ uint64_t view_tick(struct view *view)
 	if (timer_is_running(view) && timer_expired(&view->timer, view->now_ns)) {
 		view->snapshot_pending = view->snapshots;
 		if (view->snapshots)
-			snapshots_request(view->snapshots);
+			snapshots_request(view->snapshots, view_inspection(view));
 		else
 			view_move_replay(view, 1);
 	}

@@ -42,6 +42,16 @@ void put_rule(struct pen *pen)
 	pen_glyphs(pen, STYLE_DIM, GLYPH_RULE, pen_room(pen));
 }
 
+void plot_raise_ceiling(struct plot *plot, int width)
+{
+	for (int age = 0; age < width; age++) {
+		const struct point *point = plot_point(plot, age);
+
+		if (point && (isnan(plot->ceiling) || point->mean > plot->ceiling))
+			plot->ceiling = point->mean;
+	}
+}
+
 /* Where there is no bar, a glyph shows whether the card slept or the figure was 0 or absent. */
 void put_plot(struct pen *bottom, struct plot plot, unsigned int style, int height)
 {
@@ -124,4 +134,34 @@ void put_heading(struct pen *pen, unsigned int style, const struct column *colum
 int scroll_to(int first, int selected, int count, int room)
 {
 	return clamp_int(clamp_int(first, selected - room + 1, selected), 0, count - room);
+}
+
+struct pen page_line(struct page_writer *page)
+{
+	return canvas_pen(page->canvas, page->area, page->line++);
+}
+
+void page_wrap(struct page_writer *page, struct pen *pen, int indent, const char *text)
+{
+	size_t width = max_int(1, page->area.width - indent);
+
+	while (strlen(text) > width) {
+		const char *space = memrchr(text, ' ', width + 1);
+		int length = space ? space - text : (int)width;
+
+		pen_printf(pen, STYLE_PLAIN, "%.*s", length, text);
+		text += length + !!space;
+		*pen = page_line(page);
+		pen_take(pen, indent);
+	}
+	pen_text(pen, STYLE_PLAIN, text);
+}
+
+void page_section(struct page_writer *page, const char *title)
+{
+	struct pen pen = page_line(page);
+
+	pen_glyphs(&pen, STYLE_DIM, GLYPH_RULE, 1);
+	pen_printf(&pen, STYLE_HEADING, " %s ", title);
+	put_rule(&pen);
 }
