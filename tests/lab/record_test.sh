@@ -205,6 +205,45 @@ a_hung_job_is_an_incident()
 	same 1 "$(rows 'name == "hung job"')"
 }
 
+every_long_job_and_long_wait_is_caught()
+{
+	said stutter 'a job of thumbnailer has held gfx_0.0.0 of 0000:00:10.0 for 60.0ms'
+	said stutter 'a job hung: wrote'
+	decode stutter.1
+	same 11 "$(rows 'name == "hung job"')"
+	same "$(rows 'name ~ /^wait for/ && duration > 40e6')" "$(rows 'name == "long wait"')"
+	holds "$(rows 'name == "long wait"') > 5"
+	said waited 'a job waited too long: wrote'
+}
+
+# has_arguments NAME TEXT: whether the texts of some arguments in a row are these.
+has_arguments()
+{
+	protoc -Iuser/tools/format --decode perfetto.Trace perfetto.proto <"$dir/$1.pftrace" |
+		sed -n 's/.*string_value: "\(.*\)"/\1/p' | paste -sd' ' | grep -F "$2" >/dev/null
+}
+
+a_wait_names_who_was_in_the_way_and_the_worst_come_last()
+{
+	has_arguments stutter.1 'others thumbnailer'
+	has_arguments waited 'dependency producer'
+	grep -A1 'the longest waits' "$dir/stutter.err" |
+		grep 'game (pid .* on gfx_0.0.0, behind thumbnailer (pid'
+	grep '<li>game (pid .* behind thumbnailer' "$dir/stutter.html"
+	said waited 'for a job of producer'
+}
+
+a_pid_is_followed_into_a_default_file_and_idle_blocks_come_on_request()
+{
+	said default 'wrote 3 jobs of'
+	said default 'followed (pid'
+	same earlier "$(cat "$dir/drmscope.pftrace")"
+	decode default
+	holds "$(rows 'track ~ /Block command_processor_compute/') > 0"
+	decode mixed
+	same 0 "$(rows 'track ~ /Block command_processor_compute/')"
+}
+
 a_job_that_is_still_running_has_a_slice_with_no_end()
 {
 	decode unfinished
@@ -279,7 +318,7 @@ lost_events_are_marked_and_reported()
 	decode overflowing
 	lost=$(total count 'name == "lost events"')
 	holds "0 < $lost && $lost <= $(jq .lost_events "$dir/overflowing.json")"
-	said overflowing " $lost events lost"
+	said overflowing " $lost event"
 	grep 'lost events' "$dir/overflowing.html"
 }
 
@@ -350,6 +389,8 @@ for test in each_job_is_one_slice_of_its_ring slices_are_named_after_their_owner
 	a_slow_sensor_or_disk_costs_no_job drops_are_counted_marked_and_reported \
 	a_killed_recorder_leaves_a_trace a_full_disk_leaves_a_trace_and_spares_the_command \
 	each_incident_gets_a_file_of_its_own_up_to_the_limit the_flight_recorder_forgets \
+	every_long_job_and_long_wait_is_caught a_wait_names_who_was_in_the_way_and_the_worst_come_last \
+	a_pid_is_followed_into_a_default_file_and_idle_blocks_come_on_request \
 	a_hung_job_is_an_incident a_job_that_is_still_running_has_a_slice_with_no_end \
 	work_that_bypasses_the_scheduler_has_counters_and_a_note \
 	the_page_does_not_show_unseen_work_as_none counters_can_be_had_without_jobs \

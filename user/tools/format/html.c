@@ -14,10 +14,25 @@ static const char *const scopes[SCOPE_KINDS] = {
 	[SCOPE_DEVICE] = "the whole device, as an estimate",
 };
 
+static void put_list(FILE *out, const char *id, const char *title, const word_list *items)
+{
+	if (!items->count)
+		return;
+	fprintf(out, "<section id=\"%s\">\n<h2>%s</h2>\n<ul>\n", id, title);
+	vec_for_each(item, items)
+		html_wrap(out, "<li>", *item, "</li>\n");
+	fputs("</ul>\n</section>\n", out);
+}
+
+static void put_waits(FILE *out, const struct measure_result *result)
+{
+	put_list(out, "longest_waits", "Longest waits", &result->longest_waits);
+}
+
 static const result_writer sections[] = {
-	html_write_headlines, html_write_checks,     html_write_changes,   html_write_phases,
-	html_write_timeline,  html_write_histograms, html_write_processes, html_write_kernels,
-	html_write_figures,   html_write_runs,
+	html_write_headlines, html_write_checks,     html_write_changes, html_write_phases,
+	html_write_timeline,  html_write_histograms, put_waits,		 html_write_processes,
+	html_write_kernels,   html_write_figures,    html_write_runs,
 };
 
 /* The quotes show where an argument begins and ends. */
@@ -98,14 +113,6 @@ static void put_verdict(FILE *out, const struct measure_result *result)
 		  "</p>\n</section>\n");
 }
 
-static void put_notes(FILE *out, const struct measure_result *result)
-{
-	fputs("<section id=\"notes\">\n<h2>Notes</h2>\n<ul>\n", out);
-	vec_for_each(note, &result->notes)
-		html_wrap(out, "<li>", *note, "</li>\n");
-	fputs("</ul>\n</section>\n", out);
-}
-
 void result_write_html(FILE *out, const struct measure_result *result)
 {
 	const char *subcommand = result->is_recording ? "record" : result->verdict ? "gate" : "run";
@@ -119,8 +126,7 @@ void result_write_html(FILE *out, const struct measure_result *result)
 	fputs("<main>\n", out);
 	if (result->verdict)
 		put_verdict(out, result);
-	if (result->notes.count)
-		put_notes(out, result);
+	put_list(out, "notes", "Notes", &result->notes);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		sections[i](out, result);
 	html_end(out);

@@ -198,7 +198,7 @@ static uint64_t take_lane(struct packets *packets, struct group *group, uint64_t
 static struct slice place_slice(struct perfetto *trace, struct group *group, uint64_t name,
 				uint64_t start_ns, uint64_t end_ns)
 {
-	struct slice slice = { group->first_uuid, name, start_ns, end_ns, 0 };
+	struct slice slice = { group->first_uuid, name, start_ns, end_ns, .flow = 0 };
 
 	/* A job that the driver skips ends while an older one runs, and needs no lane. */
 	if (start_ns < end_ns)
@@ -219,6 +219,7 @@ static void add_job(struct perfetto *trace, struct track_state *ring,
 		slice = place_slice(trace, &owner->waits, ring->wait_name,
 				    min_u64(event->job.queued_ns, started_ns), started_ns);
 		slice.flow = flow = ++trace->last_flow;
+		slice.waiter = event->job.wait_cause ? event : NULL;
 		packets_add_slice(&trace->packets, &slice, NULL);
 	}
 	slice = place_slice(trace, &ring->group, label ? name_of_label(trace, label) : owner->name,

@@ -51,8 +51,11 @@ struct trace_event {
 			uint64_t started_ns;
 			uint32_t context;
 			uint32_t seqno;
-			const char *error; /* NULL unless it failed */
-			const char *label; /* what it ran; NULL to name it after its owner */
+			const char *error;	/* NULL unless it failed */
+			const char *label;	/* what it ran; NULL to name it after its owner */
+			const char *wait_cause; /* NULL if the ring was idle */
+			/* Who held the ring, or whose job it depended on. */
+			struct trace_owner behind;
 		} job;
 		struct {
 			uint32_t running; /* on its ring, itself included */

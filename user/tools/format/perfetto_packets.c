@@ -96,6 +96,9 @@ void packets_begin(struct packets *packets, const struct trace_clocks *clocks)
 		NAME(ARGUMENT_CONTEXT, "context"),
 		NAME(ARGUMENT_SEQNO, "seqno"),
 		NAME(ARGUMENT_ERROR, "error"),
+		NAME(ARGUMENT_CAUSE, "cause"),
+		NAME(ARGUMENT_BEHIND, "behind"),
+		NAME(ARGUMENT_BEHIND_PID, "behind_pid"),
 	};
 	Perfetto__InternedData interned = { MESSAGE(interned_data),
 					    .n_debug_annotation_names = ARRAY_SIZE(names),

@@ -26,6 +26,9 @@ enum argument {
 	ARGUMENT_CONTEXT,
 	ARGUMENT_SEQNO,
 	ARGUMENT_ERROR,
+	ARGUMENT_CAUSE,
+	ARGUMENT_BEHIND,
+	ARGUMENT_BEHIND_PID,
 };
 
 /* A zeroed one is ready for packets_begin(). */
@@ -66,7 +69,8 @@ struct slice {
 	uint64_t name;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	uint64_t flow; /* from a wait to its job; 0 for none */
+	uint64_t flow;			  /* from a wait to its job; 0 for none */
+	const struct trace_event *waiter; /* of a wait whose cause is known: its job */
 };
 
 /* Adds the slice of @job, or with a NULL @job that of a wait or a range. */

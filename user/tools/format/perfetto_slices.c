@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "format/perfetto_packets.h"
 
-/* With an error text of at most ERROR_BYTES, every length here fits in one byte. */
-#define ERROR_BYTES	 24
+/* With texts of at most ARGUMENT_BYTES, every length here fits in one byte. */
+#define ARGUMENT_BYTES	 24
 #define MAX_PACKET_BYTES 130
 
 enum wire_type {
@@ -82,14 +82,24 @@ static inline uint8_t *put_argument(uint8_t *at, enum argument name, uint32_t va
 		at, put_number(put_number(at, ANNOTATION_NAME_IID, name), ANNOTATION_UINT, value));
 }
 
-static uint8_t *put_error(uint8_t *at, const char *error)
+static uint8_t *put_text_argument(uint8_t *at, enum argument name, const char *text)
 {
 	uint8_t *argument = begin_nested(at, EVENT_ANNOTATION);
-	char safe[ERROR_BYTES];
+	char safe[ARGUMENT_BYTES];
 
-	at = put_number(argument, ANNOTATION_NAME_IID, ARGUMENT_ERROR);
-	at = put_text(at, ANNOTATION_STRING, text_escape(safe, sizeof(safe), error));
-	return put_text(end_nested(argument, at), EVENT_CATEGORY, "failed");
+	at = put_number(argument, ANNOTATION_NAME_IID, name);
+	return end_nested(argument,
+			  put_text(at, ANNOTATION_STRING, text_escape(safe, sizeof(safe), text)));
+}
+
+static uint8_t *put_wait(uint8_t *at, const struct trace_event *job)
+{
+	at = put_text_argument(at, ARGUMENT_CAUSE, job->job.wait_cause);
+	if (job->job.behind.pid)
+		at = put_argument(at, ARGUMENT_BEHIND_PID, job->job.behind.pid);
+	return *job->job.behind.name ?
+		       put_text_argument(at, ARGUMENT_BEHIND, job->job.behind.name) :
+		       at;
 }
 
 static inline uint8_t *put_job(uint8_t *at, const struct trace_event *job)
@@ -98,7 +108,9 @@ static inline uint8_t *put_job(uint8_t *at, const struct trace_event *job)
 		at = put_argument(at, ARGUMENT_PID, job->owner.pid);
 	at = put_argument(at, ARGUMENT_CONTEXT, job->job.context);
 	at = put_argument(at, ARGUMENT_SEQNO, job->job.seqno);
-	return job->job.error ? put_error(at, job->job.error) : at;
+	return job->job.error ? put_text(put_text_argument(at, ARGUMENT_ERROR, job->job.error),
+					 EVENT_CATEGORY, "failed") :
+				at;
 }
 
 static inline uint8_t *put_packet(uint8_t *at, const struct slice *slice,
@@ -120,6 +132,8 @@ static inline uint8_t *put_packet(uint8_t *at, const struct slice *slice,
 					 slice->flow);
 		if (job)
 			at = put_job(at, job);
+		else if (slice->waiter)
+			at = put_wait(at, slice->waiter);
 	}
 	return end_nested(packet, end_nested(event, at));
 }

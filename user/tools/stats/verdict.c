@@ -35,6 +35,7 @@ void result_free(struct measure_result *result)
 	vec_free(&result->tolerances);
 	vec_free(&result->changes);
 	vec_free(&result->notes);
+	vec_free(&result->longest_waits);
 }
 
 struct check *result_add_check(struct measure_result *result, enum quantity quantity,

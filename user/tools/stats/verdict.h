@@ -79,6 +79,7 @@ struct measure_result {
 	enum verdict verdict;
 	const char *reason;
 	word_list notes;
+	word_list longest_waits; /* of a recording, as sentences */
 };
 
 void result_free(struct measure_result *result);

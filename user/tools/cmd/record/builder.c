@@ -21,8 +21,8 @@ static const struct counter_kind counters[] = {
 	{ "NVLink", "MB/s", 1e6, DRMSCOPE_NVLINK_BYTES_PER_SECOND, false },
 };
 
-static void mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
-		     const char *name)
+void builder_mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
+		      const char *name)
 {
 	event_buffer_mark(&builder->buffer, job.track->card, time_ns, name, job.track->name)
 		->owner = job.owner;
@@ -38,21 +38,23 @@ static struct trace_event *add_note(struct builder *builder, uint64_t time_ns, c
 static void observe_job(void *context, const struct drmscope_job *job)
 {
 	struct builder *builder = context;
-	struct trace_event *event = event_buffer_add(&builder->buffer);
-
-	*event = (struct trace_event){
+	struct track *ring = tracks_ring(&builder->tracks, job->device, job->ring);
+	struct trace_event event = {
 		.kind = EVENT_JOB,
 		.owner.pid = job->pid,
-		.track = &tracks_ring(&builder->tracks, job->device, job->ring)->trace,
+		.track = &ring->trace,
 		.time_ns = job->done_ns,
 		.job = { job->queued_ns, job->started_ns, job->context, job->seqno, job->error,
 			 job->label },
 	};
-	copy_text(event->owner.name, sizeof(event->owner.name), job->name);
+
+	copy_text(event.owner.name, sizeof(event.owner.name), job->name);
+	stalls_add_job(builder, ring, job, &event);
+	*event_buffer_add(&builder->buffer) = event;
 	builder->jobs++;
 	/* The viewer colours a slice by its name alone, so a failed job needs a mark to be seen. */
 	if (job->failed) {
-		mark_job(builder, *event, job->done_ns, "failed job");
+		builder_mark_job(builder, event, job->done_ns, "failed job");
 		builder->failed_jobs++;
 	}
 }
@@ -97,7 +99,11 @@ static void add_samples(struct builder *builder, struct card_tracks *card,
 		const char *label = value->label ? value->label : "";
 
 		event.sample = number_in(value) / counter->divisor;
-		if (isnan(event.sample))
+		/* Most blocks are idle under any one load, so each gets a track at its first work.
+		 */
+		if (isnan(event.sample) ||
+		    (counter->metric == DRMSCOPE_BLOCKS_PERCENT && !event.sample &&
+		     !builder->options->all_blocks && !tracks_known(card, counter, label)))
 			continue;
 		event.track = &tracks_find(&builder->tracks, card, counter, label)->trace;
 		*event_buffer_add(&builder->buffer) = event;
@@ -113,7 +119,8 @@ static void keep_running_job(struct builder *builder, const struct card_tracks *
 		.owner.pid = u64_or(record, DRMSCOPE_OWNER_PID, 0),
 		.time_ns = sub_u64(time_ns, running_ns),
 		.running = { u64_or(record, DRMSCOPE_RUNNING, 0),
-			     u64_or(record, DRMSCOPE_QUEUED, 0), running_ns >= builder->hang_ns },
+			     u64_or(record, DRMSCOPE_QUEUED, 0),
+			     running_ns >= builder->options->hang_ns },
 	};
 	const char *name = text_or(record, DRMSCOPE_NAME, "unknown");
 	struct track *ring = running_ns ? tracks_ring(&builder->tracks, card->id, name) : NULL;
@@ -123,13 +130,7 @@ static void keep_running_job(struct builder *builder, const struct card_tracks *
 	job.track = &ring->trace;
 	copy_text(job.owner.name, sizeof(job.owner.name),
 		  text_or(record, DRMSCOPE_OWNER_NAME, "unknown"));
-	if (job.running.hung && (!ring->hang_reported_ns || job.time_ns > ring->hang_reported_ns)) {
-		ring->hang_reported_ns = time_ns;
-		mark_job(builder, job, time_ns, "hung job");
-		builder->hung_jobs++;
-		cli_say("a job of %s has held %s of %s for %.1f s", job.owner.name, name, card->id,
-			running_ns / 1e9);
-	}
+	stalls_check_hang(builder, ring, &job, job.time_ns, time_ns);
 	*vec_add(&builder->running_jobs) = job;
 }
 
@@ -223,7 +224,7 @@ void builder_init(struct builder *builder, struct session *session,
 		.gap = observe_gap,
 	};
 
-	*builder = (struct builder){ .session = session, .hang_ns = options->hang_ns };
+	*builder = (struct builder){ .session = session, .options = options };
 	if (!session->watch)
 		builder->why_no_watch = options->counters_only ?
 						"--counters-only was given" :
@@ -239,6 +240,7 @@ void builder_init(struct builder *builder, struct session *session,
 void builder_free(struct builder *builder)
 {
 	vec_free(&builder->running_jobs);
+	wait_log_free(&builder->waits);
 	event_buffer_free(&builder->buffer);
 	tracks_free(&builder->tracks);
 }

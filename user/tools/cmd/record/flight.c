@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cmd/record/record.h"
 #include "common/file.h"
+#include "common/format.h"
 
 /* A GPU reset fails many jobs in a row, and those should share one file. */
 #define MAX_QUIET_NS (10 * NS_PER_SEC)
@@ -42,7 +43,10 @@ static void look_for_incidents(struct flight *flight)
 		trigger(flight, "a job failed", false);
 	if (builder->hung_jobs > flight->seen_hangs)
 		trigger(flight, "a job hung", false);
+	if (builder->long_waits > flight->seen_waits)
+		trigger(flight, "a job waited too long", false);
 	builder->session->got_sigusr1 = false;
+	flight->seen_waits = builder->long_waits;
 	flight->seen_failures = builder->failed_jobs;
 	flight->seen_hangs = builder->hung_jobs;
 }
@@ -116,8 +120,9 @@ static void report_finished_file(struct flight *flight)
 		return;
 	flight->failed |= !output_file_succeeded(flight->options->path, file.err);
 	if (file.name) {
-		cli_say("%s: wrote %" PRIu64 " jobs of the last %.1f s to %s%s",
-			flight->written_cause, file.jobs, flight->written_ns / 1e9, file.name,
+		cli_say("%s: wrote %" PRIu64 " job%s of the last %.1f s to %s%s",
+			flight->written_cause, file.jobs, plural(file.jobs),
+			flight->written_ns / 1e9, file.name,
 			file.err ? ", which is truncated" : remark);
 		flight->files++;
 	}

@@ -94,6 +94,7 @@ bool page_save(struct page *page, const char *path, const struct builder *builde
 	struct measure_result *result = &page->result;
 	struct run *run = page->jobs.run;
 	const char *bypassed = NULL;
+	char text[STALL_TEXT_BYTES];
 	bool has_jobs = run->figures[JOBS].value > 0;
 
 	job_totals_finish(&page->jobs);
@@ -112,8 +113,8 @@ bool page_save(struct page *page, const char *path, const struct builder *builde
 		result_note(result, "the kernel lost events, so jobs may be missing");
 	if (dropped_jobs)
 		result_note(result,
-			    "%" PRIu64 " jobs were dropped, and only any_busy includes them",
-			    dropped_jobs);
+			    "%" PRIu64 " job%s dropped, and only any_busy includes that work",
+			    dropped_jobs, dropped_jobs == 1 ? " was" : "s were");
 	if (why_no_jobs && !has_jobs) {
 		run_set_unavailable(run, SUM_OF_JOBS | PERCENTILE, DRMSCOPE_NO_SUCH_READING,
 				    why_no_jobs);
@@ -131,6 +132,8 @@ bool page_save(struct page *page, const char *path, const struct builder *builde
 		result_note(result,
 			    "there were too many processes to keep all apart, so some early jobs "
 			    "of a listed process may be under \"other\"");
+	for (size_t place = 0; stalls_longest_text(text, builder, place); place++)
+		*vec_add(&result->longest_waits) = arena_strdup(&result->series.arena, text);
 	need_memory(!result->series.arena.failed);
 	return result_save(path, FORMAT_HTML, result);
 }

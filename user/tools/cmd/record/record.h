@@ -8,6 +8,7 @@
 #define CMD_RECORD_RECORD_H
 
 #include "cmd/record/event_buffer.h"
+#include "format/why.h"
 #include "session/figures.h"
 #include "stats/verdict.h"
 
@@ -16,9 +17,13 @@ struct record_options {
 	const char *path;
 	const char *html_path; /* NULL for no page */
 	char *const *argv;     /* NULL for no command */
+	uint64_t pid;	       /* 0 for none */
 	uint64_t duration_ns;  /* 0 for no limit */
 	uint64_t interval_ns;
 	uint64_t hang_ns;
+	uint64_t wait_over_ns; /* 0 for no limit */
+	bool has_default_path; /* then no file is replaced */
+	bool all_blocks;
 	size_t max_batches;
 	bool counters_only, no_inject, queue_times;
 	/* For the flight recorder: */
@@ -44,7 +49,8 @@ struct track {
 	struct trace_track trace;
 	const struct counter_kind *counter; /* NULL for a ring */
 	const char *label;		    /* the ring's name, or the member of a family */
-	uint64_t hang_reported_ns;	    /* when a job on this ring was last reported as hung */
+	const char *card_id;
+	uint64_t hung_since_ns; /* the start of the ring's last job that was reported as hung */
 };
 
 struct card_tracks {
@@ -75,6 +81,9 @@ struct track *tracks_ring(struct tracks *tracks, const char *card_id, const char
 /* A counter of @card, or with a NULL @counter the ring named @label. */
 struct track *tracks_find(struct tracks *tracks, struct card_tracks *card,
 			  const struct counter_kind *counter, const char *label);
+/* The same, but NULL if there is none yet. */
+struct track *tracks_known(const struct card_tracks *card, const struct counter_kind *counter,
+			   const char *label);
 
 /* builder.c */
 
@@ -82,9 +91,10 @@ struct builder {
 	struct session *session;
 	struct tracks tracks;
 	struct event_buffer buffer;
-	uint64_t hang_ns;
+	const struct record_options *options;
+	struct wait_log waits;
 	const char *why_no_watch; /* NULL if the session has a watch */
-	uint64_t jobs, failed_jobs, hung_jobs, lost_events, gaps;
+	uint64_t jobs, failed_jobs, hung_jobs, long_waits, lost_events, gaps;
 	uint64_t marked_drops;
 	/* From the latest snapshot: */
 	uint64_t snapshot_ns; /* 0 before the first */
@@ -105,6 +115,24 @@ void builder_mark_drops(struct builder *builder);
 void builder_add_cards(const struct builder *builder, struct event_buffer *to, uint64_t time_ns);
 /* For a trace that ends with the latest snapshot: adds the jobs that were still running. */
 void builder_add_running_jobs(const struct builder *builder, struct event_buffer *to);
+/* Adds a mark about @job to its card's track. */
+void builder_mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
+		      const char *name);
+
+/* stalls.c */
+
+#define STALL_TEXT_BYTES (2 * WHY_TEXT_BYTES + 16)
+
+/* Completes the @event of a job that has ended. */
+void stalls_add_job(struct builder *builder, struct track *ring, const struct drmscope_job *job,
+		    struct trace_event *event);
+/* Reports a job once if it has held its ring for too long by @now_ns. */
+void stalls_check_hang(struct builder *builder, struct track *ring, const struct trace_event *job,
+		       uint64_t started_ns, uint64_t now_ns);
+/* One of the longest waits as a sentence, which is not escaped. NULL if @place is past the last. */
+const char *stalls_longest_text(char text[STALL_TEXT_BYTES], const struct builder *builder,
+				size_t place);
+void stalls_say_longest(const struct builder *builder);
 
 /* flight.c */
 
@@ -112,7 +140,7 @@ struct flight {
 	const struct record_options *options;
 	struct builder *builder;
 	uint64_t started_ns;
-	uint64_t seen_failures, seen_hangs;
+	uint64_t seen_failures, seen_hangs, seen_waits;
 	uint64_t quiet_until_ns; /* no failure or hang is written before this */
 	uint64_t incidents;	 /* files written for failures and hangs */
 	uint64_t files;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cmd/record/record.h"
 #include "common/file.h"
+#include "common/format.h"
 #include "common/values.h"
 
 #define STATUS_PERIOD_NS (250 * NS_PER_MS)
@@ -23,6 +24,7 @@ struct recorder {
 	struct timer status_timer;
 	uint64_t started_ns;
 	bool has_status_line;
+	bool follows_dependencies;
 	bool failed; /* and the reason has been printed */
 };
 
@@ -71,10 +73,11 @@ static void show_status(const struct recorder *recorder)
 	if (recorder->writer)
 		snprintf(files, sizeof(files), "%.1f MB", recorder->file.bytes / 1e6);
 	else
-		snprintf(files, sizeof(files), "%" PRIu64 " files", recorder->flight.files);
+		snprintf(files, sizeof(files), "%" PRIu64 " file%s", recorder->flight.files,
+			 plural(recorder->flight.files));
 	snprintf(line, sizeof(line),
-		 "recording: %.1f s, %" PRIu64 " jobs, %" PRIu64 " dropped, %s; Ctrl-C ends it",
-		 elapsed_seconds(recorder), recorder->builder.jobs,
+		 "recording: %.1f s, %" PRIu64 " job%s, %" PRIu64 " dropped, %s; Ctrl-C ends it",
+		 elapsed_seconds(recorder), recorder->builder.jobs, plural(recorder->builder.jobs),
 		 builder_dropped_jobs(&recorder->builder), files);
 	cli_status(line);
 }
@@ -84,6 +87,10 @@ static void observe_step(void *context)
 	struct recorder *recorder = context;
 	struct builder *builder = &recorder->builder;
 
+	/* The session replaces a watch whose counting was detached. */
+	if (recorder->follows_dependencies && recorder->session.watch)
+		recorder->follows_dependencies =
+			!drmscope_watch_follow_dependencies(recorder->session.watch);
 	/* While the writer is behind, more drops will follow, and one mark can cover them all. */
 	if (!builder->buffer.is_backed_up)
 		builder_mark_drops(builder);
@@ -98,13 +105,17 @@ static void observe_step(void *context)
 }
 
 /* A card without a scheduler has no jobs to record, so it needs no privilege. */
-static void follow_jobs(struct session *session)
+static void follow_jobs(struct recorder *recorder)
 {
+	struct session *session = &recorder->session;
 	int err = session_has_scheduler(session) ? session_open_watch(session) : 0;
 	const char *refusal;
 
 	if (err)
 		session_fail(session, "%s", session_strerror(session, err));
+	else if (session->watch)
+		recorder->follows_dependencies =
+			!drmscope_watch_follow_dependencies(session->watch);
 	refusal = session_inject(session);
 	if (refusal)
 		cli_say("only the jobs of NVIDIA's cards are recorded: %s", refusal);
@@ -115,7 +126,7 @@ static void open_file(struct recorder *recorder)
 	const struct writer_settings file = {
 		.path = recorder->options->path,
 		.start_ns = session_now_ns(&recorder->session),
-		.replace = true,
+		.replace = !recorder->options->has_default_path,
 	};
 	int err = writer_start(&file, &recorder->writer);
 
@@ -133,7 +144,7 @@ static bool start(struct recorder *recorder)
 
 	session_open(session);
 	if (!session_failed(session) && !options->counters_only)
-		follow_jobs(session);
+		follow_jobs(recorder);
 	if (session_failed(session))
 		return false;
 	builder_init(&recorder->builder, session, options);
@@ -167,7 +178,8 @@ static void record(struct recorder *recorder)
 	else
 		cli_say("keeping the last %g s; `kill -USR1 %d` writes them to %s",
 			options->last_ns / 1e9, getpid(), options->path);
-	while ((options->argv ? command_is_running(&session->command) : !session->interrupted) &&
+	while ((options->argv || options->pid ? session_is_running(session) :
+						!session->interrupted) &&
 	       !session_failed(session) && !recorder->file.err && monotonic_ns() < end_ns)
 		session_step(session, end_ns);
 	if (!recorder->file.err)
@@ -203,10 +215,12 @@ static void finish_file(struct recorder *recorder)
 	file = wait_for_writer(recorder, recorder->writer, WRITER_DONE);
 	check_write(recorder, file.err);
 	if (file.name)
-		cli_say("wrote %" PRIu64 " jobs of %.1f s to %s (%.1f MB): %" PRIu64
-			" failed, %" PRIu64 " dropped, %" PRIu64 " events lost%s",
-			file.jobs, seconds, recorder->options->path, file.bytes / 1e6,
-			builder->failed_jobs, builder_dropped_jobs(builder), builder->lost_events,
+		cli_say("wrote %" PRIu64 " job%s of %.1f s to %s (%.1f MB): %" PRIu64
+			" failed, %" PRIu64 " dropped, %" PRIu64 " event%s lost%s",
+			file.jobs, plural(file.jobs), seconds,
+			recorder->options->has_default_path ? file.name : recorder->options->path,
+			file.bytes / 1e6, builder->failed_jobs, builder_dropped_jobs(builder),
+			builder->lost_events, plural(builder->lost_events),
 			file.err ? "; it is truncated" : "");
 }
 
@@ -223,10 +237,11 @@ static void finish_flight(struct recorder *recorder)
 		}
 	}
 	recorder->failed |= flight->failed;
-	cli_say("saw %" PRIu64 " jobs and wrote %" PRIu64 " files: %" PRIu64 " failed, %" PRIu64
-		" dropped, %" PRIu64 " events lost",
-		builder->jobs, flight->files, builder->failed_jobs, builder_dropped_jobs(builder),
-		builder->lost_events);
+	cli_say("saw %" PRIu64 " job%s and wrote %" PRIu64 " file%s: %" PRIu64 " failed, %" PRIu64
+		" dropped, %" PRIu64 " event%s lost",
+		builder->jobs, plural(builder->jobs), flight->files, plural(flight->files),
+		builder->failed_jobs, builder_dropped_jobs(builder), builder->lost_events,
+		plural(builder->lost_events));
 }
 
 int recorder_run(struct record_options *options)
@@ -234,6 +249,7 @@ int recorder_run(struct record_options *options)
 	const struct session_options session_options = {
 		.interval_ns = options->interval_ns,
 		.survivors_ns = DEFAULT_SURVIVORS_NS,
+		.pid = options->pid,
 		.has_command = options->argv,
 		.keeps_sigusr1 = options->last_ns || !options->argv,
 		.survives_gaps = true,
@@ -258,6 +274,7 @@ int recorder_run(struct record_options *options)
 			finish_file(&recorder);
 		else
 			finish_flight(&recorder);
+		stalls_say_longest(&recorder.builder);
 		if (options->html_path)
 			recorder.failed |=
 				!page_save(&recorder.page, options->html_path, &recorder.builder);

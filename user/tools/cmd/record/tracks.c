@@ -74,17 +74,26 @@ struct card_tracks *tracks_card(struct tracks *tracks, const char *id)
 	return *vec_add(&tracks->cards) = card;
 }
 
+struct track *tracks_known(const struct card_tracks *card, const struct counter_kind *counter,
+			   const char *label)
+{
+	vec_for_each(known, &card->tracks)
+		if ((*known)->counter == counter && streq((*known)->label, label))
+			return *known;
+	return NULL;
+}
+
 struct track *tracks_find(struct tracks *tracks, struct card_tracks *card,
 			  const struct counter_kind *counter, const char *label)
 {
 	char title[TITLE_BYTES];
-	struct track *track;
+	struct track *track = tracks_known(card, counter, label);
 
-	vec_for_each(known, &card->tracks)
-		if ((*known)->counter == counter && streq((*known)->label, label))
-			return *known;
+	if (track)
+		return track;
 	track = need_memory(arena_alloc(&tracks->arena, sizeof(*track)));
 	track->counter = counter;
+	track->card_id = card->id;
 	track->label = arena_strdup(&tracks->arena, label);
 	track->trace = (struct trace_track){
 		.index = tracks->count++,
