@@ -108,6 +108,18 @@ TEST_F(attached, filter_takes_a_subtree_and_figures_are_for_own_members)
 	EXPECT_CONTAINS(must("drmscope stat -n 1 -i 20ms --cgroups"), " /team/sub\n");
 }
 
+TEST_F(attached, a_user_is_told_once_what_is_hidden_and_root_nothing)
+{
+	EXPECT_STREQ("", run("drmscope stat 20ms 2").err);
+	must("drmscope attach --replace --group " LAB_GROUP);
+	EXPECT_STREQ(
+		"drmscope: other users' memory and idle processes are hidden; run it as root to see them\n",
+		run(AS_USER "drmscope stat 20ms 2").err);
+	must("drmscope detach");
+	EXPECT_CONTAINS(run(AS_USER "drmscope stat 20ms 2").err,
+			"other users' processes are hidden");
+}
+
 TEST_F(attached, hostile_names_stay_text_in_every_output)
 {
 	static const char *const outputs[] = {

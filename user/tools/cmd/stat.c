@@ -121,26 +121,37 @@ static bool is_listed(const struct drmscope_record *report, int pid, const char 
 	return false;
 }
 
-/* Unless the scheduler or the driver lists a card's processes, they are looked for in /proc. */
-static bool processes_are_hidden(const struct drmscope_record *report)
+/*
+ * What of other users' processes cannot be seen, or NULL. Unless the driver lists them, their open
+ * files are looked for in /proc. The scheduler's counts show only their jobs.
+ */
+static const char *what_is_hidden(const struct drmscope_record *report)
 {
+	const char *hidden = NULL;
+
+	if (!access("/proc/1/fd", R_OK))
+		return NULL;
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		const struct drmscope_value *jobs = drmscope_record_get(device, DRMSCOPE_JOBS);
 
-		if (jobs && jobs->reason != DRMSCOPE_VALID && jobs->reason != DRMSCOPE_NO_CARD &&
-		    !valid_value(device, DRMSCOPE_DRIVER_PROCESS_COUNT))
-			return access("/proc/1/fd", R_OK) != 0;
+		if (!jobs || jobs->reason == DRMSCOPE_NO_CARD ||
+		    valid_value(device, DRMSCOPE_DRIVER_PROCESS_COUNT))
+			continue;
+		if (jobs->reason != DRMSCOPE_VALID)
+			return "other users' processes";
+		hidden = "other users' memory and idle processes";
 	}
-	return false;
+	return hidden;
 }
 
 static void explain_missing_rows(const struct stat_command *stat,
 				 const struct drmscope_record *report)
 {
 	bool is_live = !stat->cli.options.sysroot;
+	const char *hidden = is_live && !stat->json && !stat->csv ? what_is_hidden(report) : NULL;
 
-	if (is_live && !stat->json && !stat->csv && processes_are_hidden(report))
-		cli_say("other users' processes are hidden; run it as root to see them");
+	if (hidden)
+		cli_say("%s are hidden; run it as root to see them", hidden);
 	vec_for_each(pid, &stat->pids) {
 		if (is_listed(report, *pid, NULL))
 			continue;
