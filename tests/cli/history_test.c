@@ -289,13 +289,33 @@ TEST(an_ended_process_that_is_not_written_yet_keeps_the_readings_coming)
 	stop_recorder();
 }
 
-TEST(whenever_the_recorder_stops_each_job_is_recorded_once)
+FIXTURE(card){};
+
+FIXTURE_VARIANT(card)
+{
+	enum made_driver driver;
+};
+
+FIXTURE_VARIANT_ADD(card, amdgpu){ MADE_AMDGPU };
+FIXTURE_VARIANT_ADD(card, xe){ MADE_XE };
+FIXTURE_VARIANT_ADD(card, i915){ MADE_I915 };
+
+FIXTURE_SETUP(card)
+{
+	begin();
+	machine.driver = variant->driver;
+}
+
+FIXTURE_TEARDOWN(card)
+{
+}
+
+TEST_F(card, whenever_the_recorder_stops_each_job_is_recorded_once)
 {
 	struct made_process *all[120];
 	unsigned int seed = 1;
 	double truth = 0;
 
-	begin();
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		all[i] = START(.uid = i % 3, .percent = 1 + i % 7, .cgroup = formatted("/%zu", i));
 		pass(rand_r(&seed) % 50);
@@ -321,12 +341,24 @@ TEST(whenever_the_recorder_stops_each_job_is_recorded_once)
 	EXPECT_SECONDS(truth, busy("--by cgroup"));
 }
 
-TEST(what_was_counted_with_no_recorder_is_in_the_gap)
+TEST_F(card, a_process_that_was_evicted_in_a_gap_and_returned_has_its_new_time)
+{
+	struct made_process *process = START(ANA, .percent = 50);
+
+	pass(100);
+	stop_recorder();
+	process->busy_ns = process->jobs = 0;
+	pass(20);
+	start_recorder();
+	stop_recorder();
+	EXPECT_SECONDS(60, busy(""));
+}
+
+TEST_F(card, what_was_counted_with_no_recorder_is_in_the_gap)
 {
 	struct made_process *ana, *ben;
 	json_object *result;
 
-	begin();
 	ana = START(ANA, .percent = 50);
 	pass(120);
 	stop_recorder();

@@ -51,15 +51,19 @@ void machine_run(uint64_t ns)
 
 static void put_totals(struct drmscope_record *record, const struct made_process *totals)
 {
+	const char *source = machine.driver == MADE_AMDGPU ? SOURCE : "intel";
+
 	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, totals->is_rocm);
 	if (totals->is_rocm)
 		return;
-	record_u64(record, DRMSCOPE_BUSY_NS, SOURCE, totals->busy_ns);
+	record_u64(record, DRMSCOPE_BUSY_NS, source, totals->busy_ns);
 	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL,
 		    totals->is_estimated ? "estimated" : "exact");
-	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", SOURCE, totals->busy_ns);
-	record_u64(record, DRMSCOPE_JOBS, SOURCE, totals->jobs);
-	record_u64(record, DRMSCOPE_WAIT_NS, SOURCE, totals->jobs * NS_PER_MS);
+	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", source, totals->busy_ns);
+	if (machine.driver != MADE_I915) {
+		record_u64(record, DRMSCOPE_JOBS, SOURCE, totals->jobs);
+		record_u64(record, DRMSCOPE_WAIT_NS, SOURCE, totals->jobs * NS_PER_MS);
+	}
 	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, SOURCE, totals->joules);
 	if (!totals->first_ns)
 		return;
@@ -168,10 +172,15 @@ static void put_device(struct drmscope_record *report, unsigned int card)
 	record_real(device, DRMSCOPE_POWER_WATTS, SOURCE, machine.watts);
 	record_real(device, DRMSCOPE_TEMPERATURE_CELSIUS, SOURCE, 61);
 
-	record = record_add_child(device, DRMSCOPE_SCOPE_RING);
-	record_text(record, DRMSCOPE_ENGINE, NULL, "compute");
-	record_u64(record, DRMSCOPE_BUSY_NS, SOURCE, all.busy_ns);
-	record_u64(record, DRMSCOPE_JOBS, SOURCE, all.jobs);
+	record_u64(device, DRMSCOPE_LOST_EVENTS, SOURCE, 0);
+	if (machine.driver != MADE_I915) {
+		record_u64(device, DRMSCOPE_JOBS, SOURCE, all.jobs);
+		record = record_add_child(device, DRMSCOPE_SCOPE_RING);
+		record_text(record, DRMSCOPE_ENGINE, NULL, "compute");
+		record_u64(record, DRMSCOPE_BUSY_NS, SOURCE,
+			   all.busy_ns * (machine.driver == MADE_XE ? 4 : 1));
+		record_u64(record, DRMSCOPE_JOBS, SOURCE, all.jobs);
+	}
 	if (!evicted.jobs)
 		return;
 	record = record_add_child(device, DRMSCOPE_SCOPE_PROCESS);

@@ -21,8 +21,15 @@ struct made_process {
 	double joules;
 };
 
+enum made_driver {
+	MADE_AMDGPU,
+	MADE_XE,   /* its ring's time is an upper bound, four times the tenants' */
+	MADE_I915, /* it has no rings and no jobs */
+};
+
 struct machine {
 	unsigned int cards;
+	enum made_driver driver;
 	uint64_t monotonic_ns, clock_offset_ns, counting_since;
 	double watts;
 	uint64_t read_ns; /* 0 makes the next report a reader's first */

@@ -53,12 +53,27 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 	}
 }
 
-/* The sum over a device's rings of the counter that corresponds to one of a tenant's. */
-double gains_ring_total(const struct drmscope_record *device, const struct total *counter)
+bool has_run_times(const struct drmscope_record *tenant)
 {
+	const struct drmscope_value *busy = valid_value(tenant, DRMSCOPE_BUSY_NS);
+
+	return busy && streq(busy->source ?: "", "intel");
+}
+
+double gains_card_total(const struct gain *gain, const struct total *counter)
+{
+	bool is_time =
+		counter->metric == DRMSCOPE_BUSY_NS || counter->metric == DRMSCOPE_ENGINES_NS;
 	double sum = 0;
 
-	for_each_record(ring, device, DRMSCOPE_SCOPE_RING) {
+	/*
+	 * i915 has no rings, and xe's have only an upper bound. But a first report lists every
+	 * tenant in the kernel's table, so the sum of the tenants is right until one is evicted
+	 * unseen.
+	 */
+	if (is_time && has_run_times(gain->tenant))
+		return total_value(gain->card_sums, counter->metric, counter->label);
+	for_each_record(ring, gain->device, DRMSCOPE_SCOPE_RING) {
 		if (counter->metric != DRMSCOPE_ENGINES_NS)
 			sum += number_or_zero(ring, counter->metric);
 		else if (streq(text_or(ring, DRMSCOPE_ENGINE, ""), counter->label))
@@ -69,18 +84,19 @@ double gains_ring_total(const struct drmscope_record *device, const struct total
 
 /*
  * When the kernel evicts a tenant, it adds the tenant's whole totals to `other`. Most of that has
- * already been reported under the tenant's name. So `other` gains only the rings' totals minus what
+ * already been reported under the tenant's name. So `other` gains only the card's totals minus what
  * has been reported for all tenants.
  */
-static void balance_with_rings(struct gain *gain, struct series *given)
+static void balance_with_card(struct gain *gain, struct series *given)
 {
+	gain->card_sums = &given->totals;
 	vec_for_each(counter, &gain->counters) {
 		struct total *sum = total_get(&given->totals, counter->metric, counter->label);
 
 		if (gain->is_other && counter->value && !gain->is_baseline)
 			counter->value =
 				fmin(counter->value,
-				     fmax(gains_ring_total(gain->device, counter) - sum->value, 0));
+				     fmax(gains_card_total(gain, counter) - sum->value, 0));
 		sum->value += counter->value;
 	}
 }
@@ -128,7 +144,7 @@ static bool measure(struct gains *gains, const struct drmscope_record *device,
 	subtract_seen(gain, &instance->seen.totals);
 	/* Other time is in no ring's total, and is never evicted. */
 	if (gain->is_in_maps)
-		balance_with_rings(gain, series_get(&gains->devices, id, sizeof(struct series)));
+		balance_with_card(gain, series_get(&gains->devices, id, sizeof(struct series)));
 	/* The memory that it holds now counts for all the time since the previous report. */
 	if (valid_value(tenant, DRMSCOPE_MEMORY_USED_BYTES))
 		total_get(&gain->counters, PROM_BYTE_SECONDS, NULL)->value =

@@ -21,11 +21,12 @@ struct gain {
 	enum drmscope_scope scope;
 	uint64_t now_ns;
 	total_list counters; /* the growth of each counter that the tenant has; never negative */
-	bool is_new;	     /* this instance was not known before */
-	bool has_ended;	     /* the process has exited, or the cgroup has been removed */
-	bool is_other;	     /* the sum of the tenants that the kernel's table has evicted */
-	bool is_in_maps;     /* its totals are the BPF programs', and not those of this process */
-	bool is_baseline;    /* `counting_since` is new, so @counters are whole totals so far */
+	const total_list *card_sums; /* of all gains on the card since the baseline, and of that */
+	bool is_new;		     /* this instance was not known before */
+	bool has_ended;		     /* the process has exited, or the cgroup has been removed */
+	bool is_other;	  /* the sum of the tenants that the kernel's table has evicted */
+	bool is_in_maps;  /* its totals are the BPF programs', and not those of this process */
+	bool is_baseline; /* `counting_since` is new, so @counters are whole totals so far */
 };
 
 /* The state for one scope. A zeroed one has seen no report. */
@@ -46,7 +47,10 @@ void gains_update(struct gains *gains, const struct drmscope_record *report,
 		  void (*visit)(void *context, const struct gain *gain), void *context);
 void gains_free(struct gains *gains);
 
-/* What all of a device's rings have counted of one of a tenant's counters. */
-double gains_ring_total(const struct drmscope_record *device, const struct total *counter);
+/* For a gain that `is_in_maps`: what all of the card's tenants have counted of @counter. */
+double gains_card_total(const struct gain *gain, const struct total *counter);
+
+/* Whether the tenant's time comes from the counters of an Intel card, and not from its jobs. */
+bool has_run_times(const struct drmscope_record *tenant);
 
 #endif

@@ -115,10 +115,10 @@ static void subtract_recorded(const struct update *update, const struct gain *ga
 	bool resumes = update->reading->first_totals == TOTALS_RESUME;
 	bool skip = gain->is_new && !tenant->known && !was_never_recorded(update->reading, gain);
 	struct tenant_totals *all = NULL;
-	/* If the kernel's table has evicted the tenant, it has started again from zero. */
-	bool restarted = number_or_zero(gain->tenant, DRMSCOPE_JOBS) < tenant->totals[USE_JOBS];
+	enum use sign = valid_value(gain->tenant, DRMSCOPE_JOBS) ? USE_JOBS : USE_BUSY_NS;
 
-	if (restarted)
+	/* If the kernel's table has evicted the tenant, it has started again from zero. */
+	if (number_or(gain->tenant, counter_of(sign).metric, INFINITY) < tenant->totals[sign])
 		memset(tenant->totals, 0, sizeof(tenant->totals));
 	for (enum use use = 0; use < USE_PINNED_COUNT; use++) {
 		double *figure = &figures[use];
@@ -132,9 +132,9 @@ static void subtract_recorded(const struct update *update, const struct gain *ga
 		if (gain->is_other) {
 			struct total counter = counter_of(use);
 
-			*figure = fmin(*figure, fmax(gains_ring_total(gain->device, &counter) -
-							     all->totals[use],
-						     0));
+			*figure =
+				fmin(*figure,
+				     fmax(gains_card_total(gain, &counter) - all->totals[use], 0));
 		}
 		tenant->totals[use] += *figure;
 		all->totals[use] += skip && resumes ? 0 : *figure;
