@@ -308,6 +308,33 @@ TEST(a_job_that_is_listed_again_after_a_migration_of_the_pins_is_not_charged_aga
 	EXPECT_NUMBER(7, sample(page(), JOB, "new"));
 }
 
+/* @jobs is 0 while the kernel's table does not have it. */
+static void rocm_pod(double busy, uint64_t jobs, double joules)
+{
+	struct drmscope_record *record;
+
+	begin();
+	record = untraced_pod("/rocm", "estimated");
+	set_busy(record, "any source", busy);
+	record_real(record, DRMSCOPE_ESTIMATED_ENERGY_JOULES, "any source", joules);
+	if (jobs)
+		record_u64(record, DRMSCOPE_JOBS, "any source", jobs);
+	reading(1);
+}
+
+TEST(an_estimate_is_not_charged_again_when_the_tenants_jobs_are_evicted)
+{
+	start_empty();
+	/* Its jobs took 2 s. */
+	rocm_pod(1002, 5, 900);
+	rocm_pod(1000, 0, 0);
+	rocm_pod(1010, 0, 9);
+	rocm_pod(1021, 1, 18);
+	EXPECT_NUMBER(1023, sample(page(), NAMESPACE, "team"));
+	EXPECT_NUMBER(918,
+		      sample(page(), "drmscope_namespace_estimated_energy_joules_total", "team"));
+}
+
 TEST(what_no_page_showed_of_a_retired_tenant_goes_to_other)
 {
 	start_empty();

@@ -28,8 +28,17 @@ static enum tenant_state state_of(const struct drmscope_record *tenant)
 	return TENANT_LIVE;
 }
 
+static bool is_time(enum drmscope_metric metric)
+{
+	return metric == DRMSCOPE_BUSY_NS || metric == DRMSCOPE_ENGINES_NS;
+}
+
 static void subtract_seen(struct gain *gain, total_list *seen)
 {
+	/* An eviction takes a ROCm tenant's jobs and their time, but leaves it its estimate. */
+	bool keeps_time =
+		is_estimated(gain->tenant) && number_or_zero(gain->tenant, DRMSCOPE_JOBS) <
+						      total_value(seen, DRMSCOPE_JOBS, NULL);
 	/*
 	 * The totals of a tenant that was evicted start again from zero. Where jobs are counted,
 	 * use their number to detect that, since busy time can also fall when it is corrected.
@@ -37,7 +46,8 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 	enum drmscope_metric reset_sign =
 		valid_value(gain->tenant, DRMSCOPE_JOBS) ? DRMSCOPE_JOBS : DRMSCOPE_BUSY_NS;
 
-	if (number_or(gain->tenant, reset_sign, INFINITY) < total_value(seen, reset_sign, NULL))
+	if (keeps_time ||
+	    number_or(gain->tenant, reset_sign, INFINITY) < total_value(seen, reset_sign, NULL))
 		seen->count = 0;
 	for_each_value(value, gain->tenant) {
 		struct total *highest;
@@ -49,6 +59,8 @@ static void subtract_seen(struct gain *gain, total_list *seen)
 		highest = total_get(seen, value->metric, value->label);
 		growth = fmax(number_in(value) - highest->value, 0);
 		highest->value += growth;
+		if (keeps_time && is_time(value->metric))
+			growth = 0;
 		total_get(&gain->counters, value->metric, highest->label)->value = growth;
 	}
 }
@@ -62,8 +74,6 @@ bool has_run_times(const struct drmscope_record *tenant)
 
 double gains_card_total(const struct gain *gain, const struct total *counter)
 {
-	bool is_time =
-		counter->metric == DRMSCOPE_BUSY_NS || counter->metric == DRMSCOPE_ENGINES_NS;
 	double sum = 0;
 
 	/*
@@ -71,7 +81,7 @@ double gains_card_total(const struct gain *gain, const struct total *counter)
 	 * tenant in the kernel's table, so the sum of the tenants is right until one is evicted
 	 * unseen.
 	 */
-	if (is_time && has_run_times(gain->tenant))
+	if (is_time(counter->metric) && has_run_times(gain->tenant))
 		return total_value(gain->card_sums, counter->metric, counter->label);
 	for_each_record(ring, gain->device, DRMSCOPE_SCOPE_RING) {
 		if (counter->metric != DRMSCOPE_ENGINES_NS)

@@ -50,6 +50,12 @@ void gains_free(struct gains *gains);
 /* For a gain that `is_in_maps`: what all of the card's tenants have counted of @counter. */
 double gains_card_total(const struct gain *gain, const struct total *counter);
 
+/* Whether some of the tenant's time is a share of the card's, which the library adds up. */
+static inline bool is_estimated(const struct drmscope_record *tenant)
+{
+	return streq(text_or(tenant, DRMSCOPE_BUSY_ACCURACY, ""), "estimated");
+}
+
 /* Whether the tenant's time comes from the counters of an Intel card, and not from its jobs. */
 bool has_run_times(const struct drmscope_record *tenant);
 

@@ -99,8 +99,7 @@ static bool was_never_recorded(const struct recorded_reading *reading, const str
 {
 	/* An estimate is the library's own total, and goes on when the counting changes. */
 	bool has_old_estimate =
-		valid_value(reading->report, DRMSCOPE_INTERVAL_NS) &&
-		streq(text_or(gain->tenant, DRMSCOPE_BUSY_ACCURACY, ""), "estimated");
+		valid_value(reading->report, DRMSCOPE_INTERVAL_NS) && is_estimated(gain->tenant);
 	double idle_ns = number_or(gain->tenant, DRMSCOPE_IDLE_NS, gain->has_ended ? INFINITY : 0);
 
 	if (reading->first_totals != TOTALS_RESUME)
