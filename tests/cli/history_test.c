@@ -454,6 +454,21 @@ TEST(a_file_that_is_moved_away_is_whole_and_the_new_one_goes_on_from_it)
 	EXPECT_SECONDS(100, busy(formatted("--history %s.old", path)));
 }
 
+TEST(a_gap_costs_a_rocm_tenant_its_estimate_but_not_its_jobs)
+{
+	begin();
+	START(ANA, .percent = 10, .has_rocm_too = true);
+	for (int round = 0; round < 2; round++) {
+		pass(100);
+		stop_recorder();
+		pass(50);
+		start_recorder();
+	}
+	stop_recorder();
+	EXPECT_SECONDS(30, seconds_of(usage(""), "ana", "engines_ns/copy"));
+	EXPECT_SECONDS(230, busy(""));
+}
+
 TEST(a_reboot_loses_nothing_even_if_the_clock_is_then_behind)
 {
 	begin();

@@ -42,6 +42,7 @@ void machine_run(uint64_t ns)
 			continue;
 		process->busy_ns += ns * process->percent / 100;
 		process->joules += machine.watts * ns / NS_PER_SEC * process->percent / 100;
+		process->estimate_ns += process->has_rocm_too ? ns : 0;
 		process->jobs++;
 		process->first_ns = process->first_ns ?: machine.monotonic_ns;
 		process->last_ns = machine.monotonic_ns + ns;
@@ -56,10 +57,14 @@ static void put_totals(struct drmscope_record *record, const struct made_process
 	record_u64(record, DRMSCOPE_BYPASSES_SCHEDULER, NULL, totals->is_rocm);
 	if (totals->is_rocm)
 		return;
-	record_u64(record, DRMSCOPE_BUSY_NS, source, totals->busy_ns);
+	record_u64(record, DRMSCOPE_BUSY_NS, source, totals->busy_ns + totals->estimate_ns);
 	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL,
-		    totals->is_estimated ? "estimated" : "exact");
-	record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", source, totals->busy_ns);
+		    totals->is_estimated || totals->has_rocm_too ? "estimated" : "exact");
+	record_member_u64(record, DRMSCOPE_ENGINES_NS, totals->has_rocm_too ? "copy" : "compute",
+			  source, totals->busy_ns);
+	if (totals->estimate_ns)
+		record_member_u64(record, DRMSCOPE_ENGINES_NS, "compute", source,
+				  totals->estimate_ns);
 	if (machine.driver != MADE_I915) {
 		record_u64(record, DRMSCOPE_JOBS, SOURCE, totals->jobs);
 		record_u64(record, DRMSCOPE_WAIT_NS, SOURCE, totals->jobs * NS_PER_MS);
@@ -205,7 +210,7 @@ const struct drmscope_record *machine_report(void)
 			   machine.monotonic_ns - machine.read_ns);
 	else
 		vec_for_each(process, &machine.processes)
-			(*process)->joules = 0;
+			(*process)->joules = (*process)->estimate_ns = 0;
 	for (unsigned int card = 0; card < machine.cards; card++)
 		put_device(report, card);
 	machine.read_ns = machine.monotonic_ns;

@@ -107,6 +107,18 @@ static bool was_never_recorded(const struct recorded_reading *reading, const str
 	return gain->is_other || idle_ns < reading->elapsed_ns + FORGOTTEN_AFTER_NS;
 }
 
+/* The totals of a ROCm tenant include an estimate, which each recorder begins at zero. */
+static void forget_estimate(struct tenant_totals *tenant, const double *figures)
+{
+	for (enum use use = USE_ENGINE_NS; use < USE_OTHER_ENGINE_NS; use++) {
+		double gone_ns = fmax(tenant->totals[use] - figures[use], 0);
+
+		tenant->totals[use] -= gone_ns;
+		tenant->totals[USE_BUSY_NS] -= gone_ns;
+		tenant->changed |= gone_ns > 0;
+	}
+}
+
 /* Reduces @figures to what no row has yet, and brings the tenant's totals up to date. */
 static void subtract_recorded(const struct update *update, const struct gain *gain,
 			      struct tenant_totals *tenant, double *figures)
@@ -119,6 +131,8 @@ static void subtract_recorded(const struct update *update, const struct gain *ga
 	/* If the kernel's table has evicted the tenant, it has started again from zero. */
 	if (number_or(gain->tenant, counter_of(sign).metric, INFINITY) < tenant->totals[sign])
 		memset(tenant->totals, 0, sizeof(tenant->totals));
+	if (gain->is_new && valid_value(gain->tenant, DRMSCOPE_ENGINES_NS))
+		forget_estimate(tenant, figures);
 	for (enum use use = 0; use < USE_PINNED_COUNT; use++) {
 		double *figure = &figures[use];
 
