@@ -442,16 +442,24 @@ TEST(an_estimate_that_outlasts_the_pins_is_recorded_once)
 	EXPECT_CONTAINS(usage_text(""), "~1m40s");
 }
 
-TEST(a_file_that_is_moved_away_is_whole_and_the_new_one_goes_on_from_it)
+TEST_F(card, a_file_that_is_moved_away_is_whole_and_the_new_one_goes_on_from_it)
 {
-	begin();
+	struct made_process *ended = START(BEN, .percent = 10);
+
 	START(ANA, .percent = 50);
-	pass(100);
+	pass(10);
+	ended->exited = true;
+	pass(90);
 	must("mv %s %s.old", path, path);
-	pass(100);
+	pass(50);
+	ended->evicted = true;
+	pass(20);
+	abandon_recorder();
+	start_recorder();
+	pass(30);
 	stop_recorder();
 	EXPECT_NEAR(40, busy(""), 1);
-	EXPECT_SECONDS(100, busy(formatted("--history %s.old", path)));
+	EXPECT_SECONDS(101, busy(formatted("--history %s.old", path)));
 }
 
 TEST(a_gap_costs_a_rocm_tenant_its_estimate_but_not_its_jobs)

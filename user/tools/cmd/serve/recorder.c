@@ -212,20 +212,27 @@ static bool add_reading(struct history_recorder *recorder, const struct drmscope
 	return !continues;
 }
 
-/* The old file has all up to @report, so an empty new one must skip the totals in that. */
+/* The old file has all up to @report, so an empty new one takes over its position and totals. */
 static void change_file(struct history_recorder *recorder, const struct drmscope_record *report,
 			uint64_t clock_offset_ns)
 {
 	struct store_position reached = recorder->position;
+	struct recorded_tenants tenants = recorder->tenants;
 
 	cli_say("%s has been moved or removed; opening it again", recorder->path);
 	db_checkpoint(&recorder->db);
+	recorded_tenants_leave_file(&tenants);
+	recorder->tenants = (struct recorded_tenants){ 0 };
 	close_file(recorder);
-	if (!open_file(recorder))
-		return;
-	reached.counting_since = 0;
-	if (!recorder->position.time_ns)
+	if (open_file(recorder) && !recorder->position.time_ns) {
+		recorded_tenants_free(&recorder->tenants);
+		recorder->tenants = tenants;
 		recorder->position = reached;
+	} else {
+		recorded_tenants_free(&tenants);
+	}
+	if (!recorder->db.handle)
+		return;
 	add_reading(recorder, report, clock_offset_ns);
 	write_rows(recorder);
 }

@@ -86,6 +86,8 @@ void recorded_tenants_update(struct recorded_tenants *tenants, struct series_tab
 			     const struct recorded_reading *reading);
 void recorded_tenants_write(struct recorded_tenants *tenants, struct database *db, uint64_t now_ns);
 void recorded_tenants_written(struct recorded_tenants *tenants, bool committed, uint64_t now_ns);
+/* Once all is written: keeps only the totals, to be written to an empty file. */
+void recorded_tenants_leave_file(struct recorded_tenants *tenants);
 void recorded_tenants_free(struct recorded_tenants *tenants);
 
 struct recorded_card {

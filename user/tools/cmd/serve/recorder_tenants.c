@@ -332,6 +332,15 @@ void recorded_tenants_written(struct recorded_tenants *tenants, bool committed, 
 			false;
 }
 
+void recorded_tenants_leave_file(struct recorded_tenants *tenants)
+{
+	series_for_each(struct tenant_totals, tenant, &tenants->totals) {
+		tenant->rows = NULL;
+		tenant->changed = tenant->known;
+	}
+	recorded_rows_free(&tenants->rows);
+}
+
 void recorded_tenants_free(struct recorded_tenants *tenants)
 {
 	recorded_rows_free(&tenants->rows);
