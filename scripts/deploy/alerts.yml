@@ -64,7 +64,8 @@ groups:
           summary: Jobs stay queued on {{ $labels.ring }} of {{ $labels.device }} and get no turn.
 
       # A cgroup whose work cannot be timed is not idle. If its work bypasses the scheduler, its time
-      # is known only where it is an estimate or a sample.
+      # is known only where it is an estimate or a sample. Where jobs are counted, a lower bound
+      # means that the time of some work is missing.
       - alert: GpuMemoryHeldIdle
         expr: |
           drmscope_cgroup_memory_used_bytes >= 2^30
@@ -72,6 +73,9 @@ groups:
               drmscope_cgroup_busy_accuracy_info{value=~"estimated|sampled"}
                 or drmscope_cgroup_busy_accuracy_info
                   unless on (instance, device, cgroup) drmscope_cgroup_bypasses_scheduler_info)
+            unless on (instance, device, cgroup) (
+              drmscope_cgroup_busy_accuracy_info{value="lower_bound"}
+                and on (instance, device, cgroup) drmscope_cgroup_jobs_total)
             unless on (instance, device, cgroup)
               sum by (instance, device, cgroup) (rate(drmscope_cgroup_busy_seconds_total[10m])) > 0.01
         for: 1h

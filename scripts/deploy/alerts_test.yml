@@ -129,6 +129,9 @@ tests:
       - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/bypass"}', values: 2147483648x15}
       - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/bypass",value="lower_bound"}', values: 1x15}
       - {series: 'drmscope_cgroup_bypasses_scheduler_info{device="d",cgroup="/bypass"}', values: 1x15}
+      - {series: 'drmscope_cgroup_memory_used_bytes{device="d",cgroup="/late"}', values: 2147483648x15}
+      - {series: 'drmscope_cgroup_busy_accuracy_info{device="d",cgroup="/late",value="lower_bound"}', values: 1x15}
+      - {series: 'drmscope_cgroup_jobs_total{device="d",cgroup="/late"}', values: 7x15}
     alert_rule_test:
       - {eval_time: 55m, alertname: GpuMemoryHeldIdle, exp_alerts: []}
       - eval_time: 70m

@@ -238,6 +238,29 @@ TEST(the_idle_list_has_the_worst_first_and_nobody_whose_work_is_unseen)
 	EXPECT_TRUE(is_null(find(usage(""), "/rows", "user", "rocm"), "/busy_ns"));
 }
 
+TEST(a_run_time_is_a_lower_bound_and_not_idle_if_it_is_late_by_over_a_minute)
+{
+	struct made_process *ana;
+	json_object *result;
+
+	begin();
+	machine.driver = MADE_XE;
+	ana = START(ANA, .percent = 50, .is_late = true);
+	START(BEN, .percent = 50, .is_late = true, .cgroup = "/b");
+	for (int round = 0; round < 10; round++) {
+		ana->is_late = !(round % 2);
+		pass(40);
+	}
+	stop_recorder();
+	result = usage("");
+	EXPECT_SECONDS(200, seconds_of(result, "ana", "busy_ns"));
+	EXPECT_STREQ("exact", text_at(result, "/rows/0/busy_accuracy"));
+	EXPECT_SECONDS(0, seconds_of(result, "ben", "busy_ns"));
+	EXPECT_STREQ("lower_bound", text_at(result, "/rows/1/busy_accuracy"));
+	EXPECT_EQ(0, length_at(usage("--idle"), "/rows"));
+	EXPECT_EQ(0, length_at(usage("--idle --by cgroup"), "/rows"));
+}
+
 TEST(a_cards_time_that_no_row_explains_is_named)
 {
 	begin();

@@ -40,7 +40,11 @@ void machine_run(uint64_t ns)
 
 		if (process->exited || !process->percent)
 			continue;
-		process->busy_ns += ns * process->percent / 100;
+		process->late_ns += ns * process->percent / 100;
+		if (!process->is_late) {
+			process->busy_ns += process->late_ns;
+			process->late_ns = 0;
+		}
 		process->joules += machine.watts * ns / NS_PER_SEC * process->percent / 100;
 		process->estimate_ns += process->has_rocm_too ? ns : 0;
 		process->jobs++;
@@ -59,7 +63,11 @@ static void put_totals(struct drmscope_record *record, const struct made_process
 		return;
 	record_u64(record, DRMSCOPE_BUSY_NS, source, totals->busy_ns + totals->estimate_ns);
 	record_text(record, DRMSCOPE_BUSY_ACCURACY, NULL,
-		    totals->is_estimated || totals->has_rocm_too ? "estimated" : "exact");
+		    totals->is_estimated || totals->has_rocm_too ? "estimated" :
+		    totals->is_late				 ? "lower_bound" :
+								   "exact");
+	if (totals->is_late)
+		record_real(record, DRMSCOPE_BUSY_PERCENT, source, 0);
 	record_member_u64(record, DRMSCOPE_ENGINES_NS, totals->has_rocm_too ? "copy" : "compute",
 			  source, totals->busy_ns);
 	if (totals->estimate_ns)

@@ -15,10 +15,11 @@ struct made_process {
 	bool is_rocm;	   /* none of its work is counted */
 	bool is_estimated; /* its busy time is a share of the card's */
 	bool has_rocm_too; /* it also fills the card by an estimate, which each reader adds up */
+	bool is_late;	   /* as on older xe, its time shows only when this is false again */
 	bool exited, evicted;
 
 	unsigned int pid;
-	uint64_t busy_ns, estimate_ns, jobs, first_ns, last_ns;
+	uint64_t busy_ns, late_ns, estimate_ns, jobs, first_ns, last_ns;
 	double joules;
 };
 

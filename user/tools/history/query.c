@@ -165,6 +165,8 @@ static void add_row(struct scan *scan, sqlite3_stmt *columns)
 		return;
 	for (enum use use = 0; use < USE_COUNT; use++)
 		row.figures[use] = db_column_number(columns, FIGURES + use);
+	/* Where jobs are counted, a lower bound means that the time of some work is missing. */
+	part.is_unmeasured |= part.accuracy == SUM_LOWER_BOUND && !isnan(row.figures[USE_JOBS]);
 	/* An idle cgroup has no row, so only its processes show that it was known to be idle. */
 	if (scan->counts_cgroups && usage_span_is_process(&row))
 		for (enum use use = 0; use < USE_HELD_NS; use++)

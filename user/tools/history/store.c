@@ -203,8 +203,8 @@ static void put_cgroup(struct database *db, const struct drmscope_record *tenant
 	       text_or_null(tenant, DRMSCOPE_NAMESPACE));
 }
 
-uint64_t store_add_tenant(struct database *db, const struct drmscope_record *tenant, uint64_t card,
-			  uint64_t day_ns, uint64_t steps_back)
+uint64_t store_add_tenant(struct database *db, const struct drmscope_record *tenant,
+			  const char *accuracy, uint64_t card, uint64_t day_ns, uint64_t steps_back)
 {
 	const char *path = text_or(tenant, DRMSCOPE_PATH, text_or_null(tenant, DRMSCOPE_CGROUP));
 	const char *user = text_or_null(tenant, DRMSCOPE_USER);
@@ -219,8 +219,7 @@ uint64_t store_add_tenant(struct database *db, const struct drmscope_record *ten
 		      " (SELECT id FROM cgroups WHERE path = ?), ?, ?, ?, ?, ?, ?)",
 		      "iiittntnti", day_ns, steps_back, card, path,
 		      text_or_null(tenant, DRMSCOPE_INSTANCE), number_or(tenant, DRMSCOPE_PID, NAN),
-		      text_or_null(tenant, DRMSCOPE_NAME), uid,
-		      text_or_null(tenant, DRMSCOPE_BUSY_ACCURACY),
+		      text_or_null(tenant, DRMSCOPE_NAME), uid, accuracy,
 		      (uint64_t)is_true(tenant, DRMSCOPE_BYPASSES_SCHEDULER));
 }
 

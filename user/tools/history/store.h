@@ -136,8 +136,9 @@ void store_put_usage(struct database *db, uint64_t tenant, const struct usage_sp
 
 /* These two return an id. A tenant's is only for rows that end on the local day @day_ns. */
 uint64_t store_put_card(struct database *db, const struct stored_card *card);
-uint64_t store_add_tenant(struct database *db, const struct drmscope_record *tenant, uint64_t card,
-			  uint64_t day_ns, uint64_t steps_back);
+uint64_t store_add_tenant(struct database *db, const struct drmscope_record *tenant,
+			  const char *accuracy, uint64_t card, uint64_t day_ns,
+			  uint64_t steps_back);
 
 /* Saves the USE_PINNED_COUNT totals up to which a tenant has been recorded. NULL removes them. */
 void store_put_totals(struct database *db, const char *key, const double *totals);

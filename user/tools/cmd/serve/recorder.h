@@ -106,8 +106,8 @@ void recorded_cards_free(struct series_table *cards);
 
 /* Leaves *@rows as they are if they are still right for @tenant, and otherwise begins new ones. */
 void tenant_rows_open(struct recorded_rows *all, struct tenant_rows **rows,
-		      const struct drmscope_record *tenant, const struct recorded_card *card,
-		      uint64_t steps_back);
+		      const struct drmscope_record *tenant, const char *accuracy,
+		      const struct recorded_card *card, uint64_t steps_back);
 /* Divides @span among the minutes that it touches, or among days if it is longer than a minute. */
 void tenant_rows_add(struct recorded_rows *all, struct tenant_rows *rows,
 		     const struct usage_span *span);

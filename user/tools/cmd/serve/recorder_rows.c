@@ -13,6 +13,7 @@ struct tenant_id {
 /* The rows of a tenant, for as long as its name, user, cgroup and so on stay the same. */
 struct tenant_rows {
 	struct drmscope_record *record;
+	char accuracy[16]; /* empty if it has none */
 	const struct recorded_card *card;
 	uint64_t steps_back;
 	struct tenant_id committed, current;
@@ -41,15 +42,19 @@ void tenant_rows_close(struct tenant_rows **rows)
 }
 
 void tenant_rows_open(struct recorded_rows *all, struct tenant_rows **rows,
-		      const struct drmscope_record *tenant, const struct recorded_card *card,
-		      uint64_t steps_back)
+		      const struct drmscope_record *tenant, const char *accuracy,
+		      const struct recorded_card *card, uint64_t steps_back)
 {
 	static const enum drmscope_metric attributes[] = {
-		DRMSCOPE_NAME, DRMSCOPE_CGROUP,	       DRMSCOPE_UID,
-		DRMSCOPE_USER, DRMSCOPE_BUSY_ACCURACY, DRMSCOPE_BYPASSES_SCHEDULER,
+		DRMSCOPE_NAME,
+		DRMSCOPE_CGROUP,
+		DRMSCOPE_UID,
+		DRMSCOPE_USER,
+		DRMSCOPE_BYPASSES_SCHEDULER,
 		DRMSCOPE_POD,
 	};
-	bool same = *rows && (*rows)->steps_back == steps_back;
+	bool same = *rows && (*rows)->steps_back == steps_back &&
+		    (!accuracy || streq(accuracy, (*rows)->accuracy));
 	struct tenant_rows *new;
 
 	for (size_t i = 0; same && i < ARRAY_SIZE(attributes); i++)
@@ -59,6 +64,7 @@ void tenant_rows_open(struct recorded_rows *all, struct tenant_rows **rows,
 	tenant_rows_close(rows);
 	new = *rows = need_memory(malloc(sizeof(*new)));
 	*new = (struct tenant_rows){ .card = card, .steps_back = steps_back, .changed = true };
+	copy_text(new->accuracy, sizeof(new->accuracy), accuracy ?: "");
 	need_memory(vec_append(&all->tenants, new) && !drmscope_record_copy(tenant, &new->record));
 	all->unwritten_bytes += RECORD_BYTES;
 }
@@ -93,8 +99,9 @@ void tenant_rows_add(struct recorded_rows *all, struct tenant_rows *rows,
 static uint64_t tenant_id(struct tenant_rows *rows, struct database *db, uint64_t day_ns)
 {
 	if (!rows->current.id || rows->current.day_ns != day_ns) {
-		rows->current.id = store_add_tenant(db, rows->record, rows->card->id, day_ns,
-						    rows->steps_back);
+		rows->current.id =
+			store_add_tenant(db, rows->record, *rows->accuracy ? rows->accuracy : NULL,
+					 rows->card->id, day_ns, rows->steps_back);
 		rows->current.day_ns = day_ns;
 	}
 	return rows->current.id;

@@ -21,6 +21,7 @@ struct tenant_totals {
 	bool has_ended;
 	bool has_card_open;
 	double memory_bytes; /* when it last had the card open */
+	uint64_t late_ns;    /* for how long its run time has been waiting for a job to end */
 	struct tenant_rows *rows;
 };
 
@@ -205,10 +206,23 @@ static void set_holding(struct usage_span *span, const struct gain *gain, double
 	span->figures[USE_PEAK_BYTES] = memory_bytes;
 }
 
+/* On xe a job may add its time only when it ends. Until then, a report has a lower bound. */
+static bool is_late(const struct drmscope_record *tenant)
+{
+	return streq(text_or(tenant, DRMSCOPE_BUSY_ACCURACY, ""), "lower_bound") &&
+	       has_run_times(tenant) && valid_value(tenant, DRMSCOPE_JOBS) &&
+	       valid_value(tenant, DRMSCOPE_BUSY_PERCENT);
+}
+
 static void open_rows(const struct update *update, const struct gain *gain,
 		      struct tenant_totals *tenant)
 {
-	tenant_rows_open(&update->tenants->rows, &tenant->rows, gain->tenant,
+	const char *accuracy = text_or_null(gain->tenant, DRMSCOPE_BUSY_ACCURACY);
+
+	/* One such reading must not make a month's sum a lower bound. */
+	if (tenant->late_ns && tenant->late_ns <= NS_PER_MINUTE)
+		accuracy = "exact";
+	tenant_rows_open(&update->tenants->rows, &tenant->rows, gain->tenant, accuracy,
 			 series_find(update->cards, text_or(gain->device, DRMSCOPE_ID, "")),
 			 update->reading->steps_back);
 }
@@ -231,6 +245,8 @@ static void record_gain(void *context, const struct gain *gain)
 	}
 	if (gain->is_in_maps)
 		subtract_recorded(update, gain, tenant, span.figures);
+	tenant->late_ns =
+		is_late(gain->tenant) ? tenant->late_ns + period->until_ns - period->since_ns : 0;
 
 	if (is_open || !tenant->has_card_open)
 		tenant->memory_bytes =
