@@ -823,6 +823,15 @@ TEST(files_of_several_hosts_are_summed)
 		     text_at(usage(formatted("--history %s --by host", first)), "/rows/0/host"));
 }
 
+TEST(the_time_since_a_recent_write_is_not_said_to_have_had_no_recorder)
+{
+	begin_at("UTC", clock_ns(CLOCK_REALTIME) - 80 * NS_PER_SEC);
+	stop_recorder();
+	EXPECT_CONTAINS(usage_text("--since -30s"),
+			"Nothing has been written yet of the time from");
+	EXPECT_CONTAINS(usage_text("--since -1h --until -30m"), "Nothing was recording");
+}
+
 TEST(an_empty_period_is_no_error_and_a_bad_option_is)
 {
 	static const char *const bad[] = { "--since soon", "--until 2026-02-30",

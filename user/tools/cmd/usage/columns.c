@@ -157,12 +157,15 @@ void usage_each_note(FILE *out, const struct usage_result *result,
 	for (size_t i = 0; i < query->gaps.count; i++) {
 		const struct history_gap *gap = &query->gaps.items[i];
 		bool with_host = query->files.count > 1;
+		bool is_unwritten =
+			result->recent_write_ns && gap->since_ns >= result->recent_write_ns;
 
 		if (i >= LISTED_GAPS) {
 			unlisted_ns += gap->until_ns - gap->since_ns;
 			continue;
 		}
-		snprintf(note, sizeof(note), "Nothing was recording%s%s from %s to %s.",
+		snprintf(note, sizeof(note), "Nothing %s%s%s from %s to %s.",
+			 is_unwritten ? "has been written yet of the time" : "was recording",
 			 with_host ? " on " : "", with_host ? gap->host : "",
 			 time_cell(gap->since_ns).text, time_cell(gap->until_ns).text);
 		write(out, note);

@@ -6,8 +6,11 @@
 #include "common/cli.h"
 #include "common/file.h"
 
-/* A recorder writes once a minute. If it wrote this recently, it is taken to be running. */
-#define RECENT_WRITE_NS (65 * NS_PER_SEC)
+/*
+ * A recorder writes at the first reading of each minute, and its readings may be 30 s apart. If it
+ * wrote this recently, it is taken to be running.
+ */
+#define RECENT_WRITE_NS (95 * NS_PER_SEC)
 #define BY_USER		(ATTRIBUTE_BIT(UID) | ATTRIBUTE_BIT(USER))
 
 struct usage_command {
@@ -15,6 +18,7 @@ struct usage_command {
 	word_list paths;
 	const char *since, *until, *html;
 	bool idle, json, csv;
+	uint64_t recent_write_ns; /* 0 if there has been none */
 };
 
 static const struct {
@@ -131,8 +135,9 @@ static bool open_period(struct usage_command *usage)
 			return false;
 
 	query_get_extent(query, &first_ns, &last_ns);
+	usage->recent_write_ns = last_ns + RECENT_WRITE_NS > now_ns ? last_ns : 0;
 	if (!usage->until)
-		query->until_ns = last_ns + RECENT_WRITE_NS > now_ns && last_ns > query->since_ns ?
+		query->until_ns = usage->recent_write_ns > query->since_ns ?
 					  last_ns :
 					  max_u64(now_ns, query->since_ns);
 	if (!usage->since)
@@ -275,6 +280,7 @@ static bool report_usage(struct usage_command *usage)
 	if (is_job_report)
 		query_narrow(query);
 	result = choose_rows(query, usage->idle);
+	result.recent_write_ns = usage->recent_write_ns;
 	if ((usage->html || is_job_report) && !fill_chart(query, &result))
 		return false;
 	if (usage->html &&

@@ -23,6 +23,7 @@ struct usage_chart {
 struct usage_result {
 	const struct query *query;
 	uint64_t since_ns, until_ns; /* the query's, or wider if a row lay across either end */
+	uint64_t recent_write_ns;    /* of a recorder that is probably running, or 0 */
 	bool is_idle_list;
 	struct usage_sum **rows; /* in the order in which they are shown */
 	size_t row_count;
