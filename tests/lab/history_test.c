@@ -136,4 +136,23 @@ TEST(steps_of_the_clock_and_new_pins_add_and_lose_nothing)
 			      number_at(find(result, "/rows", "path", "/steps"), "/busy_ns"), 0.1);
 }
 
+/* It comes last, since it needs other cards. */
+TEST(run_times_on_intel_are_exact_across_kill_9)
+{
+	static const char *const drivers[] = { "driver=i915", "driver=xe" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		const char *history = formatted("%s/history.db", scratch_dir());
+		json_object *row;
+
+		lab_reset(drivers[i]);
+		must("drmscope attach");
+		EXPECT_BETWEEN(0, 0.1, error_across_kill(history, 2, (const int[]){ 2, 2, 2 }));
+		row = at(usage(history, "--user 2000"), "/rows/0");
+		EXPECT_STREQ("exact", text_at(row, "/busy_accuracy"));
+		EXPECT_STREQ(i ? "30" : "null", text_at(row, "/jobs"));
+		EXPECT_LE(0.99 * number_at(row, "/busy_ns"), number_at(row, "/held_ns"));
+	}
+}
+
 TEST_HARNESS_MAIN
