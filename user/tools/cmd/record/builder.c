@@ -21,13 +21,6 @@ static const struct counter_kind counters[] = {
 	{ "NVLink", "MB/s", 1e6, DRMSCOPE_NVLINK_BYTES_PER_SECOND, false },
 };
 
-void builder_mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
-		      const char *name)
-{
-	event_buffer_mark(&builder->buffer, job.track->card, time_ns, name, job.track->name)
-		->owner = job.owner;
-}
-
 /* A mark on the track `drmscope`. */
 static struct trace_event *add_note(struct builder *builder, uint64_t time_ns, const char *name,
 				    const char *detail)
@@ -45,7 +38,7 @@ static void observe_job(void *context, const struct drmscope_job *job)
 		.track = &ring->trace,
 		.time_ns = job->done_ns,
 		.job = { job->queued_ns, job->started_ns, job->context, job->seqno, job->error,
-			 job->label },
+			 .label = job->label },
 	};
 
 	copy_text(event.owner.name, sizeof(event.owner.name), job->name);
@@ -54,7 +47,7 @@ static void observe_job(void *context, const struct drmscope_job *job)
 	builder->jobs++;
 	/* The viewer colours a slice by its name alone, so a failed job needs a mark to be seen. */
 	if (job->failed) {
-		builder_mark_job(builder, event, job->done_ns, "failed job");
+		event_buffer_mark_job(&builder->buffer, event, job->done_ns, "failed job");
 		builder->failed_jobs++;
 	}
 }

@@ -75,6 +75,13 @@ struct trace_event *event_buffer_mark(struct event_buffer *buffer, const struct 
 	return event;
 }
 
+void event_buffer_mark_job(struct event_buffer *buffer, struct trace_event job, uint64_t time_ns,
+			   const char *name)
+{
+	event_buffer_mark(buffer, job.track->card, time_ns, name, job.track->name)->owner =
+		job.owner;
+}
+
 static bool is_before(const struct batch *batch, uint64_t time_ns)
 {
 	for (size_t i = batch->count; i--;)

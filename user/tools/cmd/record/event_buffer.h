@@ -96,6 +96,9 @@ struct trace_event *event_buffer_add(struct event_buffer *buffer);
 /* Appends a mark in the same way. @detail may be NULL. */
 struct trace_event *event_buffer_mark(struct event_buffer *buffer, const struct trace_track *track,
 				      uint64_t time_ns, const char *name, const char *detail);
+/* Adds a mark about @job to its card's track. */
+void event_buffer_mark_job(struct event_buffer *buffer, struct trace_event job, uint64_t time_ns,
+			   const char *name);
 /* Passes the open batch to the writer, if there is one. */
 void event_buffer_flush(struct event_buffer *buffer);
 void event_buffer_forget_before(struct event_buffer *buffer, uint64_t time_ns);

@@ -115,9 +115,6 @@ void builder_mark_drops(struct builder *builder);
 void builder_add_cards(const struct builder *builder, struct event_buffer *to, uint64_t time_ns);
 /* For a trace that ends with the latest snapshot: adds the jobs that were still running. */
 void builder_add_running_jobs(const struct builder *builder, struct event_buffer *to);
-/* Adds a mark about @job to its card's track. */
-void builder_mark_job(struct builder *builder, struct trace_event job, uint64_t time_ns,
-		      const char *name);
 
 /* stalls.c */
 

@@ -38,7 +38,7 @@ void stalls_check_hang(struct builder *builder, struct track *ring, const struct
 	if (held_ns < hang_ns || apart_ns < hang_ns / 2)
 		return;
 	ring->hung_since_ns = started_ns;
-	builder_mark_job(builder, *job, now_ns, "hung job");
+	event_buffer_mark_job(&builder->buffer, *job, now_ns, "hung job");
 	builder->hung_jobs++;
 	if (may_say(builder))
 		cli_say("a job of %s has held %s of %s for %s", job->owner.name, ring->label,
@@ -71,7 +71,7 @@ void stalls_add_job(struct builder *builder, struct track *ring, const struct dr
 	stalls_check_hang(builder, ring, event, job->started_ns, job->done_ns);
 	if (!matters || !options->wait_over_ns || wait.wait_ns <= options->wait_over_ns)
 		return;
-	builder_mark_job(builder, *event, job->started_ns, "long wait");
+	event_buffer_mark_job(&builder->buffer, *event, job->started_ns, "long wait");
 	builder->long_waits++;
 	if (may_say(builder))
 		cli_say("%s", wait_text(text, builder, &wait));
