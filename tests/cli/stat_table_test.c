@@ -99,7 +99,7 @@ TEST(memory_in_gtt_is_shown_where_it_is_the_larger)
 	table_init(&table, 80);
 	MATCHES(table_of(&table, apu),
 		"^0000:05:00.0 .* 25.0GiB (.*\n)+.* 900 .* 24.1GiB .*model$");
-	EXPECT_FALSE(strstr(table_of(&table, report(0)), "GTT"));
+	EXPECT_EQ(NULL, strstr(table_of(&table, report(0)), "GTT"));
 }
 
 TEST(it_sorts_by_any_heading)
@@ -123,7 +123,7 @@ TEST(a_loss_is_mentioned_once)
 	table_init(&table, 80);
 	EXPECT_CONTAINS(table_of(&table, report(1)), "\n1 lost event;");
 	text = table_of(&table, report(1));
-	EXPECT_FALSE(strstr(text, "lost"));
+	EXPECT_EQ(NULL, strstr(text, "lost"));
 	EXPECT_CONTAINS(table_of(&table, report(3)), "\n2 more lost events;");
 }
 
@@ -162,7 +162,7 @@ TEST(each_command_has_help_with_examples_and_accepts_what_that_hides)
 	}
 	MATCHES(must("drmscope stat --help"), "--interval(.*\n)+.*--json(.*\n)+.*--block-rate");
 	EXPECT_CONTAINS(must("drmscope gate --help"), "wait_p99");
-	EXPECT_FALSE(strstr(must("drmscope list --help"), "--pin-dir"));
+	EXPECT_EQ(NULL, strstr(must("drmscope list --help"), "--pin-dir"));
 	must("drmscope list -v --pin-dir /tmp --sysroot %s", machine());
 	EXPECT_EQ(2, run("drmscope help nonesuch").status);
 }
@@ -188,10 +188,11 @@ TEST(no_link_or_path_leads_out_of_a_capture)
 
 	put_file(dir, "outside", "73\n");
 	must("ln -sf %s/outside %s/sys/class/drm/card0/device/gpu_busy_percent", dir, root);
-	EXPECT_FALSE(strstr(must("drmscope capture --sysroot %s -o - | tar tz", root),
-			    "gpu_busy_percent"));
+	EXPECT_EQ(NULL, strstr(must("drmscope capture --sysroot %s -o - | tar tz", root),
+			       "gpu_busy_percent"));
 	must("tar czf %s/linked.tar.gz -C %s .", dir, root);
-	EXPECT_FALSE(strstr(must("drmscope stat 1ms 1 --sysroot %s/linked.tar.gz", dir), "73.0%"));
+	EXPECT_EQ(NULL,
+		  strstr(must("drmscope stat 1ms 1 --sysroot %s/linked.tar.gz", dir), "73.0%"));
 	must("tar czPf %s/up.tar.gz -C %s --transform 's,^,../,' outside", dir, dir);
 	EXPECT_EQ(1, run("TMPDIR=%s drmscope list --sysroot %s/up.tar.gz", temporary, dir).status);
 	EXPECT_STREQ("", must("ls -A %s", temporary));

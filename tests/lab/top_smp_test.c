@@ -54,7 +54,7 @@ TEST(enter_shows_who_is_in_a_processs_way_and_80_columns_keep_the_tail)
 	start("exec gpuload --quiet --name game --job 5ms --period 16ms --count 0");
 	screen = screen_open(80, 24, "drmscope top -d 0");
 	SHOWS("^RING .* WAIT99 .* JOB99");
-	EXPECT_FALSE(strstr(screen.text, "BLOCK"));
+	EXPECT_EQ(NULL, strstr(screen.text, "BLOCK"));
 	screen_press(&screen, "/ game Enter");
 	SHOWS("Processes 1 matching");
 	screen_press(&screen, "Enter");

@@ -47,7 +47,7 @@ TEST_F(lab, a_neighbour_is_named_and_a_process_on_another_ring_is_not)
 	EXPECT_STREQ(GFX, text_at(seen.why, "/longest_waits/0/ring"));
 	EXPECT_LT(25e6, number_at(seen.why, "/longest_waits/0/wait_ns"));
 	EXPECT_CONTAINS(seen.text, formatted("waiting behind hog (pid %d, ", hog.pid));
-	EXPECT_FALSE(strstr(seen.text, "bystander"));
+	EXPECT_EQ(NULL, strstr(seen.text, "bystander"));
 }
 
 TEST_F(lab, a_starved_program_sleeps_or_is_in_io_or_computes_or_waits_for_a_cpu)
