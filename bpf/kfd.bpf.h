@@ -32,6 +32,13 @@ static __always_inline __u64 *kfd_process_at(__u64 slot)
 	return &kfd_processes[slot % MAX_KFD_USERS];
 }
 
+static __always_inline __u32 kfd_user_slots(void)
+{
+	const struct state *shared = table_at(state, 0);
+
+	return shared ? shared->kfd_user_slots : 0;
+}
+
 /* Tells readers that the table has changed. */
 static __always_inline void kfd_changed(void)
 {
@@ -94,7 +101,7 @@ __noinline int kfd_apply(__u64 process, __u32 type, __u32 argument)
 		.process = process, .now_ns = bpf_ktime_get_ns(), .type = type, .argument = argument
 	};
 
-	bpf_loop(MAX_KFD_USERS, kfd_event_step, &event, 0);
+	bpf_loop(kfd_user_slots(), kfd_event_step, &event, 0);
 	if (event.found && type != KFD_FIND)
 		kfd_changed();
 	return event.found;
@@ -108,7 +115,7 @@ static long kfd_take_step(__u32 attempt, struct search *search)
 
 	if (!shared)
 		return LOOP_STOP;
-	slot = atomic_fetch_add(&shared->kfd_users_used, 1) % MAX_KFD_USERS;
+	slot = atomic_fetch_add(&shared->kfd_users_used, 1) % shared->kfd_user_slots;
 	if (!atomic_replace(kfd_process_at(slot), 0, search->key))
 		return LOOP_ON;
 	search->found = slot;
@@ -127,11 +134,12 @@ static __always_inline void kfd_queue_requested(__u64 process, __u64 arguments)
 	bpf_probe_read_kernel(&gpu_id, sizeof(gpu_id), (const void *)(arguments + GPU_ID_OFFSET));
 	if (!all || kfd_apply(process, KFD_FIND, gpu_id))
 		return;
-	bpf_loop(MAX_KFD_USERS, kfd_take_step, &search, 0);
+	bpf_loop(kfd_user_slots(), kfd_take_step, &search, 0);
 	user = table_at(kfd_users, search.found);
-	/* Readers tell from `kfd_users_used` that the table was full. */
-	if (!user)
+	if (!user) {
+		count_loss(NO_SLOT);
 		return;
+	}
 
 	__sync_lock_test_and_set(&user->since_ns, 0);
 	user->ended_ns = user->evicted_ns = user->eviction_depth = 0;

@@ -14,7 +14,7 @@
 #define MAX_RINGS     2048
 #define MAX_PROCESSES 8192
 #define MAX_CGROUPS   4096
-#define MAX_KFD_USERS 128
+#define MAX_KFD_USERS 1024
 #define MAX_RULES     64
 #define WATCH_SLOTS   4
 
@@ -68,8 +68,9 @@ struct state {
 	__u64 attached_ns; /* later than `since_ns` if the totals were migrated from older pins */
 	/* The slots of `kfd_users` are reused in turn, so this may exceed their number. */
 	__u32 kfd_users_used;
-	__u32 kfd_changes; /* rises after each change to that map */
-	__u64 kfd_inode;   /* of /sys/class/kfd when KFD was probed; 0 if it was not */
+	__u32 kfd_changes;    /* rises after each change to that map */
+	__u64 kfd_inode;      /* of /sys/class/kfd when KFD was probed; 0 if it was not */
+	__u64 kfd_user_slots; /* the size of `kfd_users`, which depends on the number of cards */
 };
 
 /*

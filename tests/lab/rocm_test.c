@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "drmscope.h"
+#include "support/tree.h"
 #include "support/watch.h"
 
 #define ROCM  "gpuload --bypass "
@@ -240,6 +241,38 @@ TEST(probes_that_ended_with_their_driver_are_not_trusted)
 	EXPECT_STREQ("other? ", bypassing(watch));
 	drmscope_watch_close(watch);
 	drmscope_close(monitor);
+}
+
+/* The events that are lost when 130 processes have queues at once. */
+static double lost_in_a_crowd(void)
+{
+	struct child crowd =
+		start("exec " ROCM "--processes 130 --parallel 130 --job 1us --linger 100000s");
+	json_object *report;
+
+	while (number_at(lab_truth(CARD0), "/bypass/jobs") < 130)
+		sleep_ms(100);
+	report = lab_report("");
+	finish(&crowd, SIGKILL);
+	return number_at(report, "/lost_events");
+}
+
+TEST(a_server_has_room_for_more_processes_and_a_full_table_is_a_loss)
+{
+	const char *third = add_card(scratch_dir(), 7, "0000:83:00.0", "amdgpu", "1002:74A1");
+
+	lab_reset("");
+	lab_steady_clock();
+	must("drmscope attach");
+	EXPECT_NUMBER(2, lost_in_a_crowd());
+
+	lab_reset("");
+	must("cards=$(realpath /sys/class/drm/card[01] | xargs) unshare -m sh -c '"
+	     "mount -t tmpfs none /sys/class/drm && ln -s $cards %s/drm/card7 /sys/class/drm && "
+	     "drmscope attach'",
+	     third);
+	EXPECT_EQ(0, access(PINS "/link_kfd_queue", F_OK));
+	EXPECT_NUMBER(0, lost_in_a_crowd());
 }
 
 /* KFD refuses these files under a device cgroup, even to root. */

@@ -9,7 +9,12 @@
 #include <sys/syscall.h>
 
 #include "base/dir.h"
+#include "device/card.h"
 #include "layout.h"
+
+/* A slot of `kfd_users` takes 0.5 KB, so only a machine with more cards gets all the slots. */
+#define FEW_CARDS 2
+#define FEW_SLOTS 128
 
 /* In the order of their links. That is last event first, so that no queue's end goes unseen. */
 static const struct {
@@ -55,9 +60,23 @@ static int open_kprobe(const char *function)
 #endif
 }
 
+static size_t count_cards(void)
+{
+	card_list cards = { 0 };
+	size_t count = 0;
+
+	if (!card_scan("", &cards))
+		vec_for_each(card, &cards)
+			count += card->traits.has_kfd;
+	vec_free(&cards);
+	return count;
+}
+
 void kfd_probes_open(struct kfd_probes *probes, const struct log *log)
 {
 	probes->kfd_inode = kfd_inode();
+	probes->user_slots =
+		probes->kfd_inode && count_cards() > FEW_CARDS ? MAX_KFD_USERS : FEW_SLOTS;
 	for (size_t i = 0; i < KFD_PROBE_COUNT; i++) {
 		probes->fds[i] = probes->kfd_inode ? open_kprobe(hooks[i].function) : -1;
 		if (!probes->kfd_inode || probes->fds[i] >= 0)
@@ -76,6 +95,8 @@ void kfd_probes_close(struct kfd_probes *probes)
 
 void kfd_probes_choose(const struct kfd_probes *probes, struct bpf_object *object)
 {
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "kfd_users"),
+				 probes->user_slots);
 	for (size_t i = 0; i < KFD_PROBE_COUNT && probes->kfd_inode; i++)
 		bpf_program__set_autoload(
 			bpf_object__find_program_by_name(object, hooks[i].program), true);

@@ -10,7 +10,8 @@
 struct bpf_object;
 
 struct kfd_probes {
-	uint64_t kfd_inode; /* for `struct state`; 0 unless every probe is open */
+	uint64_t kfd_inode;  /* for `struct state`; 0 unless every probe is open */
+	uint32_t user_slots; /* for `struct state` too */
 	int fds[KFD_PROBE_COUNT];
 };
 
@@ -18,7 +19,7 @@ struct kfd_probes {
 void kfd_probes_open(struct kfd_probes *probes, const struct log *log);
 void kfd_probes_close(struct kfd_probes *probes);
 
-/* Before @object is loaded: turns on the programs, if the probes are open. */
+/* Before @object is loaded: sizes their map, and turns on the programs if the probes are open. */
 void kfd_probes_choose(const struct kfd_probes *probes, struct bpf_object *object);
 
 /* After it is loaded: adds the links to @objects. Returns 0 or a negative errno. */

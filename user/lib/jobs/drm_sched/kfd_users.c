@@ -5,12 +5,14 @@
 
 #include "jobs/drm_sched/bpf_array.h"
 
-static int copy_entries(struct kfd_users *users, const struct counter *counter, size_t count)
+static int copy_entries(struct kfd_users *users, const struct counter *counter,
+			const struct state *state)
 {
+	size_t count = min_u64(state->kfd_users_used, state->kfd_user_slots);
 	int err, fd = counter_open_map(counter, MAP_KFD_USERS);
 	struct table table = { 0 };
 
-	err = fd < 0 ? fd : table_open(&table, fd, sizeof(struct kfd_user), MAX_KFD_USERS);
+	err = fd < 0 ? fd : table_open(&table, fd, sizeof(struct kfd_user), state->kfd_user_slots);
 	if (!err && !vec_extend(&users->entries, count))
 		err = -ENOMEM;
 	err = err ?: table_copy(&table, 0, count, users->entries.items);
@@ -24,15 +26,15 @@ int kfd_users_read(struct kfd_users *users, const struct drm_sched *sched)
 	static const struct state none;
 	const struct state *state = sched->counter ? &sched->counts.state : &none;
 	uint64_t offset_ns = sched->counts.read_ns - sched->counts.now_ns;
-	size_t count = min_u64(state->kfd_users_used, MAX_KFD_USERS);
 	int err;
 
-	users->overflowed = state->kfd_users_used - users->state.kfd_users_used >= MAX_KFD_USERS;
+	users->overflowed =
+		state->kfd_users_used - users->state.kfd_users_used >= state->kfd_user_slots;
 	if (users->state.attached_ns == state->attached_ns &&
 	    users->state.kfd_changes == state->kfd_changes)
 		return 0;
 	users->entries.count = 0;
-	err = count ? copy_entries(users, sched->counter, count) : 0;
+	err = state->kfd_users_used ? copy_entries(users, sched->counter, state) : 0;
 	if (err) {
 		users->entries.count = 0;
 		return err;

@@ -243,6 +243,7 @@ static int link_hooks(struct load *load)
 	state.layout = LAYOUT_VERSION;
 	state.flags = load->flags | load->intel_drivers;
 	state.kfd_inode = load->kfd.kfd_inode;
+	state.kfd_user_slots = load->kfd.user_slots;
 	state.attached_ns = monotonic_ns() - time_namespace_offset_ns("monotonic");
 	if (!state.since_ns) {
 		state.since_ns = state.attached_ns;
