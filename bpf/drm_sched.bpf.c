@@ -103,7 +103,22 @@ int BPF_PROG(drmscope_udone, struct drm_sched_fence *s_fence)
 SEC("?kprobe")
 int drmscope_kfd_new(const __u64 *registers)
 {
-	kfd_queue_requested(ARGUMENT(registers, 1), ARGUMENT(registers, 2));
+	kfd_queue_requested(ARGUMENT(registers, 1), kfd_requested_gpu_id(ARGUMENT(registers, 2)));
+	return 0;
+}
+
+SEC("?kprobe")
+int drmscope_kfd_pqm(const __u64 *registers)
+{
+	kfd_queue_requested(kfd_process_of(ARGUMENT(registers, 0)),
+			    kfd_gpu_id(ARGUMENT(registers, 1)));
+	return 0;
+}
+
+SEC("?kprobe")
+int drmscope_kfd_del(const __u64 *registers)
+{
+	kfd_apply(kfd_process_of(ARGUMENT(registers, 0)), KFD_DESTROY, 0);
 	return 0;
 }
 

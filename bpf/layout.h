@@ -216,13 +216,15 @@ struct cgroup_counts {
 
 /* A process that has asked KFD for a queue on one GPU or partition. */
 struct kfd_user {
-	__u64 since_ns;	  /* when it first did; 0 in a slot that is free or is being filled */
-	__u64 ended_ns;	  /* when KFD removed all the process's queues; 0 until then */
-	__u64 evicted_ns; /* without the present eviction, which began at `evicted_since_ns` */
+	__u64 since_ns; /* when its queues began; 0 in a slot that is free or is being filled */
+	__u64 queues_ended_ns; /* when it lost its last queue on any GPU; 0 while it has one */
+	__u64 ended_ns;	       /* when the process ended; 0 until then */
+	__u64 evicted_ns;      /* without the present eviction, which began at `evicted_since_ns` */
 	__u64 evicted_since_ns;
 	__u32 eviction_depth;
 	__u32 evictions[EVICTION_CAUSES];
 	__u32 gpu_id;
+	__u64 queues; /* on all GPUs; a request that KFD has refused counts too */
 	__u64 cgroup_id;
 	struct cgroup_path cgroup_path;
 	struct process_counts process; /* only who it is; the totals are 0 */

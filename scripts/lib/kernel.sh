@@ -157,9 +157,9 @@ build_simgpu()
 	env -i PATH="$PATH" make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" CC=gcc \
 		CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT= CONFIG_DEBUG_INFO_BTF_MODULES= \
 		CONFIG_PAHOLE_VERSION=0 PAHOLE=false modules
-	# Only the parts that pose as i915 and xe need BTF.
-	ld -r i915.o xe.o -o intel.o
-	pahole --btf_base "$kernel/vmlinux" --skip_encoding_btf_vars --btf_encode_detached btf intel.o
+	# Only the parts that pose as i915, xe and KFD need BTF.
+	ld -r i915.o xe.o kfd.o -o typed.o
+	pahole --btf_base "$kernel/vmlinux" --skip_encoding_btf_vars --btf_encode_detached btf typed.o
 	objcopy --strip-debug simgpu.ko
 	objcopy --add-section .BTF=btf simgpu.ko simgpu-btf.ko
 	find . -mindepth 1 ! -name 'simgpu*.ko' -delete

@@ -45,8 +45,9 @@ TEST(the_probes_attach_read_their_arguments_and_let_the_driver_go)
 	pid_t pid;
 
 	must("real-driver amdgpu && drmscope attach");
-	EXPECT_STREQ("link_kfd_end\nlink_kfd_evict\nlink_kfd_queue\nlink_kfd_restore\n",
-		     must("cd " PINS " && ls link_kfd*"));
+	EXPECT_STREQ(
+		"link_kfd_destroy\nlink_kfd_end\nlink_kfd_evict\nlink_kfd_queue\nlink_kfd_restore\n",
+		must("cd " PINS " && ls link_kfd*"));
 
 	if (ask_for_queue(&pid)) {
 		for (int tries = 0; tries < 100 && !number_at(first_user(), "/ended_ns"); tries++)

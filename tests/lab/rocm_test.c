@@ -223,6 +223,55 @@ TEST(a_watch_on_a_running_process_has_its_evictions_since_it_began)
 	finish(&load, 0);
 }
 
+TEST(a_process_that_has_destroyed_its_queues_is_no_longer_a_tenant)
+{
+	struct drmscope_watch *watch;
+	struct drmscope *monitor;
+	struct child stat, heavy;
+	json_object *report;
+
+	lab_reset("kfd_keeps_processes=1");
+	lab_steady_clock();
+	must("drmscope attach");
+	heavy = start("exec " ROCM "--name heavy --job 50ms --count 0");
+	stat = lab_watch("-i 20s");
+	next_line(&stat);
+	must(ROCM "--name brief --job 1ms");
+	AWAIT(&stat, report, process_named(report, CARD0, "brief"));
+	EXPECT_GT(number_at(process_named(report, CARD0, "heavy"), "/busy_percent"), 95);
+	finish(&stat, SIGINT);
+	finish(&heavy, SIGTERM);
+
+	ASSERT_EQ(0, drmscope_open(NULL, &monitor) || drmscope_watch_open(monitor, &watch));
+	ASSERT_EQ(0, drmscope_watch_begin(watch) || drmscope_watch_become_root(watch));
+	must(ROCM "--name ours");
+	EXPECT_STREQ("ours ", bypassing(watch));
+	drmscope_watch_close(watch);
+	drmscope_close(monitor);
+}
+
+/* Link-time optimisation renames some functions and inlines others. */
+TEST(the_queue_managers_functions_are_enough_to_see_each_process)
+{
+	json_object *report;
+	struct child stat;
+
+	lab_reset("");
+	lab_steady_clock();
+	must("objcopy --redefine-sym kfd_ioctl_create_queue=renamed1 "
+	     "--redefine-sym kfd_process_dequeue_from_all_devices=renamed2 "
+	     "${LAB_SIMGPU_KO%%.ko}-btf.ko /tmp/renamed.ko && "
+	     "LAB_SIMGPU_KO=/tmp/renamed.ko simgpu load && drmscope attach");
+	stat = lab_watch("-i 20s");
+	next_line(&stat);
+	must(ROCM "--name first; " ROCM "--name second --card 1");
+	AWAIT(&stat, report, process_named(report, CARD1, "second"));
+	EXPECT_STREQ("true", text_at(process_named(report, CARD0, "first"), "/bypasses_scheduler"));
+	EXPECT_EQ(NULL, process_named(report, CARD0, "second"));
+	EXPECT_EQ(NULL, process_named(report, CARD1, "first"));
+	finish(&stat, SIGINT);
+}
+
 TEST(probes_that_ended_with_their_driver_are_not_trusted)
 {
 	struct drmscope_watch *watch;

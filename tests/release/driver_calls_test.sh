@@ -43,6 +43,8 @@ kfd_is_probed_at_every_call()
 		'restore_process_(worker|helper)'
 	called "$module" kfd_process_dequeue_from_all_devices \
 		'kfd_process_(wq_release|notifier_release_internal)'
+	called "$module" pqm_create_queue kfd_ioctl_create_queue
+	called "$module" pqm_destroy_queue kfd_ioctl_destroy_queue
 	# This one is called only through the table of ioctls, so it has to exist under its own name.
 	nm "$module" >"$scratch/symbols"
 	grep -q ' t kfd_ioctl_create_queue$' "$scratch/symbols"

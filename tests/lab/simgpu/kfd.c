@@ -13,12 +13,16 @@
 /* A card in the topology. Node 0 is the CPU, so GPU n is node n + 1. */
 struct kfd_node {
 	struct tree tree;
-	u32 gpu_id; /* 0: the slot is free */
+	u32 id; /* 0: the slot is free */
 };
 
 /* What one process does on one GPU. */
 struct kfd_usage {
 	struct list_head queues; /* under usage_lock */
+};
+
+struct process_queue_manager {
+	struct kfd_process *process;
 };
 
 struct kfd_process {
@@ -27,6 +31,7 @@ struct kfd_process {
 	struct tree tree;
 	struct kobject *queues_dir;
 	struct ida queue_ids;
+	struct process_queue_manager pqm;
 	struct kfd_usage usage[MAX_GPUS];
 };
 
@@ -50,6 +55,10 @@ static struct device *kfd_device;
 static struct tree kfd_tree;
 static struct kobject *proc_dir, *nodes_dir;
 
+static bool kfd_keeps_processes;
+module_param(kfd_keeps_processes, bool, 0444);
+MODULE_PARM_DESC(kfd_keeps_processes, "KFD still lists a process that has destroyed its queues");
+
 /* These have the names and arguments of amdgpu's own, and exist only to be probed. */
 #define PROBED(name, ...)                                    \
 	static __attribute__((noipa)) void name(__VA_ARGS__) \
@@ -57,6 +66,8 @@ static struct kobject *proc_dir, *nodes_dir;
 	}
 
 PROBED(kfd_ioctl_create_queue, struct file *file, struct kfd_process *process, void *arguments)
+PROBED(pqm_create_queue, struct process_queue_manager *pqm, struct kfd_node *node)
+PROBED(pqm_destroy_queue, struct process_queue_manager *pqm, unsigned int id)
 PROBED(kfd_process_dequeue_from_all_devices, struct kfd_process *process)
 PROBED(kfd_process_evict_queues, struct kfd_process *process, u32 trigger)
 PROBED(kfd_process_restore_queues, struct kfd_process *process)
@@ -112,7 +123,7 @@ static u64 read_occupancy(void *data)
 static void add_usage_files(struct kfd_process *process, struct kobject *dir, int gpu)
 {
 	struct tree *tree = &process->tree;
-	u32 gpu_id = nodes[gpu].gpu_id;
+	u32 gpu_id = nodes[gpu].id;
 	struct kobject *stats;
 	char name[16];
 
@@ -149,6 +160,7 @@ static struct kfd_process *find_or_add_process(pid_t pid)
 	if (!process)
 		return NULL;
 	process->pid = pid;
+	process->pqm.process = process;
 	ida_init(&process->queue_ids);
 	list_add(&process->link, &processes);
 
@@ -158,7 +170,7 @@ static struct kfd_process *find_or_add_process(pid_t pid)
 	/* As in KFD, there are files for every GPU, whether the process uses it or not. */
 	for (int gpu = 0; gpu < MAX_GPUS; gpu++) {
 		INIT_LIST_HEAD(&process->usage[gpu].queues);
-		if (nodes[gpu].gpu_id)
+		if (nodes[gpu].id)
 			add_usage_files(process, dir, gpu);
 	}
 	if (!process->tree.err)
@@ -175,7 +187,8 @@ static int add_queue(struct kfd_process *process, struct simgpu_client *client)
 	int err;
 
 	kfd_ioctl_create_queue(NULL, process,
-			       &(struct kfd_ioctl_create_queue_args){ .gpu_id = node->gpu_id });
+			       &(struct kfd_ioctl_create_queue_args){ .gpu_id = node->id });
+	pqm_create_queue(&process->pqm, node);
 	queue = kzalloc(sizeof(*queue), GFP_KERNEL);
 	if (!queue)
 		return -ENOMEM;
@@ -190,7 +203,7 @@ static int add_queue(struct kfd_process *process, struct simgpu_client *client)
 	simgpu_tree_init(&queue->tree);
 	dir = simgpu_tree_dir(&queue->tree, process->queues_dir, "%d", queue->id);
 	/* KFD ends none of these with a newline. */
-	simgpu_tree_text(&queue->tree, dir, "gpuid", "%u", node->gpu_id);
+	simgpu_tree_text(&queue->tree, dir, "gpuid", "%u", node->id);
 	simgpu_tree_text(&queue->tree, dir, "type", "0");
 	simgpu_tree_text(&queue->tree, dir, "size", "%u", SZ_1M);
 	err = queue->tree.err;
@@ -238,12 +251,14 @@ void simgpu_kfd_remove_client(struct simgpu_client *client)
 		return;
 
 	mutex_lock(&kfd_lock);
+	pqm_destroy_queue(&queue->process->pqm, queue->id);
 	spin_lock(&usage_lock);
 	list_del(&queue->link);
 	spin_unlock(&usage_lock);
 	simgpu_tree_remove(&queue->tree);
 	ida_free(&queue->process->queue_ids, queue->id);
-	process_free_if_unused(queue->process);
+	if (!kfd_keeps_processes)
+		process_free_if_unused(queue->process);
 	mutex_unlock(&kfd_lock);
 	kfree(queue);
 }
@@ -269,7 +284,7 @@ static int add_node(struct simgpu_card *card, struct kfd_node *node)
 		simgpu_tree_remove(&node->tree);
 		return err;
 	}
-	node->gpu_id = gpu_id;
+	node->id = gpu_id;
 	card->kfd_node = node;
 	return 0;
 }
@@ -283,7 +298,7 @@ int simgpu_kfd_add_card(struct simgpu_card *card)
 
 	mutex_lock(&kfd_lock);
 	for (int gpu = 0; gpu < MAX_GPUS; gpu++) {
-		if (!nodes[gpu].gpu_id) {
+		if (!nodes[gpu].id) {
 			err = add_node(card, &nodes[gpu]);
 			break;
 		}
@@ -299,7 +314,7 @@ void simgpu_kfd_remove_card(struct simgpu_card *card)
 
 	mutex_lock(&kfd_lock);
 	simgpu_tree_remove(&card->kfd_node->tree);
-	card->kfd_node->gpu_id = 0;
+	card->kfd_node->id = 0;
 	card->kfd_node = NULL;
 	mutex_unlock(&kfd_lock);
 }
@@ -338,8 +353,12 @@ int simgpu_kfd_init(void)
 
 void simgpu_kfd_exit(void)
 {
+	struct kfd_process *process, *next;
+
 	if (!kfd_device)
 		return;
+	list_for_each_entry_safe(process, next, &processes, link)
+		process_free_if_unused(process);
 	simgpu_tree_remove(&kfd_tree);
 	device_unregister(kfd_device);
 	class_unregister(&kfd_class);

@@ -192,13 +192,16 @@ static uint64_t began_ns(const struct job_card *card, uint32_t pid, const struct
 {
 	const struct pid_view *pids = &card->source->env->view->pids;
 	const struct kfd_card *state = card->state;
+	const struct sharer *before = find_sharer(&state->previous, pid);
 	struct process_identity identity;
 	uint64_t start_ns;
 
+	if (before && !before->has_left)
+		return 0;
 	if (user)
 		return user->since_ns;
-	if (find_sharer(&state->previous, pid) || !card_is_live(&card->card) ||
-	    !pid_view_is_host(pids) || procfs_identify("", pid, &identity))
+	if (before || !card_is_live(&card->card) || !pid_view_is_host(pids) ||
+	    procfs_identify("", pid, &identity))
 		return 0;
 	start_ns = identity.start_ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 	return sub_u64(monotonic_ns(), sub_u64(clock_ns(CLOCK_BOOTTIME), start_ns));
@@ -210,7 +213,9 @@ static double presence_of(const struct job_card *card, const struct sharer *shar
 	const struct kfd_user *user = find_user(card, sharer->pid);
 	const struct kfd_card *state = card->state;
 	uint64_t from_ns = max_u64(began_ns(card, sharer->pid, user), state->begin_ns);
-	uint64_t to_ns = user ? user->ended_ns : 0;
+	const struct kfd_files *files = find_files(state, sharer->pid);
+	/* The probes do not count the queues that are older than they are. */
+	uint64_t to_ns = user && !(files && files->queues) ? user->queues_ended_ns : 0;
 
 	if (state->end_ns == state->begin_ns)
 		return 1;

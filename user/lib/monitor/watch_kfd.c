@@ -35,8 +35,9 @@ static int update_card(const struct watch_kfd *kfd, const struct job_source *sou
 	vec_for_each(user, &kfd->users.entries) {
 		struct usage_row *row;
 
-		if (user !=
-		    kfd_users_find(&kfd->users, user->process.pid, &card->topology, kfd->since_ns))
+		if ((user->queues_ended_ns && user->queues_ended_ns <= kfd->since_ns) ||
+		    user != kfd_users_find(&kfd->users, user->process.pid, &card->topology,
+					   kfd->since_ns))
 			continue;
 		row = kfd_user_add_row(user, ROW_TOTALS, source, &rows);
 		if (!row)
@@ -66,10 +67,10 @@ int watch_kfd_update(struct watch_kfd *kfd, const struct job_source *sched,
 	return err;
 }
 
-static bool is_living_user(const struct kfd_users *users, uint32_t pid)
+static bool has_seen_queues(const struct kfd_users *users, uint32_t pid)
 {
 	vec_for_each(user, &users->entries)
-		if (user->process.pid == pid && !user->ended_ns)
+		if (user->process.pid == pid && !user->queues_ended_ns)
 			return true;
 	return false;
 }
@@ -81,7 +82,7 @@ static bool knows_all_queues(const struct kfd_users *users)
 	bool knows_all = !pid_list_read(&pids, "", KFD_PROC_DIR);
 
 	vec_for_each(pid, &pids)
-		knows_all &= is_living_user(users, *pid) || !kfd_process_has_queues(*pid);
+		knows_all &= has_seen_queues(users, *pid) || !kfd_process_has_queues(*pid);
 	vec_free(&pids);
 	return knows_all;
 }

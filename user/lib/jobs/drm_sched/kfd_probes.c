@@ -22,9 +22,12 @@ static const struct {
 	const char *function;
 } hooks[KFD_PROBE_COUNT] = {
 	{ "drmscope_kfd_end", "kfd_process_dequeue_from_all_devices" },
+	{ "drmscope_kfd_del", "pqm_destroy_queue" },
 	{ "drmscope_kfd_on", "kfd_process_restore_queues" },
 	{ "drmscope_kfd_off", "kfd_process_evict_queues" },
 	{ "drmscope_kfd_new", "kfd_ioctl_create_queue" },
+	/* That one is static, so link-time optimisation may rename it. This one needs BTF. */
+	{ "drmscope_kfd_pqm", "pqm_create_queue" },
 };
 
 /* Each load of amdgpu makes this directory anew, with another number. 0 if there is none. */
@@ -72,19 +75,35 @@ static size_t count_cards(void)
 	return count;
 }
 
+static bool is_open(const struct kfd_probes *probes, enum object link)
+{
+	return probes->fds[link - LINK_KFD_END] >= 0;
+}
+
+static bool are_enough(const struct kfd_probes *probes)
+{
+	return (is_open(probes, LINK_KFD_QUEUE) || is_open(probes, LINK_KFD_CREATE)) &&
+	       (is_open(probes, LINK_KFD_END) || is_open(probes, LINK_KFD_DESTROY)) &&
+	       is_open(probes, LINK_KFD_EVICT) && is_open(probes, LINK_KFD_RESTORE);
+}
+
 void kfd_probes_open(struct kfd_probes *probes, const struct log *log)
 {
 	probes->kfd_inode = kfd_inode();
 	probes->user_slots =
 		probes->kfd_inode && count_cards() > FEW_CARDS ? MAX_KFD_USERS : FEW_SLOTS;
 	for (size_t i = 0; i < KFD_PROBE_COUNT; i++) {
-		probes->fds[i] = probes->kfd_inode ? open_kprobe(hooks[i].function) : -1;
-		if (!probes->kfd_inode || probes->fds[i] >= 0)
+		probes->fds[i] = -1;
+		if (!probes->kfd_inode ||
+		    (LINK_KFD_END + i == LINK_KFD_CREATE && is_open(probes, LINK_KFD_QUEUE)))
 			continue;
-		log_message(log, DRMSCOPE_LOG_DEBUG, "probing %s: %s", hooks[i].function,
-			    strerror(-probes->fds[i]));
-		probes->kfd_inode = 0;
+		probes->fds[i] = open_kprobe(hooks[i].function);
+		if (probes->fds[i] < 0)
+			log_message(log, DRMSCOPE_LOG_DEBUG, "probing %s: %s", hooks[i].function,
+				    strerror(-probes->fds[i]));
 	}
+	if (!are_enough(probes))
+		probes->kfd_inode = 0;
 }
 
 void kfd_probes_close(struct kfd_probes *probes)
@@ -93,13 +112,16 @@ void kfd_probes_close(struct kfd_probes *probes)
 		close_fd(&probes->fds[i]);
 }
 
-void kfd_probes_choose(const struct kfd_probes *probes, struct bpf_object *object)
+void kfd_probes_choose(struct kfd_probes *probes, struct bpf_object *object, bool typed)
 {
+	if (!typed && is_open(probes, LINK_KFD_CREATE))
+		probes->kfd_inode = 0;
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "kfd_users"),
 				 probes->user_slots);
 	for (size_t i = 0; i < KFD_PROBE_COUNT && probes->kfd_inode; i++)
 		bpf_program__set_autoload(
-			bpf_object__find_program_by_name(object, hooks[i].program), true);
+			bpf_object__find_program_by_name(object, hooks[i].program),
+			probes->fds[i] >= 0);
 }
 
 int kfd_probes_link(const struct kfd_probes *probes, struct bpf_object *object,
@@ -108,9 +130,12 @@ int kfd_probes_link(const struct kfd_probes *probes, struct bpf_object *object,
 	for (size_t i = 0; i < KFD_PROBE_COUNT && probes->kfd_inode; i++) {
 		const struct bpf_program *program =
 			bpf_object__find_program_by_name(object, hooks[i].program);
-		int fd = bpf_link_create(bpf_program__fd(program), probes->fds[i], BPF_PERF_EVENT,
-					 NULL);
+		int fd;
 
+		if (probes->fds[i] < 0)
+			continue;
+		fd = bpf_link_create(bpf_program__fd(program), probes->fds[i], BPF_PERF_EVENT,
+				     NULL);
 		if (fd < 0)
 			return fd;
 		objects->fds[LINK_KFD_END + i] = fd;

@@ -49,9 +49,17 @@ int kfd_users_read(struct kfd_users *users, const struct drm_sched *sched)
 		}
 		user->since_ns += offset_ns;
 		user->evicted_since_ns += offset_ns;
+		user->queues_ended_ns += user->queues_ended_ns ? offset_ns : 0;
 		user->ended_ns += user->ended_ns ? offset_ns : 0;
 	}
 	return 0;
+}
+
+static bool is_preferred(const struct kfd_user *user, const struct kfd_user *other)
+{
+	if (user->queues_ended_ns == other->queues_ended_ns)
+		return user->since_ns < other->since_ns;
+	return (user->queues_ended_ns ?: UINT64_MAX) > (other->queues_ended_ns ?: UINT64_MAX);
 }
 
 const struct kfd_user *kfd_users_find(const struct kfd_users *users, uint32_t pid,
@@ -61,8 +69,7 @@ const struct kfd_user *kfd_users_find(const struct kfd_users *users, uint32_t pi
 
 	vec_for_each(user, &users->entries)
 		if (user->process.pid == pid && (!user->ended_ns || user->ended_ns > since_ns) &&
-		    topology_place(topology, user->gpu_id) &&
-		    (!found || user->since_ns < found->since_ns))
+		    topology_place(topology, user->gpu_id) && (!found || is_preferred(user, found)))
 			found = user;
 	return found;
 }

@@ -20,7 +20,8 @@ int kfd_users_read(struct kfd_users *users, const struct drm_sched *sched);
 
 /*
  * The entry of the host's @pid that may be on the card with @topology, and had not ended before
- * @since_ns. Of the entries for several partitions it gives the oldest. NULL if there is none.
+ * @since_ns. Of the entries for several partitions it gives the one that had queues last, or
+ * else the oldest. NULL if there is none.
  */
 const struct kfd_user *kfd_users_find(const struct kfd_users *users, uint32_t pid,
 				      const struct topology *topology, uint64_t since_ns);

@@ -38,9 +38,11 @@ const char *const object_names[OBJECT_COUNT] = {
 	[LINK_KILL] = "link_kill",
 	[MAP_KFD_USERS] = "kfd_users",
 	[LINK_KFD_END] = "link_kfd_end",
+	[LINK_KFD_DESTROY] = "link_kfd_destroy",
 	[LINK_KFD_RESTORE] = "link_kfd_restore",
 	[LINK_KFD_EVICT] = "link_kfd_evict",
 	[LINK_KFD_QUEUE] = "link_kfd_queue",
+	[LINK_KFD_CREATE] = "link_kfd_create",
 	[LINK_I915_END] = "link_i915_end",
 	[LINK_I915_UPDATE] = "link_i915_update",
 	[LINK_I915_TOTAL] = "link_i915_total",
@@ -151,7 +153,7 @@ static int choose_programs(struct load *load)
 		else
 			bpf_program__set_autoload(s->progs.drmscope_kill, true);
 	}
-	kfd_probes_choose(&load->kfd, s->obj);
+	kfd_probes_choose(&load->kfd, s->obj, typed);
 	load->intel_drivers = intel_hooks_choose(load->intel_drivers, s->obj, load->log);
 	if (!load->tracepoints && !load->intel_drivers)
 		return -ESRCH;

@@ -29,9 +29,11 @@ enum object {
 	LINK_DONE,
 	LINK_KILL, /* from here on they are optional */
 	LINK_KFD_END,
+	LINK_KFD_DESTROY,
 	LINK_KFD_RESTORE,
 	LINK_KFD_EVICT,
 	LINK_KFD_QUEUE,
+	LINK_KFD_CREATE, /* instead of the previous one */
 	LINK_I915_END,
 	LINK_I915_UPDATE,
 	LINK_I915_TOTAL,
