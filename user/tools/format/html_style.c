@@ -42,7 +42,8 @@ const char html_style[] =
 	"font-weight:600}\n"
 	".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(110px,1fr));"
 	"gap:6px 16px}\n"
-	".tiles data{font-size:23px;font-weight:600}\n"
+	".tiles div{display:grid;align-content:space-between}\n"
+	".tiles data{font-size:21px;font-weight:600;white-space:nowrap}\n"
 
 	".wide{overflow-x:auto}\n"
 	"table{width:100%;border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
