@@ -179,8 +179,8 @@ const char *documented_query(int index)
 	static char manual[65536];
 	const char *query = manual;
 
-	if (!*manual && read_text_file(manual, sizeof(manual), "docs/servers.md"))
-		give_up("docs/servers.md cannot be read");
+	if (!*manual)
+		copy_text(manual, sizeof(manual), must("cat docs/howto-fleet.md docs/servers.md"));
 	for (; query && index >= 0; index--)
 		if ((query = strstr(query, fence)))
 			query += strlen(fence);

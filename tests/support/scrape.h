@@ -43,7 +43,7 @@ int start_prometheus(int target, const char *interval);
 json_object *promql(int port, const char *query, time_t when);
 /* The sum of that result's values; NaN if it has none. */
 double promql_sum(int port, const char *query, time_t when);
-/* The queries of docs/servers.md, counting from 0; NULL past the last. */
+/* The queries of docs/howto-fleet.md and then docs/servers.md, from 0; NULL past the last. */
 const char *documented_query(int index);
 
 #endif
