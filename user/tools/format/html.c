@@ -30,9 +30,17 @@ static void put_waits(FILE *out, const struct measure_result *result)
 }
 
 static const result_writer sections[] = {
-	html_write_headlines, html_write_checks,     html_write_changes, html_write_phases,
-	html_write_timeline,  html_write_histograms, put_waits,		 html_write_processes,
-	html_write_kernels,   html_write_figures,    html_write_runs,
+	html_write_headlines,
+	html_write_checks,
+	html_write_changes,
+	html_write_phases,
+	put_waits,
+	html_write_timeline,
+	html_write_histograms,
+	html_write_processes,
+	html_write_kernels,
+	html_write_figures,
+	html_write_runs,
 };
 
 /* The quotes show where an argument begins and ends. */
