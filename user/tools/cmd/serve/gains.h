@@ -21,12 +21,13 @@ struct gain {
 	enum drmscope_scope scope;
 	uint64_t now_ns;
 	total_list counters; /* the growth of each counter that the tenant has; never negative */
-	const total_list *card_sums; /* of all gains on the card since the baseline, and of that */
-	bool is_new;		     /* this instance was not known before */
-	bool has_ended;		     /* the process has exited, or the cgroup has been removed */
-	bool is_other;	  /* the sum of the tenants that the kernel's table has evicted */
-	bool is_in_maps;  /* its totals are the BPF programs', and not those of this process */
-	bool is_baseline; /* `counting_since` is new, so @counters are whole totals so far */
+	bool is_new;	     /* this instance was not known before */
+	bool has_ended;	     /* the process has exited, or the cgroup has been removed */
+	bool is_other;	     /* the sum of the tenants that the kernel's table has evicted */
+	bool is_in_maps;     /* its totals are the BPF programs', and not those of this process */
+	bool is_baseline;    /* `counting_since` is new, so @counters are whole totals so far */
+	/* What has been passed on for all of the card's tenants, including their baselines. */
+	const total_list *card_sums;
 };
 
 /* The state for one scope. A zeroed one has seen no report. */
