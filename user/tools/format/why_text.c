@@ -103,7 +103,7 @@ static struct words owner_words(const struct owner *owner, bool with_user)
 
 const char *why_owner_text(char text[WHY_TEXT_BYTES], const struct owner *owner)
 {
-	copy_text(text, WHY_TEXT_BYTES, owner_words(owner, false).text);
+	snprintf(text, WHY_TEXT_BYTES, "%s", owner_words(owner, false).text);
 	return text;
 }
 
