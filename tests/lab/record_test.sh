@@ -236,6 +236,7 @@ a_wait_names_who_was_in_the_way_and_the_worst_come_last()
 a_pid_is_followed_into_a_default_file_and_idle_blocks_come_on_request()
 {
 	said default 'wrote 3 jobs of'
+	grep -E 'pftrace \([1-9][0-9.]*(Ki)?B\)' "$dir/default.err"
 	said default 'followed (pid'
 	same earlier "$(cat "$dir/drmscope.pftrace")"
 	decode default

@@ -33,6 +33,11 @@ static double elapsed_seconds(const struct recorder *recorder)
 	return (monotonic_ns() - recorder->started_ns) / 1e9;
 }
 
+static const char *size_text(char buffer[FORMAT_BYTES], const struct writer_status *file)
+{
+	return format_figure(buffer, DRMSCOPE_MEMORY_USED_BYTES, file->bytes);
+}
+
 static void check_write(struct recorder *recorder, int err)
 {
 	if (err == -ECANCELED)
@@ -68,10 +73,10 @@ static struct writer_status wait_for_writer(struct recorder *recorder, struct wr
 
 static void show_status(const struct recorder *recorder)
 {
-	char line[160], files[48];
+	char line[160], files[FORMAT_BYTES], size[FORMAT_BYTES];
 
 	if (recorder->writer)
-		snprintf(files, sizeof(files), "%.1f MB", recorder->file.bytes / 1e6);
+		copy_text(files, sizeof(files), size_text(size, &recorder->file));
 	else
 		snprintf(files, sizeof(files), "%" PRIu64 " file%s", recorder->flight.files,
 			 plural(recorder->flight.files));
@@ -205,6 +210,7 @@ static void finish_file(struct recorder *recorder)
 {
 	struct builder *builder = &recorder->builder;
 	double seconds = elapsed_seconds(recorder);
+	char size[FORMAT_BYTES];
 	struct writer_status file;
 
 	builder->buffer.max_batches = SIZE_MAX;
@@ -215,11 +221,11 @@ static void finish_file(struct recorder *recorder)
 	file = wait_for_writer(recorder, recorder->writer, WRITER_DONE);
 	check_write(recorder, file.err);
 	if (file.name)
-		cli_say("wrote %" PRIu64 " job%s of %.1f s to %s (%.1f MB): %" PRIu64
-			" failed, %" PRIu64 " dropped, %" PRIu64 " event%s lost%s",
+		cli_say("wrote %" PRIu64 " job%s of %.1f s to %s (%s): %" PRIu64 " failed, %" PRIu64
+			" dropped, %" PRIu64 " event%s lost%s",
 			file.jobs, plural(file.jobs), seconds,
 			recorder->options->has_default_path ? file.name : recorder->options->path,
-			file.bytes / 1e6, builder->failed_jobs, builder_dropped_jobs(builder),
+			size_text(size, &file), builder->failed_jobs, builder_dropped_jobs(builder),
 			builder->lost_events, plural(builder->lost_events),
 			file.err ? "; it is truncated" : "");
 }
