@@ -153,6 +153,24 @@ TEST(a_job_from_before_the_counting_gets_the_owner_of_its_queue)
 	time_split_free(&split);
 }
 
+TEST(a_job_of_no_known_queue_does_not_get_the_owner_of_another)
+{
+	struct timed_job holder = job_of(&(struct row){ HOG, 0, 0, 0, 0, 60, 0 }, 0);
+	struct timed_job elsewhere = job_of(&(struct row){ OTHER, 1, 0, 0, 0, 100, 0 }, 0);
+	struct time_split split;
+
+	holder.context = elsewhere.context = 0;
+	holder.owner = (struct owner){ 0 };
+	time_split_init(&split, 0);
+	add(&split, holder);
+	add(&split, elsewhere);
+	add(&split, job_of(&(struct row){ GAME, 0, 0, 0, 60, 100, 0 }, 0));
+	ASSERT_EQ(0, time_split_advance(&split, 100));
+	EXPECT_EQ(60, split.totals.holders.items->ns);
+	EXPECT_EQ(0, split.totals.holders.items->owner.pid);
+	time_split_free(&split);
+}
+
 TEST(only_running_time_is_throttled_and_only_starved_time_is_sampled)
 {
 	const struct throttling throttlings[] = { { { 0, 40 }, 0 },

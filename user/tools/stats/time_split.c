@@ -104,7 +104,7 @@ static void tidy_jobs(struct time_split *split)
 	while (kept-- > 1) {
 		struct timed_job *job = &jobs[kept - 1];
 
-		if (!*job->owner.name && job->context == job[1].context) {
+		if (!*job->owner.name && job->context && job->context == job[1].context) {
 			job->owner = job[1].owner;
 			job->own = job[1].own;
 		}
