@@ -305,6 +305,19 @@ TEST(trouble_is_told_in_words)
 	SHOWS("power_watts +permission_denied: ask root");
 }
 
+TEST(load_that_a_burst_of_jobs_explains_is_not_called_unattributed)
+{
+	const char *exact = "\"busy_accuracy\":\"exact\",\"unattributed_percent\"";
+	struct screen screen =
+		replay(formatted("%s\n%s\n", report_with(125, formatted("%s:11.8", exact)),
+				 report_with(203, formatted("%s:90", exact))));
+
+	SHOWS("line 1 of");
+	LACKS("unattributed|UNATTR");
+	screen_press(&screen, "Right");
+	SHOWS("90.0% unattributed");
+}
+
 TEST(a_wide_character_is_never_cut_in_half)
 {
 	const char *name = "漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字";

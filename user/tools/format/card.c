@@ -10,6 +10,8 @@
 #define STUCK_NS	     (2 * NS_PER_SEC)
 #define OLD_SENSORS_NS	     (2 * NS_PER_SEC)
 #define DRIVER_NOISE_PERCENT 5
+/* We take the driver's load figure to be an average over about this long. */
+#define DRIVER_WINDOW_NS (250 * NS_PER_MS)
 
 /* `first` and `count` select members of a family. */
 static const struct sensor {
@@ -43,9 +45,29 @@ const char *card_name(const struct drmscope_record *device)
 	return text_or(device, DRMSCOPE_NAME, text_or(device, DRMSCOPE_DRIVER, ""));
 }
 
-double card_unattributed_percent(const struct drmscope_record *device)
+/*
+ * How far the driver's short average may exceed an exact figure for the whole interval, because of
+ * the jobs alone. They may all have run within its window, which may also begin before the
+ * interval.
+ */
+static double burst_excess_percent(const struct drmscope_record *device, double interval_ns)
+{
+	if (!streq(text_or(device, DRMSCOPE_BUSY_ACCURACY, ""), "exact"))
+		return 0;
+	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
+		if (interval_ns < 2 * DRIVER_WINDOW_NS &&
+		    number_or(process, DRMSCOPE_IDLE_NS, INFINITY) < NS_PER_SEC)
+			return 100;
+	return number_or_zero(device, DRMSCOPE_BUSY_PERCENT) *
+	       fmax(interval_ns / DRIVER_WINDOW_NS - 1, 0);
+}
+
+double card_unattributed_percent(const struct drmscope_record *report,
+				 const struct drmscope_record *device)
 {
 	double percent = number_or_zero(device, DRMSCOPE_UNATTRIBUTED_PERCENT);
+	double interval_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS);
+	double least = DRIVER_NOISE_PERCENT + burst_excess_percent(device, interval_ns);
 
 	/* No job explains ROCm's load, but its processes have been given all of it. */
 	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS)
@@ -54,7 +76,7 @@ double card_unattributed_percent(const struct drmscope_record *device)
 		    !is_true(process, DRMSCOPE_EXITED) &&
 		    streq(text_or(process, DRMSCOPE_BUSY_ACCURACY, ""), "estimated"))
 			return 0;
-	return percent >= DRIVER_NOISE_PERCENT ? percent : 0;
+	return percent >= least ? percent : 0;
 }
 
 bool ring_is_stuck(const struct drmscope_record *ring)
@@ -123,7 +145,8 @@ static bool describe_xids(const struct drmscope_record *device, char *text)
 	return count;
 }
 
-bool card_alert(const struct drmscope_record *device, enum alert alert, char text[ALERT_BYTES])
+bool card_alert(const struct drmscope_record *report, const struct drmscope_record *device,
+		enum alert alert, char text[ALERT_BYTES])
 {
 	/* These apply once a figure reaches `least`. */
 	static const struct {
@@ -163,7 +186,7 @@ bool card_alert(const struct drmscope_record *device, enum alert alert, char tex
 		return is_true(device, DRMSCOPE_BYPASSES_SCHEDULER) &&
 		       sprintf(text, "some work bypasses the scheduler");
 	default:
-		if (alert == ALERT_UNATTRIBUTED && !card_unattributed_percent(device))
+		if (alert == ALERT_UNATTRIBUTED && !card_unattributed_percent(report, device))
 			return false;
 		return number_or_zero(device, figures[alert].metric) >= figures[alert].least &&
 		       sprintf(text, "%s %s", format_metric(buffer, device, figures[alert].metric),

@@ -36,7 +36,8 @@ bool device_is_suspended(const struct drmscope_record *device);
 /* The product's name, or else the driver's. */
 const char *card_name(const struct drmscope_record *device);
 /* The load that no job explains, or 0 if that is within the noise of the driver's figure. */
-double card_unattributed_percent(const struct drmscope_record *device);
+double card_unattributed_percent(const struct drmscope_record *report,
+				 const struct drmscope_record *device);
 bool ring_is_stuck(const struct drmscope_record *ring);
 /* The metric of the memory in use: GTT for an integrated GPU that has no memory of its own. */
 enum drmscope_metric card_memory_metric(const struct drmscope_record *device);
@@ -44,7 +45,8 @@ enum drmscope_metric card_memory_metric(const struct drmscope_record *device);
 double card_limit(const struct drmscope_record *device, enum drmscope_metric metric);
 
 /* Returns whether @alert applies to the card, and if so describes it in @text. */
-bool card_alert(const struct drmscope_record *device, enum alert alert, char text[ALERT_BYTES]);
+bool card_alert(const struct drmscope_record *report, const struct drmscope_record *device,
+		enum alert alert, char text[ALERT_BYTES]);
 /* Lists the clocks, fans and other lesser sensors, the most useful first. Returns their number. */
 size_t card_sensors(const struct drmscope_record *device, struct sensor_text list[MAX_SENSORS]);
 

@@ -12,6 +12,7 @@
 struct note {
 	FILE *out;
 	const struct table *table;
+	const struct drmscope_record *report;
 	const char *device;
 	const char *topic;
 	size_t column; /* 0 until the first item */
@@ -81,7 +82,7 @@ static void add_alerts(struct note *note, const struct drmscope_record *device)
 	char text[ALERT_BYTES];
 
 	for (enum alert alert = 0; alert < ALERT_COUNT; alert++)
-		if (alert != ALERT_LOST && card_alert(device, alert, text))
+		if (alert != ALERT_LOST && card_alert(note->report, device, alert, text))
 			note_add(note, "%s", text);
 }
 
@@ -120,6 +121,7 @@ void notes_write(FILE *out, struct table *table, const struct drmscope_record *r
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
 		struct note note = { .out = out,
 				     .table = table,
+				     .report = report,
 				     .device = text_or(device, DRMSCOPE_ID, "") };
 
 		for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {

@@ -22,7 +22,7 @@ static void put_stuck_cards(struct pen *pen, const struct model *model)
 	int stuck = 0;
 
 	vec_for_each(card, &model->cards)
-		stuck += card_alert(card->record, ALERT_STUCK, text);
+		stuck += card_alert(model->report, card->record, ALERT_STUCK, text);
 	if (stuck && model->cards.count > 2) {
 		pen_take(pen, 2);
 		pen_printf(pen, STYLE_ALARM, " %d STUCK ", stuck);

@@ -63,7 +63,7 @@ static bool has_alert(const struct model *model, const struct drmscope_record *d
 		      enum alert alert, char *text)
 {
 	return (alert != ALERT_LOST || model->number - model->loss_number < LINGER_REPORTS) &&
-	       card_alert(device, alert, text);
+	       card_alert(model->report, device, alert, text);
 }
 
 void put_alerts(struct pen *pen, const struct model *model, const struct drmscope_record *device)
@@ -127,7 +127,7 @@ static void put_cell(struct pen *pen, const struct model *model, int index, int 
 		put_gauge(pen,
 			  device_is_suspended(device) ? NAN :
 							figure_of(device, DRMSCOPE_BUSY_PERCENT),
-			  card_unattributed_percent(device));
+			  card_unattributed_percent(model->report, device));
 	else if (column == CARD_HISTORY)
 		put_plot(pen, model_plot(model, device, DRMSCOPE_BUSY_PERCENT, 100), STYLE_GREEN,
 			 1);

@@ -41,8 +41,8 @@ static void put_reason(struct pen *pen, const struct drmscope_value *value)
 	pen_printf(pen, STYLE_DIM, ABSENT " %s", word ? word : "no sensor");
 }
 
-static void put_meter(struct pen *pen, const struct drmscope_record *device,
-		      const struct meter *meter, double limit)
+static void put_meter(struct pen *pen, const struct model *model,
+		      const struct drmscope_record *device, const struct meter *meter, double limit)
 {
 	bool roomy = pen_room(pen) >= 28, is_busy = meter->metric == DRMSCOPE_BUSY_PERCENT;
 	double figure = figure_of(device, meter->metric);
@@ -64,7 +64,7 @@ static void put_meter(struct pen *pen, const struct drmscope_record *device,
 	pen_take_right(pen, 1);
 	if (pen_room(pen) >= MIN_GAUGE)
 		put_gauge(pen, 100 * figure / limit,
-			  is_busy ? card_unattributed_percent(device) : 0);
+			  is_busy ? card_unattributed_percent(model->report, device) : 0);
 }
 
 static void draw_meter(const struct model *model, const struct canvas *canvas, struct area area,
@@ -77,7 +77,7 @@ static void draw_meter(const struct model *model, const struct canvas *canvas, s
 
 	if (isnan(plot.ceiling) && meter->metric == DRMSCOPE_TEMPERATURE_CELSIUS)
 		plot.ceiling = USUAL_CRITICAL_CELSIUS;
-	put_meter(&pen, device, meter, plot.ceiling);
+	put_meter(&pen, model, device, meter, plot.ceiling);
 	plot_raise_ceiling(&plot, area.width);
 	pen = canvas_pen(canvas, area, area.height - 1);
 	put_plot(&pen, plot, meter->style, area.height);

@@ -158,10 +158,9 @@ static void put_row(struct pen *line, const struct tenant_table *table, int inde
 }
 
 /* Load that no job explains gets a row too, so that the table accounts for all of it. */
-static void put_unattributed(struct pen *line, const struct card *card, const int *widths)
+static void put_unattributed(struct pen *line, const struct card *card, double percent,
+			     const int *widths)
 {
-	double percent = card_unattributed_percent(card->record);
-
 	line->style = STYLE_MAGENTA;
 	for (int field = 0; field < FIELD_COUNT; field++) {
 		struct pen pen = column_pen(line, widths[field]);
@@ -181,13 +180,14 @@ static void draw_unattributed(const struct view *view, const struct canvas *canv
 			      struct area area, const int *widths)
 {
 	vec_for_each(card, &view->model.cards) {
+		double percent = card_unattributed_percent(view->model.report, card->record);
 		struct pen line;
 
-		if (!card_unattributed_percent(card->record) || *view->table.filter ||
+		if (!percent || *view->table.filter ||
 		    (view->table.one_card && card != view_card(view)))
 			continue;
 		line = canvas_pen(canvas, area_take(&area, 1), 0);
-		put_unattributed(&line, card, widths);
+		put_unattributed(&line, card, percent, widths);
 	}
 }
 
