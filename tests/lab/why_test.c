@@ -2,6 +2,7 @@
 /* `why`, on loads that are built to cause each finding, against the simulated card's own times. */
 #include "support/harness.h"
 
+#include "support/screen.h"
 #include "support/why.h"
 
 #define EVICT	     "/sys/module/simgpu/parameters/kfd_evict"
@@ -192,6 +193,30 @@ TEST_F(lab, a_driver_that_does_not_show_who_waits_gets_a_reason)
 		EXPECT_STREQ("no_such_reading",
 			     text_at(seen.why, "/unavailable/behind_others_ns/reason"));
 	}
+}
+
+TEST_F(lab, on_xe_long_running_compute_is_running_time_and_a_neighbour_is_allowed_for)
+{
+	struct outcome seen;
+	struct screen screen;
+
+	unlink(READY);
+	lab_reset("driver=xe");
+	seen = explain("-- gpuload --bypass --job 50ms --count 40");
+	EXPECT_STREQ("estimated", text_at(seen.why, "/accuracy"));
+	EXPECT_GT(0.15e9, fabs(2e9 - number_at(seen.why, "/running_ns")));
+
+	start("exec " FOREVER "--name hog --job 30ms");
+	seen = explain("-- gpuload --job 5ms --count 100");
+	EXPECT_STREQ("upper_bound", text_at(seen.why, "/accuracy"));
+	EXPECT_CONTAINS(seen.text, "spent at most ");
+	EXPECT_CONTAINS(seen.text, "unless it took turns with another process");
+
+	start("exec " FOREVER "--name trainer --bypass --card 1 --job 50ms");
+	screen = screen_open(80, 24, "drmscope top -d 1");
+	ASSERT_TRUE(screen_shows(&screen, "trainer"));
+	screen_press(&screen, "Enter");
+	EXPECT_TRUE(screen_shows(&screen, "Some of its work has no times of single jobs"));
 }
 
 TEST_HARNESS_MAIN

@@ -41,6 +41,13 @@ TEST(a_second_card_that_is_only_open_leaves_the_exact_split_alone)
 	EXPECT_NE(DRMSCOPE_VALID, report.parts[PART_BLOCKED].reason);
 }
 
+TEST(a_job_that_has_not_ended_also_keeps_the_exact_split)
+{
+	struct why_report report = { .parts[PART_BEHIND] = why_known(10 * SECOND) };
+
+	EXPECT_FALSE(estimate(&report, "\"busy_percent\":50", "\"busy_percent\":0"));
+}
+
 TEST(beside_a_busy_neighbour_the_rest_is_not_called_starved)
 {
 	struct why_report report = { 0 };

@@ -79,6 +79,14 @@ double card_unattributed_percent(const struct drmscope_record *report,
 	return percent >= least ? percent : 0;
 }
 
+bool busy_is_from_counters(const struct drmscope_record *process)
+{
+	const struct drmscope_value *busy = valid_value(process, DRMSCOPE_BUSY_PERCENT);
+	const struct drmscope_value *jobs = valid_value(process, DRMSCOPE_JOBS);
+
+	return busy && !(jobs && streq(busy->source ?: "", jobs->source ?: ""));
+}
+
 bool ring_is_stuck(const struct drmscope_record *ring)
 {
 	return u64_or(ring, DRMSCOPE_RUNNING_FOR_NS, 0) >= STUCK_NS;

@@ -38,6 +38,8 @@ const char *card_name(const struct drmscope_record *device);
 /* The load that no job explains, or 0 if that is within the noise of the driver's figure. */
 double card_unattributed_percent(const struct drmscope_record *report,
 				 const struct drmscope_record *device);
+/* Whether a process's busy share comes from the driver's counters, and not from its jobs. */
+bool busy_is_from_counters(const struct drmscope_record *process);
 bool ring_is_stuck(const struct drmscope_record *ring);
 /* The metric of the memory in use: GTT for an integrated GPU that has no memory of its own. */
 enum drmscope_metric card_memory_metric(const struct drmscope_record *device);

@@ -167,6 +167,13 @@ static struct words blocked_words(const struct why_report *report)
 			producer_words(&producers->items->owner, report->names_users).text);
 }
 
+static const char *qualifier(const struct why_report *report, enum part part)
+{
+	if (streq(report->accuracy, "estimated"))
+		return "about ";
+	return part == PART_RUNNING && streq(report->accuracy, "upper_bound") ? "at most " : "";
+}
+
 const char *why_finding_text(char text[WHY_TEXT_BYTES], const struct why_report *report)
 {
 	enum part part =
@@ -190,7 +197,10 @@ const char *why_finding_text(char text[WHY_TEXT_BYTES], const struct why_report 
 			       percent(report->throttled.ns, ns));
 		break;
 	case FINDING_GPU_BOUND:
-		how = words_of("running on the GPU, so its own jobs set its pace");
+		how = words_of("running on the GPU, so its own jobs set its pace%s",
+			       streq(report->accuracy, "upper_bound") ?
+				       ", unless it took turns with another process" :
+				       "");
 		break;
 	default:
 		how = words_of("running on the GPU; what held it up in the rest cannot be told");
@@ -200,8 +210,8 @@ const char *why_finding_text(char text[WHY_TEXT_BYTES], const struct why_report 
 			 subject.text);
 	else
 		snprintf(text, WHY_TEXT_BYTES, "%.128s spent %s%.0f %% of %.20s %s.", subject.text,
-			 streq(report->accuracy, "estimated") ? "about " : "",
-			 percent(ns, report->wall_ns), duration(report->wall_ns).text, how.text);
+			 qualifier(report, part), percent(ns, report->wall_ns),
+			 duration(report->wall_ns).text, how.text);
 	return text;
 }
 

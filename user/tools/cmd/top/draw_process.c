@@ -4,6 +4,8 @@
 
 #define LABEL_WIDTH 10
 #define GAP	    2
+/* By how much the busy share must exceed the running time before the page says so. */
+#define UNSEEN_PERCENT 20
 
 static const struct {
 	unsigned int style;
@@ -98,6 +100,15 @@ static void write_list(struct page_writer *page, const char *title,
 	}
 }
 
+/* On xe, a process's busy share includes its long-running compute, which has no single jobs. */
+static bool has_unseen_work(const struct tenant *tenant, const struct why_report *latest)
+{
+	return tenant && tenant->record && busy_is_from_counters(tenant->record) &&
+	       latest->wall_ns &&
+	       tenant->figures[FIELD_BUSY] >
+		       100.0 * latest->parts[PART_RUNNING].ns / latest->wall_ns + UNSEEN_PERCENT;
+}
+
 void draw_process(const struct view *view, const struct canvas *canvas, struct area area)
 {
 	const struct process_details *details = &view->model.details;
@@ -122,7 +133,10 @@ void draw_process(const struct view *view, const struct canvas *canvas, struct a
 			 view->paused ? "Press p to go on." : "Following its jobs...");
 		return;
 	}
-	page_wrap(&page, &pen, 0, details->finding);
+	page_wrap(&page, &pen, 0,
+		  has_unseen_work(table_inspected(view), &details->latest) ?
+			  "Some of its work has no times of single jobs, and shows as starved." :
+			  details->finding);
 	page.line = max_int(page.line, finding_line + 1);
 	write_split(&page, &details->latest);
 	write_split(&page, &details->report);

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/why/untraced.h"
 
+#include "base/clock.h"
 #include "common/values.h"
+#include "format/card.h"
+
+/* The first and the last snapshot reach a little beyond the measurement. */
+#define SNAPSHOT_MARGIN_NS (100 * NS_PER_MS)
 
 /* The processes of a program are usually evicted together, so the highest total stands for all. */
 static void add_evictions(struct untraced *untraced, const struct drmscope_record *process)
@@ -12,6 +17,26 @@ static void add_evictions(struct untraced *untraced, const struct drmscope_recor
 	raise_u64(&untraced->evicted_ns, u64_or(process, DRMSCOPE_EVICTED_NS, 0));
 	if (!untraced->snapshots)
 		untraced->evicted_before_ns = untraced->evicted_ns;
+}
+
+/*
+ * The busy share of the program's busiest process on a card that shows jobs, if it comes from the
+ * driver's counters and not from those jobs; else NAN. xe's long-running compute is only in those.
+ */
+static double counted_percent_on(struct members *members, const struct drmscope_record *device)
+{
+	double percent = NAN;
+
+	for_each_record(process, device, DRMSCOPE_SCOPE_PROCESS) {
+		double busy = number_or_zero(process, DRMSCOPE_BUSY_PERCENT);
+
+		if (busy > 0 && valid_value(device, DRMSCOPE_JOBS) &&
+		    busy_is_from_counters(process) &&
+		    !is_true(process, DRMSCOPE_BYPASSES_SCHEDULER) &&
+		    members_side(members, process) == SIDE_COMMAND)
+			percent = fmax(percent, busy);
+	}
+	return percent;
 }
 
 /* The busy share of the program's untraced work on @device, or NAN if it has none there. */
@@ -40,14 +65,17 @@ static double own_percent_on(struct untraced *untraced, struct members *members,
 void untraced_add(struct untraced *untraced, struct members *members,
 		  const struct drmscope_record *report)
 {
-	double own = 0, throttled = 0, others = 0;
+	double own = 0, counted = 0, throttled = 0, others = 0;
 	double percent_ns = number_or_zero(report, DRMSCOPE_INTERVAL_NS) / 100;
 
 	for_each_record(device, report, DRMSCOPE_SCOPE_DEVICE) {
-		double percent = own_percent_on(untraced, members, device);
+		double by_counters = counted_percent_on(members, device);
+		double percent = fmax(own_percent_on(untraced, members, device), by_counters);
 
 		if (isnan(percent))
 			continue;
+		untraced->has_figure |= !isnan(by_counters);
+		counted = fmax(counted, by_counters);
 		untraced->reports_throttling |= !!valid_value(device, DRMSCOPE_THROTTLED);
 		own = fmax(own, percent);
 		others = fmax(others, number_or_zero(device, DRMSCOPE_BUSY_PERCENT) - percent);
@@ -59,6 +87,7 @@ void untraced_add(struct untraced *untraced, struct members *members,
 	}
 	untraced->snapshots++;
 	untraced->own_ns += own * percent_ns;
+	untraced->counted_ns += counted * percent_ns;
 	untraced->throttled_ns += throttled * percent_ns;
 	untraced->others_ns += others * percent_ns;
 }
@@ -116,10 +145,14 @@ bool untraced_report(const struct untraced *untraced, const struct drmscope_reco
 				    (double)(untraced->evicted_ns - untraced->evicted_before_ns) :
 				    NAN;
 	bool bypasses = had_rocm_queues(totals, &evicted_ns) || untraced->bypasses;
+	const struct why_figure *parts = report->parts;
+	double in_jobs_ns = fmin(untraced->counted_ns, parts[PART_RUNNING].ns + SNAPSHOT_MARGIN_NS);
+	bool has_jobs = report->jobs || parts[PART_RUNNING].ns || parts[PART_BEHIND].ns ||
+			parts[PART_BLOCKED].ns;
 
 	/* Many programs open every card, and then use only one. */
-	if (!bypasses && untraced->own_ns < report->wall_ns / 100.0 &&
-	    (report->jobs || (totals && !untraced->has_card)))
+	if (!bypasses && untraced->own_ns - in_jobs_ns < report->wall_ns / 100.0 &&
+	    (has_jobs || (totals && !untraced->has_card)))
 		return false;
 	report->accuracy = "estimated";
 	report->has_gaps = false;

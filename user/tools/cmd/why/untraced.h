@@ -14,6 +14,7 @@ struct untraced {
 	uint64_t snapshots;
 	uint64_t evicted_ns, evicted_before_ns; /* totals: the latest, and at the first snapshot */
 	double own_ns, others_ns, throttled_ns;
+	double counted_ns; /* the part of own_ns on cards that also show jobs, as xe's do */
 	char throttled_card[RING_ID_BYTES];
 };
 
