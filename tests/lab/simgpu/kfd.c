@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* /sys/class/kfd, which is all that a monitor can see of ROCm's processes. */
+#include <drm/drm_ioctl.h>
 #include <linux/kfd_ioctl.h>
 #include <linux/module.h>
 #include <linux/pci.h>
@@ -271,6 +272,7 @@ static int add_node(struct simgpu_card *card, struct kfd_node *node)
 	int err;
 
 	simgpu_tree_init(&node->tree);
+	node->tree.device = MKDEV(DRM_MAJOR, card->drm.render->index);
 	dir = simgpu_tree_dir(&node->tree, nodes_dir, "%td", node - nodes + 1);
 	simgpu_tree_text(&node->tree, dir, "gpu_id", "%u\n", gpu_id);
 	simgpu_tree_text(&node->tree, dir, "properties",

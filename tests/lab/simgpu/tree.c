@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Directories of read-only sysfs files, made at run time and removed together. */
+#include <linux/device_cgroup.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
@@ -10,6 +11,7 @@ struct entry {
 	char name[24];
 	struct kobject *dir; /* the directory itself, or the one that holds the file */
 	struct kobj_attribute file;
+	dev_t device;
 	char *text;
 	u64 (*read)(void *data);
 	void *data;
@@ -23,10 +25,12 @@ static struct entry *entry_new(struct tree *tree)
 		return NULL;
 
 	entry = kzalloc(sizeof(*entry), GFP_KERNEL);
-	if (entry)
-		list_add(&entry->link, &tree->entries);
-	else
+	if (!entry) {
 		tree->err = -ENOMEM;
+		return NULL;
+	}
+	entry->device = tree->device;
+	list_add(&entry->link, &tree->entries);
 	return entry;
 }
 
@@ -34,6 +38,10 @@ static ssize_t file_show(struct kobject *dir, struct kobj_attribute *file, char 
 {
 	struct entry *entry = container_of(file, struct entry, file);
 
+	if (entry->device &&
+	    devcgroup_check_permission(DEVCG_DEV_CHAR, MAJOR(entry->device), MINOR(entry->device),
+				       DEVCG_ACC_READ | DEVCG_ACC_WRITE))
+		return -EPERM;
 	if (entry->read)
 		return sysfs_emit(buf, "%llu\n", entry->read(entry->data));
 	return sysfs_emit(buf, "%s", entry->text);
@@ -98,6 +106,7 @@ void simgpu_tree_number(struct tree *tree, struct kobject *dir, const char *name
 void simgpu_tree_init(struct tree *tree)
 {
 	INIT_LIST_HEAD(&tree->entries);
+	tree->device = 0;
 	tree->err = 0;
 }
 

@@ -9,6 +9,9 @@
 /* After a failure the calls below do nothing, so a caller checks @err once, at the end. */
 struct tree {
 	struct list_head entries;
+	/* If not 0, a reader's device cgroup must allow reading and writing this character device.
+	 */
+	dev_t device;
 	int err;
 };
 
