@@ -112,13 +112,14 @@ need_kernel()
 	esac
 }
 
-# fetch_drivers NAME SUITE
-fetch_drivers()
+# fetch_modules KERNEL MODULE...: a folder for each of these modules that the kernel has.
+fetch_modules()
 {
-	local suite=$2 release packages driver
+	local suite=bookworm release packages module
 
+	[[ $1 != new ]] || suite=trixie-backports
 	release=$(<"$cache/kernels/$1/release")
-	say "fetching the GPU drivers of kernel $release"
+	say "fetching modules of kernel $release: ${*:2}"
 	debian_update "${suite%-backports}"
 	debian_in "$suite" apt-cache show "linux-image-$release" &>/dev/null ||
 		die "the mirror no longer has kernel $release; remove $cache/kernels/$1"
@@ -126,9 +127,9 @@ fetch_drivers()
 	debian_unpack "$suite" "linux-image-$release" "${packages[@]}"
 	[[ -d lib ]] || ln -s usr/lib lib
 	depmod -b . "$release"
-	for driver in amdgpu i915 xe; do
-		[[ -z $(find lib/modules/ -name "$driver.ko*") ]] ||
-			extract_modules "$release" "$driver" "$driver"
+	for module in "${@:2}"; do
+		[[ -z $(find lib/modules/ -name "$module.ko*") ]] ||
+			extract_modules "$release" "$module" "$module"
 	done
 	rm -rf boot etc lib usr
 }
@@ -137,13 +138,15 @@ fetch_drivers()
 # amdgpu, i915 and xe that the kernel has. Call need_kernel first.
 need_drivers()
 {
-	local suite=bookworm entry
+	drivers=$cache/drivers/$(<"$cache/kernels/$1/release")
+	cache_fill "${drivers#"$cache"/}" fetch_modules "$1" amdgpu i915 xe
+}
 
-	[[ $1 != new ]] || suite=trixie-backports
-	entry=drivers/$(<"$cache/kernels/$1/release")
-	cache_fill "$entry" fetch_drivers "$1" "$suite"
-	# shellcheck disable=SC2034
-	drivers=$cache/$entry
+# need_disk_modules KERNEL: sets $disk_modules likewise, for a root file system on a disk.
+need_disk_modules()
+{
+	disk_modules=$cache/disk-modules/$(<"$cache/kernels/$1/release")
+	cache_fill "${disk_modules#"$cache"/}" fetch_modules "$1" virtio_blk ext4
 }
 
 build_simgpu()

@@ -86,6 +86,8 @@ package_table()
 		install	uidmap			-
 		install	gcc-aarch64-linux-gnu	-
 		install	qemu-user		-
+		install	genext2fs		-
+		install	buildah			-
 		bench	radeontop		radeontop
 		bench	tmux			tmux
 		bench	trace-cmd		trace-cmd
