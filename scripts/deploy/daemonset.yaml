@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
+# It needs Kubernetes 1.30.
 # Its namespace must allow host paths (pod-security.kubernetes.io/enforce: privileged).
 apiVersion: apps/v1
 kind: DaemonSet
@@ -25,6 +26,9 @@ spec:
       # Memory use and ROCm's queues are found by process. KFD tells which card a queue is on only
       # to a container that may open the card's render node; see docs/processes.md.
       hostPID: true
+      # SELinux denies an ordinary container both bpf() and the host's directories.
+      securityContext:
+        seLinuxOptions: {type: spc_t}
       initContainers:
         # The pins outlive the pod, so that a new pod goes on from the old one's counts.
         - name: attach
@@ -65,6 +69,8 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
+            # The default profile hides the files of the host's and of privileged pods' processes.
+            appArmorProfile: {type: Unconfined}
             capabilities:
               drop: [ALL]
               # Without BPF the default seccomp profile denies bpf(). serve drops it as it starts.
