@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# scripts/package, and its packages as apt installs them in a Debian that has nothing else.
+# scripts/package, and its packages as apt installs them in a Debian that has nothing else. Then the
+# package and the container image on a server with systemd, Slurm and containerd.
 set -euo pipefail
 
 # shellcheck source=tests/support/tap.bash
@@ -29,21 +30,9 @@ installs()
 	for deb in "$packages"/{drmscope_,libdrmscope0_,python3-drmscope_}*.deb; do
 		options+=(--include="$deb")
 	done
-	(cd "$work/root" && make_root "$(sed -n "s|^VERSION_CODENAME=||p" /etc/os-release)" "${options[@]}")
+	(cd "$work/root" && make_root "$host_release" "${options[@]}")
 	grep '^drmscope:' "$work/root/etc/passwd"
 	none find "$work/root/etc/systemd" -name 'drmscope*'
-}
-
-# No systemd runs here, so this reads what the package would tell it.
-upgrades_and_removes_gently()
-{
-	local scripts=$work/root/var/lib/dpkg/info/drmscope
-
-	grep 'invoke stop .*drmscope-attach' "$scripts.prerm"
-	grep 'invoke stop .*drmscope-serve' "$scripts.prerm"
-	grep '_dh_action .*drmscope-serve' "$scripts.postinst"
-	none grep '_dh_action .*drmscope-attach' "$scripts.postinst"
-	[[ ! -e $scripts.preinst ]]
 }
 
 names_a_card()
@@ -58,16 +47,48 @@ python_reads_a_card()
 		'import drmscope; print(drmscope.Monitor(sysroot="root").snapshot().devices[0].temperature_celsius)')
 }
 
+# The base is a local Debian in place of a registry's. Its CFLAGS only make the build quicker.
+builds_the_image()
+{
+	local buildah=(buildah --root "$scratch/storage" --runroot "$scratch/run" --storage-driver vfs)
+	local manifest=scripts/deploy/daemonset.yaml base name
+
+	base=$("${buildah[@]}" from scratch)
+	"${buildah[@]}" add "$base" "$base_tar" /
+	"${buildah[@]}" config --env CFLAGS=-O0 --env PATH=/usr/sbin:/usr/bin:/sbin:/bin "$base"
+	"${buildah[@]}" commit --rm "$base" base
+
+	# Importing an image would take the guest minutes, so it gets the image's files.
+	"${buildah[@]}" build --isolation chroot --pull-never --build-arg BASE=localhost/base \
+		--file scripts/deploy/Containerfile --output "type=local,dest=$work/image" .
+	"${buildah[@]}" rmi --all
+	yq -r '.spec.template.spec.containers[].volumeMounts[].mountPath' $manifest |
+		sed "s|^|$work/image|" | xargs -d '\n' mkdir -p
+	for name in attach serve; do
+		yq . $manifest | jq -r --arg name $name --arg root "$work/image" \
+			-f tests/deploy/ctr-arguments.jq >"$work/$name.arguments"
+	done
+}
+
 if [[ ! -e .git && -z ${DEBEMAIL-} ]]; then
 	skip "the packages" "with no commit to name a maintainer, they need DEBEMAIL"
 	exit
 fi
 check "lintian accepts the packages that are built from the tarball" builds
 check "apt installs them with their user, and enables no service" installs
-check "an upgrade keeps the counts, and removal stops the services" upgrades_and_removes_gently
 check "their dependencies are enough to name a card" names_a_card
 check "the packaged Python module reads it too" python_reads_a_card
 check "the packaged program counts jobs where there is no checkout" \
 	scripts/lab --no-build --icount tests/release/counts-jobs \
 	tests/release/in-root "$work/root" "$work/empty" drmscope
+
+need_base_image
+check "buildah builds the Containerfile" builds_the_image
+
+need_server_disk
+cp "$packages"/drmscope_*.deb "$work/new.deb"
+cp tests/compat/0.1.0/drmscope.deb "$work/released.deb"
+scripts/lab --no-build --timeout 0 --cpus 1 --systemd "$disk" tests/deploy/guest "$work" $count |
+	tee "$scratch/guest"
+count=$((count + $(grep -cE '^(not )?ok ' "$scratch/guest")))
 rm -rf "$work"
