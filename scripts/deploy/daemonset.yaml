@@ -41,7 +41,8 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON]
+              # SYS_ADMIN is for the drivers' BTF, and on Debian's kernels for the probes on KFD.
+              add: [BPF, PERFMON, SYS_ADMIN]
           volumeMounts:
             - {name: bpf, mountPath: /host/bpf}
       containers:
