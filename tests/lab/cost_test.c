@@ -85,12 +85,18 @@ TEST(a_report_of_the_counts_allocates_nothing)
 	finish(&load, SIGTERM);
 }
 
+/* Starts no program, since the guest's clock could leap. */
 static double wake_ups_of_sampler(const struct child *stat)
 {
-	return strtod(must("cd /proc/%d/task && awk '/^voluntary/ { print $2 }' "
-			   "$(grep -l grbm */status)",
-			   stat->pid),
-		      NULL);
+	static const char key[] = "\nvoluntary_ctxt_switches:";
+	double count = 0;
+	char status[4096];
+
+	for_each_match(task, "*", "/proc/%d/task", stat->pid)
+		if (!read_text_file(status, sizeof(status), "%s/status", task.path) &&
+		    strstr(status, "grbm") && strstr(status, key))
+			count += strtod(strstr(status, key) + strlen(key), NULL);
+	return count;
 }
 
 TEST(the_sampler_of_an_idle_card_dozes_and_still_catches_work)
