@@ -168,11 +168,11 @@ TEST_F(counting, killed_backlog_leaves_the_queue)
 TEST_F(counting, killed_job_behind_another_process_leaves_the_queue)
 {
 	struct child stat = lab_watch("-i 20ms"), hog,
-		     victim = start("exec gpuload --name victim --job 1ms --period 30ms --count 0");
+		     victim = start("exec gpuload --name killed --job 1ms --period 30ms --count 0");
 	json_object *ring;
 
 	/* The clock can jump while a program starts, so the victim must be at work already. */
-	while (!process_in(parse_json(next_line(&stat)), "victim"))
+	while (!process_in(parse_json(next_line(&stat)), "killed"))
 		;
 	hog = start("exec gpuload --job 1400ms --batch 2 --count 2");
 	do
