@@ -354,4 +354,25 @@ TEST(queues_on_a_hidden_card_never_read_as_an_exact_zero)
 	finish(&load, SIGTERM);
 }
 
+/* As in a container, which has neither the topology nor debugfs's list of clients. */
+TEST(a_process_that_starts_later_on_a_hidden_card_is_billed)
+{
+	struct child stat, load;
+	json_object *report;
+
+	lab_reset("");
+	must("drmscope attach && chmod 0 " NODES "[12]/properties " NODES "[12]/gpu_id");
+	stat = start(
+		"exec unshare --mount sh -c 'umount -l /sys/kernel/debug && exec setpriv "
+		"--bounding-set -dac_override,-dac_read_search drmscope stat --json -i 500ms'");
+	next_line(&stat);
+	load = start("exec " ROCM "--name train --job 10ms --batch 2 --count 0");
+	AWAIT(&stat, report,
+	      number_at(process_named(report, CARD0, "train"), "/busy_percent") > 90);
+	EXPECT_STREQ("estimated", text_at(process_named(report, CARD0, "train"), "/busy_accuracy"));
+	EXPECT_EQ(NULL, process_named(report, CARD1, "train"));
+	finish(&stat, SIGINT);
+	finish(&load, SIGTERM);
+}
+
 TEST_HARNESS_MAIN

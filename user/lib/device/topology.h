@@ -5,6 +5,7 @@
 
 #include "device/card.h"
 
+#define KFD_PROC_DIR	 "/sys/class/kfd/kfd/proc"
 #define TOPOLOGY_DIR	 "sys/class/kfd/kfd/topology/nodes"
 #define TOPOLOGY_UNKNOWN UINT64_MAX
 #define MAX_PARTITIONS	 8

@@ -6,8 +6,6 @@
 #include "device/topology.h"
 #include "model/usage.h"
 
-#define KFD_PROC_DIR "/sys/class/kfd/kfd/proc"
-
 enum kfd_file {
 	KFD_VRAM,
 	KFD_SDMA,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "device/topology.h"
 #include "proc/drm_debugfs.h"
 #include "proc/fdinfo.h"
 
@@ -218,6 +219,15 @@ static bool follow_debugfs(struct search *search, struct card_clients *card)
 	return complete;
 }
 
+static size_t count_cards_of(const struct client_scan *scan, uint32_t pid)
+{
+	size_t count = 0;
+
+	vec_for_each(card, &scan->cards)
+		count += has_files(*card, pid);
+	return count;
+}
+
 static void follow_submitters(struct search *search)
 {
 	pid_list *submitters = &search->scan->submitters;
@@ -225,21 +235,27 @@ static void follow_submitters(struct search *search)
 	pid_list_sort(submitters);
 	for (size_t at = 0; at < submitters->count;) {
 		uint32_t pid = submitters->items[at];
-		size_t used = count_and_skip(submitters, &at, pid), known = 0;
 
-		vec_for_each(card, &search->scan->cards)
-			known += has_files(*card, pid);
-		if (known < used)
+		if (count_cards_of(search->scan, pid) < count_and_skip(submitters, &at, pid))
 			scan_process(search, pid, false);
 		vec_for_each(card, &search->scan->cards)
 			mark_submitter(*card, pid);
 	}
 }
 
+/* A ROCm process may never give the scheduler a job, but KFD lists it. */
+static void follow_kfd(struct search *search)
+{
+	pid_list_read(&search->scan->pids, search->root, KFD_PROC_DIR);
+	vec_for_each(pid, &search->scan->pids)
+		if (!count_cards_of(search->scan, *pid))
+			scan_process(search, *pid, false);
+}
+
 static int find_files(struct search *search, uint64_t now_ns)
 {
 	struct client_scan *scan = search->scan;
-	bool scan_all = false, scan_new = false, live = !search->root[0];
+	bool scan_all = false, scan_new = false, scan_kfd = false, live = !search->root[0];
 
 	vec_for_each(item, &scan->cards) {
 		struct card_clients *card = *item;
@@ -247,9 +263,12 @@ static int find_files(struct search *search, uint64_t now_ns)
 		check_known_files(search, card);
 		scan_all |= (!follow_debugfs(search, card) && !card->scanned) || !live;
 		scan_new |= live && !card->has_debugfs && !card->traced;
+		scan_kfd |= !card->has_debugfs && card->traced && card->card->traits.has_kfd;
 		card->scanned = true;
 	}
 	follow_submitters(search);
+	if (scan_kfd)
+		follow_kfd(search);
 
 	/* The first run of proc_scan covers every process by itself. */
 	if (scan_all && !(scan_new && !scan->processes.run_ns)) {
