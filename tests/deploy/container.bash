@@ -55,7 +55,7 @@ runs_as_a_pod()
 	stop_load
 }
 
-counts_hidden_rocm()
+bills_hidden_rocm()
 {
 	local before
 
@@ -67,6 +67,9 @@ counts_hidden_rocm()
 	load_in_tenant_pod --bypass --job 500ms --batch 4 --count 32 >/tmp/load
 	scrape in_pod_network
 	near "$(seconds_in /tmp/load)" "$(awk "BEGIN { print $(card_seconds) - $before }")" 25
+	near "$(seconds_in /tmp/load)" \
+		"$(metric namespace_busy_seconds_total 'namespace="team-a",engine="compute"')" 25
+	metric namespace_busy_accuracy_info 'namespace="team-a",value="estimated"'
 }
 
 replaces_the_pod()
