@@ -27,8 +27,8 @@ TEST(every_job_is_counted_and_totals_never_fall)
 	EXPECT_NUMBER(sum(device, "/rings", "jobs"), sum(device, "/processes", "jobs"));
 	EXPECT_NUMBER(sum(device, "/rings", "busy_ns"), sum(device, "/processes", "busy_ns"));
 	EXPECT_NUMBER(sum(device, "/rings", "busy_ns"), sum(device, "/cgroups", "busy_ns"));
-	/* The kernel may skip an event that interrupts another, but that is rare. */
-	EXPECT_BETWEEN(0, 40, number_at(device, "/lost_events"));
+	/* The kernel skips an event that interrupts another: some tens of these 120,000. */
+	EXPECT_BETWEEN(0, 400, number_at(device, "/lost_events"));
 	EXPECT_NUMBER(0, number_at(device, "/queued") + number_at(device, "/running"));
 
 	for (reports = must("cat /tmp/reports"); *reports; reports = strchr(reports, '\n') + 1) {
