@@ -84,8 +84,8 @@ static struct tenant_totals *totals_of(const struct update *update, const struct
 	struct tenant_totals *tenant;
 	char key[256];
 
-	copy_text(key, sizeof(key), gain->scope == DRMSCOPE_SCOPE_PROCESS ? "p " : "c ");
-	copy_text(strchr(key, '\0'), sizeof(key) / 4, text_or(gain->device, DRMSCOPE_ID, ""));
+	copy_text(stpcpy(key, gain->scope == DRMSCOPE_SCOPE_PROCESS ? "p " : "c "), sizeof(key) / 4,
+		  text_or(gain->device, DRMSCOPE_ID, ""));
 	copy_text(stpcpy(strchr(key, '\0'), " "), sizeof(key) / 2, instance);
 	tenant = series_get(&update->tenants->totals, key, sizeof(*tenant));
 	tenant->series.active_ns = update->reading->period.until_ns;
