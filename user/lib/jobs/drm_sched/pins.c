@@ -94,13 +94,18 @@ static bool has_pin(const char *dir, enum object object)
 	return !access(pin_path(dir, object_names[object]).text, F_OK);
 }
 
-/* If someone has removed a link by hand, the maps no longer count. 0.1.0 had no `kfd_users`. */
+static bool is_new_since_0_1_0(enum object object)
+{
+	return object == MAP_KFD_USERS || object == ITER_OUTSTANDING;
+}
+
+/* If someone has removed a link by hand, the maps no longer count. */
 static bool has_all_pins(const char *dir)
 {
 	bool only_i915 = !has_pin(dir, LINK_QUEUE) && has_pin(dir, LINK_I915_REQUEST);
 
 	for (enum object object = 0; object < (only_i915 ? LINK_QUEUE : LINK_KILL); object++)
-		if (object != MAP_KFD_USERS && !has_pin(dir, object))
+		if (!is_new_since_0_1_0(object) && !has_pin(dir, object))
 			return false;
 	return true;
 }
