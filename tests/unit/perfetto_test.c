@@ -138,8 +138,8 @@ TEST_F(encoder, each_job_has_its_own_arguments)
 
 TEST(the_largest_slice_still_decodes)
 {
-	const struct slice slice = { UINT64_MAX, UINT64_MAX, UINT64_MAX - 1, UINT64_MAX,
-				     UINT64_MAX };
+	const struct slice slice = { UINT64_MAX, UINT64_MAX, UINT64_MAX - 1,
+				     UINT64_MAX, UINT64_MAX, NULL };
 	struct trace_event event = job(UINT32_MAX, 0, 0, 0);
 	struct packets packets = { 0 };
 	Perfetto__Trace *decoded;

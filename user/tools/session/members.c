@@ -124,7 +124,7 @@ static void add_survivor(struct survivors *survivors, const char *directory)
 	glob_t files;
 
 	if (read_text_file(survivors->any, sizeof(survivors->any), "%s/comm", directory))
-		copy_text(survivors->any, sizeof(survivors->any), "a process");
+		snprintf(survivors->any, sizeof(survivors->any), "a process");
 	snprintf(pattern, sizeof(pattern), "%s/fd/*", directory);
 	survivors->are_hidden |=
 		glob(pattern, GLOB_ERR | GLOB_NOSORT, NULL, &files) == GLOB_ABORTED;
