@@ -15,6 +15,7 @@ init_suites()
 	rm -rf "$logs"
 	mkdir -p "$logs"
 	: >"$logs/results"
+	: >"$logs/repeated"
 	trap 'jobs -rp | xargs -r kill 2>/dev/null || true; wait' EXIT
 }
 
@@ -99,9 +100,15 @@ run_suite()
 	for try in 1 2 3; do
 		status=0
 		run_watched "$name" "$2" "$dir" "${@:3}" || status=$?
-		[[ $status == 125 && $* == *--parallel* ]] || break
-		grep -aq 'int3: ' "$dir/output" || break
-		say "$name: QEMU crashed the guest with an int3 in try $try of 3"
+		if [[ $status == 125 && $* == *--parallel* ]] && grep -aq 'int3: ' "$dir/output"; then
+			say "$name: QEMU crashed the guest with an int3 in try $try of 3"
+		elif [[ $status == 1 && $try == 1 && ${depends_on_clock-} == true ]]; then
+			printf '== %s failed, and runs once more\n%s\n' "$name" \
+				"$(grep -avE '^[0-9]+ passed, ' "$dir/output")"
+			echo "$name" >>"$logs/repeated"
+		else
+			break
+		fi
 	done
 
 	read -r passed _ failed _ skipped _ < <(grep -aE '^[0-9]+ passed, ' "$dir/output" | tail -n 1) ||
@@ -121,7 +128,8 @@ run_suite()
 }
 
 # start_suite NAME LIMIT COMMAND...: starts it as soon as a CPU is free. LIMIT is the most seconds
-# that any one of its tests may take.
+# that any one of its tests may take. If $depends_on_clock is true, a suite in which a test fails
+# gets a second run.
 start_suite()
 {
 	while (($(jobs -rp | wc -l) >= $(nproc))); do
@@ -140,6 +148,7 @@ finish_suites()
 	for name in "${started_suites[@]}"; do
 		grep -qxF -- "$name" <(cut -d ' ' -f 4- "$logs/results") || record_suite "$name" 0 1 0
 	done
+	sed 's/^/ran twice: /' "$logs/repeated"
 	awk '{ passed += $1; failed += $2; skipped += $3 }
 		$2 { sub(/^[0-9]+ [0-9]+ [0-9]+ /, ""); print "failed: " $0 }
 		END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }

@@ -42,6 +42,18 @@ checks_skips_under_ci()
 	CI=true gives 1 '0 passed, 1 failed, 0 skipped' 'echo "ok 1 captures # SKIP no chromium"'
 }
 
+repeats_only_on_request()
+{
+	local once="[ -e $scratch/ran ] && echo ok 1 || echo not ok 1 first; touch $scratch/ran"
+
+	gives 1 '0 passed, 1 failed, 0 skipped' "$once"
+	rm "$scratch/ran"
+	depends_on_clock=true gives 0 '1 passed, 0 failed, 0 skipped' "$once"
+	grep 'not ok 1 first' "$scratch/output"
+	grep 'ran twice: sample' "$scratch/output"
+	depends_on_clock=true gives 1 '0 passed, 1 failed, 0 skipped' 'echo not ok 1'
+}
+
 names_a_hang()
 {
 	limit=0 gives 1 '0 passed, 1 failed, 0 skipped' 'echo "# RUN stuck"; sleep 600'
@@ -51,4 +63,5 @@ names_a_hang()
 check "results are added up" counts
 check "a program or a guest that dies or tests nothing has failed" fails_without_a_failed_test
 check "under CI only the listed skips pass" checks_skips_under_ci
+check "a suite that depends on the clock gets one more run, and says so" repeats_only_on_request
 check "a test that hangs is named and stopped" names_a_hang
