@@ -20,8 +20,8 @@ TEST(durations_read_with_or_without_a_unit)
 		uint64_t ns;
 	} good[] = { { "250ms", 250000000 }, { "1.5s", 1500000000 }, { "2m", 120000000000 },
 		     { "3", 3000000000 },    { ".5", 500000000 },    { "10US", 10000 },
-		     { "0.000000001", 1 } };
-	static const char *const bad[] = { "", "ms", ".", "-1", "1 s", "1x", "1e3", "1,5", "nan" };
+		     { "0.000000001", 1 },   { "1 s", 1000000000 } };
+	static const char *const bad[] = { "", "ms", ".", "-1", "1 ", "1x", "1e3", "1,5", "nan" };
 	uint64_t ns = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
