@@ -290,8 +290,7 @@ TEST_F(machine, rocm_processes_share_by_occupancy_or_else_evenly)
 
 /* Where each version of gpu_metrics has the sum of the activity, and what it is divided by. */
 static const struct activity_layout {
-	uint8_t revision;
-	size_t size, activity_at, count_at;
+	size_t revision, size, activity_at, count_at;
 	bool counts_ns;
 } activity_layouts[] = {
 	{ 4, 288, 56, 32, true },

@@ -21,8 +21,10 @@ static struct trace_event job(uint32_t pid, uint64_t queued_ns, uint64_t started
 				     .owner = { pid, "render" },
 				     .track = &ring,
 				     .time_ns = done_ns,
-				     .job = { queued_ns, started_ns, 1 << 20, 1 << 27, NULL,
-					      NULL } };
+				     .job = { .queued_ns = queued_ns,
+					      .started_ns = started_ns,
+					      .context = 1 << 20,
+					      .seqno = 1 << 27 } };
 }
 
 static size_t discard(struct perfetto *trace)
