@@ -37,7 +37,7 @@ static const char *billed(struct child *stat)
 
 TEST(a_running_process_is_billed_to_its_deepest_cgroup)
 {
-	json_object *device, *job;
+	json_object *report, *device, *job;
 	struct child load, stat;
 
 	must("mkdir -p " ROOT "/freezer " ROOT "/systemd " ROOT "/unified && cd " ROOT " && "
@@ -45,6 +45,7 @@ TEST(a_running_process_is_billed_to_its_deepest_cgroup)
 	     "mount -t cgroup -o none,name=systemd none systemd && drmscope attach");
 	load = start("exec gpuload --job 1ms --period 20ms --count 0");
 	stat = lab_watch("-i 200ms " OPTIONS);
+	AWAIT(&stat, report, process_named(report, CARD0, "gpuload"));
 
 	/* On a host with only v1, systemd's own hierarchy may be all that tells services apart. */
 	move(load.pid, "systemd", "/system.slice/render.service");
