@@ -260,6 +260,7 @@ TEST(a_job_that_outlasts_the_migration_keeps_all_its_time)
 
 	lab_reset("timeout_ms=0");
 	attach_release();
+	lab_steady_clock();
 	load = start("exec gpuload --name long --job 200s --count 1");
 	while (number_at(lab_truth(CARD0), "/busy_ns") < 1e9)
 		sleep_ms(200);

@@ -53,6 +53,7 @@ FIXTURE_SETUP(lab)
 		must("drmscope attach --group " LAB_GROUP " && chmod o+x /sys/fs/bpf");
 		must("touch /tmp/run_test.ready");
 	}
+	lab_steady_clock();
 	must("busybox killall -q -KILL gpuload; rm -rf /tmp/out; mkdir -m 777 /tmp/out");
 	/* The checkout may be where only root can reach it. */
 	must("test -d /tmp/bin || install -D -t /tmp/bin build/lab/gpuload");
@@ -414,7 +415,6 @@ TEST_F(lab, rocm_work_between_two_readings_is_no_pass)
 {
 	struct result result;
 
-	lab_steady_clock();
 	result = run(GATE "--max gpu_time=40ms -- sh -c '" LOAD "--job 10ms; " LOAD
 			  "--bypass --job 60ms'");
 	EXPECT_EQ(1, result.status) TH_LOG("%s", result.err);
@@ -430,7 +430,6 @@ TEST_F(lab, a_running_rocm_process_gets_the_cards_time)
 {
 	struct child target = start("exec " LOAD "--bypass --job 10ms --period 20ms --count 0");
 
-	lab_steady_clock();
 	sleep_ms(600);
 	must(RUN "--pid %d -t 2s", target.pid);
 	EXPECT_WITHIN_PERCENT(1e9, number_at(first_run(), "/gpu_time_ns"), 10);
