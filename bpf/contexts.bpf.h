@@ -26,13 +26,16 @@ static struct context {
 
 /*
  * Identifies the current thread, in its present cgroup, as a user of @queue. That is the front
- * end's hash of a fence context and its ring.
+ * end's hash of a fence context and its ring. The cgroup does not affect the top bits, which choose
+ * the slot, so a move replaces the thread's entry. An entry that stayed could match again when the
+ * kernel reuses the address of a css_set.
  */
 static __always_inline __u64 context_id(__u64 queue)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
-	return first_hash(first_hash(queue + task->start_boottime) + cgroups_stamp(task));
+	return first_hash(queue + task->start_boottime) ^
+	       first_hash(cgroups_stamp(task)) / CONTEXT_SLOTS;
 }
 
 static __always_inline struct context *context_at(__u64 id)
