@@ -167,17 +167,15 @@ TEST_F(counting, killed_backlog_leaves_the_queue)
 /* The scheduler kills such a job by another path than one whose process has a job on the ring. */
 TEST_F(counting, killed_job_behind_another_process_leaves_the_queue)
 {
-	struct child stat = lab_watch("-i 20ms"), hog,
-		     victim = start("exec gpuload --name killed --job 1ms --period 30ms --count 0");
+	struct child stat = lab_watch("-i 20ms"), victim,
+		     hog = start("exec gpuload --job 1400ms --batch 2 --count 2");
 	json_object *ring;
 
-	/* The clock can jump while a program starts, so the victim must be at work already. */
-	while (!process_in(parse_json(next_line(&stat)), "killed"))
+	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/running") == 2))
 		;
-	hog = start("exec gpuload --job 1400ms --batch 2 --count 2");
-	do
-		ring = ring_in(parse_json(next_line(&stat)), CARD0, GFX);
-	while (!(number_at(ring, "/running_for_ns") > 2e6 && number_at(ring, "/queued") == 1));
+	victim = start("exec gpuload");
+	while (!(number_at(ring_in(parse_json(next_line(&stat)), CARD0, GFX), "/queued") == 1))
+		;
 	finish(&victim, SIGKILL);
 	sleep_ms(50);
 	ring = ring_in(lab_fresh_report(&stat), CARD0, GFX);
