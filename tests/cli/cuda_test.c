@@ -283,7 +283,8 @@ TEST(a_gate_tells_five_percent_from_none)
 		     text_at(measure("gate", options, formatted(program, 2400)), "/verdict"));
 	EXPECT_STREQ("fail",
 		     text_at(measure("gate", options, formatted(program, 2520)), "/verdict"));
-	must("jq '.runs[].busy_accuracy = \"upper_bound\"' %s >%s.shared", baseline, baseline);
+	must("jq '.runs[] += {busy_accuracy: \"upper_bound\", others_gpu_time_ns: null}' %s >%s.shared",
+	     baseline, baseline);
 	EXPECT_STREQ("inconclusive", text_at(measure("gate", formatted("%s.shared", options),
 						     formatted(program, 2400)),
 					     "/verdict"));
