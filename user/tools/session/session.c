@@ -3,21 +3,12 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 
 #include "common/values.h"
+#include "session/session_private.h"
 
-/* The longest and, under a flood of jobs, the shortest time between two polls of the watch. */
-#define POLL_PERIOD_NS (100 * NS_PER_MS)
-#define POLL_GAP_NS    NS_PER_MS
 /* From the timeout's SIGTERM to its SIGKILL. */
 #define GRACE_NS (2 * NS_PER_SEC)
-/* How long to wait for jobs after the command's exit. It exceeds the scheduler's job timeout. */
-#define LAST_JOBS_NS (15 * NS_PER_SEC)
-/* The same while a descendant that has a card open is still alive. */
-#define SURVIVORS_JOBS_NS NS_PER_SEC
-/* Without persistence mode, NVML has to start the card first, which takes seconds. */
-#define NVML_START_NS (10 * NS_PER_SEC)
 
 #define for_each_observer(observer, session, callback)                                \
 	for (const struct session_observer *observer = (session)->observers;          \
@@ -66,7 +57,7 @@ const char *session_strerror(const struct session *session, int err)
 	}
 }
 
-static void check(struct session *session, int err)
+void session_check(struct session *session, int err)
 {
 	if (err)
 		session_fail(session, "the measurement is incomplete: %s",
@@ -178,7 +169,7 @@ const struct drmscope_record *session_totals(struct session *session)
 	const struct drmscope_record *totals = NULL;
 
 	if (session->watch && !session_failed(session))
-		check(session, drmscope_watch_report(session->watch, &totals));
+		session_check(session, drmscope_watch_report(session->watch, &totals));
 	return session_failed(session) ? NULL : totals;
 }
 
@@ -199,7 +190,7 @@ uint64_t session_dropped_jobs(const struct session *session)
 	       (session->watch ? drmscope_watch_dropped(session->watch) : 0);
 }
 
-static void end_marked_phase(struct session *session, uint64_t time_ns)
+void session_end_marked_phase(struct session *session, uint64_t time_ns)
 {
 	session->marked.end_ns = max_u64(time_ns, session->marked.begin_ns);
 	for_each_observer(observer, session, range)
@@ -216,7 +207,7 @@ static void read_marks(struct session *session)
 	while (mark_file_read(&session->marks, &mark)) {
 		size_t phase = phase_log_add_mark(&session->phases, mark.time_ns, mark.name);
 
-		end_marked_phase(session, mark.time_ns);
+		session_end_marked_phase(session, mark.time_ns);
 		session->marked.label = session->phases.phases.items[phase].name;
 		session->marked.begin_ns = mark.time_ns;
 		/* A command that marks without a pause must not keep us here. */
@@ -231,7 +222,7 @@ void session_snapshot(struct session *session, enum run_stage stage)
 	uint64_t age_ns;
 
 	if (!session_failed(session))
-		check(session, drmscope_snapshot(session->monitor, &session->report));
+		session_check(session, drmscope_snapshot(session->monitor, &session->report));
 	if (session_failed(session))
 		return;
 	/*
@@ -267,7 +258,7 @@ static void deliver_job(void *context, const struct drmscope_job *sent)
 		observer->job(observer->context, &job);
 }
 
-static void deliver_range(void *context, const struct drmscope_range *sent)
+void session_deliver_range(void *context, const struct drmscope_range *sent)
 {
 	struct session *session = context;
 	struct drmscope_range range = *sent;
@@ -289,7 +280,7 @@ static int reopen_watch(struct session *session)
 	return err ? err : drmscope_watch_begin(session->watch);
 }
 
-static void poll_jobs(struct session *session)
+void session_poll_jobs(struct session *session)
 {
 	int err;
 
@@ -302,7 +293,7 @@ static void poll_jobs(struct session *session)
 		/* The poll that finds a watch expired also renews it. */
 		err = err == -ESTALE ? reopen_watch(session) : 0;
 	}
-	check(session, err);
+	session_check(session, err);
 }
 
 static void handle_signal(struct session *session, int signal)
@@ -332,7 +323,7 @@ static void receive_exit(struct session *session)
 	struct exit_info *exit = &session->command.exit;
 
 	command_receive(&session->command);
-	check(session, -exit->setup_error);
+	session_check(session, -exit->setup_error);
 	if (session->timed_out && !exit->status)
 		exit->status = STATUS_SIGNAL + SIGTERM;
 }
@@ -342,7 +333,7 @@ bool session_is_running(const struct session *session)
 	return command_is_running(&session->command) || session->pid_fd >= 0;
 }
 
-static uint64_t cpu_ns_of(pid_t pid)
+uint64_t cpu_ns_of(pid_t pid)
 {
 	struct timespec used = { 0 };
 	clockid_t clock;
@@ -352,7 +343,7 @@ static uint64_t cpu_ns_of(pid_t pid)
 	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
 }
 
-static void follow_process(struct session *session, bool has_exited)
+void session_follow_process(struct session *session, bool has_exited)
 {
 	struct exit_info *exit = &session->command.exit;
 
@@ -387,7 +378,7 @@ static bool wait_for(struct session *session, int fd, uint64_t deadline_ns)
 	else if (fds[1].revents)
 		command_receive_survivors(command);
 	if (session->pid_fd >= 0)
-		follow_process(session, fds[2].revents);
+		session_follow_process(session, fds[2].revents);
 	enforce_timeout(session);
 	return fds[0].revents;
 }
@@ -409,7 +400,7 @@ void session_step(struct session *session, uint64_t deadline_ns)
 	deadline_ns = min_u64(deadline_ns, min_u64(timer->due_ns, monotonic_ns() + POLL_PERIOD_NS));
 	has_many_jobs = wait_for(session, session->watch ? drmscope_watch_fd(session->watch) : -1,
 				 deadline_ns);
-	poll_jobs(session);
+	session_poll_jobs(session);
 	/* A snapshot can be slow, and must not delay session_finish(). */
 	if (was_running && !session_is_running(session))
 		return;
@@ -421,184 +412,4 @@ void session_step(struct session *session, uint64_t deadline_ns)
 	}
 	for_each_observer(observer, session, step)
 		observer->step(observer->context);
-}
-
-static void snapshot_after(struct session *session, uint64_t delay_ns, enum run_stage stage)
-{
-	uint64_t until_ns = monotonic_ns() + delay_ns;
-
-	while (monotonic_ns() < until_ns)
-		session_wait(session, until_ns);
-	session_snapshot(session, stage);
-}
-
-static void wait_for_nvml(struct session *session)
-{
-	uint64_t until_ns = monotonic_ns() + NVML_START_NS;
-
-	while (nvidia_cards_are_starting(&session->nvidia) && !session_failed(session) &&
-	       !session->interrupted && monotonic_ns() < until_ns)
-		snapshot_after(session, POLL_PERIOD_NS, RUN_BEFORE);
-}
-
-/* Waits for the counters of NVIDIA's cards to catch up, and checks that they then stop rising. */
-static void wait_for_nvidia(struct session *session, enum run_stage stage)
-{
-	struct nvidia_cards *cards = &session->nvidia;
-
-	if (session_failed(session) || !nvidia_cards_lag_ns(cards))
-		return;
-	snapshot_after(session, nvidia_cards_lag_ns(cards), stage);
-	nvidia_cards_mark(cards);
-	snapshot_after(session, nvidia_cards_lag_ns(cards) / 2, stage);
-	nvidia_cards_check_idle(cards);
-}
-
-static void start_command(struct session *session, char *const *argv)
-{
-	const struct launch launch = {
-		.argv = argv,
-		.envp = session->watch ? drmscope_watch_environment(session->watch) : environ,
-		.credentials = &session->credentials,
-		.signal_mask = &session->loop.original_mask,
-		.forwarded_signals = &session->forwarded_signals,
-		.watch = session->has_only_totals ? NULL : session->watch,
-	};
-	const struct exit_info *exit = &session->command.exit;
-
-	command_start(&session->command, &launch);
-	session->members.root = session->command.reaper;
-	if (exit->setup_error == EPERM && session->options.user)
-		session_fail(session, "only root can run a command as %s", session->options.user);
-	else if (exit->setup_error)
-		session_fail(session, "running %s: %s", argv[0],
-			     session_strerror(session, -exit->setup_error));
-	else if (exit->exec_error)
-		session_fail(session, "cannot run %s: %s", argv[0], strerror(exit->exec_error));
-}
-
-static const char *why_no_pidfd(int error)
-{
-	if (error == EINVAL || error == ENOENT)
-		return "that is a thread, not a process";
-	return error == ESRCH ? "there is no such process" : strerror(error);
-}
-
-static void start_following(struct session *session, pid_t pid)
-{
-	int err;
-
-	session->pid_fd = syscall(SYS_pidfd_open, pid, 0);
-	if (session->pid_fd < 0) {
-		session_fail(session, "--pid %d: %s", pid, why_no_pidfd(errno));
-		return;
-	}
-	err = session->watch ? drmscope_watch_set_root(session->watch, pid) : 0;
-	if (err)
-		session_fail(session, "--pid %d: %s", pid, session_strerror(session, err));
-	session->cpu_before_ns = cpu_ns_of(pid);
-	session->command.exit = (struct exit_info){ .pid = pid, .started_ns = monotonic_ns() };
-	follow_process(session, false);
-}
-
-void session_start(struct session *session, char *const *argv)
-{
-	uint64_t timeout_ns = session->options.timeout_ns;
-
-	session->command = (struct command){ 0 };
-	session->survivors = (struct survivors){ 0 };
-	members_clear(&session->members);
-	session->members.root = session->options.pid;
-	session->timed_out = session->had_jobs_at_exit = session->has_jobs_left = false;
-	/* Only the first run needs this wait. Each run ends with the same wait. */
-	if (!session->has_run) {
-		wait_for_nvml(session);
-		wait_for_nvidia(session, RUN_BEFORE);
-	}
-	session->has_run = true;
-	session_snapshot(session, RUN_BEFORE);
-	need_memory(phase_log_begin(&session->phases, session->phases.now_ns));
-	timer_init(&session->snapshot_timer, session->options.interval_ns, monotonic_ns());
-	if (session->watch && !session_failed(session)) {
-		drmscope_watch_on_range(session->watch, deliver_range, session);
-		check(session, drmscope_watch_begin(session->watch));
-	}
-	session->kill_ns = timeout_ns ? monotonic_ns() + timeout_ns : LOOP_NO_DEADLINE;
-	if (session->options.pid && !session_failed(session))
-		start_following(session, session->options.pid);
-	if (!argv || session_failed(session))
-		return;
-	session_wait(session, 0);
-	if (session->interrupted)
-		session->command.exit.status = STATUS_SIGNAL + session->interrupted;
-	else
-		start_command(session, argv);
-}
-
-static bool has_pending_jobs(const struct session *session)
-{
-	return !session_failed(session) && session->watch && drmscope_watch_pending(session->watch);
-}
-
-/* The work of descendants that outlive the command counts like its own. */
-static void wait_for_survivors(struct session *session)
-{
-	uint64_t until_ns = monotonic_ns() + session->options.survivors_ns;
-	struct command *command = &session->command;
-
-	command_find_survivors(command, session->timed_out);
-	while (command->has_survivors && !session->interrupted && !session_failed(session) &&
-	       monotonic_ns() < until_ns)
-		session_step(session, until_ns);
-	check(session, -command->exit.setup_error);
-	if (command->has_survivors)
-		survivors_find(&session->survivors, command->reaper);
-}
-
-/* A signal ends the wait, but not the earlier signal that ended the command. */
-static void wait_for_last_jobs(struct session *session)
-{
-	int earlier_signal = session->interrupted;
-	uint64_t began_ns = monotonic_ns();
-
-	session->interrupted = 0;
-	session->had_jobs_at_exit = has_pending_jobs(session);
-	drmscope_watch_end(session->watch);
-	while (has_pending_jobs(session) && !session->interrupted) {
-		uint64_t waited_ns = monotonic_ns() - began_ns;
-
-		if (waited_ns >= LAST_JOBS_NS ||
-		    (waited_ns >= SURVIVORS_JOBS_NS && session->survivors.with_card[0]))
-			break;
-		session_step(session, monotonic_ns() + POLL_GAP_NS +
-					      min_u64(waited_ns / 16, 20 * POLL_GAP_NS));
-	}
-	/* A poll reads the events before the totals, so the last event may be unread. */
-	poll_jobs(session);
-	session->has_jobs_left = has_pending_jobs(session);
-	if (!session->interrupted)
-		session->interrupted = earlier_signal;
-}
-
-void session_finish(struct session *session)
-{
-	const struct exit_info *exit = &session->command.exit;
-
-	if (exit->ended)
-		phase_log_end(&session->phases,
-			      exit->started_ns + exit->wall_ns - session->clock_offset_ns);
-	if (exit->ended && session->command.reaper && !exit->setup_error)
-		wait_for_survivors(session);
-	poll_jobs(session);
-	if (session->watch && session->command.exit.ended)
-		wait_for_last_jobs(session);
-	session_snapshot(session, RUN_END);
-	end_marked_phase(session, session_now_ns(session));
-	/* The snapshot has made Intel's drivers read the counters of the processes that live on. */
-	if (session->watch && session->options.pid)
-		drmscope_watch_end(session->watch);
-	if (session->options.has_command || session->options.pid)
-		poll_jobs(session);
-	if (session->command.exit.ended)
-		wait_for_nvidia(session, RUN_AFTER);
 }
