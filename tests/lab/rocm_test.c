@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "drmscope.h"
+#include "support/snapshot.h"
 #include "support/tree.h"
 #include "support/watch.h"
 
@@ -72,20 +73,6 @@ TEST(tenants_that_take_turns_share_each_interval)
 	finish(&stat, SIGINT);
 	finish(&heavy, SIGTERM);
 	finish(&light, SIGTERM);
-}
-
-static json_object *snapshot(struct drmscope *monitor)
-{
-	const struct drmscope_record *report;
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out || drmscope_snapshot(monitor, &report))
-		give_up("no snapshot");
-	drmscope_report_write_json(report, out);
-	fclose(out);
-	return parse_json(kept(text));
 }
 
 TEST(a_process_between_two_readings_is_seen_with_its_evictions)

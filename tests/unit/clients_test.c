@@ -3,6 +3,7 @@
 #include "format/output.h"
 #include "proc/drm_debugfs.h"
 #include "support/harness.h"
+#include "support/snapshot.h"
 
 #define FIRST  "0000:03:00.0"
 #define SECOND "0000:04:00.0"
@@ -29,20 +30,6 @@ FIXTURE_SETUP(machine)
 FIXTURE_TEARDOWN(machine)
 {
 	drmscope_close(self->monitor);
-}
-
-static json_object *snapshot(struct drmscope *monitor)
-{
-	const struct drmscope_record *report;
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out || drmscope_snapshot(monitor, &report))
-		give_up("no snapshot");
-	drmscope_report_write_json(report, out);
-	fclose(out);
-	return parse_json(kept(text));
 }
 
 static json_object *process_in(json_object *report, int card, int pid)
